@@ -1,0 +1,65 @@
+//! JSON files in the cache folder. One that is missing or damaged reads as absent.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tempfile::NamedTempFile;
+
+use super::Settings;
+
+#[derive(Clone, Debug)]
+pub(super) struct Cache {
+    pub folder: Option<PathBuf>,
+}
+
+impl Cache {
+    pub fn new(settings: &Settings) -> Self {
+        let platform = || Some(dirs::cache_dir()?.join("botlog"));
+        Self {
+            folder: settings.cache_dir.clone().or_else(platform),
+        }
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.folder
+            .as_ref()
+            .is_some_and(|it| it.join(name).is_file())
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_slice(&fs::read(self.folder.as_ref()?.join(name)).ok()?).ok()
+    }
+
+    /// Replaces the file in one step, so that another run never reads half of it.
+    pub fn write(&self, name: &str, value: &impl Serialize) -> io::Result<()> {
+        let folder = self.folder.as_ref().ok_or(io::ErrorKind::NotFound)?;
+        let path = folder.join(name);
+        let write = || -> io::Result<()> {
+            let bytes = serde_json::to_vec(value)?;
+            fs::create_dir_all(folder)?;
+            let mut file = NamedTempFile::new_in(folder)?;
+            file.write_all(&bytes)?;
+            file.as_file().sync_data()?;
+            file.persist(&path)?;
+            Ok(())
+        };
+        write().map_err(|cause| {
+            let message = format!("cannot write {}: {cause}", path.display());
+            io::Error::new(cause.kind(), message)
+        })
+    }
+
+    /// Writes what is merely worth keeping: a run works without a cache.
+    pub fn remember(&self, name: &str, value: &impl Serialize) {
+        self.write(name, value).ok();
+    }
+}
+
+/// A time well in the future comes from a wrong clock, and would stay fresh for too long.
+pub(super) fn is_fresh(saved: DateTime<Utc>, now: DateTime<Utc>, lifetime: TimeDelta) -> bool {
+    (now - saved).abs() < lifetime
+}

@@ -1,0 +1,229 @@
+//! The DNS look-ups of a run: once per address, concurrent, within a budget, and cached.
+
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use foldhash::HashMap;
+use futures_util::stream::{self, StreamExt};
+use serde::{Deserialize, Serialize};
+
+use super::Settings;
+use super::cache::{Cache, is_fresh};
+use super::hosts::{Answer, DnsFinding, Failure, Forward, Host};
+use super::methods::{CATALOGUE, Method};
+use super::networks::NetworkSet;
+use super::resolver::Resolver;
+
+/// Each takes up to three sockets, and macOS allows a process 256 open files by default.
+pub(super) const CONCURRENT_LOOKUPS: usize = 48;
+const CONFIRMATION_LIFETIME: TimeDelta = TimeDelta::days(7);
+const DENIAL_LIFETIME: TimeDelta = TimeDelta::days(1);
+const OUTAGE_LIFETIME: TimeDelta = TimeDelta::minutes(10);
+/// Silence for less time than this says nothing about the resolver.
+const FAIR_TRIAL: Duration = Duration::from_secs(2);
+const ANSWERS_FILE: &str = "dns.json";
+const OUTAGE_FILE: &str = "dns-outage.json";
+
+/// Whom to ask.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Upstream {
+    /// `None` is the system's resolvers.
+    pub server: Option<SocketAddr>,
+    /// The user chose it, so it need not prove that it sees the public DNS.
+    pub trusted: bool,
+}
+
+impl Upstream {
+    pub fn of(settings: &Settings) -> Option<Self> {
+        let (server, trusted) = (settings.resolver, settings.resolver.is_some());
+        (trusted || !settings.offline).then_some(Self { server, trusted })
+    }
+}
+
+/// A definite answer in the cache.
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    at: DateTime<Utc>,
+    server: Option<SocketAddr>,
+    hosts: Vec<SavedHost>,
+}
+
+type SavedHost = (String, Forward);
+
+impl Saved {
+    fn confirms(&self) -> bool {
+        self.hosts.iter().any(|(_, it)| *it == Forward::Back)
+    }
+
+    fn answer(&self) -> Answer {
+        let host = |(name, forward): SavedHost| Arc::new(Host { name, forward });
+        Ok(self.hosts.iter().cloned().map(host).collect())
+    }
+}
+
+pub(super) struct Dns {
+    upstream: Option<Upstream>,
+    cache: Cache,
+    now: DateTime<Utc>,
+    documentation: NetworkSet,
+    answers: HashMap<IpAddr, Answer>,
+    /// Why the addresses that have no answer were not looked up.
+    shortfall: Failure,
+}
+
+impl Dns {
+    pub fn new(upstream: Option<Upstream>, cache: Cache, now: DateTime<Utc>) -> Self {
+        Self {
+            upstream,
+            cache,
+            now,
+            documentation: NetworkSet::new(&CATALOGUE.documentation.0),
+            answers: HashMap::default(),
+            shortfall: Failure::BudgetSpent,
+        }
+    }
+
+    pub fn has_upstream(&self) -> bool {
+        self.upstream.is_some()
+    }
+
+    /// Looks the addresses up in the order given, for as long as `budget` lasts.
+    pub fn resolve(&mut self, mut addresses: Vec<IpAddr>, budget: Duration) {
+        addresses.retain(|address| !self.answers.contains_key(address));
+        if addresses.is_empty() {
+            return;
+        }
+        let mut saved = self.load();
+        addresses.retain(|&address| {
+            let reusable = saved.get(&address).filter(|it| self.may_reuse(it));
+            self.answers
+                .extend(reusable.map(|it| (address, it.answer())));
+            reusable.is_none() && self.would_ask(address)
+        });
+        let Some(upstream) = self.upstream else {
+            return;
+        };
+        if addresses.is_empty() || budget.is_zero() {
+            return;
+        }
+        let Some(answers) = self.ask(upstream, &addresses, budget) else {
+            self.shortfall = Failure::NoDns;
+            return;
+        };
+        let mut changed = false;
+        for (address, answer) in answers {
+            if let Some(hosts) = definite(&answer) {
+                let (at, server) = (self.now, upstream.server);
+                saved.insert(address, Saved { at, server, hosts });
+                changed = true;
+            }
+            self.answers.insert(address, answer);
+        }
+        if changed {
+            self.cache.remember(ANSWERS_FILE, &saved);
+        }
+    }
+
+    pub fn finding(&self, method: &Method, address: IpAddr) -> DnsFinding {
+        match self.answers.get(&address) {
+            _ if !method.uses_dns_for(address) => DnsFinding::NotUsed,
+            Some(answer) => DnsFinding::new(answer, method),
+            None if self.would_ask(address) => DnsFinding::Failed(self.shortfall),
+            None => DnsFinding::NotAsked,
+        }
+    }
+
+    /// Documentation ranges have no names in the public DNS, only on a server set up for them.
+    fn would_ask(&self, address: IpAddr) -> bool {
+        self.upstream
+            .is_some_and(|upstream| upstream.trusted || !self.documentation.contains(address))
+    }
+
+    /// Changing the resolver is how a user gets a second opinion on a denial.
+    fn may_reuse(&self, saved: &Saved) -> bool {
+        saved.confirms() || self.upstream.is_none_or(|it| it.server == saved.server)
+    }
+
+    fn load(&self) -> HashMap<IpAddr, Saved> {
+        let mut saved: HashMap<_, Saved> = self.cache.read(ANSWERS_FILE).unwrap_or_default();
+        saved.retain(|_, it| {
+            let lifetime = if it.confirms() {
+                CONFIRMATION_LIFETIME
+            } else {
+                DENIAL_LIFETIME
+            };
+            is_fresh(it.at, self.now, lifetime)
+        });
+        saved
+    }
+
+    /// `None` if there is no working resolver.
+    fn ask(&self, upstream: Upstream, addresses: &[IpAddr], budget: Duration) -> Option<Answers> {
+        let outage = self.cache.read(OUTAGE_FILE);
+        if !upstream.trusted && outage.is_some_and(|at| is_fresh(at, self.now, OUTAGE_LIFETIME)) {
+            return None;
+        }
+        let run = || {
+            let mut runtime = tokio::runtime::Builder::new_current_thread();
+            let runtime = runtime.enable_all().build().ok()?;
+            runtime.block_on(look_up_all(upstream, addresses, budget))
+        };
+        // On a thread of its own, since a caller's thread may already be in a tokio runtime.
+        let answers = thread::scope(|scope| {
+            let worker = thread::Builder::new().spawn_scoped(scope, run).ok()?;
+            worker.join().ok()?
+        });
+        if answers.is_none() && !upstream.trusted {
+            self.cache.remember(OUTAGE_FILE, &self.now);
+        }
+        answers
+    }
+}
+
+type Answers = Vec<(IpAddr, Answer)>;
+
+async fn look_up_all(
+    upstream: Upstream,
+    addresses: &[IpAddr],
+    budget: Duration,
+) -> Option<Answers> {
+    let deadline = tokio::time::Instant::now() + budget;
+    let resolver = &Resolver::new(upstream.server).ok()?;
+    if !upstream.trusted {
+        match tokio::time::timeout_at(deadline, sees_public_dns(resolver)).await {
+            Ok(true) => {}
+            Err(_) if budget < FAIR_TRIAL => return Some(Vec::new()),
+            Ok(false) | Err(_) => return None,
+        }
+    }
+    let answers = stream::iter(addresses)
+        .map(|&address| async move { (address, resolver.look_up(address).await) })
+        .buffer_unordered(CONCURRENT_LOOKUPS)
+        .take_until(tokio::time::sleep_until(deadline));
+    Some(answers.collect().await)
+}
+
+/// Sandboxes and filters deny every name, and would have real crawlers called spoofed.
+async fn sees_public_dns(resolver: &Resolver) -> bool {
+    stream::iter(&CATALOGUE.canaries)
+        .map(|&address| resolver.look_up(address))
+        .buffer_unordered(CONCURRENT_LOOKUPS)
+        .any(|answer| async move {
+            answer
+                .iter()
+                .flatten()
+                .any(|it| it.forward == Forward::Back)
+        })
+        .await
+}
+
+fn definite(answer: &Answer) -> Option<Vec<SavedHost>> {
+    let save = |host: &Arc<Host>| match host.forward {
+        Forward::Failed(_) => None,
+        forward => Some((host.name.clone(), forward)),
+    };
+    answer.as_ref().ok()?.iter().map(save).collect()
+}

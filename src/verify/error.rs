@@ -1,0 +1,25 @@
+//! Mistakes in the settings. Trouble with the network or the cache is never one of these.
+
+use std::io;
+use std::path::PathBuf;
+
+use super::shapes::ShapeError;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum VerifyError {
+    #[error("cannot read the --ranges folder {}: {cause}", path.display())]
+    RangesFolder { path: PathBuf, cause: io::Error },
+    #[error("cannot read the IP list {}: {cause}", path.display())]
+    UnreadableList { path: PathBuf, cause: io::Error },
+    #[error("cannot use the IP list {}: {cause}", path.display())]
+    BadList { path: PathBuf, cause: ShapeError },
+    #[error("--list-url: no list is called {name:?}; the lists are {known}")]
+    UnknownList { name: String, known: String },
+    #[error(
+        "nothing to update while offline: drop --offline (or BOTLOG_OFFLINE), \
+         or name a source with --list-url NAME=URL"
+    )]
+    Offline,
+    #[error("this platform has no cache folder to keep the lists in: name one with --cache-dir")]
+    NoCacheFolder,
+}

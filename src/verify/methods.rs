@@ -1,0 +1,162 @@
+//! How each operator's crawlers are verified. The facts are in `methods.toml`.
+
+use std::net::IpAddr;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::Cdn;
+use super::copies::Edition;
+use super::networks::Networks;
+use super::shapes::Shape;
+
+pub(super) static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
+    toml::from_str(include_str!("methods.toml")).expect("methods.toml is checked by the tests")
+});
+
+/// The lists of each method, resolved from their names.
+static METHOD_LISTS: LazyLock<Vec<Vec<ListId>>> = LazyLock::new(|| {
+    let resolve = |name: &String| ListId::named(name).expect("list names are checked by the tests");
+    let methods = CATALOGUE.methods.iter();
+    methods
+        .map(|method| method.lists.iter().map(resolve).collect())
+        .collect()
+});
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Catalogue {
+    pub private: Networks,
+    pub masked: Networks,
+    pub documentation: Networks,
+    pub canaries: Vec<IpAddr>,
+    pub methods: Vec<Method>,
+    lists: Vec<List>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Method {
+    pub id: String,
+    lists: Vec<String>,
+    pub hosts: Vec<HostPattern>,
+    confirm_only: bool,
+    hosts_confirm_only: bool,
+    hosts_ipv4_only: bool,
+    pub forward_may_be_missing: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct List {
+    pub name: String,
+    pub url: Option<String>,
+    pub file: Option<String>,
+    pub shape: Shape,
+    pub confirm_only: bool,
+    pub stable: bool,
+    pub cdn: Option<Cdn>,
+    pub known: Vec<Edition>,
+}
+
+/// `example.com` matches that domain; `crawl-*.example.com` matches one label directly in it.
+#[derive(Deserialize)]
+pub(super) struct HostPattern(String);
+
+impl HostPattern {
+    /// `name` is in lower case, with no final dot.
+    pub fn matches(&self, name: &str) -> bool {
+        // An escaped dot is part of a label, and must not pass for a boundary.
+        if name.contains('\\') {
+            return false;
+        }
+        match self.0.split_once('*') {
+            Some((start, end)) => name
+                .strip_prefix(start)
+                .and_then(|rest| rest.strip_suffix(end))
+                .is_some_and(|middle| !middle.contains('.')),
+            None => name
+                .strip_suffix(&self.0)
+                .is_some_and(|rest| rest.is_empty() || rest.ends_with('.')),
+        }
+    }
+}
+
+impl Method {
+    pub fn owns(&self, host: &str) -> bool {
+        self.hosts.iter().any(|pattern| pattern.matches(host))
+    }
+
+    pub fn uses_dns_for(&self, address: IpAddr) -> bool {
+        !self.hosts.is_empty() && (address.is_ipv4() || !self.hosts_ipv4_only)
+    }
+
+    pub fn dns_refutes(&self) -> bool {
+        !self.hosts.is_empty() && !self.confirm_only && !self.hosts_confirm_only
+    }
+}
+
+/// One way of verifying a crawler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct MethodId(u8);
+
+impl MethodId {
+    pub fn named(id: &str) -> Option<Self> {
+        let mut methods = (0..=u8::MAX).zip(&CATALOGUE.methods);
+        methods.find_map(|(index, method)| (method.id == id).then_some(Self(index)))
+    }
+
+    /// The kinds of evidence, such as "IP list, reverse DNS".
+    pub fn describe(self) -> String {
+        let kinds = match (self.lists().is_empty(), self.get().hosts.is_empty()) {
+            (false, false) => "IP list, reverse DNS",
+            (false, true) => "IP list",
+            (true, _) => "reverse DNS",
+        };
+        if self.can_refute() {
+            kinds.to_owned()
+        } else {
+            format!("{kinds} (confirms only)")
+        }
+    }
+
+    /// Whether a claim can ever be found spoofed.
+    pub fn can_refute(self) -> bool {
+        self.get().dns_refutes() || self.refuting_lists().next().is_some()
+    }
+
+    pub(super) fn get(self) -> &'static Method {
+        &CATALOGUE.methods[usize::from(self.0)]
+    }
+
+    pub(super) fn lists(self) -> &'static [ListId] {
+        &METHOD_LISTS[usize::from(self.0)]
+    }
+
+    /// The lists that together hold every address of the crawler.
+    pub(super) fn refuting_lists(self) -> impl Iterator<Item = ListId> {
+        let lists = self.lists().iter().copied();
+        lists.filter(move |list| !self.get().confirm_only && !list.get().confirm_only)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct ListId(u8);
+
+impl ListId {
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..=u8::MAX).take(CATALOGUE.lists.len()).map(Self)
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().find(|list| list.name() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        &self.get().name
+    }
+
+    pub fn get(self) -> &'static List {
+        &CATALOGUE.lists[usize::from(self.0)]
+    }
+}

@@ -1,0 +1,96 @@
+//! Decides whether a request came from the crawler it claims to be.
+//!
+//! Operators' IP lists come first, then forward-confirmed reverse DNS. People block what is
+//! called spoofed, so every doubt falls on the side of "could not check".
+
+mod address;
+mod cache;
+mod copies;
+mod dns;
+mod download;
+mod error;
+mod hosts;
+mod lists;
+mod methods;
+mod networks;
+mod notes;
+mod proxies;
+mod reason;
+mod refresh;
+mod resolver;
+mod shapes;
+#[cfg(test)]
+mod tests;
+mod verdict;
+mod verifier;
+
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use chrono::NaiveDate;
+
+pub(crate) use address::parse_address;
+pub(crate) use download::{DownloadError, download};
+pub(crate) use error::VerifyError;
+pub(crate) use methods::MethodId;
+pub(crate) use proxies::{Cdn, Hidden, Proxies, TrustedProxy};
+pub(crate) use reason::Reason;
+pub(crate) use refresh::update;
+pub use verdict::Verdict;
+pub(crate) use verifier::Verifier;
+
+/// Where evidence comes from, and how long to wait for it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Settings {
+    /// Contact nothing but `resolver` and `list_urls`.
+    pub offline: bool,
+    pub resolver: Option<SocketAddr>,
+    /// A folder of lists, which take the place of downloads.
+    pub ranges: Option<PathBuf>,
+    /// `None` is the platform's cache folder.
+    pub cache_dir: Option<PathBuf>,
+    /// Names of lists, each with the URL to use in place of the operator's.
+    pub list_urls: Vec<(String, String)>,
+    /// The longest that a run waits for downloads and DNS together.
+    pub budget: Option<Duration>,
+    /// Trusted in addition to private addresses and known CDN edges.
+    pub trusted_proxies: Vec<TrustedProxy>,
+}
+
+/// One bot's requests from one address on one day.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Claim {
+    pub method: Option<MethodId>,
+    pub address: Option<IpAddr>,
+    /// What only the whole log can show: masking, or a probable proxy.
+    pub hidden: Option<Hidden>,
+    /// The bot runs on its users' machines, so no address refutes it.
+    pub any_address: bool,
+    /// In UTC.
+    pub day: NaiveDate,
+    pub hits: u64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Judgement {
+    pub verdict: Verdict,
+    pub reason: Reason,
+}
+
+#[derive(Debug)]
+pub(crate) struct Outcome {
+    /// One per claim, in order.
+    pub judgements: Vec<Judgement>,
+    /// Which checks could not be run, why, and what to do.
+    pub notes: Vec<String>,
+}
+
+/// What became of one list in [`update`].
+#[derive(Debug)]
+pub(crate) struct ListUpdate {
+    pub list: String,
+    pub url: String,
+    /// The number of prefixes, or why the list was left as it was.
+    pub result: Result<usize, String>,
+}

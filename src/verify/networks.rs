@@ -1,0 +1,93 @@
+//! Sets of networks with logarithmic look-up.
+
+use std::net::IpAddr;
+
+use ipnetwork::IpNetwork;
+use serde::{Deserialize, Serialize};
+
+/// Reads a CIDR or a bare address.
+pub(super) fn parse_network(text: &str) -> Option<IpNetwork> {
+    // Parsed apart, since ipnetwork would complete a cut-off "192.0.2" to an address.
+    match text.split_once('/') {
+        Some((address, prefix)) => IpNetwork::new(address.parse().ok()?, prefix.parse().ok()?).ok(),
+        None => text.parse::<IpAddr>().ok().map(IpNetwork::from),
+    }
+}
+
+/// Networks as text: CIDRs with white space between them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub(super) struct Networks(pub Vec<IpNetwork>);
+
+impl TryFrom<String> for Networks {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.split_whitespace()
+            .map(|word| parse_network(word).ok_or_else(|| format!("{word:?} is not a network")))
+            .collect::<Result<_, _>>()
+            .map(Self)
+    }
+}
+
+impl From<Networks> for String {
+    fn from(networks: Networks) -> String {
+        let words: Vec<_> = networks.0.iter().map(IpNetwork::to_string).collect();
+        words.join(" ")
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct NetworkSet {
+    v4: Ranges<u32>,
+    v6: Ranges<u128>,
+}
+
+impl NetworkSet {
+    pub fn new<'a>(networks: impl IntoIterator<Item = &'a IpNetwork>) -> Self {
+        let (mut v4, mut v6) = (Vec::new(), Vec::new());
+        for network in networks {
+            match network {
+                IpNetwork::V4(net) => v4.push((net.network().into(), net.broadcast().into())),
+                IpNetwork::V6(net) => {
+                    let first = u128::from(net.network());
+                    v6.push((first, first | !u128::from(net.mask())));
+                }
+            }
+        }
+        Self {
+            v4: Ranges::new(v4),
+            v6: Ranges::new(v6),
+        }
+    }
+
+    pub fn contains(&self, address: IpAddr) -> bool {
+        match address.to_canonical() {
+            IpAddr::V4(address) => self.v4.contains(address.into()),
+            IpAddr::V6(address) => self.v6.contains(address.into()),
+        }
+    }
+}
+
+/// Inclusive ranges, sorted and disjoint.
+#[derive(Clone, Debug)]
+struct Ranges<T>(Vec<(T, T)>);
+
+impl<T: Copy + Ord> Ranges<T> {
+    fn new(mut ranges: Vec<(T, T)>) -> Self {
+        ranges.sort_unstable();
+        ranges.dedup_by(|next, kept| {
+            let overlaps = next.0 <= kept.1;
+            if overlaps {
+                kept.1 = kept.1.max(next.1);
+            }
+            overlaps
+        });
+        Self(ranges)
+    }
+
+    fn contains(&self, value: T) -> bool {
+        let index = self.0.partition_point(|&(_, last)| last < value);
+        self.0.get(index).is_some_and(|&(first, _)| first <= value)
+    }
+}

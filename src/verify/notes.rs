@@ -1,0 +1,162 @@
+//! Sentences for the report on which checks could not be run, and what to do about it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::copies::Miss;
+use super::hosts::{DnsFinding, Failure};
+use super::methods::ListId;
+use super::reason::{Checks, DNS_RELEVANT_DAYS, DnsWeight, Evidence};
+use super::{Claim, Judgement, Verdict};
+
+/// The most lists that one sentence names.
+const MAX_NAMES: usize = 5;
+
+pub(super) fn write(
+    claims: &[Claim],
+    judgements: &[Judgement],
+    download_failures: &BTreeMap<ListId, String>,
+) -> Vec<String> {
+    let mut gaps = Gaps::default();
+    let mut methods = BTreeSet::new();
+    for (claim, judgement) in claims.iter().zip(judgements) {
+        if let Evidence::Unlisted(checks) = &judgement.reason.0
+            && judgement.verdict != Verdict::Verified
+        {
+            methods.extend(claim.method);
+            gaps.add(judgement.verdict, checks, claim.hits);
+        }
+    }
+    let mut notes = gaps.sentences();
+    let failures: Vec<_> = download_failures
+        .iter()
+        .filter(|(list, _)| methods.iter().any(|method| method.lists().contains(list)))
+        .collect();
+    if let Some((_, error)) = failures.first() {
+        notes.push(format!(
+            "Could not download {} ({error}). Run `botlog update` to try again.",
+            list_names(failures.iter().map(|(list, _)| **list))
+        ));
+    }
+    notes
+}
+
+#[derive(Default)]
+struct Gaps {
+    no_copy: ListGap,
+    other_time: ListGap,
+    dns_failed: BTreeMap<Failure, Requests>,
+    dns_not_asked: Requests,
+    dns_too_late: Requests,
+}
+
+#[derive(Default)]
+struct ListGap {
+    lists: BTreeSet<ListId>,
+    requests: Requests,
+}
+
+impl ListGap {
+    fn add(&mut self, list: ListId, hits: u64) {
+        self.lists.insert(list);
+        self.requests.add(hits);
+    }
+
+    fn words(&self) -> Option<(String, String)> {
+        Some((
+            self.requests.words()?,
+            list_names(self.lists.iter().copied()),
+        ))
+    }
+}
+
+#[derive(Default)]
+struct Requests(u64);
+
+impl Requests {
+    fn add(&mut self, hits: u64) {
+        self.0 = self.0.saturating_add(hits);
+    }
+
+    fn words(&self) -> Option<String> {
+        let mut digits = self.0.to_string();
+        for index in (1..digits.len()).rev().skip(2).step_by(3) {
+            digits.insert(index, ',');
+        }
+        match self.0 {
+            0 => None,
+            1 => Some("1 request".to_owned()),
+            _ => Some(format!("{digits} requests")),
+        }
+    }
+}
+
+impl Gaps {
+    fn add(&mut self, verdict: Verdict, checks: &Checks, hits: u64) {
+        if !matches!(verdict, Verdict::Unchecked | Verdict::Suspect) {
+            return;
+        }
+        match (&checks.dns, checks.list) {
+            (DnsFinding::Failed(failure), _) => {
+                self.dns_failed.entry(*failure).or_default().add(hits);
+            }
+            (_, Some(Miss::OtherTime(copy, _))) => self.other_time.add(copy.list, hits),
+            (dns, _) if dns.denies() && checks.dns_weight == DnsWeight::OtherTime => {
+                self.dns_too_late.add(hits);
+            }
+            (_, Some(Miss::NoCopy(list))) => self.no_copy.add(list, hits),
+            _ => self.dns_not_asked.add(hits),
+        }
+    }
+
+    fn sentences(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if let Some((requests, lists)) = self.no_copy.words() {
+            notes.push(format!(
+                "{requests} could not be checked without a copy of {lists}. Run `botlog update` \
+                 with network access, or give copies with --ranges."
+            ));
+        }
+        if let Some(requests) = self.dns_not_asked.words() {
+            notes.push(format!(
+                "{requests} could not be checked without reverse DNS. Run without --offline, or \
+                 name a server with --resolver."
+            ));
+        }
+        for (failure, requests) in &self.dns_failed {
+            let remedy = match failure {
+                Failure::BudgetSpent => "Run again, or allow more time with --verify-budget",
+                Failure::NoDns => "Name a server with --resolver, or use --offline to go by lists",
+                _ => "Run again, or name another server with --resolver",
+            };
+            notes.extend(requests.words().map(|requests| {
+                let why = failure.describe();
+                format!("{requests} could not be checked by reverse DNS: {why}. {remedy}.")
+            }));
+        }
+        if let Some((requests, lists)) = self.other_time.words() {
+            notes.push(format!(
+                "{requests} can only be called suspect, because no copy of {lists} is from the \
+                 same time. Run `botlog update` daily to keep dated copies."
+            ));
+        }
+        if let Some(requests) = self.dns_too_late.words() {
+            notes.push(format!(
+                "{requests} can only be called suspect, because today's DNS is no proof after \
+                 {DNS_RELEVANT_DAYS} days. Check logs while they are recent."
+            ));
+        }
+        notes
+    }
+}
+
+fn list_names(lists: impl Iterator<Item = ListId>) -> String {
+    let mut names: Vec<_> = lists.map(|list| list.name().to_owned()).collect();
+    if names.len() > MAX_NAMES {
+        let others = names.split_off(MAX_NAMES - 1).len();
+        names.push(format!("{others} other"));
+    }
+    match names.split_last() {
+        Some((last, rest @ [_, ..])) => format!("the {} and {last} IP lists", rest.join(", ")),
+        _ => format!("the {} IP list", names.concat()),
+    }
+}

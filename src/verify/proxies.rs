@@ -1,0 +1,147 @@
+//! Addresses that stand between the client and the log.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::str::FromStr;
+
+use ipnetwork::IpNetwork;
+use serde::Deserialize;
+
+use super::methods::CATALOGUE;
+use super::networks::{NetworkSet, parse_network};
+use super::parse_address;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Cdn {
+    Cloudflare,
+    Fastly,
+    CloudFront,
+}
+
+impl Cdn {
+    const ALL: [Cdn; 3] = [Self::Cloudflare, Self::Fastly, Self::CloudFront];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cloudflare => "Cloudflare",
+            Self::Fastly => "Fastly",
+            Self::CloudFront => "CloudFront",
+        }
+    }
+}
+
+/// Why the logged address says nothing about the client.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Hidden {
+    NoAddress,
+    Private,
+    Masked,
+    Edge(Cdn),
+    TrustedProxy,
+    ProbableProxy,
+}
+
+impl fmt::Display for Hidden {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoAddress => f.write_str("no client address"),
+            Self::Private => f.write_str("a private or loopback address"),
+            Self::Masked => f.write_str("a masked address"),
+            Self::Edge(cdn) => write!(f, "a {} edge address", cdn.name()),
+            Self::TrustedProxy => f.write_str("a trusted proxy's address"),
+            Self::ProbableProxy => f.write_str("a probable proxy's address"),
+        }
+    }
+}
+
+/// A proxy whose X-Forwarded-For is believed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum TrustedProxy {
+    Network(IpNetwork),
+    Cdn(Cdn),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0:?} is not a CIDR, an address, cloudflare, fastly or cloudfront")]
+pub(crate) struct UnknownProxy(String);
+
+impl FromStr for TrustedProxy {
+    type Err = UnknownProxy;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Cdn::ALL
+            .into_iter()
+            .find(|cdn| cdn.name().eq_ignore_ascii_case(text))
+            .map(Self::Cdn)
+            .or_else(|| parse_network(text).map(Self::Network))
+            .ok_or_else(|| UnknownProxy(text.to_owned()))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Proxies {
+    /// The union of `kinds`, so that an ordinary address costs one search.
+    trusted: NetworkSet,
+    kinds: Vec<(Hidden, NetworkSet)>,
+    masked: NetworkSet,
+}
+
+impl Proxies {
+    pub(super) fn new(named: &[TrustedProxy], edges: impl Fn(Cdn) -> Vec<IpNetwork>) -> Self {
+        let own = named.iter().filter_map(|proxy| match proxy {
+            TrustedProxy::Network(network) => Some(*network),
+            // Known CDNs are trusted whether named or not.
+            TrustedProxy::Cdn(_) => None,
+        });
+        let mut kinds = Vec::from(Cdn::ALL.map(|cdn| (Hidden::Edge(cdn), edges(cdn))));
+        kinds.push((Hidden::Private, CATALOGUE.private.0.clone()));
+        kinds.push((Hidden::TrustedProxy, own.collect()));
+        Self {
+            trusted: NetworkSet::new(kinds.iter().flat_map(|(_, networks)| networks)),
+            kinds: kinds
+                .iter()
+                .map(|(kind, networks)| (*kind, NetworkSet::new(networks)))
+                .collect(),
+            masked: NetworkSet::new(&CATALOGUE.masked.0),
+        }
+    }
+
+    /// The rightmost untrusted hop, or the leftmost hop if all are trusted.
+    ///
+    /// Each proxy appends its own peer, so whatever stands left of an untrusted hop is that
+    /// hop's own invention. A hop that is no address leaves the client unknown.
+    pub fn client(&self, peer: Option<IpAddr>, forwarded: &[u8]) -> Option<IpAddr> {
+        let mut client = peer;
+        if matches!(forwarded, b"" | b"-") {
+            return client;
+        }
+        for hop in forwarded.rsplit(|&byte| byte == b',') {
+            if client.is_some_and(|address| !self.trusted.contains(address)) {
+                break;
+            }
+            match trim_hop(hop) {
+                b"" | b"-" => {}
+                hop => client = Some(parse_address(hop)?),
+            }
+        }
+        client
+    }
+
+    pub fn hides(&self, address: IpAddr) -> Option<Hidden> {
+        if self.trusted.contains(address) {
+            let kind = self.kinds.iter().find(|(_, set)| set.contains(address));
+            kind.map(|(kind, _)| *kind)
+        } else {
+            self.masked.contains(address).then_some(Hidden::Masked)
+        }
+    }
+}
+
+/// IIS logs the space after a comma as `+`, and CloudFront as `%20`.
+fn trim_hop(mut hop: &[u8]) -> &[u8] {
+    while let [b'+', rest @ ..] | [b'%', b'2', b'0', rest @ ..] = hop {
+        hop = rest;
+    }
+    hop.trim_ascii()
+}

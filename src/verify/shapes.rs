@@ -1,0 +1,248 @@
+//! Reads IP lists in the shapes that operators publish.
+
+use chrono::{DateTime, Datelike, NaiveDate};
+use ipnetwork::IpNetwork;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::networks::{Networks, parse_network};
+
+pub(super) const MAX_LIST_BYTES: u64 = 10_000_000;
+
+/// The widest real entries are a /13 and a /29, both Cloudflare's.
+const WIDEST_V4: u8 = 10;
+const WIDEST_V6: u8 = 20;
+
+/// What a list may look like. Each accepts no more than it must, so that an error page that
+/// happens to quote an address is not taken for a list.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Shape {
+    /// JSON with arrays of prefixes.
+    #[default]
+    Json,
+    /// The same, or a network at the start of each line.
+    Text,
+    /// Like `Text`, or an HTML page with the JSON in a `<code>` element.
+    Page,
+    /// Like `Text`, but the JSON may be an object of objects.
+    Locations,
+    /// Amazon's JSON for all its services, of which only CloudFront's entries count.
+    Cloudfront,
+    /// The TOML of a `.well-known/sail` file, of which only Claude-Agent's sets count.
+    Sail,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ShapeError {
+    #[error("it is larger than the limit of 10 MB")]
+    TooLarge,
+    #[error("it holds no addresses")]
+    Empty,
+    #[error("it is not a list of addresses")]
+    Junk,
+    #[error("it is not valid JSON ({0})")]
+    Json(serde_json::Error),
+    #[error("it is not a valid SAIL file ({0})")]
+    Sail(String),
+    #[error("{0} is too wide to be a crawler's or a CDN's network")]
+    TooWide(IpNetwork),
+}
+
+#[derive(Debug)]
+pub(super) struct ParsedList {
+    /// Sorted, without repeats.
+    pub networks: Networks,
+    pub created: Option<NaiveDate>,
+    /// Every entry was understood. A list with holes must not refute.
+    pub complete: bool,
+}
+
+pub(super) fn parse(bytes: &[u8], shape: Shape) -> Result<ParsedList, ShapeError> {
+    if bytes.len() as u64 > MAX_LIST_BYTES {
+        return Err(ShapeError::TooLarge);
+    }
+    // Bing's list has had zero-width spaces inside its prefixes.
+    let text = String::from_utf8_lossy(bytes).replace(['\u{feff}', '\u{200b}'], "");
+    let text = text.trim();
+    let mut entries = Entries {
+        shape,
+        ..Entries::default()
+    };
+    match shape {
+        _ if text.is_empty() => {}
+        Shape::Sail => entries.sail(text)?,
+        Shape::Json | Shape::Cloudfront => entries.json(text)?,
+        _ if text.starts_with(['{', '[']) => entries.json(text)?,
+        Shape::Page if text.starts_with('<') => entries.page(text)?,
+        Shape::Text | Shape::Page | Shape::Locations => entries.lines(text),
+    }
+    entries.finish()
+}
+
+#[derive(Default)]
+struct Entries {
+    shape: Shape,
+    networks: Vec<IpNetwork>,
+    unreadable: usize,
+    created: Option<NaiveDate>,
+}
+
+impl Entries {
+    fn add(&mut self, entry: &str) {
+        match parse_network(entry.trim()) {
+            Some(network) => self.networks.push(network),
+            None if entry.trim().is_empty() => {}
+            None => self.unreadable += 1,
+        }
+    }
+
+    fn lines(&mut self, text: &str) {
+        for line in text.lines() {
+            // A geofeed has further columns, and any line may end in a comment.
+            let mut columns = line.trim_start().split([',', '#', ' ', '\t']);
+            self.add(columns.next().unwrap_or_default());
+        }
+    }
+
+    fn json(&mut self, text: &str) -> Result<(), ShapeError> {
+        let root: Value = serde_json::from_str(text).map_err(ShapeError::Json)?;
+        self.created = root["creationTime"].as_str().and_then(parse_stamp);
+        self.walk(&root, true, self.shape == Shape::Locations);
+        Ok(())
+    }
+
+    /// The recursion is bounded by serde_json's limit on nesting.
+    fn walk(&mut self, value: &Value, is_address: bool, in_list: bool) {
+        match value {
+            Value::String(entry) if is_address && in_list => self.add(entry),
+            Value::Array(items) => {
+                for item in items {
+                    self.walk(item, is_address, true);
+                }
+            }
+            Value::Object(fields) => {
+                let other_service = value["service"]
+                    .as_str()
+                    .is_some_and(|service| !service.starts_with("CLOUDFRONT"));
+                if self.shape == Shape::Cloudfront && other_service {
+                    return;
+                }
+                for (key, field) in fields {
+                    self.walk(field, names_addresses(key), in_list);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn page(&mut self, html: &str) -> Result<(), ShapeError> {
+        for element in html.split("<code").skip(1) {
+            let code = element
+                .split_once("</code")
+                .map_or(element, |(code, _)| code);
+            let text = text_content(code);
+            if text.contains("\"prefixes\"") {
+                self.json(&text)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn sail(&mut self, text: &str) -> Result<(), ShapeError> {
+        let file: Sail =
+            toml::from_str(text).map_err(|error| ShapeError::Sail(error.message().to_owned()))?;
+        let Some(service) = file.services.iter().find(|it| it.name == "Claude-Agent") else {
+            return Ok(());
+        };
+        for set in &file.prefix_sets {
+            if service.prefix_sets.contains(&set.name) {
+                for entry in set.ipv4_prefixes.iter().chain(&set.ipv6_prefixes) {
+                    self.add(entry);
+                }
+            }
+        }
+        self.unreadable += usize::from(service.exhaustive == Some(false));
+        self.created = file.modified.and_then(|modified| match modified {
+            toml::Value::Datetime(stamp) => parse_stamp(&stamp.to_string()),
+            other => other.as_str().and_then(parse_stamp),
+        });
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<ParsedList, ShapeError> {
+        if self.unreadable > self.networks.len() {
+            return Err(ShapeError::Junk);
+        }
+        if self.networks.is_empty() {
+            return Err(ShapeError::Empty);
+        }
+        let too_wide = |net: &&IpNetwork| match net {
+            IpNetwork::V4(net) => net.prefix() < WIDEST_V4,
+            IpNetwork::V6(net) => net.prefix() < WIDEST_V6,
+        };
+        if let Some(network) = self.networks.iter().find(too_wide) {
+            return Err(ShapeError::TooWide(*network));
+        }
+        self.networks.sort_unstable();
+        self.networks.dedup();
+        Ok(ParsedList {
+            networks: Networks(self.networks),
+            created: self.created,
+            complete: self.unreadable == 0,
+        })
+    }
+}
+
+#[derive(Deserialize)]
+struct Sail {
+    modified: Option<toml::Value>,
+    prefix_sets: Vec<SailSet>,
+    services: Vec<SailService>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SailSet {
+    name: String,
+    ipv4_prefixes: Vec<String>,
+    ipv6_prefixes: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SailService {
+    name: String,
+    exhaustive: Option<bool>,
+    prefix_sets: Vec<String>,
+}
+
+fn names_addresses(key: &str) -> bool {
+    let key = key.to_ascii_lowercase();
+    key.contains("prefix")
+        || key.contains("address")
+        || matches!(key.as_str(), "ip" | "ips" | "ipv4" | "ipv6" | "cidr")
+}
+
+/// The text of HTML that starts inside a tag.
+fn text_content(html: &str) -> String {
+    let text: String = html
+        .split('<')
+        .filter_map(|piece| Some(piece.split_once('>')?.1))
+        .collect();
+    text.replace("&quot;", "\"")
+        .replace("&#34;", "\"")
+        .replace("&#x22;", "\"")
+        .replace("&nbsp;", " ")
+        .replace('\u{a0}', " ")
+}
+
+/// Stamps come with or without a fraction and an offset.
+fn parse_stamp(stamp: &str) -> Option<NaiveDate> {
+    let day = match DateTime::parse_from_rfc3339(stamp) {
+        Ok(time) => time.naive_utc().date(),
+        Err(_) => stamp.get(..10)?.parse().ok()?,
+    };
+    // A zero value for "unset" would put the list in force for all time.
+    (day.year() > 1970).then_some(day)
+}

@@ -1,0 +1,212 @@
+use std::io::Write;
+
+use chrono::TimeDelta;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use super::super::cache::Cache;
+use super::super::download::is_loopback;
+use super::super::methods::ListId;
+use super::super::refresh::{Need, Source, cached_editions, update_at};
+use super::super::{DownloadError, download};
+use super::servers::dns::DnsServer;
+use super::servers::http::{HttpServer, Reply};
+use super::*;
+use Verdict::*;
+
+const PATH: &str = "/list.json";
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// A server with GPTBot's list.
+fn with_http() -> (Setup, HttpServer) {
+    let (mut setup, server) = (Setup::new(), HttpServer::start());
+    let url = server.serve(PATH, list(None, &["198.51.100.0/28"]));
+    setup.settings.list_urls = vec![("gptbot".to_owned(), url)];
+    (setup, server)
+}
+
+fn update(setup: &Setup) -> Result<usize, String> {
+    let mut updates = update_at(&setup.settings, setup.now).unwrap();
+    assert_eq!(updates.len(), 1);
+    updates.remove(0).result
+}
+
+#[test]
+fn a_list_is_downloaded_once_a_day() {
+    let (mut setup, server) = with_http();
+    for (hours_later, requests) in [(0, 1), (23, 1), (2, 2)] {
+        setup.now += TimeDelta::hours(hours_later);
+        assert_eq!(setup.verdict("gptbot", "198.51.100.1"), Verified);
+        assert_eq!(setup.verdict("gptbot", "203.0.113.9"), Spoofed);
+        assert_eq!(server.requests(), requests);
+    }
+    setup.settings.list_urls.clear();
+    assert_eq!(setup.verdict("gptbot", "198.51.100.1"), Verified);
+}
+
+#[test]
+fn redirects_are_followed_but_not_for_ever() {
+    let (setup, server) = with_http();
+    server.serve("/moved", list(None, &["192.0.2.0/28", "2001:db8::/48"]));
+    server.reply(PATH, Reply::Redirect("/moved".to_owned()));
+    assert_eq!(update(&setup), Ok(2));
+    server.reply(PATH, Reply::Redirect(PATH.to_owned()));
+    assert!(update(&setup).unwrap_err().contains("redirects"));
+}
+
+#[test]
+fn a_bad_download_never_replaces_a_good_list() {
+    let (mut setup, server) = with_http();
+    assert_eq!(update(&setup), Ok(1));
+    setup.now += TimeDelta::days(2);
+    let body = |text: &str| Reply::Body(text.into());
+    for reply in [
+        body(""),
+        body("<html>Just a moment</html>"),
+        body("203.0.113.9"),
+        body(&list(None, &[])),
+        body(&list(None, &["0.0.0.0/0"])),
+        body(&(list(None, &["203.0.113.9"]) + &" ".repeat(10_000_000))),
+        Reply::Status(503),
+    ] {
+        server.reply(PATH, reply);
+        assert!(update(&setup).unwrap_err().contains(PATH));
+        let outcome = setup.judge(&["198.51.100.1", "203.0.113.9"].map(|it| claim("gptbot", it)));
+        assert_eq!(verdicts(&outcome), [Verified, Spoofed]);
+        assert!(outcome.notes[0].starts_with("Could not download the gptbot IP list"));
+    }
+}
+
+#[test]
+fn dated_copies_judge_the_requests_of_their_time() {
+    let (mut setup, server) = with_http();
+    for (day, prefix) in [
+        ("2026-01-01", "198.51.100.0/28"),
+        ("2026-01-10", "198.51.100.0/28"),
+        ("2026-02-01", "198.51.100.16/28"),
+    ] {
+        setup.now = noon(day);
+        server.serve(PATH, list(None, &[prefix]));
+        assert_eq!(update(&setup), Ok(1));
+    }
+    let gptbot = ListId::named("gptbot").unwrap();
+    assert_eq!(
+        cached_editions(&Cache::new(&setup.settings), gptbot).len(),
+        2
+    );
+
+    let days = ["2026-01-05", "2026-01-20", "2026-02-01", "2026-03-01"];
+    let verdicts = |address| days.map(|day| setup.verdict_on("gptbot", address, day));
+    assert_eq!(
+        verdicts("198.51.100.1"),
+        [Verified, Verified, Spoofed, Suspect]
+    );
+    assert_eq!(verdicts("198.51.100.17"), [Verified; 4]);
+    assert_eq!(
+        verdicts("203.0.113.9"),
+        [Spoofed, Suspect, Spoofed, Suspect]
+    );
+}
+
+#[test]
+fn an_unusable_or_damaged_cache_is_harmless() {
+    let (mut setup, _server) = with_http();
+    assert_eq!(update(&setup), Ok(1));
+    for entry in fs::read_dir(setup.folder.path().join("cache")).unwrap() {
+        fs::write(entry.unwrap().path(), "[{").unwrap();
+    }
+    assert_eq!(setup.verdict("gptbot", "198.51.100.1"), Verified);
+
+    // Unlike a read-only folder, this stops root too.
+    let file = setup.folder.path().join("file");
+    fs::write(&file, "").unwrap();
+    setup.settings.cache_dir = Some(file.join("cache"));
+    assert_eq!(setup.verdict("gptbot", "198.51.100.1"), Verified);
+    assert!(update(&setup).unwrap_err().starts_with("cannot write"));
+}
+
+#[test]
+fn a_stalled_download_leaves_time_for_dns_and_is_not_soon_repeated() {
+    let (mut setup, server) = with_http();
+    let dns = DnsServer::start();
+    let url = server.reply(PATH, Reply::Silence);
+    setup.settings.resolver = Some(dns.address());
+    setup.settings.budget = Some(Duration::from_secs(5));
+    let outcome = setup.judge(&["gptbot", "yandex"].map(|it| claim(it, "203.0.113.9")));
+    assert_eq!(verdicts(&outcome), [Unchecked, Spoofed]);
+
+    let list = ListId::named("gptbot").unwrap();
+    let (operator, cache) = (
+        Source {
+            list,
+            url,
+            named: false,
+        },
+        Cache::new(&setup.settings),
+    );
+    let need = |minutes| operator.need(&cache, setup.now + TimeDelta::minutes(minutes));
+    assert!(matches!(need(59), Need::FailedLately(_)));
+    assert!(matches!(need(61), Need::Due));
+}
+
+#[test]
+fn updating_offline_needs_a_named_source() {
+    let setup = Setup::new();
+    assert!(matches!(
+        update_at(&setup.settings, setup.now),
+        Err(VerifyError::Offline)
+    ));
+}
+
+#[test]
+fn downloads_are_bounded_in_size_and_time() {
+    let server = HttpServer::start();
+    let url = server.serve("/five", "12345");
+    assert_eq!(download(&url, 5, Duration::MAX).unwrap(), b"12345");
+    assert!(matches!(
+        download(&url, 4, PATIENCE),
+        Err(DownloadError::TooLarge { .. })
+    ));
+
+    let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
+    gzip.write_all(&[0; 100_000]).unwrap();
+    let url = server.reply("/packed", Reply::Gzip(gzip.finish().unwrap()));
+    assert!(matches!(
+        download(&url, 10_000, PATIENCE),
+        Err(DownloadError::TooLarge { .. })
+    ));
+
+    let url = server.reply("/silent", Reply::Silence);
+    let result = download(&url, 5, Duration::from_millis(100));
+    assert!(matches!(result, Err(DownloadError::TimedOut { .. })));
+    let result = download(&server.url("/absent"), 5, PATIENCE);
+    assert!(matches!(
+        result,
+        Err(DownloadError::Status { status: 404, .. })
+    ));
+}
+
+#[test]
+fn bad_urls_and_failed_handshakes_are_errors() {
+    let server = HttpServer::start();
+    let with_scheme = |scheme| server.url("/").replacen("http", scheme, 1);
+    for url in [
+        "",
+        "not a url",
+        "/robots.txt",
+        &with_scheme("ftp"),
+        &with_scheme("https"),
+    ] {
+        assert!(
+            download(url, 5, Duration::from_millis(500)).is_err(),
+            "{url}"
+        );
+    }
+}
+
+#[test]
+fn loopback_urls_are_told_apart_to_bypass_a_proxy() {
+    let loopback = |url: &str| is_loopback(&url.parse().unwrap());
+    assert!(loopback("http://127.0.0.2:80/") && loopback("http://[::1]/"));
+    assert!(loopback("http://LocalHost/") && !loopback("http://localhost.example/"));
+}

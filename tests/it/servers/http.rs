@@ -1,0 +1,100 @@
+//! An HTTP server that answers 404 unless told otherwise.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use tiny_http::{Header, Response, Server};
+
+#[derive(Clone, Debug)]
+pub enum Reply {
+    Body(Vec<u8>),
+    /// Bytes that are already compressed, sent with `Content-Encoding: gzip`.
+    Gzip(Vec<u8>),
+    Status(u16),
+    /// A 301 to this path or URL.
+    Redirect(String),
+    Silence,
+}
+
+#[derive(Default)]
+struct Site {
+    replies: HashMap<String, Reply>,
+    requests: Vec<String>,
+}
+
+pub struct HttpServer {
+    server: Arc<Server>,
+    site: Arc<Mutex<Site>>,
+}
+
+impl HttpServer {
+    pub fn start() -> Self {
+        let this = Self {
+            server: Arc::new(Server::http("127.0.0.1:0").unwrap()),
+            site: Arc::default(),
+        };
+        let (server, site) = (this.server.clone(), this.site.clone());
+        thread::spawn(move || run(&server, &site));
+        this
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("http://{}{path}", self.server.server_addr())
+    }
+
+    /// Serves `body` at `path`, and returns its URL.
+    pub fn serve(&self, path: &str, body: impl Into<Vec<u8>>) -> String {
+        self.reply(path, Reply::Body(body.into()))
+    }
+
+    /// Answers `path` with `reply` from now on, and returns its URL.
+    pub fn reply(&self, path: &str, reply: Reply) -> String {
+        let mut site = self.site.lock().unwrap();
+        site.replies.insert(path.to_owned(), reply);
+        self.url(path)
+    }
+
+    pub fn requests(&self) -> usize {
+        self.site.lock().unwrap().requests.len()
+    }
+
+    pub fn requests_for(&self, path: &str) -> usize {
+        let site = self.site.lock().unwrap();
+        site.requests.iter().filter(|it| *it == path).count()
+    }
+}
+
+impl Drop for HttpServer {
+    fn drop(&mut self) {
+        self.server.unblock();
+    }
+}
+
+fn run(server: &Server, site: &Mutex<Site>) {
+    // tiny_http answers a request that is dropped, so silence means holding on to it.
+    let mut unanswered = Vec::new();
+    for request in server.incoming_requests() {
+        let reply = {
+            let mut site = site.lock().unwrap();
+            site.requests.push(request.url().to_owned());
+            site.replies.get(request.url()).cloned()
+        };
+        let header = |name: &str, value: &str| Header::from_bytes(name, value).unwrap();
+        let empty = |status: u16| Response::from_data([]).with_status_code(status);
+        let response = match reply.unwrap_or(Reply::Status(404)) {
+            Reply::Body(body) => Response::from_data(body),
+            Reply::Gzip(body) => {
+                Response::from_data(body).with_header(header("Content-Encoding", "gzip"))
+            }
+            Reply::Status(status) => empty(status),
+            Reply::Redirect(target) => empty(301).with_header(header("Location", &target)),
+            Reply::Silence => {
+                unanswered.push(request);
+                continue;
+            }
+        };
+        // A client that stops reading must not hold up the others.
+        thread::spawn(move || request.respond(response).ok());
+    }
+}
