@@ -1,0 +1,60 @@
+//! The one error type of the library.
+
+use std::io;
+
+/// Why a run could not be completed. Its message names the file or value at fault and the cause.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct Error(Box<Fault>);
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Fault {
+    #[error("cannot read {name}: {cause}")]
+    Read { name: String, cause: io::Error },
+    #[error("cannot write {name}: {cause}")]
+    Write { name: String, cause: io::Error },
+    #[error("{name} is not an access log that botlog can read: {why}")]
+    NotALog { name: String, why: String },
+    #[error("no access log found in {0}")]
+    NoLogs(String),
+    #[error("cannot use temporary space in {}: {}; set TMPDIR to a folder with room", std::env::temp_dir().display(), .0)]
+    Scratch(io::Error),
+    #[error("{0}")]
+    Usage(String),
+    #[error(transparent)]
+    Verify(#[from] crate::verify::VerifyError),
+    #[error("cannot build the report: {0}")]
+    Frame(#[from] polars::error::PolarsError),
+}
+
+impl<T: Into<Fault>> From<T> for Error {
+    fn from(fault: T) -> Self {
+        Self(Box::new(fault.into()))
+    }
+}
+
+impl Error {
+    pub(crate) fn read(name: impl ToString, cause: io::Error) -> Self {
+        let name = name.to_string();
+        Fault::Read { name, cause }.into()
+    }
+
+    pub(crate) fn write(name: impl ToString, cause: io::Error) -> Self {
+        let name = name.to_string();
+        Fault::Write { name, cause }.into()
+    }
+
+    pub(crate) fn usage(message: impl Into<String>) -> Self {
+        Fault::Usage(message.into()).into()
+    }
+
+    pub(crate) fn scratch(cause: io::Error) -> Self {
+        Fault::Scratch(cause).into()
+    }
+
+    pub(crate) fn is_closed_pipe(&self) -> bool {
+        matches!(&*self.0, Fault::Write { cause, .. } if cause.kind() == io::ErrorKind::BrokenPipe)
+    }
+}

@@ -1,0 +1,219 @@
+//! The nom parsers and value readers that formats share.
+
+use std::borrow::Cow;
+
+use memchr::memchr2;
+use nom::error::{ErrorKind, ParseError};
+use nom::{IResult, Parser};
+
+use super::{Field, Mismatch};
+use crate::http::{Micros, Status};
+
+/// An error that carries nothing: callers know what they expected, and where.
+#[derive(Debug)]
+pub(super) struct NoMatch;
+
+impl<I> ParseError<I> for NoMatch {
+    fn from_error_kind(_: I, _: ErrorKind) -> Self {
+        Self
+    }
+
+    fn append(_: I, _: ErrorKind, other: Self) -> Self {
+        other
+    }
+}
+
+pub(super) type Parsed<'a, T> = IResult<&'a [u8], T, NoMatch>;
+
+pub(super) fn no_match<'a, T>() -> Parsed<'a, T> {
+    Err(nom::Err::Error(NoMatch))
+}
+
+/// Runs a parser, and on failure says what was expected there.
+#[inline]
+pub(super) fn expect<'a, T>(
+    input: &'a [u8],
+    expected: &'static str,
+    mut parser: impl Parser<&'a [u8], Output = T, Error = NoMatch>,
+) -> Result<(&'a [u8], T), Mismatch> {
+    parser.parse(input).map_err(|_| Mismatch { expected, remaining: input.len() })
+}
+
+/// One given byte.
+#[inline]
+pub(super) fn byte<'a>(wanted: u8) -> impl Fn(&'a [u8]) -> Parsed<'a, ()> {
+    move |input| match input {
+        [first, rest @ ..] if *first == wanted => Ok((rest, ())),
+        _ => no_match(),
+    }
+}
+
+/// Everything up to a space or the end, which must not be nothing.
+#[inline]
+pub(super) fn word(input: &[u8]) -> Parsed<'_, &[u8]> {
+    nom::bytes::complete::take_till1(|b| b == b' ' || b == b'\t').parse(input)
+}
+
+/// A quoted field, unescaped. It ends at a quote for which `closes` accepts the text that follows,
+/// because servers can be set to escape nothing.
+#[inline]
+pub(super) fn quoted_until<'a>(closes: impl Fn(&[u8]) -> bool) -> impl Fn(&'a [u8]) -> Parsed<'a, Field<'a>> {
+    move |input| {
+        let (body, ()) = byte(b'"')(input)?;
+        let (mut from, mut escaped) = (0, false);
+        while let Some(found) = body.get(from..).and_then(|rest| memchr2(b'"', b'\\', rest)) {
+            let at = from + found;
+            if body[at] == b'\\' {
+                (from, escaped) = (at + 2, true);
+            } else if closes(&body[at + 1..]) {
+                let text = &body[..at];
+                return Ok((&body[at + 1..], if escaped { unescape(text).into() } else { present(text).into() }));
+            } else {
+                from = at + 1;
+            }
+        }
+        no_match()
+    }
+}
+
+/// A quoted field that is followed by white space or nothing.
+#[inline]
+pub(super) fn quoted(input: &[u8]) -> Parsed<'_, Field<'_>> {
+    quoted_until(|after| after.first().is_none_or(u8::is_ascii_whitespace))(input)
+}
+
+/// Logs write `-` for a value that is absent.
+#[inline]
+pub(super) fn present(text: &[u8]) -> &[u8] {
+    if text == b"-" { b"" } else { text }
+}
+
+pub(super) fn hex_byte(digits: &[u8]) -> Option<u8> {
+    let digit = |index: usize| char::from(*digits.get(index)?).to_digit(16);
+    Some((digit(0)? * 16 + digit(1)?) as u8)
+}
+
+/// Undoes Apache's and nginx's escapes: `\"`, `\\`, `\n`, `\xHH`.
+pub(super) fn unescape(mut text: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::with_capacity(text.len());
+    while let Some((&first, rest)) = text.split_first() {
+        let (value, length) = match (first, rest) {
+            (b'\\', [literal @ (b'"' | b'\\'), ..]) => (*literal, 2),
+            (b'\\', [b'n', ..]) => (b'\n', 2),
+            (b'\\', [b'r', ..]) => (b'\r', 2),
+            (b'\\', [b't', ..]) => (b'\t', 2),
+            (b'\\', [b'x', digits @ ..]) => hex_byte(digits).map_or((first, 1), |value| (value, 4)),
+            _ => (first, 1),
+        };
+        plain.push(value);
+        text = &text[length..];
+    }
+    plain
+}
+
+/// A whole number that fits 64 bits.
+#[inline]
+pub(super) fn integer(digits: &[u8]) -> Option<u64> {
+    if digits.is_empty() {
+        return None;
+    }
+    digits.iter().try_fold(0u64, |value, digit| {
+        let digit = digit.checked_sub(b'0').filter(|digit| *digit < 10)?;
+        value.checked_mul(10)?.checked_add(digit.into())
+    })
+}
+
+/// A status, with the many spellings of "none" as zero.
+#[inline]
+pub(super) fn status(text: &[u8]) -> Option<Status> {
+    match text {
+        [_, _, _] => integer(text).map(|code| Status(code as u16)),
+        b"" | b"-" | b"0" | b"-1" => Some(Status(0)),
+        _ => None,
+    }
+}
+
+/// A response size. No real one reaches a petabyte, and refusing those keeps sums from overflowing.
+#[inline]
+pub(super) fn size(text: &[u8]) -> Option<u64> {
+    match text {
+        b"" | b"-" | b"-1" => Some(0),
+        _ => integer(text).filter(|bytes| *bytes < 1 << 44),
+    }
+}
+
+/// The unit of a response time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Unit {
+    Seconds,
+    Millis,
+    Micros,
+    Nanos,
+}
+
+/// A response time in `unit`, unless it names its own (`6.3ms`). Negative values mean none.
+pub(super) fn duration(text: &[u8], unit: Unit) -> Option<Micros> {
+    let text = str::from_utf8(text).ok()?;
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let unit = match &text[number.len()..] {
+        "" => unit,
+        "s" => Unit::Seconds,
+        "ms" => Unit::Millis,
+        "us" | "µs" => Unit::Micros,
+        "ns" => Unit::Nanos,
+        _ => return None,
+    };
+    let scale = match unit {
+        Unit::Seconds => 1e6,
+        Unit::Millis => 1e3,
+        Unit::Micros => 1.0,
+        Unit::Nanos => 1e-3,
+    };
+    let value: f64 = number.parse().ok().filter(|value| *value >= 0.0)?;
+    Some(Micros((value * scale).round() as u32))
+}
+
+/// Narrows a field to a part of itself, staying borrowed if it was.
+#[inline]
+pub(super) fn part<'a>(field: &Field<'a>, range: std::ops::Range<usize>) -> Field<'a> {
+    match field {
+        Cow::Borrowed(text) => Cow::Borrowed(&text[range]),
+        Cow::Owned(text) => Cow::Owned(text[range].to_vec()),
+    }
+}
+
+/// The method and target of `GET /a HTTP/1.1`. Both are empty for junk such as a TLS handshake.
+#[inline]
+pub(super) fn request_line<'a>(line: &Field<'a>) -> (Field<'a>, Field<'a>) {
+    let method = line.iter().take_while(|b| b.is_ascii_alphabetic() || matches!(b, b'-' | b'_')).count();
+    if method == 0 || line.get(method) != Some(&b' ') {
+        return Default::default();
+    }
+    let start = line.len() - line[method..].trim_ascii_start().len();
+    let end = match line.iter().rposition(|&b| b == b' ') {
+        Some(space) if space >= start && line[space + 1..].starts_with(b"HTTP/") => space,
+        _ => line.len(),
+    };
+    (part(line, 0..method), part(line, start..end))
+}
+
+/// Whether text has the look of an IP address, perhaps masked, bracketed or with a port.
+pub(super) fn is_address(text: &[u8]) -> bool {
+    let text = text.split(|&b| b == b'%').next().unwrap_or(text);
+    let count = |wanted: u8| text.iter().filter(|&&b| b == wanted).count();
+    let four = count(b'.') == 3 && text.iter().all(|b| b.is_ascii_digit() || b".:xX*".contains(b));
+    let six = (count(b':') >= 7 || text.windows(2).any(|pair| pair == b"::"))
+        && text.iter().all(|b| b.is_ascii_hexdigit() || b".:[]".contains(b));
+    four || six
+}
+
+/// Whether text has the look of a site's name: dotted labels that end in letters, perhaps a port.
+pub(super) fn is_host_name(text: &[u8]) -> bool {
+    let name = text.split(|&b| b == b':').next().unwrap_or(text);
+    let ending = name.rsplit(|&b| b == b'.').next().unwrap_or(name);
+    let port = &text[name.len()..];
+    (2..name.len()).contains(&ending.len())
+        && (ending.iter().all(u8::is_ascii_alphabetic) || ending.starts_with(b"xn--"))
+        && name.iter().all(|b| b.is_ascii_alphanumeric() || b"-._".contains(b))
+        && port.iter().skip(1).all(u8::is_ascii_digit)
+}

@@ -1,0 +1,66 @@
+//! Status codes, methods and response times.
+
+/// An HTTP status. Zero stands for a request that was given none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Status(pub u16);
+
+impl Status {
+    pub const OK: Self = Self(200);
+    pub const NOT_MODIFIED: Self = Self(304);
+
+    /// 304 counts: the crawler's copy was still good.
+    pub fn is_success(self) -> bool {
+        matches!(self.0, 200..=299 | 304)
+    }
+
+    pub fn is_redirect(self) -> bool {
+        matches!(self.0, 300..=399) && self != Self::NOT_MODIFIED
+    }
+
+    pub fn is_error(self) -> bool {
+        matches!(self.0, 400..=599)
+    }
+
+    pub fn is_missing(self) -> bool {
+        matches!(self.0, 404 | 410)
+    }
+
+    /// 444 is nginx dropping the connection on purpose.
+    pub fn is_refusal(self) -> bool {
+        matches!(self.0, 401 | 403 | 444)
+    }
+
+    /// The client left before the answer, as nginx and AWS load balancers record it.
+    pub fn is_abandoned(self) -> bool {
+        matches!(self.0, 499 | 460)
+    }
+
+    /// The answers that make a search engine slow its crawl of the whole host.
+    pub fn is_failure(self) -> bool {
+        matches!(self.0, 429 | 500..=599)
+    }
+}
+
+/// The methods that the analysis tells apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Method {
+    Get,
+    Other,
+}
+
+impl Method {
+    /// Formats that log no method are taken to hold GET requests.
+    pub fn of(name: &[u8]) -> Self {
+        if name.is_empty() || name.eq_ignore_ascii_case(b"GET") { Self::Get } else { Self::Other }
+    }
+}
+
+/// A response time in microseconds, which saturates at 71 minutes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Micros(pub u32);
+
+impl Micros {
+    pub fn millis(self) -> f64 {
+        f64::from(self.0) / 1000.0
+    }
+}

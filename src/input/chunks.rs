@@ -1,0 +1,131 @@
+//! Cutting a stream into chunks that end at a line end.
+
+use std::io::{self, Read};
+
+use memchr::{memchr_iter, memrchr};
+
+/// Trap URLs are long, so lines up to this length are kept.
+pub(crate) const MAX_LINE: usize = 1 << 20;
+/// Small enough to stay in a core's cache between being read and being parsed.
+const CHUNK: usize = 256 * 1024;
+
+/// Whole lines. A line longer than [`MAX_LINE`] is cut, but stays longer than that.
+#[derive(Debug, Default)]
+pub(crate) struct Chunk {
+    /// Kept at its full length between uses, so that it need not be zeroed again.
+    buffer: Vec<u8>,
+    length: usize,
+    /// The number of the first line, counted from one.
+    pub first_line: u64,
+}
+
+impl Chunk {
+    pub fn text(&self) -> &[u8] {
+        &self.buffer[..self.length]
+    }
+
+    /// Each line with its number, without its line feed.
+    pub fn lines(&self) -> impl Iterator<Item = (u64, &[u8])> {
+        let text = self.text();
+        let unterminated = text.last().filter(|&&last| last != b'\n').map(|_| text.len());
+        let mut start = 0;
+        let lines = memchr_iter(b'\n', text).chain(unterminated).map(move |end| {
+            let line = &text[start..end];
+            start = end + 1;
+            line
+        });
+        (self.first_line..).zip(lines)
+    }
+}
+
+pub(crate) struct Chunks<R> {
+    reader: R,
+    /// The start of a line whose end has not been read yet.
+    carry: Vec<u8>,
+    next_line: u64,
+    ended: bool,
+    /// What ended the stream early. The lines before it have been delivered.
+    pub failure: Option<io::Error>,
+}
+
+impl<R: Read> Chunks<R> {
+    pub fn new(reader: R) -> Self {
+        Self { reader, carry: Vec::new(), next_line: 1, ended: false, failure: None }
+    }
+
+    /// Fills `chunk` with the next lines. False at the end of the stream.
+    pub fn next_into(&mut self, chunk: &mut Chunk) -> bool {
+        chunk.length = self.carry.len();
+        grow(&mut chunk.buffer, chunk.length);
+        chunk.buffer[..chunk.length].copy_from_slice(&self.carry);
+        self.carry.clear();
+        while !self.ended {
+            let start = chunk.length;
+            self.read_more(chunk);
+            if self.ended {
+                break;
+            }
+            if let Some(last) = memrchr(b'\n', &chunk.buffer[start..chunk.length]) {
+                let end = start + last + 1;
+                self.carry.extend_from_slice(&chunk.buffer[end..chunk.length]);
+                chunk.length = end;
+                break;
+            }
+            // A log truncated under its writer starts with as many NULs as it once had bytes.
+            let padding = chunk.text().iter().take_while(|&&b| b == 0).count();
+            chunk.buffer.copy_within(padding..chunk.length, 0);
+            chunk.length = (chunk.length - padding).min(MAX_LINE + 1);
+        }
+        chunk.first_line = self.next_line;
+        self.next_line += memchr_iter(b'\n', chunk.text()).count() as u64;
+        chunk.length > 0
+    }
+
+    fn read_more(&mut self, chunk: &mut Chunk) {
+        let full = chunk.length + CHUNK;
+        grow(&mut chunk.buffer, full);
+        while chunk.length < full && !self.ended {
+            match self.reader.read(&mut chunk.buffer[chunk.length..full]) {
+                Ok(0) => self.ended = true,
+                Ok(length) => chunk.length += length,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => (self.ended, self.failure) = (true, Some(error)),
+            }
+        }
+    }
+}
+
+fn grow(buffer: &mut Vec<u8>, length: usize) {
+    if buffer.len() < length {
+        buffer.resize(length, 0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn line_lengths(text: &[u8]) -> Vec<(u64, usize)> {
+        let (mut chunks, mut chunk, mut found) = (Chunks::new(text), Chunk::default(), Vec::new());
+        while chunks.next_into(&mut chunk) {
+            assert!(chunk.buffer.len() <= MAX_LINE + 2 * CHUNK);
+            found.extend(chunk.lines().map(|(number, line)| (number, line.len())));
+        }
+        found
+    }
+
+    #[test]
+    fn lines_survive_chunk_boundaries() {
+        let lengths = [10, CHUNK - 12, 0, CHUNK, MAX_LINE, 5];
+        let text = lengths.map(|length| vec![b'a'; length]).join(&b'\n');
+        assert_eq!(line_lengths(&text), (1..).zip(lengths).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn an_endless_line_is_cut_and_stays_one_line() {
+        let text = [vec![b'a'; 5 * MAX_LINE], b"next".to_vec()].join(&b'\n');
+        let found = line_lengths(&text);
+        assert!(found[0].1 > MAX_LINE);
+        assert_eq!(found[1..], [(2, 4)]);
+    }
+}

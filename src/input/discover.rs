@@ -1,0 +1,133 @@
+//! From the paths that a user gives to the files to read.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use walkdir::WalkDir;
+
+use crate::error::{Error, Result};
+
+/// A file, a pipe or standard input.
+#[derive(Clone, Debug)]
+pub(crate) struct Input {
+    pub name: String,
+    /// False for a file that was only found in a folder, and so may well be something else.
+    pub named: bool,
+    /// A regular file's length when it was found. Reading stops there, so that two passes over a
+    /// growing log see the same lines.
+    pub length: Option<u64>,
+    origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+enum Origin {
+    Path(PathBuf),
+    Stdin,
+    Copy(Arc<File>),
+}
+
+impl Input {
+    pub(super) fn open(&self) -> io::Result<Box<dyn Read>> {
+        let file = match &self.origin {
+            Origin::Stdin => return Ok(Box::new(io::stdin())),
+            Origin::Path(path) => File::open(path)?,
+            Origin::Copy(copy) => {
+                let mut file = copy.try_clone()?;
+                file.rewind()?;
+                file
+            }
+        };
+        Ok(Box::new(file.take(self.length.unwrap_or(u64::MAX))))
+    }
+}
+
+/// Everything to read, in the order of its names.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Inputs {
+    pub files: Vec<Input>,
+    /// The paths as given.
+    pub given: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+impl Inputs {
+    pub fn discover(paths: &[PathBuf]) -> Result<Self> {
+        let mut inputs = Self::default();
+        for path in paths {
+            inputs.given.push(path.display().to_string());
+            if path == Path::new("-") {
+                let name = "standard input".into();
+                inputs.files.push(Input { name, named: true, length: None, origin: Origin::Stdin });
+            } else if path.is_dir() {
+                inputs.add_folder(path)?;
+            } else {
+                inputs.add(path, true)?;
+            }
+        }
+        inputs.given.sort();
+        inputs.files.sort_by(|a, b| a.name.cmp(&b.name).then(b.named.cmp(&a.named)));
+        inputs.drop_repeated_paths();
+        Ok(inputs)
+    }
+
+    fn add(&mut self, path: &Path, named: bool) -> Result<()> {
+        let name = path.display().to_string();
+        let metadata = fs::metadata(path).map_err(|cause| Error::read(&name, cause))?;
+        let length = metadata.is_file().then_some(metadata.len());
+        self.files.push(Input { name, named, length, origin: Origin::Path(path.into()) });
+        Ok(())
+    }
+
+    fn add_folder(&mut self, folder: &Path) -> Result<()> {
+        let visible = |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+        for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(visible) {
+            match entry {
+                Ok(entry) if entry.file_type().is_file() => self.add(entry.path(), false)?,
+                Ok(entry) if entry.file_type().is_dir() => {}
+                // Opening a pipe, or a link to a container's stdout, would wait for ever.
+                Ok(entry) => self.notes.push(format!("Skipped {}: not a regular file.", entry.path().display())),
+                Err(error) => {
+                    let name = error.path().unwrap_or(folder).display().to_string();
+                    match error.into_io_error() {
+                        Some(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(Error::read(name, cause)),
+                        _ => self.notes.push(format!("Skipped {name}: a link that leads nowhere new.")),
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn drop_repeated_paths(&mut self) {
+        let mut seen = std::collections::HashSet::new();
+        self.files.retain(|input| {
+            let place = match &input.origin {
+                Origin::Path(path) => Some(fs::canonicalize(path).unwrap_or_else(|_| path.clone())),
+                _ => None,
+            };
+            let new = seen.insert(place);
+            if !new {
+                self.notes.push(format!("{} was given twice and counted once.", input.name));
+            }
+            new
+        });
+    }
+
+    /// The bytes to read, unless a pipe is among the inputs.
+    pub fn length(&self) -> Option<u64> {
+        self.files.iter().map(|input| input.length).sum()
+    }
+
+    /// Copies pipes to nameless temporary files, for work that reads the logs twice.
+    pub fn make_rereadable(&mut self) -> Result<()> {
+        for input in self.files.iter_mut().filter(|input| input.length.is_none()) {
+            let mut pipe = input.open().map_err(|cause| Error::read(&input.name, cause))?;
+            let mut copy = tempfile::tempfile().map_err(Error::scratch)?;
+            input.length = Some(io::copy(&mut pipe, &mut copy).map_err(Error::scratch)?);
+            input.origin = Origin::Copy(Arc::new(copy));
+        }
+        Ok(())
+    }
+}

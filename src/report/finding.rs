@@ -1,0 +1,99 @@
+//! What needs attention, and the traps behind some of it.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Serialize;
+
+/// How much harm a finding does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Worth tidying up.
+    Low,
+    /// Costs crawl budget or server time.
+    Medium,
+    /// Puts pages' place in search at risk, or takes a large share of the crawl.
+    High,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+        })
+    }
+}
+
+impl FromStr for Severity {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let known = [Self::Low, Self::Medium, Self::High].into_iter().find(|known| known.to_string().eq_ignore_ascii_case(text));
+        known.ok_or_else(|| format!("unknown severity '{text}'; choose high, medium or low"))
+    }
+}
+
+/// One cause that needs attention.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The same for the same cause from run to run.
+    pub id: String,
+    /// Such as `trap.facets` or `spoofing`.
+    pub kind: String,
+    /// How much harm it does.
+    pub severity: Severity,
+    /// What is wrong, in one line.
+    pub title: String,
+    /// Why botlog thinks so, and why it matters.
+    pub evidence: String,
+    /// The number of requests concerned.
+    pub hits: u64,
+    /// The bots concerned, busiest first.
+    pub bots: Vec<String>,
+    /// A few of the URLs concerned.
+    pub examples: Vec<String>,
+    /// What to change. Lines after the first are meant to be pasted.
+    pub fix: String,
+}
+
+/// A URL space in which crawlers waste requests.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Trap {
+    /// The id of the finding that reports it.
+    pub id: String,
+    /// Such as `trap.facets`.
+    pub kind: String,
+    /// The host, where the log names one.
+    pub host: Option<String>,
+    /// The shape of its URLs.
+    pub pattern: String,
+    /// Distinct URLs fetched.
+    pub urls: u64,
+    /// Crawlers' requests for them.
+    pub hits: u64,
+    /// Bytes sent in answer.
+    pub bytes: u64,
+    /// The crawlers caught in it, busiest first.
+    pub bots: Vec<TrappedBot>,
+    /// A few of its URLs.
+    pub examples: Vec<String>,
+    /// Patterns for `Disallow` lines that keep crawlers out. Empty where robots.txt is no remedy.
+    pub disallow: Vec<String>,
+}
+
+/// What a trap costs one crawler.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct TrappedBot {
+    /// The bot's name.
+    pub name: String,
+    /// Its requests in the trap.
+    pub hits: u64,
+    /// All its requests to the host.
+    pub host_hits: u64,
+}

@@ -1,0 +1,65 @@
+//! Everything that a scan and its verification leave for the analysis.
+
+use std::collections::BTreeMap;
+
+use super::claim::ClaimKey;
+use super::names::Names;
+use super::read::FileSummary;
+use super::tally::Bucket;
+use crate::agent::{Bot, Purpose};
+use crate::error::Result;
+use crate::http::Status;
+use crate::table::{BotId, ClaimId, HostId, Sealed, Shard, Standing};
+use crate::time::{Span, Zone};
+use crate::verify::Judgement;
+
+pub(crate) struct Crawl {
+    pub zone: Zone,
+    pub files: Vec<FileSummary>,
+    /// From the first counted request to the last.
+    pub span: Span,
+    /// All counted requests, people's too.
+    pub statuses: BTreeMap<Status, u64>,
+    pub buckets: Vec<Bucket>,
+    /// By [`ClaimId`]. A claim whose requests were all filtered out is not judged.
+    pub claims: Vec<(ClaimKey, Option<Judgement>)>,
+    /// By [`ClaimId`].
+    pub standings: Vec<Option<Standing>>,
+    /// Each bot's hits on each host, impostors left out.
+    pub host_hits: foldhash::HashMap<(BotId, HostId), u64>,
+    /// What the reader should know about the input and the checks.
+    pub notes: Vec<String>,
+    pub(super) bots: Vec<Bot>,
+    pub(super) hosts: Vec<String>,
+    pub(super) names: Names,
+    pub(super) table: Sealed,
+}
+
+impl Crawl {
+    pub fn bot(&self, id: BotId) -> &Bot {
+        &self.bots[usize::from(id.0)]
+    }
+
+    pub fn bots(&self) -> impl Iterator<Item = (BotId, &Bot)> {
+        (0..).map(BotId).zip(&self.bots)
+    }
+
+    /// Whether the bot finds its URLs by following links, as monitors, previews and tools do not.
+    pub fn is_crawler(&self, id: BotId) -> bool {
+        use Purpose::{AiSearch, AiTraining, Archive, Other, Search, Seo};
+        matches!(self.bot(id).purpose, Search | AiTraining | AiSearch | Seo | Archive | Other)
+    }
+
+    /// `None` where the log names no host.
+    pub fn host(&self, id: HostId) -> Option<&str> {
+        Some(self.hosts[usize::from(id.0)].as_str()).filter(|name| !name.is_empty())
+    }
+
+    pub fn claim(&self, id: ClaimId) -> &(ClaimKey, Option<Judgement>) {
+        &self.claims[id.0 as usize]
+    }
+
+    pub fn shard(&self, index: usize) -> Result<Shard> {
+        self.table.shard(index, &self.standings)
+    }
+}

@@ -1,0 +1,78 @@
+//! What a URL is for, judged by its path.
+
+use super::Url;
+
+const STYLE_OR_SCRIPT: &[&str] = &["css", "js", "mjs"];
+const MEDIA: &[&str] = &[
+    "png", "jpg", "jpeg", "gif", "webp", "avif", "svg", "ico", "bmp", "tif", "tiff", "heic", "woff",
+    "woff2", "ttf", "otf", "eot", "mp4", "webm", "mov", "mp3", "ogg", "wav", "m4a", "m3u8", "map",
+    "wasm", "webmanifest", "swf",
+];
+const DOWNLOADS: &[&str] = &[
+    "pdf", "zip", "gz", "tgz", "bz2", "xz", "zst", "7z", "rar", "tar", "iso", "dmg", "exe", "msi",
+    "deb", "rpm", "apk", "jar", "whl", "bin", "doc", "docx", "xls", "xlsx", "ppt", "pptx", "epub", "csv",
+];
+const PAGES: &[&str] =
+    &["html", "htm", "shtml", "xhtml", "php", "asp", "aspx", "jsp", "cfm", "cgi", "pl", "do", "action"];
+/// Endpoints that serve styles, scripts or images without saying so in an extension.
+const ASSET_ENDPOINTS: &[&str] = &["/load.php", "/_next/image", "/css.php", "/js.php", ".axd"];
+
+/// Files that scanners look for on every site, whatever it runs.
+const PROBES: &[&str] = &[
+    "/.env", "/.git", "/.svn", "/.hg", "/.aws", "/.ssh", "/.ds_store", "/.htaccess", "/.htpasswd",
+    "/.vscode", "/.idea", "/.docker", "wp-login.php", "xmlrpc.php", "wp-config", "/wp-admin",
+    "wlwmanifest", "phpmyadmin", "/phpinfo", "/phpunit", "eval-stdin", "/cgi-bin/", "/actuator",
+    "/boaform", "/hnap1", "/etc/passwd", "/../", "%2e%2e", "/server-status", "/_ignition",
+    "/shell.php", "/adminer", "/config.php", "/config.json", "/admin.php", "/owa/", "/autodiscover",
+    "/manager/html", "/solr/admin", "/id_rsa", "/web.config", "/backup.",
+];
+
+impl Url<'_> {
+    fn extension_in(self, lists: &[&[&str]]) -> bool {
+        self.extension().is_some_and(|extension| {
+            lists.iter().copied().flatten().any(|known| known.eq_ignore_ascii_case(extension))
+        })
+    }
+
+    /// A style sheet, script, image, font or media file.
+    pub fn is_asset(self) -> bool {
+        self.extension_in(&[STYLE_OR_SCRIPT, MEDIA])
+            || ASSET_ENDPOINTS.iter().any(|endpoint| self.path.ends_with(endpoint))
+    }
+
+    /// What a search engine needs in order to render a page.
+    pub fn is_style_or_script(self) -> bool {
+        self.extension_in(&[STYLE_OR_SCRIPT]) || (self.is_asset() && !self.extension_in(&[MEDIA]))
+    }
+
+    pub fn is_download(self) -> bool {
+        self.extension_in(&[DOWNLOADS])
+    }
+
+    /// A path with no extension, or one that web pages have.
+    pub fn is_document(self) -> bool {
+        (self.extension().is_none() || self.extension_in(&[PAGES])) && !self.is_asset()
+    }
+
+    pub fn is_robots_txt(self) -> bool {
+        self.path == "/robots.txt"
+    }
+
+    /// Files that clients ask for by convention, with no link to them. Their absence is no fault.
+    pub fn is_conventional(self) -> bool {
+        const NAMES: &[&str] = &[
+            "/robots.txt", "/favicon.", "/apple-touch-icon", "/.well-known/", "/ads.txt",
+            "/app-ads.txt", "/llms.txt", "/llms-full.txt", "/humans.txt", "/security.txt",
+            "/sellers.json", "/browserconfig.xml", "/apple-app-site-association",
+        ];
+        NAMES.iter().any(|name| self.path.starts_with(name))
+            || (self.path.starts_with("/sitemap") && !self.is_document())
+    }
+
+    /// A search for secrets or known holes rather than a link that someone followed.
+    pub fn is_probe(self) -> bool {
+        let path = self.path.to_ascii_lowercase();
+        PROBES.iter().any(|probe| path.contains(probe))
+            || self.extension_in(&[&["sql", "bak", "swp", "env", "old", "ini", "pem"]])
+    }
+}

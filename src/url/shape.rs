@@ -1,0 +1,117 @@
+//! Generalising URLs: the section and the template that a path belongs to.
+
+use super::Url;
+
+const LANGUAGES: &str = "af am ar az be bg bn bs ca cs cy da de el en eo es et eu fa fi fr ga gl gu he hi hr hu \
+    hy id is it ja ka kk km kn ko lt lv mk ml mn mr ms mt nb ne nl nn no pa pl pt ro ru si sk sl sq sr \
+    sv sw ta te th tl tr uk ur uz vi zh";
+
+pub(crate) fn is_number(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit())
+}
+
+/// `fr`, `pt-BR`, `zh_Hans`.
+pub(crate) fn is_language(text: &str) -> bool {
+    let (language, region) = text.split_once(['-', '_']).unwrap_or((text, "aa"));
+    language.len() == 2
+        && matches!(region.len(), 2 | 4)
+        && region.bytes().all(|b| b.is_ascii_alphabetic())
+        && LANGUAGES.split(' ').any(|known| known.eq_ignore_ascii_case(language))
+}
+
+/// A long random-looking value: a hash, a UUID, a session id. Slugs and numbers are not.
+pub(crate) fn is_token(text: &str) -> bool {
+    let allowed = |b: u8| b.is_ascii_alphanumeric() || b"-_.=!,".contains(&b);
+    if text.len() < 16 || !text.bytes().all(allowed) {
+        return false;
+    }
+    let class = |b: u8| (b.is_ascii_digit(), b.is_ascii_uppercase());
+    let changes = |run: &str| run.as_bytes().windows(2).filter(|pair| class(pair[0]) != class(pair[1])).count();
+    let runs = text.split(|c: char| !c.is_ascii_alphanumeric());
+    // Random text switches between digits and letter cases every few characters; words do not.
+    let changes: usize = runs.map(changes).sum();
+    let hex = text.bytes().all(|b| b.is_ascii_hexdigit() || b == b'-');
+    changes * 5 >= text.len() || (hex && changes >= 2)
+}
+
+/// Whether a path segment names one item among many rather than a fixed part of the site.
+fn is_variable(segment: &str) -> bool {
+    let digits = segment.bytes().filter(u8::is_ascii_digit).count();
+    let escapes = segment.bytes().filter(|&b| b == b'%').count();
+    is_number(segment)
+        || digits.saturating_sub(2 * escapes) >= 3
+        || segment.len() - 2 * escapes.min(segment.len() / 3) > 32
+        || segment.bytes().filter(|&b| b == b'-').count() >= 3
+}
+
+impl<'a> Url<'a> {
+    /// The top folder, after any language folder: `/shop/`, `/fr/blog/`, or `/` for top-level pages.
+    /// `/*/` stands for folders that are ids or dates.
+    pub fn section(self) -> &'a str {
+        let path = self.bare_path();
+        let mut end = 1;
+        while let Some((folder, rest)) = path.get(end..).and_then(|rest| rest.split_once('/')) {
+            if rest.is_empty() || folder.is_empty() {
+                break;
+            }
+            if is_variable(folder) {
+                return if end == 1 { "/*/" } else { &path[..end] };
+            }
+            let language = end == 1 && is_language(folder);
+            end += folder.len() + 1;
+            if !language {
+                break;
+            }
+        }
+        path.get(..end).unwrap_or("/")
+    }
+
+    /// A pattern for this path and its siblings: `/product/*`, `/blog/*/*/*`, `/index.php`.
+    pub fn template(self) -> String {
+        const DEEPEST: usize = 5;
+        let section = self.section();
+        let path = self.bare_path();
+        let fixed = if section == "/*/" { "/" } else { section };
+        let rest = path.get(fixed.len()..).unwrap_or("");
+        if section == "/" && !is_variable(rest) {
+            return path.into();
+        }
+        let depth = rest.split('/').filter(|segment| !segment.is_empty()).count();
+        let mut template = format!("{fixed}{}", vec!["*"; depth.clamp(1, DEEPEST)].join("/"));
+        if let Some(extension) = self.extension() {
+            template.extend([".", extension]);
+        }
+        template
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sections_and_templates() {
+        for (url, section, template) in [
+            ("/", "/", "/"),
+            ("/about/", "/", "/about/"),
+            ("/how-to-pitch-a-tent/", "/", "/*"),
+            ("/shop/tent?color=red", "/shop/", "/shop/*"),
+            ("/fr/blog/a/b.html", "/fr/blog/", "/fr/blog/*/*.html"),
+            ("/2026/01/post", "/*/", "/*/*/*"),
+            ("/cart;jsessionid=a/b", "/", "/cart"),
+        ] {
+            let url = Url::new(url);
+            assert_eq!((url.section(), url.template().as_str()), (section, template));
+        }
+    }
+
+    #[test]
+    fn tokens_are_told_from_slugs() {
+        assert!(is_token("9f2c4e1ab07d4c55a3e8d1f0b6c7a291"));
+        assert!(is_token("550e8400-e29b-41d4-a716-446655440000"));
+        assert!(is_token("kXw9QpLm2ZtR7vBn"));
+        assert!(!is_token("alpine-wool-jacket-2026"));
+        assert!(!is_token("History_of_Great_Britain"));
+        assert!(!is_token("12345678901234567890"));
+    }
+}
