@@ -1,0 +1,14 @@
+//! Writes the synthetic sample: `cargo run --example generate-sample`.
+
+mod generator;
+
+use std::path::Path;
+use std::{fs, io};
+
+fn main() -> io::Result<()> {
+    let requests = generator::requests();
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("samples/access.log");
+    fs::write(&path, generator::log(&requests))?;
+    println!("Wrote {} requests to {}", requests.len(), path.display());
+    Ok(())
+}
