@@ -1,0 +1,154 @@
+//! Exact counts of what each suspect costs.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::kind::Kind;
+use super::{Found, Suspects, counts, finding};
+use crate::scan::Crawl;
+use crate::table::{BotId, HostId, Page, Shard};
+use crate::url::Url;
+
+/// How many of a suspect's URLs are kept for its review and as examples.
+const DRAWN_URLS: usize = 48;
+const LONGEST_DRAWN_URL: usize = 4096;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Spent {
+    pub urls: u64,
+    pub hits: u64,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Cost {
+    pub urls: u64,
+    pub live_urls: u64,
+    pub bytes: u64,
+    pub bots: HashMap<BotId, Spent>,
+    /// The live URLs with the lowest hashes: a fair draw, whatever order they come in.
+    drawn: BTreeSet<(u64, String)>,
+}
+
+impl Cost {
+    fn add(&mut self, page: Page<'_>, kind: &Kind, crawl: &Crawl) {
+        let (mut counted, mut live) = (false, false);
+        for (bot, hits) in page.by_bot().filter(|&(bot, _)| crawl.is_crawler(bot)) {
+            let mut count = 0;
+            for hit in hits.iter().filter(|hit| counts(hit.status)) {
+                count += 1;
+                live |= (kind.is_live)(hit.status);
+                self.bytes = self.bytes.saturating_add(hit.bytes);
+            }
+            if count > 0 {
+                counted = true;
+                self.spend(
+                    bot,
+                    Spent {
+                        urls: 1,
+                        hits: count,
+                    },
+                );
+            }
+        }
+        self.urls += u64::from(counted);
+        if live {
+            self.live_urls += 1;
+            self.draw(xxh3_64(page.url.text.as_bytes()), page.url.text);
+        }
+    }
+
+    fn spend(&mut self, bot: BotId, more: Spent) {
+        let spent = self.bots.entry(bot).or_default();
+        spent.urls += more.urls;
+        spent.hits += more.hits;
+    }
+
+    fn draw(&mut self, hash: u64, url: &str) {
+        if self.drawn.len() < DRAWN_URLS || self.drawn.last().is_some_and(|last| hash <= last.0) {
+            self.drawn
+                .insert((hash, url.get(..LONGEST_DRAWN_URL).unwrap_or(url).into()));
+            if self.drawn.len() > DRAWN_URLS {
+                self.drawn.pop_last();
+            }
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.urls += other.urls;
+        self.live_urls += other.live_urls;
+        self.bytes = self.bytes.saturating_add(other.bytes);
+        other
+            .bots
+            .iter()
+            .for_each(|(&bot, &spent)| self.spend(bot, spent));
+        other
+            .drawn
+            .iter()
+            .for_each(|(hash, url)| self.draw(*hash, url));
+    }
+
+    pub fn drawn(&self) -> Vec<Url<'_>> {
+        self.drawn.iter().map(|(_, url)| Url::new(url)).collect()
+    }
+}
+
+pub(in crate::analysis) struct Costs<'a> {
+    crawl: &'a Crawl,
+    suspects: &'a Suspects,
+    /// By host and place in its lineup.
+    costs: HashMap<(HostId, usize), Cost>,
+}
+
+impl<'a> Costs<'a> {
+    pub fn new(crawl: &'a Crawl, suspects: &'a Suspects) -> Self {
+        Self {
+            crawl,
+            suspects,
+            costs: HashMap::default(),
+        }
+    }
+
+    pub fn observe(&mut self, shard: &Shard) {
+        for page in shard.pages().filter(|page| !page.hits.is_empty()) {
+            if let Some(lineup) = self.suspects.hosts.get(&page.host)
+                && let Some(place) = lineup.first_match(page.url)
+            {
+                self.costs.entry((page.host, place)).or_default().add(
+                    page,
+                    lineup.0[place].0,
+                    self.crawl,
+                );
+            }
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        for (suspect, cost) in other.costs {
+            self.costs.entry(suspect).or_default().merge(&cost);
+        }
+    }
+
+    /// The traps that are material, the costliest first.
+    pub fn finish(self) -> Vec<Found> {
+        let hosts = &self.suspects.hosts;
+        let by_finding =
+            super::keys::grouped(self.costs.iter().filter_map(|(&(host, place), cost)| {
+                Some(((host, hosts.get(&host)?.0[place].0.name), (place, cost)))
+            }));
+        let mut found: Vec<Found> = by_finding
+            .into_iter()
+            .filter_map(|((host, _), costs)| {
+                finding::compose(self.crawl, host, hosts.get(&host)?, &costs)
+            })
+            .collect();
+        found.sort_by(|a, b| {
+            b.trap
+                .hits
+                .cmp(&a.trap.hits)
+                .then_with(|| a.trap.id.cmp(&b.trap.id))
+        });
+        found
+    }
+}

@@ -1,0 +1,87 @@
+//! `Disallow` patterns that are safe to paste.
+
+use super::sample::Site;
+use crate::url::{Pattern, Url};
+
+/// More lines than this are not read, and suggest that robots.txt is the wrong remedy.
+pub(super) const MOST_PATTERNS: usize = 24;
+const LONGEST_LITERAL: usize = 100;
+
+/// Whether text from a log means only itself in robots.txt and in a server's configuration.
+pub(super) fn is_literal(text: &str) -> bool {
+    let plain = |b: u8| b.is_ascii_alphanumeric() || b"/-_.~%,+:=|[]@".contains(&b);
+    !text.is_empty() && text.len() <= LONGEST_LITERAL && text.bytes().all(plain)
+}
+
+/// The patterns for a query key below `prefix`. The shorter `*color=` would match `bgcolor=` too.
+pub(super) fn for_key(prefix: &str, key: &str) -> Vec<String> {
+    if !is_literal(prefix) || !is_literal(key) {
+        return Vec::new();
+    }
+    vec![format!("{prefix}*?{key}="), format!("{prefix}*&{key}=")]
+}
+
+/// The sampled URLs that a pattern must leave alone.
+pub(super) struct Innocents<'a>(Vec<&'a str>);
+
+impl<'a> Innocents<'a> {
+    /// Every style sheet and script, and whatever else was served and is not `guilty`.
+    pub fn of(site: &Site<'a>, guilty: impl Fn(Url<'_>) -> bool) -> Self {
+        let needed = site
+            .all
+            .iter()
+            .filter(|entry| !entry.is_page && entry.url().is_style_or_script());
+        let served = site
+            .open
+            .iter()
+            .copied()
+            .filter(|entry| entry.status.is_success() && !guilty(entry.url()));
+        Self(needed.chain(served).map(|entry| entry.url().text).collect())
+    }
+
+    pub fn are_spared_by(&self, pattern: &str) -> bool {
+        let needs_query = pattern.contains(['?', '&']);
+        let pattern = Pattern::new(pattern);
+        let has_query = |url: &str| memchr::memchr2(b'?', b'&', url.as_bytes()).is_some();
+        !self
+            .0
+            .iter()
+            .any(|url| (!needs_query || has_query(url)) && pattern.matches(url))
+    }
+
+    /// The first set of patterns that blocks no innocent URL, or none.
+    pub fn first_safe(&self, choices: impl IntoIterator<Item = Vec<String>>) -> Vec<String> {
+        let safe = |patterns: &Vec<String>| {
+            !patterns.is_empty() && patterns.iter().all(|p| self.are_spared_by(p))
+        };
+        choices.into_iter().find(safe).unwrap_or_default()
+    }
+}
+
+/// The longest folder that holds all of `paths`, with its final slash.
+pub(super) fn common_folder<'a>(paths: impl IntoIterator<Item = &'a str>) -> &'a str {
+    let common = common_start(paths);
+    common.rfind('/').map_or("/", |slash| &common[..=slash])
+}
+
+/// The one path that all of `paths` are, or else their folder and `*`.
+pub(super) fn outline<'a>(paths: impl IntoIterator<Item = &'a str> + Clone) -> String {
+    let common = common_start(paths.clone());
+    if paths.clone().into_iter().all(|path| path == common) {
+        common.into()
+    } else {
+        format!("{}*", common_folder(paths))
+    }
+}
+
+fn common_start<'a>(paths: impl IntoIterator<Item = &'a str>) -> &'a str {
+    let common = paths.into_iter().reduce(|common, path| {
+        let length = common
+            .bytes()
+            .zip(path.bytes())
+            .take_while(|(a, b)| a == b)
+            .count();
+        common.get(..length).unwrap_or("/")
+    });
+    common.unwrap_or("/")
+}

@@ -1,0 +1,289 @@
+//! Telling filters from other named values, whether they stand in the query or in the path.
+
+use foldhash::{HashMap, HashSet};
+
+use super::FEWEST_COMBINATIONS;
+use crate::analysis::traps::hints::Role;
+use crate::analysis::traps::keys::{Key, grouped, ranked, share, share_of, tally};
+use crate::analysis::traps::sample::Entry;
+use crate::url::{is_number, is_token};
+
+/// A filter's values are each used at least this often, on average.
+const REUSE: f64 = 2.5;
+const FEWEST_USES: usize = 5;
+/// A menu offers no more values than this. Keys with more may still be filters, if optional.
+const MENU: usize = 60;
+/// A key in more of the URLs than this is part of the address and no option.
+const ALWAYS: f64 = 0.97;
+/// Two keys belong together if this many URLs have both.
+const TOGETHER: usize = 3;
+/// The share of URLs that must have three filters at once, where that is the evidence.
+const DEEP_SHARE: f64 = 0.15;
+/// The share of its URLs in which a pair of keys must be in its rarer order to count as reordered.
+const REORDERED_SHARE: f64 = 0.15;
+/// Combinations per listing that it takes. Products have a few variants, so the weaker the other
+/// evidence, the more are needed.
+const CROWD_OF_OPTIONS: usize = 3;
+const CROWD: usize = 25;
+/// How far combinations must outnumber values. Where one key determines the rest, they do not.
+const MULTIPLICATION: f64 = 1.5;
+/// Keys are numbered by the bits of a word.
+const MOST_KEYS: usize = 64;
+
+/// A URL as its fixed part and its named values.
+pub(super) struct Parsed<'a> {
+    pub entry: &'a Entry,
+    pub base: Vec<&'a str>,
+    pub pairs: Vec<(&'a str, &'a str)>,
+}
+
+/// Keys that combine, the most used first, and the paths on which they do.
+pub(super) struct Family<'a> {
+    pub keys: Vec<&'a str>,
+    pub paths: Vec<&'a str>,
+    /// Keys for order and layout, which multiply the same listings further.
+    pub companions: Vec<&'a str>,
+}
+
+struct Filter<'a> {
+    name: &'a str,
+    /// It has few values, and they or its name are those of a menu rather than of a counter.
+    is_menu: bool,
+    is_small: bool,
+}
+
+/// A URL that has two filters or more.
+struct Choice<'a> {
+    path: &'a str,
+    /// What says which listing this is.
+    base: Vec<&'a str>,
+    /// Filters by number, in the order of the URL.
+    values: Vec<(usize, &'a str)>,
+    keys: u64,
+}
+
+fn is_range(value: &str) -> bool {
+    value
+        .split_once(['-', '_', ':', ','])
+        .is_some_and(|(low, high)| is_number(low) && (high.is_empty() || is_number(high)))
+}
+
+fn is_filter(key: &Key<'_>) -> bool {
+    key.uses.len() >= FEWEST_USES
+        && match key.hint {
+            Some(Role::Filter) => true,
+            None => (key.reuse() >= REUSE && !key.mostly(is_token)) || key.mostly(is_range),
+            Some(_) => false,
+        }
+}
+
+/// Whether a key that is no filter says which listing is meant, rather than how to show it.
+fn is_address(key: &Key<'_>) -> bool {
+    !matches!(
+        key.hint,
+        Some(Role::Page | Role::Presentation | Role::Tracking | Role::Session)
+    )
+}
+
+pub(super) fn families<'a>(urls: &[Parsed<'a>]) -> Vec<Family<'a>> {
+    if urls.len() < FEWEST_COMBINATIONS {
+        return Vec::new();
+    }
+    let keys = Key::gather(urls.iter().flat_map(|url| {
+        url.pairs
+            .iter()
+            .map(|&(name, value)| (name, (value, url.entry)))
+    }));
+    let (mut filters, others): (Vec<_>, Vec<_>) = keys.iter().partition(|key| is_filter(key));
+    let addresses: HashSet<&str> = others
+        .iter()
+        .filter(|key| is_address(key))
+        .map(|key| key.name)
+        .collect();
+    filters.sort_by_key(|key| std::cmp::Reverse(key.uses.len()));
+    let filter = |key: &&Key<'a>| {
+        let is_small = key.values.len() <= MENU;
+        let is_menu = key.hint == Some(Role::Filter)
+            || (is_small && key.values.len() > 1 && !key.is_numeric());
+        Filter {
+            name: key.name,
+            is_menu,
+            is_small,
+        }
+    };
+    let filters: Vec<Filter<'a>> = filters.iter().take(MOST_KEYS).map(filter).collect();
+    let numbers: HashMap<&str, usize> = filters
+        .iter()
+        .enumerate()
+        .map(|(number, key)| (key.name, number))
+        .collect();
+    let choice = |url: &Parsed<'a>| {
+        let mut choice = Choice {
+            path: url.entry.url().path,
+            base: url.base.clone(),
+            values: Vec::new(),
+            keys: 0,
+        };
+        for &(name, value) in url.pairs.iter().filter(|(_, value)| !value.is_empty()) {
+            if let Some(&number) = numbers.get(name) {
+                choice.values.push((number, value));
+                choice.keys |= 1 << number;
+            } else if addresses.contains(name) {
+                choice.base.push(value);
+            }
+        }
+        (choice.keys.count_ones() >= 2).then_some(choice)
+    };
+    let choices: Vec<Choice<'a>> = urls.iter().filter_map(choice).collect();
+    let clusters = clusters(&Pairs::of(choices.iter()));
+    let in_cluster = |cluster: u64| {
+        choices
+            .iter()
+            .filter(|choice| (choice.keys & cluster).count_ones() >= 2)
+            .collect::<Vec<_>>()
+    };
+    let companions: Vec<&str> = others
+        .iter()
+        .filter(|key| key.hint == Some(Role::Presentation))
+        .map(|key| key.name)
+        .collect();
+    let judged = clusters
+        .into_iter()
+        .filter_map(|cluster| judge(&in_cluster(cluster), &filters));
+    judged
+        .map(|(keys, paths)| Family {
+            keys,
+            paths,
+            companions: companions.clone(),
+        })
+        .collect()
+}
+
+fn bits(set: u64) -> impl Iterator<Item = usize> {
+    (0..MOST_KEYS).filter(move |bit| set >> bit & 1 == 1)
+}
+
+fn set_of(numbers: impl Iterator<Item = usize>) -> u64 {
+    numbers.fold(0, |set, number| set | 1 << number)
+}
+
+/// How often each key comes before each other one.
+struct Pairs(Vec<[usize; MOST_KEYS]>);
+
+impl Pairs {
+    fn of<'a>(choices: impl Iterator<Item = &'a Choice<'a>>) -> Self {
+        let mut before = vec![[0; MOST_KEYS]; MOST_KEYS];
+        for choice in choices {
+            for (index, &(first, _)) in choice.values.iter().enumerate() {
+                choice.values[index + 1..]
+                    .iter()
+                    .for_each(|&(second, _)| before[first][second] += 1);
+            }
+        }
+        Self(before)
+    }
+
+    fn together(&self, a: usize, b: usize) -> usize {
+        self.0[a][b] + self.0[b][a]
+    }
+
+    fn partners(&self, key: usize) -> u64 {
+        set_of(
+            (0..MOST_KEYS).filter(|&other| other != key && self.together(key, other) >= TOGETHER),
+        )
+    }
+
+    /// Three of `keys` that all combine. A page number combines with each filter, but makes no three.
+    fn has_triangle(&self, keys: u64) -> bool {
+        bits(keys).any(|a| {
+            bits(self.partners(a) & keys).any(|b| self.partners(a) & self.partners(b) & keys != 0)
+        })
+    }
+
+    fn is_reordered(&self, a: usize, b: usize) -> bool {
+        let rarer = self.0[a][b].min(self.0[b][a]);
+        a != b && rarer >= FEWEST_USES && share(rarer, self.together(a, b)) >= REORDERED_SHARE
+    }
+}
+
+/// Sets of keys that are linked by occurring together.
+fn clusters(pairs: &Pairs) -> Vec<u64> {
+    let mut clusters: Vec<u64> = Vec::new();
+    for key in (0..MOST_KEYS).filter(|&key| pairs.partners(key) != 0) {
+        let linked = pairs.partners(key) | 1 << key;
+        let merged = clusters
+            .extract_if(.., |cluster| *cluster & linked != 0)
+            .fold(linked, |all, cluster| all | cluster);
+        clusters.push(merged);
+    }
+    clusters
+}
+
+/// The keys and paths of a cluster, if it is one of filters.
+fn judge<'a>(
+    choices: &[&Choice<'a>],
+    filters: &[Filter<'a>],
+) -> Option<(Vec<&'a str>, Vec<&'a str>)> {
+    let uses = tally(choices.iter().flat_map(|choice| bits(choice.keys)));
+    let all = set_of(uses.keys().copied());
+    let optional = set_of(bits(all).filter(|key| share(uses[key], choices.len()) < ALWAYS));
+    let menus = set_of(bits(all).filter(|&key| filters[key].is_menu));
+    let small = set_of(bits(all).filter(|&key| filters[key].is_small));
+    let pairs = Pairs::of(choices.iter().copied());
+    let deep = |keys: u64| {
+        share_of(choices, |choice| (choice.keys & keys).count_ones() >= 3) >= DEEP_SHARE
+    };
+    let free = pairs.has_triangle(optional) && !is_hierarchy(choices, optional);
+    let reordered = bits(menus).any(|a| bits(small | menus).any(|b| pairs.is_reordered(a, b)));
+
+    let (keys, crowd) = if free && deep(optional) {
+        (optional, CROWD_OF_OPTIONS)
+    } else if free && optional & menus != 0 {
+        (optional, CROWD)
+    } else if deep(menus) || reordered {
+        (menus | small, CROWD)
+    } else {
+        return None;
+    };
+    let paths = crowded_paths(choices, keys, crowd)?;
+    Some((bits(keys).map(|key| filters[key].name).collect(), paths))
+}
+
+/// Whether each key comes only with all the more common ones, as year, month and day do.
+fn is_hierarchy(choices: &[&Choice<'_>], keys: u64) -> bool {
+    let order = ranked(choices.iter().flat_map(|choice| bits(choice.keys & keys)));
+    let is_prefix = |set: u64| set == set_of(order.iter().copied().take(set.count_ones() as usize));
+    share_of(choices, |choice| is_prefix(choice.keys & keys)) >= ALWAYS
+}
+
+/// The paths of the listings that have `crowd` combinations of `keys`, if these multiply.
+fn crowded_paths<'a>(choices: &[&Choice<'a>], keys: u64, crowd: usize) -> Option<Vec<&'a str>> {
+    let listings = grouped(choices.iter().map(|choice| {
+        let (mut chosen, fixed): (Vec<_>, Vec<_>) = choice
+            .values
+            .iter()
+            .copied()
+            .partition(|(key, _)| keys >> key & 1 == 1);
+        chosen.sort_unstable();
+        ((&choice.base, fixed), (chosen, choice.path))
+    }));
+    let (mut paths, mut values, mut combinations) =
+        (Vec::new(), HashSet::<&(usize, &str)>::default(), 0);
+    for (_, urls) in &listings {
+        let distinct: HashSet<_> = urls.iter().map(|(chosen, _)| chosen).collect();
+        if distinct.len() >= crowd {
+            combinations += distinct.len();
+            // A slider's ranges are all different, and still identify nothing.
+            values.extend(
+                distinct
+                    .into_iter()
+                    .flatten()
+                    .filter(|(_, value)| !is_range(value)),
+            );
+            paths.extend(urls.iter().map(|&(_, path)| path));
+        }
+    }
+    (combinations >= FEWEST_COMBINATIONS
+        && share(combinations, values.len().max(1)) >= MULTIPLICATION)
+        .then_some(paths)
+}

@@ -1,0 +1,96 @@
+//! Faceted navigation: filters whose combinations multiply a few listings without limit.
+//!
+//! Such URLs consist wholly of parts that recur, so that no part identifies the page. That sets
+//! them apart from a catalogue, however large, in which each URL has an id or a slug of its own.
+
+mod combinations;
+mod lists;
+mod path;
+mod query;
+
+use foldhash::HashSet;
+
+use super::keys::grouped;
+use super::kind::{Kind, Suspect};
+use super::sample::{Entry, Site};
+use crate::http::Status;
+use crate::url::Url;
+
+pub(super) const KIND: Kind = Kind {
+    name: "trap.facets",
+    predicament: "is stuck in filter combinations",
+    fix: "Offer filters as forms or #fragments instead of links, keep them in one order, and answer 404 when nothing matches.",
+    is_live: Status::is_success,
+    few_suffice: false,
+    detect,
+};
+
+/// Fewer combinations in the sample than this show no structure.
+const FEWEST_COMBINATIONS: usize = 30;
+/// A section with this many candidate URLs is judged alone. Smaller ones are judged together.
+const LARGE_SECTION: usize = 150;
+
+fn detect(site: &Site<'_>) -> Vec<Suspect> {
+    let ((query, lists), path) = rayon::join(
+        || (query::detect(site), lists::detect(site)),
+        || path::detect(site),
+    );
+    query.into_iter().chain(lists).chain(path).collect()
+}
+
+/// The sections of a site to which a rule applies.
+#[derive(Clone)]
+struct Scope {
+    /// Large sections that were judged and cleared.
+    cleared: HashSet<String>,
+}
+
+impl Scope {
+    /// Judges each large section, and the rest as one. One name can be a filter in the shop and a
+    /// product's variant elsewhere, and an honest section must not drown out a trapped one.
+    fn judge<'a, T>(
+        entries: impl Iterator<Item = &'a Entry>,
+        judge: impl Fn(&[&'a Entry]) -> Vec<T>,
+    ) -> (Self, Vec<T>) {
+        let (mut cleared, mut found, mut rest) = (HashSet::default(), Vec::new(), Vec::new());
+        for (section, entries) in grouped(entries.map(|entry| (entry.url().section(), entry))) {
+            if entries.len() < LARGE_SECTION {
+                rest.extend(entries);
+                continue;
+            }
+            let verdicts = judge(&thinned(entries));
+            if verdicts.is_empty() {
+                cleared.insert(section.into());
+            }
+            found.extend(verdicts);
+        }
+        found.extend(judge(&thinned(rest)));
+        (Self { cleared }, found)
+    }
+
+    fn includes(&self, url: Url<'_>) -> bool {
+        self.cleared.is_empty() || !self.cleared.contains(url.section())
+    }
+}
+
+/// No more entries than a verdict needs, in runs, so that a listing keeps its combinations.
+fn thinned(entries: Vec<&Entry>) -> Vec<&Entry> {
+    const ENOUGH: usize = 4_000;
+    const RUN: usize = 50;
+    let step = (entries.len() / ENOUGH).max(1);
+    entries
+        .chunks(RUN)
+        .step_by(step)
+        .flatten()
+        .copied()
+        .collect()
+}
+
+/// Names from a log, fit for a sentence.
+fn listed(names: &[&str]) -> String {
+    let names: Vec<_> = names
+        .iter()
+        .map(|name| crate::words::shorten(name, 30))
+        .collect();
+    crate::words::list(&names, 5)
+}

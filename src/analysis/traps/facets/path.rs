@@ -1,0 +1,358 @@
+//! Filters as path segments: `/shoes/color-red/size-9/`, `/shoes/color/red/`, `/shoes/red/wool/`.
+
+use foldhash::{HashMap, HashSet};
+
+use super::combinations::{Parsed, families};
+use super::{FEWEST_COMBINATIONS, Scope, listed};
+use crate::analysis::traps::disallow::{self, Innocents, is_literal};
+use crate::analysis::traps::hints::{self, Role};
+use crate::analysis::traps::keys::{grouped, ranked, share, share_of, tally};
+use crate::analysis::traps::kind::{Description, Suspect};
+use crate::analysis::traps::sample::{Entry, Site};
+use crate::url::{Url, is_language, is_number};
+
+/// A listing and two filters.
+const SHALLOWEST: usize = 3;
+const DEEPEST: usize = 16;
+/// A segment in fewer URLs than this may identify a page.
+const RECURRING: usize = 4;
+/// A segment floats if this share of its uses is away from its usual depth.
+const FLOATING_SHARE: f64 = 0.1;
+/// The share of URLs that must have two floating segments.
+const COMBINED_SHARE: f64 = 0.25;
+/// How far combinations must outnumber the segments that they are made of.
+const MULTIPLICATION: f64 = 3.0;
+/// Slugs have the form of a name and a value too, but begin with more words than a site has filters.
+const MOST_NAMES: usize = 12;
+/// The most segments that filters of a fixed depth are taken to be made of.
+const SMALL_VOCABULARY: usize = 80;
+/// Where this share of the URLs gets visitors from search, they are landing pages.
+const VISITED_SHARE: f64 = 0.3;
+
+/// What marks the filters in a path.
+#[derive(Default)]
+struct Marks<'a> {
+    /// The first parts of segments such as `color-red`.
+    names: Vec<&'a str>,
+    /// Whole segments.
+    words: Vec<&'a str>,
+    paths: Vec<&'a str>,
+}
+
+fn name_and_value(segment: &str) -> Option<(&str, &str)> {
+    segment
+        .split_once(['-', '_', ':', '='])
+        .filter(|(name, value)| !name.is_empty() && !value.is_empty() && !is_number(name))
+}
+
+/// Languages and versions multiply a tree of pages and shift its depths, but are no filters.
+fn is_edition(segment: &str) -> bool {
+    let number = segment.strip_prefix('v').unwrap_or(segment);
+    let is_version = number != segment || number.contains('.');
+    is_language(segment)
+        || matches!(segment, "latest" | "stable" | "dev" | "current" | "next")
+        || (is_version && number.split('.').all(|part| is_number(part) || part == "x"))
+}
+
+fn is_deep(url: Url<'_>) -> bool {
+    url.path.bytes().filter(|&b| b == b'/').count() >= SHALLOWEST
+        && (SHALLOWEST..=DEEPEST).contains(&url.segments().take(DEEPEST + 1).count())
+}
+
+pub(super) fn detect(site: &Site<'_>) -> Option<Suspect> {
+    let mut candidates: Vec<&Entry> = site
+        .pages()
+        .filter(|entry| is_deep(entry.url()) && entry.url().is_document())
+        .collect();
+    candidates.dedup_by_key(|entry| entry.url().path);
+    let (scope, marks) = Scope::judge(candidates.into_iter(), judge);
+    let names = ranked(marks.iter().flat_map(|marks| marks.names.iter().copied()));
+    let words = ranked(marks.iter().flat_map(|marks| marks.words.iter().copied()));
+    let paths: Vec<&str> = marks
+        .iter()
+        .flat_map(|marks| marks.paths.iter().copied())
+        .collect();
+    if paths.is_empty() {
+        return None;
+    }
+    let folder = disallow::common_folder(paths.iter().copied());
+    let owned = |texts: &[&str]| {
+        texts
+            .iter()
+            .map(|&text| text.into())
+            .collect::<HashSet<String>>()
+    };
+    let (known_names, known_words, prefix) = (owned(&names), owned(&words), folder.to_owned());
+    let is_filter = move |segment: &str| {
+        known_words.contains(segment)
+            || name_and_value(segment).is_some_and(|(name, _)| known_names.contains(name))
+    };
+    let rule = move |url: Url<'_>| {
+        // What ends in anything but a filter or a page number is an item below the listing.
+        let mut segments = url
+            .segments()
+            .rev()
+            .skip_while(|&segment| is_number(segment) || segment == "page");
+        url.path.starts_with(&prefix)
+            && segments.next().is_some_and(&is_filter)
+            && segments.any(&is_filter)
+            && is_deep(url)
+            && scope.includes(url)
+    };
+    let description = Description {
+        pattern: format!("{folder}*"),
+        evidence: format!(
+            "Filters such as {} combine freely in the path, and each combination is a new URL for the same few listings.",
+            listed(
+                &names
+                    .iter()
+                    .chain(&words)
+                    .copied()
+                    .take(4)
+                    .collect::<Vec<_>>()
+            ),
+        ),
+        disallow: patterns(&Innocents::of(site, &rule), folder, &names, &paths),
+    };
+    Some(Suspect::new(description, rule))
+}
+
+/// Filters by their names where they have any, or else everything from the least safe depth on.
+fn patterns(
+    innocents: &Innocents<'_>,
+    folder: &str,
+    names: &[&str],
+    paths: &[&str],
+) -> Vec<String> {
+    if !is_literal(folder) {
+        return Vec::new();
+    }
+    let segments = || paths.iter().flat_map(|path| path.split('/'));
+    let start = |name: &&str| {
+        segments()
+            .find(|segment| name_and_value(segment).is_some_and(|pair| pair.0 == *name))?
+            .get(..=name.len())
+    };
+    let starts: Vec<&str> = names
+        .iter()
+        .filter_map(start)
+        .filter(|start| is_literal(start))
+        .collect();
+    let by_name = starts
+        .iter()
+        .map(|start| format!("{folder}*/{start}"))
+        .collect();
+    // In `/*/*/*`, the last wildcard may be empty. Only a further slash ensures another segment.
+    let by_depth = (2..=DEEPEST / 2).map(|depth| vec![format!("{folder}{}", "*/".repeat(depth))]);
+    let reaches = |patterns: &Vec<String>| {
+        let patterns: Vec<_> = patterns
+            .iter()
+            .map(|pattern| crate::url::Pattern::new(pattern))
+            .collect();
+        paths
+            .iter()
+            .any(|path| patterns.iter().any(|pattern| pattern.matches(path)))
+    };
+    // At the top of a site, depth alone would also block whatever the log happens not to show.
+    innocents.first_safe(
+        [by_name]
+            .into_iter()
+            .chain(by_depth.filter(|_| folder != "/"))
+            .filter(reaches),
+    )
+}
+
+fn judge<'a>(entries: &[&'a Entry]) -> Vec<Marks<'a>> {
+    if entries.len() < FEWEST_COMBINATIONS
+        || share_of(entries, |entry| entry.visits > 0) >= VISITED_SHARE
+    {
+        return Vec::new();
+    }
+    named(entries).into_iter().chain(bare(entries)).collect()
+}
+
+/// Segments such as `color-red` are parameters in all but place.
+fn named<'a>(entries: &[&'a Entry]) -> Option<Marks<'a>> {
+    let parse = |&entry: &&'a Entry| {
+        let segments = || entry.url().segments();
+        let pairs: Vec<_> = segments().skip(1).filter_map(name_and_value).collect();
+        let base = segments()
+            .enumerate()
+            .filter(|&(depth, segment)| depth == 0 || name_and_value(segment).is_none());
+        (pairs.len() > 1).then(|| Parsed {
+            entry,
+            base: base.map(|(_, segment)| segment).collect(),
+            pairs,
+        })
+    };
+    let mut families = families(&entries.iter().filter_map(parse).collect::<Vec<_>>());
+    families.retain(|family| family.keys.len() <= MOST_NAMES);
+    families
+        .into_iter()
+        .fold(None, |marks: Option<Marks<'a>>, family| {
+            let mut marks = marks.unwrap_or_default();
+            marks.names.extend(family.keys);
+            marks.paths.extend(family.paths);
+            Some(marks)
+        })
+}
+
+/// Segments that give no name show themselves by how they combine.
+fn bare<'a>(entries: &[&'a Entry]) -> Option<Marks<'a>> {
+    let uses = tally(entries.iter().flat_map(|entry| entry.url().segments()));
+    let anonymous = entries
+        .iter()
+        .map(|entry| entry.url())
+        .filter(|url| url.segments().all(|segment| uses[segment] >= RECURRING));
+    let split = |url: Url<'a>| {
+        (
+            url.segments()
+                .filter(|segment| !is_edition(segment))
+                .collect::<Vec<_>>(),
+            url.path,
+        )
+    };
+    let mut urls: Vec<(Vec<&str>, &str)> = anonymous.map(split).collect();
+    // Numbers may be pages or dates, and add nothing to the count of combinations.
+    let words_of = |segments: &[&'a str]| {
+        segments
+            .iter()
+            .copied()
+            .filter(|segment| !is_number(segment))
+            .collect::<Vec<_>>()
+    };
+    urls.sort_by_cached_key(|(segments, path)| (words_of(segments), *path));
+    urls.dedup_by_key(|(segments, _)| words_of(segments));
+    let depths = grouped(
+        urls.iter()
+            .flat_map(|(segments, _)| segments.iter().copied().zip(0_usize..))
+            .filter(|(segment, _)| !is_number(segment)),
+    );
+    if urls.len() < FEWEST_COMBINATIONS || share(urls.len(), depths.len()) < MULTIPLICATION {
+        return None;
+    }
+    let floats = |depths: &[usize]| {
+        let usual = tally(depths).into_values().max().unwrap_or(0);
+        share(depths.len() - usual, depths.len()) >= FLOATING_SHARE
+    };
+    let floating: HashSet<&str> = depths
+        .iter()
+        .filter(|(word, depths)| floats(depths) && hints::of_name(word) != Some(Role::Page))
+        .map(|&(word, _)| word)
+        .collect();
+    let chosen: Vec<Vec<&str>> = urls
+        .iter()
+        .map(|(segments, _)| {
+            segments
+                .iter()
+                .copied()
+                .filter(|word| floating.contains(word))
+                .collect()
+        })
+        .collect();
+    let combine =
+        share_of(&chosen, |words| words.len() >= 2) >= COMBINED_SHARE && are_menus(&chosen);
+
+    let names_a_filter = |word: &str| {
+        hints::is_colour(word)
+            || hints::of_name(name_and_value(word).map_or(word, |(name, _)| name))
+                == Some(Role::Filter)
+    };
+    // At a fixed depth only names tell filters from folders. `color/red` is one filter, not two.
+    let filters = |segments: &[&str], hints: &HashSet<&str>| {
+        let is_value = |pair: &[&str]| {
+            hints.contains(pair[0])
+                && hints::is_colour(pair[1])
+                && name_and_value(pair[0]).is_none()
+        };
+        segments
+            .windows(2)
+            .filter(|pair| hints.contains(pair[1]) && !is_value(pair))
+            .count()
+    };
+    let hinted = || {
+        let hints: HashSet<&str> = depths
+            .iter()
+            .map(|&(word, _)| word)
+            .filter(|word| names_a_filter(word))
+            .collect();
+        share_of(&urls, |(segments, _)| filters(segments, &hints) >= 2) >= 0.5
+    };
+    if !(combine || (depths.len() <= SMALL_VOCABULARY && hinted())) {
+        return None;
+    }
+    // The first filter of a fixed order does not float. Nor does the listing, which comes before it.
+    let first_depth = depths
+        .iter()
+        .filter(|(word, _)| floating.contains(word))
+        .flat_map(|(_, depths)| depths)
+        .min();
+    let first_depth = first_depth.copied().filter(|_| combine).unwrap_or(1);
+    let is_filter =
+        |(_, depths): &&(&str, Vec<usize>)| depths.iter().any(|&depth| depth >= first_depth);
+    let words = depths
+        .iter()
+        .filter(is_filter)
+        .map(|&(word, _)| word)
+        .collect();
+    Some(Marks {
+        names: Vec::new(),
+        words,
+        paths: urls.iter().map(|&(_, path)| path).collect(),
+    })
+}
+
+/// Whether words behave as values of several menus: either the menus have an order, or the values
+/// of one menu exclude each other. Folders that happen to share names do neither.
+fn are_menus(chosen: &[Vec<&str>]) -> bool {
+    /// The words compared pair by pair.
+    const COMMONEST: usize = 24;
+    const ORDERED_SHARE: f64 = 0.95;
+    const EXCLUSIVE_SHARE: f64 = 0.08;
+    /// A pair's absence means something only where the typical pair is this common.
+    const TYPICAL_PAIR: usize = 4;
+
+    let mut before = HashMap::<(&str, &str), usize>::default();
+    for words in chosen {
+        for (index, &first) in words.iter().enumerate() {
+            words[index + 1..]
+                .iter()
+                .for_each(|&second| *before.entry((first, second)).or_default() += 1);
+        }
+    }
+    let count = |a, b| before.get(&(a, b)).copied().unwrap_or(0);
+    let repeated: Vec<_> = before
+        .keys()
+        .filter(|&&(a, b)| count(a, b) + count(b, a) > 1)
+        .collect();
+    // In a tree that is mounted at two depths everything floats, but always the same way: no word
+    // is both next to another and apart from it.
+    let adjacent: HashSet<_> = chosen
+        .iter()
+        .flat_map(|words| words.windows(2))
+        .map(|pair| (pair[0], pair[1]))
+        .collect();
+    let apart = chosen.iter().flat_map(|words| words.windows(3));
+    let skips = share_of(apart, |three| adjacent.contains(&(three[0], three[2]))) >= 0.2;
+    let lasts: HashSet<_> = chosen.iter().filter_map(|words| words.last()).collect();
+    let stops_anywhere = share_of(chosen.iter().filter(|words| words.len() > 1), |words| {
+        lasts.contains(&words[0])
+    }) >= 0.5;
+    if repeated.len() >= COMMONEST
+        && share_of(&repeated, |&&(a, b)| count(b, a) == 0) >= ORDERED_SHARE
+    {
+        return skips || stops_anywhere;
+    }
+    let mut commonest = ranked(chosen.iter().flatten().copied());
+    commonest.truncate(COMMONEST);
+    let pairs = commonest
+        .iter()
+        .enumerate()
+        .flat_map(|(index, &a)| commonest[..index].iter().map(move |&b| (a, b)));
+    let mut together: Vec<usize> = pairs.map(|(a, b)| count(a, b) + count(b, a)).collect();
+    together.sort_unstable();
+    together
+        .get(together.len() / 2)
+        .is_some_and(|&typical| typical >= TYPICAL_PAIR)
+        && share_of(&together, |&count| count == 0) >= EXCLUSIVE_SHARE
+}

@@ -1,0 +1,213 @@
+//! What the names and values of parameters suggest. Sites name things as they like, so a hint may
+//! tip a decision that structure leaves open but never makes one alone.
+
+use std::sync::LazyLock;
+
+use super::keys::Key;
+use crate::url::{self, is_language, is_number};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    Action,
+    Date,
+    Filter,
+    Identity,
+    Language,
+    Page,
+    /// Sort order, layout or page size.
+    Presentation,
+    Return,
+    /// A version of a file, a commit or a wiki page.
+    Revision,
+    Search,
+    Session,
+    /// Part of a signed or expiring link.
+    Signature,
+    Tracking,
+}
+
+/// In lower case, without `-` and `_`.
+const NAMES: &[(Role, &str)] = &[
+    (
+        Role::Action,
+        "action do act addtocart addtowishlist addtocompare add remove removeitem wishlist compare \
+        replytocom reply vote like share print buy cart basket aktion warenkorb merkzettel vergleichen panier \
+        ajouter comparer accion carrito comprar agregar anadir carrello aggiungi carrinho adicionar \
+        winkelwagen koszyk dodaj sepet korzina kupit",
+    ),
+    (
+        Role::Date,
+        "date day week month year cal calendar tribebardate eventdate ical datum woche monat jahr \
+        kalender jour semaine mois annee fecha dia semana mes ano anio giorno mese anno dag maand jaar \
+        dzien miesiac rok tarih gun ay yil god mesyac дата месяц год",
+    ),
+    (
+        Role::Filter,
+        "filter filters facet facets attr attribute color colour size brand price minprice maxprice \
+        pricemin pricemax material style fit gender rating manufacturer vendor pattern width length weight \
+        availability instock stock condition feature features \
+        farbe groesse grosse größe marke preis hersteller stil couleur taille marque prix matiere filtre \
+        talla tamano marca precio filtro colore taglia prezzo materiale cor tamanho preco \
+        kleur maat merk prijs materiaal kolor rozmiar marka cena farg storlek pris vari koko hinta \
+        barva velikost znacka renk beden fiyat warna ukuran merek harga cvet tsvet razmer brend iro saizu \
+        цвет размер бренд цена 色 颜色 尺码 品牌 价格 サイズ ブランド 価格",
+    ),
+    (
+        Role::Identity,
+        "id uuid guid uid pid item itemid product productid sku article articleid post postid story \
+        doc docid document slug title topic thread file artikel produkt produit producto articulo \
+        prodotto produto tovar urun",
+    ),
+    (
+        Role::Language,
+        "lang language locale hl lng sprache langue idioma lingua taal jezyk dil yazyk currency",
+    ),
+    (
+        Role::Page,
+        "page p pg paged pagenum pagenumber pageno pn start offset skip limitstart seite pagina pag \
+        strona strana stranica stranitsa sayfa sida side sivu oldal halaman trang страница 页 ページ",
+    ),
+    (
+        Role::Presentation,
+        "sort sortby sortorder order orderby dir direction view display layout mode limit \
+        perpage pagesize show productlistorder productlistdir productlistlimit productlistmode \
+        sortierung sortieren ansicht anzahl proseite tri trier ordre affichage vue parpage orden ordenar vista \
+        porpagina ordina ordine ordem sorteer sortering weergave sortuj sortowanie widok razeni sirala \
+        siralama gorunum sortirovka vid urut сортировка 排序",
+    ),
+    (
+        Role::Return,
+        "next return returnto returnurl returnuri redirect redirectto redirecturi redirecturl continue \
+        destination back backurl goto camefrom weiter zurueck retour volver retorno ritorno terug powrot",
+    ),
+    (
+        Role::Revision,
+        "v ver version rev revision commit sha hash h id2 oldid diff curid build",
+    ),
+    (
+        Role::Search,
+        "q s query search searchterm keyword keywords term text phrase suche suchbegriff recherche \
+        buscar busqueda cerca ricerca busca pesquisa zoek zoeken szukaj hledat sok haku ara arama cari poisk \
+        поиск 搜索 検索",
+    ),
+    (
+        Role::Session,
+        "sid ssid zenid oscsid cfid cftoken forcesid sitzung sitzungsid sesion idsesion sessao \
+        sesja sessie oturum istunto sesi seance relace сессия",
+    ),
+    (
+        Role::Signature,
+        "sig signature sign signed hmac mac md5 expires expiry exp policy keypairid checksum \
+        signatur firma assinatura podpis imza",
+    ),
+    (
+        Role::Tracking,
+        "gclid gbraid wbraid dclid fbclid msclkid yclid ttclid twclid igshid srsltid mccid mceid \
+        ga gl gadsource ref referrer source src campaign affiliate aff trk cb cachebust nocache ts timestamp \
+        rand rnd rsc quelle kampagne campagne campana origen fuente",
+    ),
+];
+
+const PREFIXES: &[(Role, &str)] = &[
+    (Role::Tracking, "utm"),
+    (Role::Tracking, "mtm"),
+    (Role::Signature, "xamz"),
+    (Role::Signature, "xgoog"),
+    (Role::Filter, "filter"),
+];
+
+const PRESENTATION_WORDS: &str = "asc desc ascending descending newest oldest latest popular popularity relevance \
+    bestselling cheapest grid list table tiles gallery compact aufsteigend absteigend liste raster kacheln \
+    croissant decroissant grille lista cuadricula griglia";
+
+static ROLES: LazyLock<foldhash::HashMap<&str, Role>> = LazyLock::new(|| {
+    NAMES
+        .iter()
+        .flat_map(|&(role, names)| names.split(' ').map(move |name| (name, role)))
+        .collect()
+});
+
+pub(super) fn of_name(name: &str) -> Option<Role> {
+    let name = url::decode(name).to_lowercase();
+    let name = name
+        .split('[')
+        .next()
+        .unwrap_or_default()
+        .replace(['-', '_'], "");
+    let by_prefix = || {
+        PREFIXES
+            .iter()
+            .find(|(_, prefix)| name.starts_with(prefix))
+            .map(|&(role, _)| role)
+    };
+    let by_stem = || {
+        name.contains("sess")
+            .then_some(Role::Session)
+            .filter(|_| !name.contains("assess") && !name.contains("ccess"))
+    };
+    ROLES
+        .get(name.as_str())
+        .copied()
+        .or_else(by_prefix)
+        .or_else(by_stem)
+}
+
+pub(super) fn of_values(key: &Key<'_>) -> Option<Role> {
+    /// Orders are often named after fields, so only some of a key's values give it away.
+    const TELLING_SHARE: f64 = 0.4;
+    /// No site offers more orders or layouts.
+    const MOST_PRESENTATIONS: usize = 16;
+    if key.mostly(is_language) {
+        Some(Role::Language)
+    } else if key.mostly(is_date) {
+        Some(Role::Date)
+    } else if key.mostly(is_link) {
+        Some(Role::Return)
+    } else {
+        let telling = || {
+            super::keys::share_of(key.values.keys(), |value| is_presentation(value))
+                >= TELLING_SHARE
+        };
+        (key.values.len() <= MOST_PRESENTATIONS && telling()).then_some(Role::Presentation)
+    }
+}
+
+fn is_presentation(value: &str) -> bool {
+    let mut words = value.split(|c: char| !c.is_ascii_alphabetic());
+    words.any(|word| {
+        PRESENTATION_WORDS
+            .split(' ')
+            .any(|known| known.eq_ignore_ascii_case(word))
+    })
+}
+
+pub(super) fn is_colour(value: &str) -> bool {
+    const COLOURS: &str = "black white grey gray red green blue yellow brown pink purple orange beige navy \
+        schwarz weiss rot gruen blau gelb noir blanc rouge vert bleu negro blanco rojo verde azul";
+    COLOURS.split(' ').any(|colour| colour == value)
+}
+
+/// `2026-03` or `2026-03-02`, but not a range such as `1000-2000`.
+fn is_date(value: &str) -> bool {
+    let mut parts = value.split('-');
+    let mut next_has = |length| {
+        parts
+            .next()
+            .is_some_and(|part| part.len() == length && is_number(part))
+    };
+    next_has(4) && next_has(2)
+}
+
+/// Seconds or milliseconds since 1970, from 2001 to 2065.
+pub(super) fn is_clock(value: &str) -> bool {
+    matches!(value.len(), 10 | 13) && is_number(value) && value.starts_with(['1', '2'])
+}
+
+/// A path or a whole URL, encoded or not.
+pub(super) fn is_link(value: &str) -> bool {
+    [
+        "/", "%2F", "%2f", "%25", "http:", "https:", "http%", "https%",
+    ]
+    .iter()
+    .any(|start| value.starts_with(start))
+}

@@ -1,0 +1,124 @@
+//! Counting: how often things occur, and what values each query key takes.
+
+use std::hash::Hash;
+
+use foldhash::HashMap;
+
+use super::hints::{self, Role};
+use super::sample::Entry;
+use crate::url::is_number;
+
+/// Parameters past this many in one URL are not looked at, which bounds work on pairs of them.
+pub(super) const MOST_PARAMETERS: usize = 24;
+/// The share of a key's uses that must have a form for the key to be said to have it.
+const MOSTLY: f64 = 0.8;
+
+/// Zero when there is no whole.
+pub(super) fn share(part: usize, whole: usize) -> f64 {
+    if whole == 0 {
+        0.0
+    } else {
+        part as f64 / whole as f64
+    }
+}
+
+/// The share of `items` that pass `test`.
+pub(super) fn share_of<T>(
+    items: impl IntoIterator<Item = T>,
+    mut test: impl FnMut(T) -> bool,
+) -> f64 {
+    let (passed, all) = items.into_iter().fold((0, 0), |(passed, all), item| {
+        (passed + usize::from(test(item)), all + 1)
+    });
+    share(passed, all)
+}
+
+pub(super) fn tally<T: Hash + Eq>(items: impl IntoIterator<Item = T>) -> HashMap<T, usize> {
+    let mut counts = HashMap::default();
+    for item in items {
+        *counts.entry(item).or_default() += 1;
+    }
+    counts
+}
+
+/// The distinct items, the most frequent first and ties in their own order.
+pub(super) fn ranked<T: Hash + Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut counts: Vec<_> = tally(items).into_iter().collect();
+    counts.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+    counts.into_iter().map(|(item, _)| item).collect()
+}
+
+/// Values gathered by key, in the order of the keys.
+pub(super) fn grouped<K: Hash + Ord, V>(
+    pairs: impl IntoIterator<Item = (K, V)>,
+) -> Vec<(K, Vec<V>)> {
+    let mut groups = HashMap::<K, Vec<V>>::default();
+    for (key, value) in pairs {
+        groups.entry(key).or_default().push(value);
+    }
+    let mut groups: Vec<_> = groups.into_iter().collect();
+    groups.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    groups
+}
+
+/// One key, and how it is used.
+pub(super) struct Key<'a> {
+    pub name: &'a str,
+    /// What the name, or failing that the values, suggest that the key is for.
+    pub hint: Option<Role>,
+    /// Each value with the URL that has it.
+    pub uses: Vec<(&'a str, &'a Entry)>,
+    pub values: HashMap<&'a str, usize>,
+}
+
+impl<'a> Key<'a> {
+    /// The query keys of `entries`, by name.
+    pub fn in_queries(entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Self> {
+        Self::gather(entries.into_iter().flat_map(|entry| {
+            entry
+                .url()
+                .parameters()
+                .take(MOST_PARAMETERS)
+                .map(move |(name, value)| (name, (value, entry)))
+        }))
+    }
+
+    /// The same for names and values from anywhere, such as path segments.
+    pub fn gather(uses: impl IntoIterator<Item = (&'a str, (&'a str, &'a Entry))>) -> Vec<Self> {
+        let key = |(name, uses): (_, Vec<(&'a str, _)>)| {
+            let values = tally(uses.iter().map(|&(value, _)| value));
+            let mut key = Self {
+                name,
+                hint: hints::of_name(name),
+                uses,
+                values,
+            };
+            key.hint = key.hint.or_else(|| hints::of_values(&key));
+            key
+        };
+        grouped(uses).into_iter().map(key).collect()
+    }
+
+    /// Whether most uses of the key have a value that passes `test`.
+    pub fn mostly(&self, test: impl Fn(&str) -> bool) -> bool {
+        let mut allowance = (self.uses.len() as f64 * (1.0 - MOSTLY)) as usize;
+        self.values
+            .iter()
+            .filter(|(value, _)| !test(value))
+            .all(|(_, &uses)| {
+                allowance
+                    .checked_sub(uses)
+                    .map(|left| allowance = left)
+                    .is_some()
+            })
+    }
+
+    pub fn is_numeric(&self) -> bool {
+        self.mostly(|value| value.trim_start_matches('-').splitn(2, '.').all(is_number))
+    }
+
+    /// The mean number of uses of a value.
+    pub fn reuse(&self) -> f64 {
+        share(self.uses.len(), self.values.len())
+    }
+}

@@ -1,0 +1,67 @@
+//! What a kind of trap consists of, and what its detector returns.
+
+use super::sample::Site;
+use crate::http::Status;
+use crate::url::Url;
+
+pub(super) struct Kind {
+    /// `trap.` for an unbounded space or a loop, `waste.` for finite duplicates.
+    pub name: &'static str,
+    /// Follows a bot's name in the title: "is stuck in filter combinations".
+    pub predicament: &'static str,
+    /// A sentence or two on the lasting remedy. The robots.txt lines are added to it.
+    pub fix: &'static str,
+    /// The answers which show that a URL still traps. Only such URLs make a finding material.
+    pub is_live: fn(Status) -> bool,
+    /// The shape is a fault in itself, so that a few URLs are enough, whatever their share.
+    pub few_suffice: bool,
+    pub detect: fn(&Site<'_>) -> Vec<Suspect>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Description {
+    /// The shape of the URLs, for people to read.
+    pub pattern: String,
+    /// One or more whole sentences.
+    pub evidence: String,
+    pub disallow: Vec<String>,
+}
+
+type Rule = Box<dyn Fn(Url<'_>) -> bool + Send + Sync>;
+type Review = Box<dyn Fn(&[Url<'_>]) -> Option<Description> + Send + Sync>;
+
+/// A set of one host's URLs that may be a trap, if crawlers spend enough in it.
+pub(super) struct Suspect {
+    rule: Rule,
+    review: Review,
+}
+
+impl Suspect {
+    /// `rule` runs on every URL of the host, so it should turn most of them down quickly.
+    pub fn new(
+        description: Description,
+        rule: impl Fn(Url<'_>) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Self::reviewed(rule, move |_| Some(description.clone()))
+    }
+
+    /// For shapes too rare to count on the sample for. After the count, `review` is shown a fair
+    /// draw of the live URLs that matched, and describes them or clears them.
+    pub fn reviewed(
+        rule: impl Fn(Url<'_>) -> bool + Send + Sync + 'static,
+        review: impl Fn(&[Url<'_>]) -> Option<Description> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            rule: Box::new(rule),
+            review: Box::new(review),
+        }
+    }
+
+    pub fn matches(&self, url: Url<'_>) -> bool {
+        (self.rule)(url)
+    }
+
+    pub fn review(&self, urls: &[Url<'_>]) -> Option<Description> {
+        (self.review)(urls)
+    }
+}

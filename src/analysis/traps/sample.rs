@@ -1,0 +1,185 @@
+//! A fair and repeatable sample of the URLs that crawlers fetched.
+
+use std::ops::Range;
+
+use super::sizes;
+use crate::error::Result;
+use crate::http::{Method, Status};
+use crate::scan::Crawl;
+use crate::table::{HostId, PLAIN_SHARDS, Page, QUERY_SHARDS, SHARDS};
+use crate::url::{self, Url};
+
+/// How many URLs to draw without a query, and how many with one.
+const TARGET: usize = 30_000;
+/// Longer URLs are cut, which bounds memory. Their structure shows well before this.
+const LONGEST_URL: usize = 1024;
+/// The hits of one URL from which its size is taken.
+const SIZED_HITS: usize = 15;
+
+/// What crawlers got from one URL.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Entry {
+    text: Box<str>,
+    path_length: usize,
+    /// The best answer: a success if there was any, or else a redirect, or else an error.
+    pub status: Status,
+    /// The median size of complete answers to GET.
+    pub size: Option<u64>,
+    /// Whether the size stayed the same, where the URL was sent more than once.
+    pub steady: Option<bool>,
+    pub hits: usize,
+    pub bots: usize,
+    /// People's arrivals from search. They are known for URLs without a query only.
+    pub visits: usize,
+    /// Neither an asset nor a download.
+    pub is_page: bool,
+}
+
+impl Entry {
+    fn of(page: Page<'_>, crawl: &Crawl) -> Option<Self> {
+        let crawlers = || page.by_bot().filter(|&(bot, _)| crawl.is_crawler(bot));
+        let hits = || crawlers().flat_map(|(_, hits)| hits);
+        let status = hits()
+            .map(|hit| hit.status)
+            .min_by_key(|s| (!s.is_success(), !s.is_redirect(), *s))?;
+        let complete = hits()
+            .filter(|hit| hit.status == Status::OK && hit.method == Method::Get && hit.bytes > 0);
+        let mut sent: Vec<_> = complete.map(|hit| (hit.time, hit.bytes)).collect();
+        if sent.len() > SIZED_HITS {
+            sent.select_nth_unstable(SIZED_HITS);
+            sent.truncate(SIZED_HITS);
+        }
+        let mut sent: Vec<u64> = sent.into_iter().map(|(_, bytes)| bytes).collect();
+        let text = page.url.text.get(..LONGEST_URL).unwrap_or(page.url.text);
+        Some(Self {
+            text: text.into(),
+            path_length: page.url.path.len().min(text.len()),
+            status,
+            size: sizes::median(&mut sent),
+            steady: (sent.len() > 1).then(|| sizes::are_alike(&mut sent)),
+            hits: crawlers().map(|(_, hits)| hits.len()).sum(),
+            bots: crawlers().count(),
+            visits: page.visits.len(),
+            is_page: !page.url.is_asset() && !page.url.is_download(),
+        })
+    }
+
+    pub fn url(&self) -> Url<'_> {
+        let (path, rest) = self
+            .text
+            .split_at_checked(self.path_length)
+            .unwrap_or((&self.text, ""));
+        Url {
+            text: &self.text,
+            path,
+            query: rest.get(1..).unwrap_or(""),
+        }
+    }
+}
+
+pub(super) struct Sample {
+    /// Each host's entries, by URL.
+    hosts: foldhash::HashMap<HostId, Vec<Entry>>,
+    plain_weight: f64,
+    query_weight: f64,
+}
+
+impl Sample {
+    pub fn draw(crawl: &Crawl) -> Result<Self> {
+        let (plain, query) =
+            rayon::join(|| draw(crawl, PLAIN_SHARDS), || draw(crawl, QUERY_SHARDS));
+        let ((plain, plain_weight), (query, query_weight)) = (plain?, query?);
+        let mut hosts = foldhash::HashMap::<HostId, Vec<Entry>>::default();
+        for (host, entry) in plain.into_iter().chain(query) {
+            hosts.entry(host).or_default().push(entry);
+        }
+        // Two sorted runs, which a stable sort merges in one pass.
+        hosts.values_mut().for_each(|entries| entries.sort());
+        Ok(Self {
+            hosts,
+            plain_weight,
+            query_weight,
+        })
+    }
+
+    pub fn site(&self, host: HostId) -> Site<'_> {
+        let all = self.hosts.get(&host).map_or(&[][..], Vec::as_slice);
+        Site {
+            all,
+            open: all.iter().collect(),
+            sizes_tell: sizes::tell(all),
+            sample: self,
+        }
+    }
+}
+
+/// Sorted entries from the first of `shards`, and how many URLs each stands for.
+fn draw(crawl: &Crawl, shards: Range<usize>) -> Result<(Vec<(HostId, Entry)>, f64)> {
+    let mut entries = Vec::new();
+    let (mut loaded, mut stride) = (0, 1);
+    for index in shards.clone() {
+        let shard = crawl.shard(index)?;
+        if loaded == 0 {
+            // In a huge log even one shard is too much.
+            stride = (shard.pages().count() / TARGET).max(1) as u64;
+        }
+        let drawn = |url: &str| {
+            stride == 1 || (url::alias_hash(url.as_bytes()) / SHARDS as u64).is_multiple_of(stride)
+        };
+        let pages = shard
+            .pages()
+            .filter(|page| !page.url.text.is_empty() && drawn(page.url.text));
+        entries.extend(pages.filter_map(|page| Some((page.host, Entry::of(page, crawl)?))));
+        loaded += 1;
+        if entries.len() >= TARGET {
+            break;
+        }
+    }
+    entries.sort_unstable_by(|a, b| a.1.cmp(&b.1));
+    Ok((
+        entries,
+        stride as f64 * shards.len() as f64 / f64::from(loaded),
+    ))
+}
+
+/// One host's part of the sample, as a detector sees it.
+pub(super) struct Site<'a> {
+    /// Every entry, by URL.
+    pub all: &'a [Entry],
+    /// The entries that no earlier suspect has taken, by URL.
+    pub open: Vec<&'a Entry>,
+    /// Whether sizes say anything about content here. See [`sizes::tell`].
+    pub sizes_tell: bool,
+    sample: &'a Sample,
+}
+
+impl<'a> Site<'a> {
+    /// The open entries that are pages and were served.
+    pub fn pages(&self) -> impl Iterator<Item = &'a Entry> + Clone {
+        self.open
+            .iter()
+            .copied()
+            .filter(|entry| entry.is_page && entry.status.is_success())
+    }
+
+    /// A URL that was fetched is found with a chance of one in its [`Self::weight`].
+    pub fn find(&self, url: &str) -> Option<&'a Entry> {
+        self.all
+            .binary_search_by(|entry| (*entry.text).cmp(url))
+            .ok()
+            .map(|index| &self.all[index])
+    }
+
+    /// How many URLs of the log one such URL in the sample stands for.
+    pub fn weight(&self, url: &str) -> f64 {
+        if url.contains('?') {
+            self.sample.query_weight
+        } else {
+            self.sample.plain_weight
+        }
+    }
+
+    pub fn remove(&mut self, taken: impl Fn(Url<'_>) -> bool) {
+        self.open.retain(|entry| !taken(entry.url()));
+    }
+}

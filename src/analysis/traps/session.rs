@@ -1,0 +1,276 @@
+//! Session ids in URLs, which give every page a new address on each visit.
+
+use foldhash::HashSet;
+
+use super::disallow::{self, Innocents};
+use super::hints::{self, Role};
+use super::keys::{Key, grouped, ranked, share, share_of, tally};
+use super::kind::{Description, Kind, Suspect};
+use super::sample::{Entry, Site};
+use super::sizes;
+use crate::http::Status;
+use crate::url::{Url, is_number, is_token};
+use crate::words;
+
+pub(super) const KIND: Kind = Kind {
+    name: "trap.session",
+    predicament: "is stuck in session ids",
+    fix: "Keep the session in a cookie only, and redirect URLs that carry an id to the clean URL with a 301.",
+    is_live: Status::is_success,
+    few_suffice: false,
+    detect,
+};
+
+const FEWEST_URLS: usize = 10;
+/// A bot may keep one session for many pages, but one or two values are a constant.
+const FEWEST_IDS: usize = 3;
+/// An item's id goes with a few scripts (view, print, reviews); a session id goes with any page.
+const MANY_PAGES: usize = 8;
+/// With no other evidence, it takes this many pages with this many ids each.
+const VERY_MANY_PAGES: usize = 20;
+const IDS_PER_PAGE: f64 = 3.0;
+/// The share of the pages that must have been fetched without an id too, for that to be evidence.
+const BARE_SHARE: f64 = 0.25;
+/// Sessions are private, so URLs that several crawlers know are more likely items.
+const SHARED_URLS: f64 = 0.5;
+/// Answers of this size are files, whatever their URLs look like.
+const FILE_SIZE: u64 = 1_000_000;
+const SHA1_DIGITS: usize = 40;
+/// Each key is a rule that every URL is tried on.
+const MOST_KEYS: usize = 8;
+
+fn detect(site: &Site<'_>) -> Vec<Suspect> {
+    let parameters = site.pages().flat_map(|entry| entry.url().parameters());
+    let names: HashSet<&str> = parameters
+        .filter(|(_, value)| is_id(value, true))
+        .map(|(name, _)| name)
+        .collect();
+    let has_one = |entry: &&Entry| {
+        !names.is_empty()
+            && entry
+                .url()
+                .parameters()
+                .any(|(name, _)| names.contains(name))
+    };
+    let keys = Key::in_queries(site.pages().filter(has_one));
+    let mut suspects: Vec<Suspect> = keys
+        .iter()
+        .filter_map(|key| in_query(site, key))
+        .take(MOST_KEYS)
+        .collect();
+    suspects.extend(in_path(site));
+    suspects
+}
+
+/// A key that is named as a session's may have shorter ids, or ids of digits or letters alone.
+fn is_id(value: &str, named: bool) -> bool {
+    let plain = || value.bytes().all(|b| b.is_ascii_alphanumeric());
+    let mixed = || value.bytes().any(|b| b.is_ascii_digit()) && !is_number(value);
+    match value.len() {
+        ..8 => false,
+        8..12 => named && plain() && mixed(),
+        12..16 => plain() && (named || mixed()),
+        _ => (named && plain()) || is_token(value),
+    }
+}
+
+/// The URL without one of its parameters.
+fn without(url: Url<'_>, key: &str) -> String {
+    let mut bare = url.path.to_owned();
+    let kept = url
+        .query
+        .split(['&', ';'])
+        .filter(|pair| pair.split('=').next() != Some(key));
+    for (index, pair) in kept.enumerate() {
+        bare.extend([if index == 0 { "?" } else { "&" }, pair]);
+    }
+    bare
+}
+
+fn in_query(site: &Site<'_>, key: &Key<'_>) -> Option<Suspect> {
+    let named = key.hint == Some(Role::Session);
+    // Forums call their session `s`, which elsewhere is a search.
+    if key.uses.len() < FEWEST_URLS
+        || !matches!(key.hint, None | Some(Role::Session | Role::Search))
+    {
+        return None;
+    }
+    let uses: Vec<(&str, &Entry)> = key
+        .uses
+        .iter()
+        .copied()
+        .filter(|(value, _)| is_id(value, named))
+        .collect();
+    let ids = tally(uses.iter().map(|&(id, _)| id)).len();
+    if uses.len() < FEWEST_URLS || ids < FEWEST_IDS || (!named && uses.len() * 2 < key.uses.len()) {
+        return None;
+    }
+    let pages = grouped(
+        uses.iter()
+            .map(|&(_, entry)| (without(entry.url(), key.name), entry)),
+    );
+    let same_content = same_content(site, &pages);
+    let is_session = if named {
+        // `sid` on one script, with answers of every size, is a story's id.
+        pages.len() >= MANY_PAGES || same_content != Some(false)
+    } else {
+        same_content != Some(false)
+            && !is_file_or_item(&uses)
+            && spreads_like_a_session(site, &pages, ids, same_content)
+    };
+    if !is_session {
+        return None;
+    }
+    let name = key.name.to_owned();
+    let rule = move |url: Url<'_>| {
+        url.query.contains(&name)
+            && url
+                .parameters()
+                .any(|(key, value)| key == name && is_id(value, named))
+            && is_page(url)
+    };
+    let paths = uses.iter().map(|(_, entry)| entry.url().path);
+    let choices = ["/", disallow::common_folder(paths.clone())]
+        .map(|folder| disallow::for_key(folder, key.name));
+    let description = Description {
+        pattern: format!("{}?{}=*", disallow::outline(paths), key.name),
+        evidence: evidence(&format!("The parameter {}", words::shorten(key.name, 40))),
+        disallow: Innocents::of(site, &rule).first_safe(choices),
+    };
+    Some(Suspect::new(description, rule))
+}
+
+fn is_page(url: Url<'_>) -> bool {
+    url.is_document() || !(url.is_asset() || url.is_download())
+}
+
+fn evidence(carrier: &str) -> String {
+    format!(
+        "{carrier} holds a random id that changes from visit to visit, so the same pages keep coming back under new URLs."
+    )
+}
+
+/// Whether a page keeps its size from one id to the next, where sizes can tell.
+fn same_content(site: &Site<'_>, pages: &[(String, Vec<&Entry>)]) -> Option<bool> {
+    let sized = pages.iter().map(|(_, entries)| {
+        entries
+            .iter()
+            .filter_map(|entry| entry.size)
+            .collect::<Vec<_>>()
+    });
+    let alike: Vec<bool> = sized
+        .filter(|sizes| sizes.len() > 1)
+        .map(|mut sizes| sizes::are_alike(&mut sizes))
+        .collect();
+    (site.sizes_tell && !alike.is_empty()).then(|| share_of(alike, |alike| alike) >= 0.5)
+}
+
+/// Signed downloads, commits and items with random ids have tokens too.
+fn is_file_or_item(uses: &[(&str, &Entry)]) -> bool {
+    let expires = |(key, value): (&str, &str)| {
+        hints::is_clock(value) || hints::of_name(key) == Some(Role::Signature)
+    };
+    let is_file = |entry: &Entry| {
+        entry.size >= Some(FILE_SIZE)
+            || entry.url().path.contains("download")
+            || entry.url().parameters().any(expires)
+    };
+    share_of(uses, |&(id, entry)| {
+        id.len() == SHA1_DIGITS || is_file(entry)
+    }) >= 0.5
+        || share_of(uses, |(_, entry)| entry.bots > 1) >= SHARED_URLS
+}
+
+fn spreads_like_a_session(
+    site: &Site<'_>,
+    pages: &[(String, Vec<&Entry>)],
+    ids: usize,
+    same_content: Option<bool>,
+) -> bool {
+    let urls: usize = pages.iter().map(|(_, entries)| entries.len()).sum();
+    let served = |page: &&String| {
+        site.find(page)
+            .is_some_and(|entry| entry.status.is_success())
+    };
+    let bare: f64 = pages
+        .iter()
+        .map(|(page, _)| page)
+        .filter(served)
+        .map(|page| site.weight(page))
+        .sum();
+    let fetched_bare = bare >= BARE_SHARE * pages.len() as f64;
+    if pages.len() < MANY_PAGES {
+        // A listing and its items can share a script, so only sizes tell them from one page.
+        let fetched_once = share_of(pages.iter().flat_map(|(_, entries)| entries), |entry| {
+            entry.hits == 1
+        });
+        return fetched_bare && same_content == Some(true) && fetched_once >= 0.9;
+    }
+    let ids_per_page = share(urls, pages.len());
+    let pages_per_id = share(urls, ids);
+    fetched_bare
+        || same_content == Some(true)
+        || (pages.len() >= VERY_MANY_PAGES && ids_per_page.max(pages_per_id) >= IDS_PER_PAGE)
+}
+
+/// What introduces a session id in a path: `;jsessionid=` or the like, or ASP.NET's `/(S(`.
+fn marker(path: &str) -> Option<&str> {
+    let at = memchr::memchr2(b';', b'(', path.as_bytes())?;
+    if let Some((_, rest)) = path.split_once("(S(") {
+        return rest
+            .split_once(')')
+            .filter(|(id, _)| is_id(id, true))
+            .map(|_| "(S(");
+    }
+    path[at..]
+        .match_indices(';')
+        .take(4)
+        .find_map(|(offset, _)| {
+            let rest = &path[at + offset..];
+            let (name, value) = rest.split_once('=')?;
+            let value = value.split([';', '/']).next()?;
+            // Servlet containers append the name of the node.
+            let id = value.split(['.', '!', ':']).next()?;
+            (is_token(value) || is_id(id, hints::of_name(&name[1..]) == Some(Role::Session)))
+                .then(|| &rest[..=name.len()])
+        })
+}
+
+fn in_path(site: &Site<'_>) -> Option<Suspect> {
+    let marked: Vec<(&str, &str)> = site
+        .pages()
+        .filter_map(|entry| Some((marker(entry.url().path)?, entry.url().path)))
+        .collect();
+    let is_session = |(marker, paths): &(&str, Vec<&str>)| {
+        let pages: HashSet<_> = paths.iter().map(|path| path.split(marker).next()).collect();
+        let named = *marker == "(S("
+            || hints::of_name(marker.trim_matches([';', '='])) == Some(Role::Session);
+        paths.len() >= FEWEST_URLS
+            && (named || (pages.len() >= MANY_PAGES && pages.len() * 2 <= paths.len()))
+    };
+    let sessions: Vec<_> = grouped(marked).into_iter().filter(is_session).collect();
+    let main = *ranked(
+        sessions
+            .iter()
+            .flat_map(|(marker, paths)| paths.iter().map(move |_| *marker)),
+    )
+    .first()?;
+    let markers: Vec<String> = sessions.iter().map(|&(marker, _)| marker.into()).collect();
+    let literal = |marker: &&String| *marker == "(S(" || disallow::is_literal(&marker[1..]);
+    let patterns: Vec<String> = markers
+        .iter()
+        .filter(literal)
+        .map(|marker| format!("/*{marker}"))
+        .collect();
+    let is_marked = move |url: Url<'_>| {
+        marker(url.path).is_some_and(|marker| markers.iter().any(|known| known == marker))
+    };
+    let description = Description {
+        pattern: format!("/*{main}*"),
+        evidence: evidence(&format!("The path, after {},", words::shorten(main, 40))),
+        disallow: Innocents::of(site, &is_marked).first_safe([patterns]),
+    };
+    Some(Suspect::new(description, move |url| {
+        is_marked(url) && is_page(url)
+    }))
+}
