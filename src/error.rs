@@ -2,6 +2,9 @@
 
 use std::io;
 
+use crate::agent::Bot;
+use crate::words;
+
 /// Why a run could not be completed. Its message names the file or value at fault and the cause.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
@@ -48,6 +51,14 @@ impl Error {
 
     pub(crate) fn usage(message: impl Into<String>) -> Self {
         Fault::Usage(message.into()).into()
+    }
+
+    pub(crate) fn unknown_bot(name: &str, known: &[Bot]) -> Self {
+        let hint = words::closest(name, known.iter().map(|bot| bot.name.as_str()))
+            .map_or("`botlog bots` lists them".into(), |closest| {
+                format!("did you mean {closest}?")
+            });
+        Self::usage(format!("no bot is called '{name}'; {hint}"))
     }
 
     pub(crate) fn scratch(cause: io::Error) -> Self {

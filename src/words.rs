@@ -68,7 +68,11 @@ pub(crate) fn duration(seconds: f64) -> String {
 
 /// `a`, `a and b`, or past `most` items, `a, b and 3 more`.
 pub(crate) fn list<T: AsRef<str>>(items: &[T], most: usize) -> String {
-    let mut shown: Vec<String> = items.iter().take(most).map(|item| item.as_ref().into()).collect();
+    let mut shown: Vec<String> = items
+        .iter()
+        .take(most)
+        .map(|item| item.as_ref().into())
+        .collect();
     if items.len() > most {
         shown.push(format!("{} more", number((items.len() - most) as u64)));
     }
@@ -78,10 +82,25 @@ pub(crate) fn list<T: AsRef<str>>(items: &[T], most: usize) -> String {
     }
 }
 
+/// The candidate that `typed` is most likely a misspelling of.
+pub(crate) fn closest<'a>(
+    typed: &str,
+    candidates: impl Iterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    let scored =
+        candidates.map(|candidate| (strsim::jaro(&typed, &candidate.to_lowercase()), candidate));
+    scored
+        .filter(|(score, _)| *score > 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}
+
 /// Spells out control and direction-changing characters, so that text cannot steer a terminal.
 pub(crate) fn inert(text: &str) -> Cow<'_, str> {
     let steers = |c: char| {
-        c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        c.is_control()
+            || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
     if !text.contains(steers) {
         return text.into();
@@ -107,7 +126,11 @@ pub(crate) fn shorten(text: &str, width: usize) -> Cow<'_, str> {
         used += c.width().unwrap_or(1);
         used < width
     };
-    text.chars().take_while(fits).chain(['…']).collect::<String>().into()
+    text.chars()
+        .take_while(fits)
+        .chain(['…'])
+        .collect::<String>()
+        .into()
 }
 
 /// The start of a log line, safe to print.
@@ -128,7 +151,10 @@ mod tests {
 
     #[test]
     fn sizes_and_counts_read_well() {
-        assert_eq!([999, 1300, 999_999, 455_000_000].map(size), ["999 B", "1.3 kB", "1.0 MB", "455 MB"]);
+        assert_eq!(
+            [999, 1300, 999_999, 455_000_000].map(size),
+            ["999 B", "1.3 kB", "1.0 MB", "455 MB"]
+        );
         assert_eq!(count(1_234_567, "address"), "1,234,567 addresses");
         assert_eq!(list(&["a", "b", "c", "d"], 2), "a, b and 2 more");
     }

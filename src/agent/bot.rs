@@ -49,6 +49,16 @@ pub(crate) struct Bot {
 }
 
 impl Bot {
+    /// Whether it feeds an index that sends visitors. A guess from an unlisted name is not enough.
+    pub fn is_search_engine(&self) -> bool {
+        matches!(self.purpose, Purpose::Search | Purpose::AiSearch) && !self.operator.is_empty()
+    }
+
+    /// Whether most sites would lose visitors by turning it away.
+    pub fn is_major_engine(&self) -> bool {
+        matches!(self.name.as_str(), "Googlebot" | "bingbot")
+    }
+
     /// An entry for a bot of which only the name is known.
     pub fn unlisted(name: &str, purpose: Purpose) -> Self {
         Self::from(Entry {

@@ -15,6 +15,8 @@ pub(crate) struct Judged<'a> {
     pub verdict: Verdict,
     /// `None` for an impostor.
     pub trust: Option<Trust>,
+    /// Whether it is a search engine's, as far as can be known.
+    pub wanted: bool,
     pub host: HostId,
     pub url: Url<'a>,
     pub time: Timestamp,

@@ -31,7 +31,9 @@ impl FromStr for Severity {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let known = [Self::Low, Self::Medium, Self::High].into_iter().find(|known| known.to_string().eq_ignore_ascii_case(text));
+        let known = [Self::Low, Self::Medium, Self::High]
+            .into_iter()
+            .find(|known| known.to_string().eq_ignore_ascii_case(text));
         known.ok_or_else(|| format!("unknown severity '{text}'; choose high, medium or low"))
     }
 }

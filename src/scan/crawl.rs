@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use super::claim::ClaimKey;
 use super::names::Names;
-use super::read::FileSummary;
+use super::summary::FileSummary;
 use super::tally::Bucket;
 use crate::agent::{Bot, Purpose};
 use crate::error::Result;
 use crate::http::Status;
-use crate::table::{BotId, ClaimId, HostId, Sealed, Shard, Standing};
+use crate::table::{BotId, ClaimId, HostId, Sealed, Shard, Standing, Trust};
 use crate::time::{Span, Zone};
 use crate::verify::Judgement;
 
@@ -47,12 +47,24 @@ impl Crawl {
     /// Whether the bot finds its URLs by following links, as monitors, previews and tools do not.
     pub fn is_crawler(&self, id: BotId) -> bool {
         use Purpose::{AiSearch, AiTraining, Archive, Other, Search, Seo};
-        matches!(self.bot(id).purpose, Search | AiTraining | AiSearch | Seo | Archive | Other)
+        matches!(
+            self.bot(id).purpose,
+            Search | AiTraining | AiSearch | Seo | Archive | Other
+        )
     }
 
     /// `None` where the log names no host.
     pub fn host(&self, id: HostId) -> Option<&str> {
         Some(self.hosts[usize::from(id.0)].as_str()).filter(|name| !name.is_empty())
+    }
+
+    pub fn has_hosts(&self) -> bool {
+        self.hosts.iter().any(|name| !name.is_empty())
+    }
+
+    /// Whether a hit is a search engine's as far as can be known, so that the site wants it served.
+    pub fn is_wanted(&self, bot: BotId, trust: Trust) -> bool {
+        trust >= Trust::Unproven && self.bot(bot).is_search_engine()
     }
 
     pub fn claim(&self, id: ClaimId) -> &(ClaimKey, Option<Judgement>) {

@@ -37,7 +37,7 @@ pub(crate) use methods::MethodId;
 pub(crate) use proxies::{Cdn, Hidden, Proxies, TrustedProxy};
 pub(crate) use reason::Reason;
 pub(crate) use refresh::update;
-pub use verdict::Verdict;
+pub use verdict::{UnknownVerdict, Verdict};
 pub(crate) use verifier::Verifier;
 
 /// Where evidence comes from, and how long to wait for it.

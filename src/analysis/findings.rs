@@ -1,0 +1,120 @@
+//! Collecting findings and ranking them by harm.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+
+use super::selector::Selector;
+use crate::report::{Finding, Severity};
+use crate::scan::Crawl;
+use crate::table::{BotId, HostId};
+
+#[derive(Default)]
+pub(super) struct Findings {
+    found: Vec<(Finding, Option<Selector>)>,
+}
+
+impl Findings {
+    /// `selector` is `None` for a finding that is not about particular bot requests.
+    pub fn add(&mut self, finding: Finding, selector: Option<Selector>) {
+        self.found.push((finding, selector));
+    }
+
+    pub fn ranked(mut self) -> Vec<Finding> {
+        // A broken log casts doubt on all else, and errors cost rankings where waste costs time.
+        let urgency = |kind: &str| {
+            ["log.", "robots.", "errors."]
+                .iter()
+                .take_while(|prefix| !kind.starts_with(**prefix))
+                .count()
+        };
+        self.found.sort_by_cached_key(|(finding, _)| {
+            (
+                Reverse(finding.severity),
+                urgency(&finding.kind),
+                Reverse(finding.hits),
+                finding.id.clone(),
+            )
+        });
+        self.found.into_iter().map(|(finding, _)| finding).collect()
+    }
+}
+
+impl Finding {
+    /// A finding with its id, and with nothing yet to say.
+    pub(super) fn new(
+        kind: &str,
+        host: Option<&str>,
+        detail: Option<&str>,
+        severity: Severity,
+    ) -> Self {
+        let mut id = kind.to_owned();
+        for (mark, part) in [('@', host), (':', detail)] {
+            if let Some(part) = part {
+                id.push(mark);
+                id.push_str(&shell_safe(part));
+            }
+        }
+        Self {
+            id,
+            kind: kind.into(),
+            severity,
+            title: String::new(),
+            evidence: String::new(),
+            hits: 0,
+            bots: Vec::new(),
+            examples: Vec::new(),
+            fix: String::new(),
+        }
+    }
+}
+
+/// Text that needs no quoting. Where that loses something, a hash keeps different texts apart.
+fn shell_safe(text: &str) -> String {
+    let kept = |c: char| c.is_ascii_alphanumeric() || "./-".contains(c);
+    let safe: String = text
+        .chars()
+        .take(60)
+        .map(|c| if kept(c) { c } else { '_' })
+        .collect();
+    if safe.replace('_', "*") == text {
+        return safe;
+    }
+    format!(
+        "{safe}-{:06x}",
+        xxhash_rust::xxh3::xxh3_64(text.as_bytes()) >> 40
+    )
+}
+
+/// Requests by bot.
+#[derive(Clone, Debug, Default)]
+pub(super) struct ByBot(pub HashMap<BotId, u64>);
+
+impl ByBot {
+    pub fn add(&mut self, bot: BotId, hits: u64) {
+        *self.0.entry(bot).or_default() += hits;
+    }
+
+    pub fn total(&self) -> u64 {
+        self.0.values().sum()
+    }
+
+    /// Busiest first.
+    pub fn names(&self, crawl: &Crawl) -> Vec<String> {
+        let mut bots: Vec<_> = self
+            .0
+            .iter()
+            .map(|(bot, hits)| (Reverse(*hits), &crawl.bot(*bot).name))
+            .collect();
+        bots.sort_unstable();
+        bots.into_iter().map(|(_, name)| name.clone()).collect()
+    }
+}
+
+/// ` on example.com`, or nothing where the log names no host.
+pub(super) fn on_host(crawl: &Crawl, host: HostId) -> String {
+    crawl
+        .host(host)
+        .map(|name| format!(" on {name}"))
+        .unwrap_or_default()
+}

@@ -1,0 +1,151 @@
+//! Feeding rows of integers to polars, and reading its results back.
+
+use polars::prelude::*;
+
+use crate::error::Result;
+
+/// Rows gathered before they are grouped: enough to be worth a query, few enough to stay small.
+const BATCH: usize = 1 << 18;
+
+#[derive(Clone, Copy)]
+pub(super) enum Fold {
+    Sum(&'static str),
+    Min(&'static str),
+    Max(&'static str),
+}
+
+impl Fold {
+    fn name(self) -> &'static str {
+        let (Self::Sum(name) | Self::Min(name) | Self::Max(name)) = self;
+        name
+    }
+
+    fn expression(self) -> Expr {
+        match self {
+            Self::Sum(name) => col(name).sum(),
+            Self::Min(name) => col(name).min(),
+            Self::Max(name) => col(name).max(),
+        }
+    }
+}
+
+/// A group-by over any number of rows, in memory that follows the number of groups.
+pub(super) struct Rollup<const K: usize, const V: usize> {
+    names: [&'static str; K],
+    folds: [Fold; V],
+    keys: [Vec<u32>; K],
+    values: [Vec<u64>; V],
+    /// Groups so far; a key may occur in it more than once.
+    grouped: Option<DataFrame>,
+    /// Its height when it last held each key once.
+    compact: usize,
+}
+
+impl<const K: usize, const V: usize> Rollup<K, V> {
+    pub fn new(names: [&'static str; K], folds: [Fold; V]) -> Self {
+        Self {
+            names,
+            folds,
+            keys: names.map(|_| Vec::new()),
+            values: folds.map(|_| Vec::new()),
+            grouped: None,
+            compact: 0,
+        }
+    }
+
+    #[inline]
+    pub fn push(&mut self, keys: [u32; K], values: [u64; V]) {
+        self.keys
+            .iter_mut()
+            .zip(keys)
+            .for_each(|(column, key)| column.push(key));
+        self.values
+            .iter_mut()
+            .zip(values)
+            .for_each(|(column, value)| column.push(value));
+    }
+
+    /// Groups the waiting rows if there are many. To be called now and then.
+    pub fn settle(&mut self) -> Result<()> {
+        if self.keys[0].len() < BATCH {
+            return Ok(());
+        }
+        let batch = self.take_rows()?;
+        let groups = self.group(batch).collect()?;
+        self.append(groups)?;
+        let limit = 4 * self.compact.max(BATCH);
+        if let Some(grouped) = self.grouped.take_if(|grouped| grouped.height() > limit) {
+            let compact = self.group(grouped).collect()?;
+            self.compact = compact.height();
+            self.grouped = Some(compact);
+        }
+        Ok(())
+    }
+
+    pub fn merge(&mut self, mut other: Self) -> Result<()> {
+        self.append(other.all_rows()?)
+    }
+
+    /// One row per key.
+    pub fn finish(mut self) -> Result<LazyFrame> {
+        let rows = self.all_rows()?;
+        Ok(self.group(rows).collect()?.lazy())
+    }
+
+    fn all_rows(&mut self) -> Result<DataFrame> {
+        let rows = self.take_rows()?;
+        self.append(rows)?;
+        Ok(self.grouped.take().unwrap_or_default())
+    }
+
+    fn append(&mut self, frame: DataFrame) -> Result<()> {
+        match &mut self.grouped {
+            Some(grouped) => drop(grouped.vstack_mut_owned(frame)?),
+            none => *none = Some(frame),
+        }
+        Ok(())
+    }
+
+    fn take_rows(&mut self) -> Result<DataFrame> {
+        let keys = self.names.iter().zip(&mut self.keys);
+        let keys = keys.map(|(name, column)| {
+            UInt32Chunked::from_vec((*name).into(), std::mem::take(column)).into_column()
+        });
+        let values = self.folds.iter().zip(&mut self.values);
+        let values = values.map(|(fold, column)| {
+            UInt64Chunked::from_vec(fold.name().into(), std::mem::take(column)).into_column()
+        });
+        Ok(DataFrame::new_infer_height(keys.chain(values).collect())?)
+    }
+
+    fn group(&self, rows: DataFrame) -> LazyFrame {
+        rows.lazy()
+            .group_by(self.names.map(col))
+            .agg(self.folds.map(Fold::expression))
+    }
+}
+
+/// Runs a query and returns the named whole-number columns, row by row.
+pub(super) fn rows<const N: usize>(query: LazyFrame, names: [&str; N]) -> Result<Vec<[u64; N]>> {
+    let frame = query
+        .select(names.map(|name| col(name).cast(DataType::UInt64)))
+        .collect()?;
+    let mut rows = vec![[0; N]; frame.height()];
+    for (index, name) in names.iter().enumerate() {
+        for (row, value) in rows.iter_mut().zip(frame.column(name)?.u64()?.iter()) {
+            row[index] = value.unwrap_or(0);
+        }
+    }
+    Ok(rows)
+}
+
+/// Sums `values` by `keys`, in the order of the keys.
+pub(super) fn sum_by(frame: &LazyFrame, keys: &[&str], values: &[&str]) -> LazyFrame {
+    let columns: Vec<_> = keys.iter().map(|key| col(*key)).collect();
+    let sums: Vec<_> = values.iter().map(|value| col(*value).sum()).collect();
+    frame
+        .clone()
+        .group_by(&columns)
+        .agg(sums)
+        .sort_by_exprs(&columns, SortMultipleOptions::default())
+}

@@ -1,0 +1,63 @@
+//! Numbers for a site's sections and URL patterns, so that polars can group on integers.
+
+use crate::intern::{Interner, TextMemo};
+use crate::url::Url;
+use crate::words;
+
+const MAX_PLACES: u32 = 50_000;
+const OTHER: &str = "(other)";
+
+pub(super) struct Places(Interner<String>);
+
+/// One thread's way to the numbers.
+pub(super) struct Placer<'a> {
+    places: &'a Places,
+    memo: TextMemo<u32>,
+}
+
+/// The names of the numbers.
+pub(super) struct PlaceNames(Vec<String>);
+
+impl Places {
+    pub fn new() -> Self {
+        Self(Interner::new(MAX_PLACES))
+    }
+
+    pub fn placer(&self) -> Placer<'_> {
+        Placer {
+            places: self,
+            memo: TextMemo::default(),
+        }
+    }
+
+    pub fn names(&self) -> PlaceNames {
+        PlaceNames(self.0.names_or(OTHER))
+    }
+
+    pub fn note(&self) -> Option<String> {
+        let cap = words::number(MAX_PLACES.into());
+        self.0.overflowed().then(|| {
+            format!("There are more than {cap} sections and URL patterns. The rest are counted as \"{OTHER}\"; which those are may vary between runs.")
+        })
+    }
+}
+
+impl Placer<'_> {
+    fn id(&mut self, name: &str) -> u32 {
+        self.memo.get_or(name.as_bytes(), || self.places.0.id(name))
+    }
+
+    pub fn section(&mut self, url: Url<'_>) -> u32 {
+        self.id(url.section())
+    }
+
+    pub fn template(&mut self, url: Url<'_>) -> u32 {
+        self.id(&url.template())
+    }
+}
+
+impl PlaceNames {
+    pub fn get(&self, id: u64) -> &str {
+        self.0.get(id as usize).map_or(OTHER, String::as_str)
+    }
+}

@@ -1,0 +1,111 @@
+//! The one pass over the hit table, shard by shard on every thread.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+
+use super::activity::Activity;
+use super::budget::Spending;
+use super::errors::Faults;
+use super::findings::Findings;
+use super::places::{Placer, Places};
+use super::traps::{Costs, Suspects};
+use crate::error::Result;
+use crate::report::{Report, Section, View};
+use crate::scan::Crawl;
+use crate::table::{SHARDS, Shard};
+
+/// What one thread gathers for each question.
+struct Collectors<'a> {
+    placer: Placer<'a>,
+    activity: Activity<'a>,
+    spending: Spending<'a>,
+    faults: Faults<'a>,
+    traps: Option<Costs<'a>>,
+}
+
+impl<'a> Collectors<'a> {
+    fn new(
+        crawl: &'a Crawl,
+        view: &View,
+        places: &'a Places,
+        suspects: Option<&'a Suspects>,
+    ) -> Self {
+        Self {
+            placer: places.placer(),
+            activity: Activity::new(crawl),
+            spending: Spending::new(crawl, view.top),
+            faults: Faults::new(crawl, view.top),
+            traps: suspects.map(|suspects| Costs::new(crawl, suspects)),
+        }
+    }
+
+    fn observe(&mut self, shard: &Shard) -> Result<()> {
+        for page in shard.pages() {
+            self.activity.observe(page);
+            self.spending.observe(page, &mut self.placer);
+            self.faults.observe(page, &mut self.placer);
+        }
+        if let Some(traps) = &mut self.traps {
+            traps.observe(shard);
+        }
+        self.activity.settle()?;
+        self.spending.settle()?;
+        self.faults.settle()
+    }
+
+    fn merge(mut self, other: Self) -> Result<Self> {
+        self.activity.merge(other.activity)?;
+        self.spending.merge(other.spending)?;
+        self.faults.merge(other.faults)?;
+        if let (Some(traps), Some(other)) = (&mut self.traps, other.traps) {
+            traps.merge(other);
+        }
+        Ok(self)
+    }
+}
+
+pub(super) fn run(crawl: &Crawl, report: &mut Report, findings: &mut Findings) -> Result<()> {
+    let view = report.view.clone();
+    let suspects = view
+        .needs(Section::Traps)
+        .then(|| Suspects::survey(crawl))
+        .transpose()?;
+    let places = Places::new();
+    let next = AtomicUsize::new(0);
+    let work = |_| -> Result<_> {
+        let mut collectors = Collectors::new(crawl, &view, &places, suspects.as_ref());
+        while let shard @ ..SHARDS = next.fetch_add(1, Ordering::Relaxed) {
+            collectors.observe(&crawl.shard(shard)?)?;
+        }
+        Ok(collectors)
+    };
+    let threads = (0..rayon::current_num_threads()).into_par_iter();
+    let Some(all) = threads
+        .map(work)
+        .try_reduce_with(Collectors::merge)
+        .transpose()?
+    else {
+        return Ok(());
+    };
+
+    let names = places.names();
+    report.notes.extend(places.note());
+    let minutes = all.activity.finish()?;
+    if view.shows(Section::Budget) {
+        report.budget = Some(all.spending.finish(&minutes, &names, &mut report.notes)?);
+    }
+    if view.needs(Section::Errors) {
+        let errors = all.faults.finish(&minutes, &names, findings)?;
+        report.errors = view.shows(Section::Errors).then_some(errors);
+    }
+    if let Some(costs) = all.traps {
+        let mut traps = Vec::new();
+        for found in costs.finish() {
+            findings.add(found.finding, Some(found.selector));
+            traps.push(found.trap);
+        }
+        report.traps = view.shows(Section::Traps).then_some(traps);
+    }
+    Ok(())
+}

@@ -1,0 +1,135 @@
+//! The flags that several commands share.
+
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::FalseyValueParser;
+use ipnetwork::IpNetwork;
+
+use crate::error::{Error, Result};
+use crate::options::Options;
+use crate::time::{Moment, Zone};
+use crate::verify::{Settings, TrustedProxy};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Filters")]
+pub(super) struct FilterArgs {
+    /// Start at this date, time or age: 2026-09-21, 2026-09-21T14:30, 7d
+    #[arg(long, value_name = "TIME")]
+    since: Option<Moment>,
+    /// Stop at this time, or at the end of this date
+    #[arg(long, value_name = "TIME")]
+    until: Option<Moment>,
+    /// The zone in which days are cut: Europe/Berlin, +05:30 [default: UTC]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    tz: Option<Zone>,
+    /// Only these bots, or bots of this purpose, such as ai-training
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    bot: Vec<String>,
+    /// Only requests to these hosts
+    #[arg(long, value_name = "HOST", value_delimiter = ',')]
+    host: Vec<String>,
+    /// Leave out your own crawls and monitors
+    #[arg(long, value_name = "CIDR", value_delimiter = ',')]
+    ignore_address: Vec<IpNetwork>,
+}
+
+impl FilterArgs {
+    pub fn apply(&self, mut options: Options) -> Result<Options> {
+        options.zone = self.tz.unwrap_or(options.zone);
+        let period = &mut options.filter.period;
+        period.start = self
+            .since
+            .map_or(period.start, |since| since.as_start(options.zone));
+        period.end = self
+            .until
+            .map_or(period.end, |until| until.as_end(options.zone));
+        if period.start >= period.end {
+            return Err(Error::usage("--since must be earlier than --until"));
+        }
+        options.filter.ignored.extend(&self.ignore_address);
+        options = self
+            .bot
+            .iter()
+            .fold(options, |options, bot| options.bot(bot));
+        Ok(self
+            .host
+            .iter()
+            .fold(options, |options, host| options.host(host)))
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Verification")]
+pub(super) struct VerifyArgs {
+    /// Contact nothing that was not named: no downloads, no system DNS
+    #[arg(long, env = "BOTLOG_OFFLINE", value_parser = FalseyValueParser::new(), hide_env_values = true)]
+    offline: bool,
+    /// The DNS server to ask, even with --offline
+    #[arg(long, value_name = "IP[:PORT]", value_parser = dns_server)]
+    resolver: Option<SocketAddr>,
+    /// A folder of operators' IP lists, to use in place of downloads
+    #[arg(long, value_name = "DIR")]
+    ranges: Option<PathBuf>,
+    /// Where downloaded lists and DNS answers are kept
+    #[arg(
+        long,
+        value_name = "DIR",
+        env = "BOTLOG_CACHE_DIR",
+        hide_env_values = true
+    )]
+    cache_dir: Option<PathBuf>,
+    /// Download a list from another URL, even with --offline
+    #[arg(long, value_name = "NAME=URL", value_parser = pair)]
+    list_url: Vec<(String, String)>,
+    /// The longest wait for downloads and DNS together [default: 6]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    verify_budget: Option<Duration>,
+    /// Believe X-Forwarded-For from here, as from private addresses and known CDNs
+    #[arg(long, value_name = "CIDR|CDN", value_delimiter = ',')]
+    trusted_proxy: Vec<TrustedProxy>,
+}
+
+impl VerifyArgs {
+    pub fn settings(&self) -> Settings {
+        Settings {
+            offline: self.offline,
+            resolver: self.resolver,
+            ranges: self.ranges.clone(),
+            cache_dir: self.cache_dir.clone(),
+            list_urls: self.list_url.clone(),
+            budget: self.verify_budget,
+            trusted_proxies: self.trusted_proxy.clone(),
+        }
+    }
+}
+
+fn dns_server(text: &str) -> Result<SocketAddr, String> {
+    let with_default_port = |_| {
+        text.parse::<IpAddr>()
+            .map(|address| SocketAddr::new(address, 53))
+    };
+    text.parse()
+        .or_else(with_default_port)
+        .map_err(|_| "give an IP address, with a port if it is not 53".into())
+}
+
+pub(super) fn pair(text: &str) -> Result<(String, String), String> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.is_empty() && !value.is_empty() => {
+            Ok((name.into(), value.into()))
+        }
+        _ => Err("give two parts joined by =".into()),
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let seconds = text
+        .parse()
+        .ok()
+        .filter(|seconds| (0.0..=86_400.0).contains(seconds));
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or_else(|| "give a number of seconds, at most 86400".into())
+}

@@ -1,0 +1,74 @@
+//! The command line: arguments, progress, output and exit codes.
+
+mod args;
+mod bots;
+mod output;
+mod report;
+mod source;
+mod update;
+mod verify;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::Result;
+use crate::words::inert;
+
+const USAGE_OR_INPUT_ERROR: u8 = 2;
+
+const EXAMPLES: &str = "Examples:
+  botlog access.log                             the report
+  botlog /var/log/nginx --since 7d              a folder of logs, rotated ones too
+  botlog access.log --bot Googlebot --top 25    one crawler in depth
+  botlog access.log -o report.json              for scripts
+  botlog verify 66.249.66.1 --as Googlebot      one claim, with its evidence";
+
+/// Reports which crawlers visit a site, whether they are real, and what they cost.
+#[derive(Parser)]
+#[command(name = "botlog", version, after_help = EXAMPLES, max_term_width = 100)]
+#[command(args_conflicts_with_subcommands = true, arg_required_else_help = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    report: report::Args,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check one address, or every address in a log that claims to be a crawler
+    Verify(Box<verify::Args>),
+    /// List the bots that botlog knows, or name user agents
+    Bots(bots::Args),
+    /// Download the operators' IP lists now
+    Update(update::Args),
+}
+
+/// Runs botlog with this process's arguments. For the binary only: not part of the library's API.
+pub fn run_command_line() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(code) => code,
+        Err(error) if error.is_closed_pipe() => ExitCode::SUCCESS,
+        Err(error) => {
+            tell(&format!("error: {error}"));
+            ExitCode::from(USAGE_OR_INPUT_ERROR)
+        }
+    }
+}
+
+fn run(cli: Cli) -> Result<ExitCode> {
+    match cli.command {
+        None => report::run(&cli.report),
+        Some(Command::Verify(args)) => verify::run(&args),
+        Some(Command::Bots(args)) => bots::run(&args),
+        Some(Command::Update(args)) => update::run(&args),
+    }
+}
+
+/// Writes a message to standard error. If that is closed, there is nobody left to tell.
+fn tell(message: &str) {
+    let lines: Vec<_> = message.lines().map(inert).collect();
+    let _ = writeln!(std::io::stderr(), "botlog: {}", lines.join("\n"));
+}

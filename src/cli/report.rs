@@ -1,0 +1,93 @@
+//! `botlog LOG...`: the report.
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::ValueEnum;
+
+use super::output::{self, Destination};
+use super::source::Source;
+use crate::analysis;
+use crate::error::{Error, Result};
+use crate::render::Page;
+use crate::report::{Report, Section};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The form of the report [default: text, or what -o's extension says]
+    #[arg(long)]
+    format: Option<Format>,
+    /// Write to this file, not standard output; may repeat
+    #[arg(short, long, value_name = "FILE")]
+    output: Vec<PathBuf>,
+    /// Only these sections: findings, bots, verification, budget, errors, traps
+    #[arg(long, value_name = "SECTION", value_delimiter = ',')]
+    only: Vec<Section>,
+    /// Rows in each ranked list [default: 10]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    top: Option<u32>,
+    #[command(flatten)]
+    source: Source,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum Format {
+    Text,
+    Json,
+}
+
+impl Format {
+    fn of(path: &Path, fallback: Option<Self>) -> Result<Self> {
+        let extension = path
+            .extension()
+            .map(|extension| extension.to_string_lossy().to_ascii_lowercase());
+        match extension.as_deref() {
+            Some("txt" | "text") => Ok(Self::Text),
+            Some("json") => Ok(Self::Json),
+            _ => fallback.ok_or_else(|| {
+                Error::usage(format!("cannot tell the format of {} from its name; end it in .txt or .json, or give --format", path.display()))
+            }),
+        }
+    }
+
+    fn write(self, report: &Report, out: &mut dyn Write, page: Page) -> io::Result<()> {
+        match self {
+            Self::Text => report.write_for_terminal(out, page),
+            Self::Json => report.write_json(out),
+        }
+    }
+}
+
+pub(super) fn run(args: &Args) -> Result<ExitCode> {
+    let mut options = args.source.options()?;
+    options.view.only.clone_from(&args.only);
+    options.view.top = args.top.map_or(options.view.top, |top| top as usize);
+    let destination = |path: &PathBuf| {
+        Ok((
+            Format::of(path, args.format)?,
+            Destination::check(path, &args.source.logs)?,
+        ))
+    };
+    let files: Vec<_> = args.output.iter().map(destination).collect::<Result<_>>()?;
+
+    let crawl = args.source.crawl(&options)?;
+    let report = analysis::analyse(&crawl, &options.view)?;
+    for (format, destination) in &files {
+        destination.replace(|file| {
+            let mut out = BufWriter::new(file);
+            format
+                .write(&report, &mut out, Page::default())
+                .and_then(|()| out.flush())
+                .map_err(|cause| destination.failure(cause))
+        })?;
+    }
+    if files.is_empty() {
+        output::to_stdout(|out| {
+            args.format
+                .unwrap_or(Format::Text)
+                .write(&report, out, output::terminal_page())
+        })?;
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,164 @@
+//! `botlog verify`: claims and their evidence.
+
+use std::net::IpAddr;
+use std::process::ExitCode;
+
+use chrono::{NaiveDate, Utc};
+use serde_json::json;
+
+use super::bots::Listing;
+use super::source::Source;
+use super::{output, tell};
+use crate::agent::{Catalogue, Identity};
+use crate::analysis;
+use crate::error::{Error, Result};
+use crate::report::Section;
+use crate::verify::{Claim, MethodId, Verdict, Verifier, parse_address};
+use crate::words::count;
+
+#[derive(clap::Args)]
+#[command(
+    override_usage = "botlog verify ADDRESS --as BOT [OPTIONS]\n       botlog verify LOG... [OPTIONS]"
+)]
+#[command(
+    after_help = "With an address, exits 0 if it is verified, 1 if spoofed or suspect, and 3 otherwise."
+)]
+pub(super) struct Args {
+    /// The bot that the address claims to be: its name or its user agent
+    #[arg(long = "as", value_name = "BOT")]
+    claimed: Option<String>,
+    /// The day of the request [default: today]
+    #[arg(long, value_name = "DATE", requires = "claimed")]
+    on: Option<NaiveDate>,
+    /// List only addresses with these verdicts
+    #[arg(long, value_delimiter = ',', conflicts_with = "claimed")]
+    verdict: Vec<Verdict>,
+    /// The form of the output
+    #[arg(long, default_value = "text")]
+    format: Listing,
+    #[command(flatten)]
+    source: Source,
+}
+
+pub(super) fn run(args: &Args) -> Result<ExitCode> {
+    let address = match args.source.logs.as_slice() {
+        [only] => parse_address(only.as_os_str().as_encoded_bytes())
+            .filter(|_| args.claimed.is_some() || !only.exists()),
+        _ => None,
+    };
+    match (address, &args.claimed) {
+        (Some(address), Some(claimed)) => one_claim(args, address, claimed),
+        (Some(address), None) => Err(Error::usage(format!(
+            "say which bot {address} claims to be, as in --as Googlebot"
+        ))),
+        (None, Some(_)) => {
+            let given: Vec<_> = args
+                .source
+                .logs
+                .iter()
+                .map(|log| log.display().to_string())
+                .collect();
+            Err(Error::usage(format!(
+                "--as needs one IP address, not '{}'; to pick a bot in a log, use --bot",
+                given.join(" ")
+            )))
+        }
+        (None, None) => every_claim(args),
+    }
+}
+
+fn one_claim(args: &Args, address: IpAddr, claimed: &str) -> Result<ExitCode> {
+    let catalogue = Catalogue::builtin();
+    let (index, any_address) = match (
+        catalogue.find(claimed),
+        catalogue.identify(claimed.as_bytes()),
+    ) {
+        (Some(index), _) => (index, false),
+        (
+            None,
+            Some(Identity::Listed {
+                index, any_address, ..
+            }),
+        ) => (index, any_address),
+        _ => return Err(Error::unknown_bot(claimed, catalogue.bots())),
+    };
+    let bot = &catalogue.bots()[index];
+    let method = bot.method.as_deref().and_then(MethodId::named);
+    let day = args.on.unwrap_or_else(|| Utc::now().date_naive());
+    let claim = Claim {
+        method,
+        address: Some(address),
+        hidden: None,
+        any_address,
+        day,
+        hits: 1,
+    };
+    let outcome = Verifier::start(&args.source.options()?.verify)?.judge(&[claim]);
+    outcome.notes.iter().for_each(|note| tell(note));
+    let (verdict, reason) = (
+        outcome.judgements[0].verdict,
+        outcome.judgements[0].reason.to_string(),
+    );
+    match args.format {
+        Listing::Json => output::json_to_stdout(
+            &json!({"address": address, "bot": bot.name, "verdict": verdict, "reason": reason}),
+        ),
+        Listing::Text => output::to_stdout(|out| {
+            writeln!(
+                out,
+                "{verdict}: {address} as {}: {}",
+                bot.name,
+                crate::words::inert(&reason)
+            )
+        }),
+    }?;
+    Ok(ExitCode::from(match verdict {
+        Verdict::Verified => 0,
+        Verdict::Spoofed | Verdict::Suspect => 1,
+        _ => 3,
+    }))
+}
+
+fn every_claim(args: &Args) -> Result<ExitCode> {
+    let crawl = args
+        .source
+        .crawl(&args.source.options()?.only(Section::Verification))?;
+    crawl.notes.iter().for_each(|note| tell(note));
+    let wanted = |verdict| args.verdict.is_empty() || args.verdict.contains(&verdict);
+    let (claimants, _) = analysis::claimants(&crawl, wanted, usize::MAX);
+    if args.format == Listing::Json {
+        return output::json_to_stdout(&claimants).map(|()| ExitCode::SUCCESS);
+    }
+    if claimants.is_empty() {
+        tell("no such request claims to come from a bot that can be verified");
+    }
+    // One line per address, with the evidence in full, so that it can be searched and cut.
+    let address = |claimant: &crate::report::Claimant| {
+        claimant
+            .address
+            .map_or("-".into(), |address| address.to_string())
+    };
+    let width = claimants
+        .iter()
+        .map(|claimant| address(claimant).len())
+        .max()
+        .unwrap_or(0);
+    let name_width = claimants
+        .iter()
+        .map(|claimant| claimant.bot.len())
+        .max()
+        .unwrap_or(0);
+    output::to_stdout(|out| {
+        claimants.iter().try_for_each(|claimant| {
+            let (verdict, requests) = (claimant.verdict.key(), count(claimant.requests, "request"));
+            let reason = crate::words::inert(&claimant.reason);
+            writeln!(
+                out,
+                "{verdict:<12}  {:<width$}  {:<name_width$}  {requests:>15}  {reason}",
+                address(claimant),
+                claimant.bot
+            )
+        })
+    })?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,120 @@
+//! Small numbers for values that many threads meet.
+
+use std::borrow::Borrow;
+use std::hash::Hash;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use foldhash::HashMap;
+
+/// Numbers values from zero. Past `cap` of them, every new value gets the number `cap`.
+pub(crate) struct Interner<K> {
+    ids: Mutex<HashMap<K, u32>>,
+    cap: u32,
+    overflowed: AtomicBool,
+}
+
+impl<K: Hash + Eq + Clone> Interner<K> {
+    pub fn new(cap: u32) -> Self {
+        Self {
+            ids: Mutex::default(),
+            cap,
+            overflowed: AtomicBool::new(false),
+        }
+    }
+
+    fn ids(&self) -> MutexGuard<'_, HashMap<K, u32>> {
+        self.ids.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn id<Q>(&self, key: &Q) -> u32
+    where
+        Q: Hash + Eq + ToOwned<Owned = K> + ?Sized,
+        K: Borrow<Q>,
+    {
+        let mut ids = self.ids();
+        if let Some(&id) = ids.get(key) {
+            return id;
+        }
+        let id = ids.len() as u32;
+        if id < self.cap {
+            ids.insert(key.to_owned(), id);
+        } else {
+            self.overflowed.store(true, Ordering::Relaxed);
+        }
+        id
+    }
+
+    pub fn overflowed(&self) -> bool {
+        self.overflowed.load(Ordering::Relaxed)
+    }
+
+    /// The values, each at its number.
+    pub fn keys(&self) -> Vec<K> {
+        let ids = self.ids();
+        let mut numbered: Vec<_> = ids.iter().collect();
+        numbered.sort_unstable_by_key(|(_, id)| **id);
+        numbered.into_iter().map(|(key, _)| key.clone()).collect()
+    }
+}
+
+impl Interner<String> {
+    /// The names, each at its number, with `other` for those past the cap.
+    pub fn names_or(&self, other: &str) -> Vec<String> {
+        let mut names = self.keys();
+        names.extend(self.overflowed().then(|| other.to_owned()));
+        names
+    }
+}
+
+/// One thread's memory of what it has worked out, which starts afresh when it is full.
+pub(crate) struct Memo<K, V>(HashMap<K, V>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(HashMap::default())
+    }
+}
+
+impl<K: Hash + Eq, V: Copy> Memo<K, V> {
+    const CAPACITY: usize = 200_000;
+
+    #[inline]
+    pub fn get_or(&mut self, key: K, work: impl FnOnce(&K) -> V) -> V {
+        if let Some(&known) = self.0.get(&key) {
+            return known;
+        }
+        if self.0.len() >= Self::CAPACITY {
+            self.0.clear();
+        }
+        let value = work(&key);
+        self.0.insert(key, value);
+        value
+    }
+}
+
+/// A [`Memo`] of text, which keeps a randomly seeded 64-bit hash in place of each text. That is
+/// smaller and faster, and a wrong answer is less likely than one look-up in 10^13.
+pub(crate) struct TextMemo<V> {
+    hasher: foldhash::quality::RandomState,
+    memo: Memo<u64, V>,
+}
+
+impl<V> Default for TextMemo<V> {
+    fn default() -> Self {
+        Self {
+            hasher: Default::default(),
+            memo: Memo::default(),
+        }
+    }
+}
+
+impl<V: Copy> TextMemo<V> {
+    #[inline]
+    pub fn get_or(&mut self, text: &[u8], work: impl FnOnce() -> V) -> V {
+        self.memo
+            .get_or(std::hash::BuildHasher::hash_one(&self.hasher, text), |_| {
+                work()
+            })
+    }
+}

@@ -1,0 +1,144 @@
+//! How a run is set up.
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use chrono::{DateTime, Utc};
+
+use crate::agent::Catalogue;
+use crate::analysis;
+use crate::error::{Error, Result};
+use crate::input::{Inputs, Progress};
+use crate::report::{Report, Section, View};
+use crate::scan::{Filter, Scan};
+use crate::time::{Timestamp, Zone};
+use crate::url;
+use crate::verify::{self, Verifier};
+
+/// How much of the hit table is kept in memory before the rest goes to a temporary file.
+const TABLE_MEMORY: usize = 320 << 20;
+
+/// The settings of [`analyse`]. The default is what `botlog LOG` does.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub(crate) filter: Filter,
+    pub(crate) zone: Zone,
+    pub(crate) view: View,
+    pub(crate) verify: verify::Settings,
+}
+
+impl Options {
+    /// Contacts nothing that was not named: no downloads, and no system DNS.
+    #[must_use]
+    pub fn offline(mut self, offline: bool) -> Self {
+        self.verify.offline = offline;
+        self
+    }
+
+    /// The DNS server to ask, even when offline.
+    #[must_use]
+    pub fn resolver(mut self, server: SocketAddr) -> Self {
+        self.verify.resolver = Some(server);
+        self
+    }
+
+    /// A folder of operators' IP lists, to use in place of downloads.
+    #[must_use]
+    pub fn ranges(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.verify.ranges = Some(folder.into());
+        self
+    }
+
+    /// Where downloaded lists and DNS answers are kept.
+    #[must_use]
+    pub fn cache_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.verify.cache_dir = Some(folder.into());
+        self
+    }
+
+    /// Believes X-Forwarded-For from this address or network too.
+    ///
+    /// # Errors
+    /// If `proxy` is neither an address, a network nor the name of a known CDN.
+    pub fn trusted_proxy(mut self, proxy: &str) -> Result<Self> {
+        let proxy = proxy
+            .parse::<verify::TrustedProxy>()
+            .map_err(|error| Error::usage(error.to_string()))?;
+        self.verify.trusted_proxies.push(proxy);
+        Ok(self)
+    }
+
+    /// The zone in which days are cut, such as `Europe/Berlin` or `+05:30`; UTC by default.
+    ///
+    /// # Errors
+    /// If there is no such zone.
+    pub fn time_zone(mut self, zone: &str) -> Result<Self> {
+        self.zone = zone.parse().map_err(Error::usage)?;
+        Ok(self)
+    }
+
+    /// Leaves out requests before this instant.
+    #[must_use]
+    pub fn since(mut self, start: DateTime<Utc>) -> Self {
+        self.filter.period.start = Timestamp::clamped(start.timestamp());
+        self
+    }
+
+    /// Leaves out requests from this instant on.
+    #[must_use]
+    pub fn until(mut self, end: DateTime<Utc>) -> Self {
+        self.filter.period.end = Timestamp::clamped(end.timestamp());
+        self
+    }
+
+    /// Counts only this bot, or the bots of this purpose. May be called several times.
+    #[must_use]
+    pub fn bot(mut self, name: &str) -> Self {
+        self.filter.bots.push(name.into());
+        self
+    }
+
+    /// Counts only requests to this host. May be called several times.
+    #[must_use]
+    pub fn host(mut self, name: &str) -> Self {
+        self.filter.hosts.push(url::normalise_host(name.as_bytes()));
+        self
+    }
+
+    /// Works out only this section. May be called several times.
+    #[must_use]
+    pub fn only(mut self, section: Section) -> Self {
+        self.view.only.push(section);
+        self
+    }
+
+    /// How many rows each ranked list holds: 10 by default, and at least one.
+    #[must_use]
+    pub fn top(mut self, rows: usize) -> Self {
+        self.view.top = rows.max(1);
+        self
+    }
+
+    pub(crate) fn scan(&self, inputs: Inputs, progress: Option<Progress>) -> Scan {
+        Scan {
+            inputs,
+            filter: self.filter.clone(),
+            zone: self.zone,
+            catalogue: Catalogue::builtin(),
+            table_memory: self.view.needs_hit_table().then_some(TABLE_MEMORY),
+            progress,
+        }
+    }
+}
+
+/// Reads logs, verifies their bots and builds the report. A path is a file, a folder, or `-` for
+/// standard input.
+///
+/// # Errors
+/// If a path is missing, unreadable or no access log, or a setting cannot be used.
+pub fn analyse(logs: &[impl AsRef<Path>], options: &Options) -> Result<Report> {
+    let paths: Vec<_> = logs.iter().map(|log| log.as_ref().to_owned()).collect();
+    let scan = options.scan(Inputs::discover(&paths)?, None);
+    let crawl = scan.run(&mut Verifier::start(&options.verify)?)?;
+    analysis::analyse(&crawl, &options.view)
+}

@@ -1,0 +1,190 @@
+//! The bots table, totals by purpose, and impostors.
+
+use chrono::NaiveDate;
+
+use super::document::{Cell, Column, Document};
+use crate::report::{BotRow, Report};
+use crate::words::{list, number, percent};
+
+const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+/// The width that the other columns leave for a bot's name and its bars.
+const NAME_AND_BARS: usize = 27;
+
+pub(super) fn bots(report: &Report, document: &mut Document<'_>) {
+    let chapter = document.chapter("Bots");
+    let Some((first, last)) = report
+        .input
+        .first
+        .zip(report.input.last)
+        .filter(|_| !report.bots.is_empty())
+    else {
+        return chapter.say("No request says that it comes from a bot.");
+    };
+    let days = (last.date_naive() - first.date_naive())
+        .num_days()
+        .unsigned_abs() as usize
+        + 1;
+    let mut columns = vec![Column::text("Bot"), Column::label("Purpose")];
+    columns.extend(
+        [
+            "Hits", "Verified", "Spoofed", "2xx", "3xx", "4xx", "5xx", "Bytes",
+        ]
+        .map(Column::number),
+    );
+    // Twice the usual length, since this is the main table; and no impostor is left out of sight.
+    let most = report.view.top.saturating_mul(2);
+    let shown = || {
+        report
+            .bots
+            .iter()
+            .enumerate()
+            .filter(|(index, bot)| *index < most || bot.verdicts.spoofed > 0)
+    };
+    let longest = shown().map(|(_, bot)| bot.name.len()).max().unwrap_or(0);
+    let per_bar = days.div_ceil(NAME_AND_BARS.saturating_sub(longest).clamp(7, 14));
+    columns
+        .extend((days > 1).then(|| Column::label(if per_bar == 1 { "Per day" } else { "Trend" })));
+    let rows = shown().map(|(_, bot)| {
+        let mut row = vec![
+            Cell::text(&bot.name),
+            Cell::text(bot.purpose.label()),
+            Cell::count(bot.hits),
+            verified(bot),
+        ];
+        row.push(if bot.verifiable {
+            Cell::count(bot.verdicts.spoofed)
+        } else {
+            Cell::none()
+        });
+        row.extend(bot.outcomes().map(|hits| Cell::share(hits, bot.hits)));
+        row.push(Cell::size(bot.bytes));
+        row.extend((days > 1).then(|| sparkline(bot, first.date_naive(), days, per_bar)));
+        row
+    });
+    chapter.table(
+        columns,
+        rows,
+        (report.bots.len() - shown().count()) as u64,
+        "bot",
+    );
+
+    let mut remarks: Vec<_> = report.bots.iter().filter_map(devices).collect();
+    remarks.extend(
+        report
+            .bots
+            .iter()
+            .any(|bot| bot.status.contains_key(&304))
+            .then(|| "2xx includes 304 Not Modified.".into()),
+    );
+    if !remarks.is_empty() {
+        chapter.say(remarks.join(" "));
+    }
+    let all = report.purposes.iter().map(|row| row.hits).sum();
+    let mut columns = vec![Column::label("Purpose")];
+    columns.extend(["Bots", "Hits", "Share", "Bytes"].map(Column::number));
+    let rows = report.purposes.iter().map(|row| {
+        vec![
+            Cell::text(row.purpose.label()),
+            Cell::count(row.bots),
+            Cell::count(row.hits),
+            Cell::share(row.hits, all),
+            Cell::size(row.bytes),
+        ]
+    });
+    chapter.table(columns, rows, 0, "purpose");
+}
+
+/// The verified share of a bot's hits; where there is none, the main reason.
+fn verified(bot: &BotRow) -> Cell {
+    let verdicts = bot.verdicts;
+    let reasons = [
+        (verdicts.unverifiable, "unknown"),
+        (verdicts.unchecked, "unchecked"),
+        (verdicts.suspect, "suspect"),
+    ];
+    match reasons.into_iter().max_by_key(|(hits, _)| *hits) {
+        _ if verdicts.verified > 0 => Cell::share(verdicts.verified, bot.hits),
+        _ if !bot.verifiable => Cell::text("no method"),
+        Some((1.., reason)) => Cell::text(reason),
+        _ => Cell::none(),
+    }
+}
+
+fn devices(bot: &BotRow) -> Option<String> {
+    let shares: Vec<_> = bot
+        .variants
+        .iter()
+        .rev()
+        .map(|(device, hits)| format!("{} {device}", percent(*hits, bot.hits)))
+        .collect();
+    (!shares.is_empty()).then(|| format!("{}: {}.", bot.name, shares.join(", ")))
+}
+
+fn sparkline(bot: &BotRow, first: NaiveDate, days: usize, per_bar: usize) -> Cell {
+    let mut bars = vec![0; days.div_ceil(per_bar)];
+    for (day, hits) in &bot.days {
+        if let Some(bar) = bars.get_mut((*day - first).num_days().unsigned_abs() as usize / per_bar)
+        {
+            *bar += hits;
+        }
+    }
+    if let Some(last) = bars.last_mut() {
+        // The last bar may stand for fewer days than the others.
+        *last = *last * per_bar as u64 / ((days - 1) % per_bar + 1) as u64;
+    }
+    let highest = bars.iter().copied().max().unwrap_or(0);
+    let bar = |&hits: &u64| {
+        if hits == 0 {
+            '·'
+        } else {
+            BARS[((hits * BARS.len() as u64 - 1) / highest) as usize]
+        }
+    };
+    Cell::text(bars.iter().map(bar).collect::<String>())
+}
+
+pub(super) fn verification(report: &Report, document: &mut Document<'_>) {
+    let Some(verification) = report
+        .verification
+        .as_ref()
+        .filter(|_| !report.bots.is_empty())
+    else {
+        return;
+    };
+    let chapter = document.chapter("Verification");
+    let verdicts = verification.verdicts;
+    let counts = [
+        (verdicts.verified, "verified"),
+        (verdicts.spoofed, "spoofed"),
+        (
+            verdicts.suspect,
+            "suspect (not in a list from another time)",
+        ),
+        (
+            verdicts.unverifiable,
+            "unverifiable (no method, or a hidden client)",
+        ),
+        (verdicts.unchecked, "unchecked"),
+    ];
+    let counts: Vec<_> = counts
+        .iter()
+        .filter(|(requests, _)| *requests > 0)
+        .map(|(requests, verdict)| format!("{} {verdict}", number(*requests)))
+        .collect();
+    chapter.say(format!("Bot requests: {}.", list(&counts, counts.len())));
+    let columns = vec![
+        Column::label("Impostor"),
+        Column::label("Posed as"),
+        Column::number("Requests"),
+        Column::text("Evidence"),
+    ];
+    let rows = verification.impostors.iter().map(|impostor| {
+        vec![
+            impostor.address.map_or_else(Cell::none, Cell::text),
+            Cell::text(&impostor.bot),
+            Cell::count(impostor.requests),
+            Cell::text(&impostor.reason),
+        ]
+    });
+    chapter.table(columns, rows, verification.impostors_omitted, "impostor");
+}

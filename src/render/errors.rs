@@ -1,0 +1,161 @@
+//! Errors and traps.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::document::{Block, Cell, Column, Document};
+use crate::report::Report;
+use crate::words::{count, list, percent, shorten, size};
+
+/// The statuses that occur, commonest first.
+fn statuses(status: &BTreeMap<u16, u64>) -> Cell {
+    let mut codes: Vec<_> = status.iter().collect();
+    codes.sort_by_key(|(_, hits)| Reverse(**hits));
+    let shown: Vec<_> = codes
+        .iter()
+        .take(2)
+        .map(|(code, _)| code.to_string())
+        .collect();
+    Cell::text(shown.join(" ") + if codes.len() > 2 { " …" } else { "" })
+}
+
+pub(super) fn errors(report: &Report, document: &mut Document<'_>) {
+    let Some(errors) = report.errors.as_ref().filter(|_| !report.bots.is_empty()) else {
+        return;
+    };
+    let top = report.view.top;
+    let chapter = document.chapter("Errors");
+    if errors.by_bot.is_empty() {
+        chapter.say("No bot got a 4xx or 5xx answer.");
+    }
+    let seen = || ["First seen", "Last seen"].map(Column::label);
+
+    let mut columns = vec![Column::text("Bot")];
+    columns.extend(
+        ["4xx", "5xx", "429"]
+            .map(Column::number)
+            .into_iter()
+            .chain(seen()),
+    );
+    let rows = errors.by_bot.iter().take(top).map(|bot| {
+        let mut row = vec![Cell::text(&bot.bot)];
+        row.extend([bot.client_errors, bot.server_errors, bot.rate_limited].map(Cell::count));
+        row.extend([bot.first, bot.last].map(Cell::time));
+        row
+    });
+    chapter.table(
+        columns,
+        rows,
+        errors.by_bot.len().saturating_sub(top) as u64,
+        "bot",
+    );
+
+    let mut columns = vec![
+        Column::text("URL"),
+        Column::label("Status"),
+        Column::number("Hits"),
+        Column::text("Mostly"),
+    ];
+    columns.extend(seen());
+    let rows = errors.by_url.iter().map(|url| {
+        let bot = url.bots.first().map_or_else(Cell::none, Cell::text);
+        vec![
+            Cell::url(url.host.as_deref(), &url.url),
+            statuses(&url.status),
+            Cell::count(url.hits),
+            bot,
+            Cell::time(url.first),
+            Cell::time(url.last),
+        ]
+    });
+    chapter.table(columns, rows, errors.urls_omitted, "URL");
+
+    let columns = vec![
+        Column::label("Incident"),
+        Column::label("Until"),
+        Column::label("Status"),
+        Column::number("Failed"),
+        Column::number("Rate"),
+        Column::text("Mostly in"),
+    ];
+    let rows = errors
+        .incidents
+        .iter()
+        .rev()
+        .take(top)
+        .rev()
+        .map(|incident| {
+            let rate = Cell::share(incident.hits, incident.requests);
+            let place = Cell::url(incident.host.as_deref(), &incident.pattern);
+            vec![
+                Cell::time(incident.start),
+                Cell::time(incident.end),
+                statuses(&incident.status),
+                Cell::count(incident.hits),
+                rate,
+                place,
+            ]
+        });
+    chapter.table(
+        columns,
+        rows,
+        errors.incidents.len().saturating_sub(top) as u64,
+        "earlier incident",
+    );
+
+    let mut columns = vec![Column::text("Not found")];
+    columns.extend(["URLs", "Search crawler hits", "Visits"].map(Column::number));
+    columns.push(Column::text("Example"));
+    let rows = errors.broken.iter().map(|broken| {
+        let mut row = vec![Cell::url(broken.host.as_deref(), &broken.pattern)];
+        row.extend([broken.urls, broken.hits, broken.visits].map(Cell::count));
+        row.push(broken.examples.first().map_or_else(Cell::none, Cell::text));
+        row
+    });
+    chapter.table(columns, rows, errors.broken_omitted, "pattern");
+    if errors.probes > 0 {
+        chapter.say(format!(
+            "Left out of the URL tables: {} from scanners and tools.",
+            count(errors.probes, "probe")
+        ));
+    }
+}
+
+pub(super) fn traps(report: &Report, document: &mut Document<'_>) {
+    let Some(traps) = report.traps.as_ref().filter(|_| !report.bots.is_empty()) else {
+        return;
+    };
+    let chapter = document.chapter("Traps");
+    if traps.is_empty() {
+        chapter.say("None found.");
+    }
+    for trap in traps {
+        let cost = format!(
+            "{}, {}, {}",
+            count(trap.urls, "URL"),
+            count(trap.hits, "hit"),
+            size(trap.bytes)
+        );
+        chapter.subheading(format!("{}: {} ({cost})", trap.id, trap.pattern));
+        let bots: Vec<_> = trap
+            .bots
+            .iter()
+            .map(|bot| format!("{} {}", bot.name, percent(bot.hits, bot.host_hits)))
+            .collect();
+        let mut items = vec![format!("Share of each crawler's hits: {}", list(&bots, 4))];
+        items.extend(
+            trap.examples
+                .iter()
+                .take(3)
+                .map(|url| shorten(url, 96).into_owned()),
+        );
+        // The fix stands with the finding, unless findings are not shown.
+        let finding = report.findings.iter().find(|finding| finding.id == trap.id);
+        let fix = finding.filter(|_| !report.view.shows(crate::report::Section::Findings));
+        items.extend(
+            fix.into_iter()
+                .flat_map(|finding| finding.fix.lines().map(String::from)),
+        );
+        chapter.blocks.push(Block::List(items));
+    }
+}

@@ -1,0 +1,131 @@
+//! The top and the bottom of a report: what was read, what to do, and what it cannot show.
+
+use std::collections::BTreeSet;
+
+use chrono::Datelike;
+
+use super::document::{Block, Document};
+use crate::report::{Report, Section, Time};
+use crate::words::{count, list, percent};
+
+/// How many findings the first screen holds.
+const FIRST_SCREEN: usize = 5;
+
+pub(super) fn headline(report: &Report) -> Vec<String> {
+    let input = &report.input;
+    let mut phrases = vec![match input.files.as_slice() {
+        [file] => file.name.clone(),
+        files => count(files.len() as u64, "file"),
+    }];
+    let formats: BTreeSet<_> = input
+        .files
+        .iter()
+        .filter_map(|file| file.format.as_ref())
+        .collect();
+    phrases.extend((!formats.is_empty()).then(|| list(&Vec::from_iter(formats), 3)));
+    phrases.extend(
+        input
+            .first
+            .zip(input.last)
+            .map(|(first, last)| format!("{} ({})", dates(first, last), input.time_zone)),
+    );
+    phrases.push(match input.requests {
+        0 => "no requests".into(),
+        requests => format!(
+            "{}, {} from bots",
+            count(requests, "request"),
+            percent(input.bot_requests, requests)
+        ),
+    });
+    phrases
+}
+
+/// `21-27 Sep 2026`, with no more repeated than is needed.
+fn dates(first: Time, last: Time) -> String {
+    let start = match (
+        first.year() == last.year(),
+        first.month() == last.month(),
+        first.day() == last.day(),
+    ) {
+        _ if (last - first).num_minutes() == 0 => return first.format("%-d %b %Y %R").to_string(),
+        (true, true, true) => {
+            return format!("{}-{}", first.format("%-d %b %Y %R"), last.format("%R"));
+        }
+        (true, true, false) => "%-d-",
+        (true, false, _) => "%-d %b - ",
+        (false, ..) => "%-d %b %Y - ",
+    };
+    format!("{}{}", first.format(start), last.format("%-d %b %Y"))
+}
+
+pub(super) fn attention<'a>(report: &'a Report, document: &mut Document<'a>) {
+    if !report.view.shows(Section::Findings) {
+        return;
+    }
+    let chapter = document.chapter("Needs attention");
+    match &report.findings[..report.findings.len().min(FIRST_SCREEN)] {
+        [] => chapter.say("Nothing needs attention."),
+        findings => chapter.blocks.push(Block::Findings { first: 1, findings }),
+    }
+}
+
+pub(super) fn more_findings<'a>(report: &'a Report, document: &mut Document<'a>) {
+    if let (true, Some(findings @ [_, ..])) = (
+        report.view.shows(Section::Findings),
+        report.findings.get(FIRST_SCREEN..),
+    ) {
+        document
+            .chapter("Further findings")
+            .blocks
+            .push(Block::Findings {
+                first: FIRST_SCREEN + 1,
+                findings,
+            });
+    }
+}
+
+pub(super) fn limits(report: &Report, document: &mut Document<'_>) {
+    let input = &report.input;
+    let mut items = report.notes.clone();
+    let uncounted = [
+        (input.filtered, "filtered out"),
+        (input.skipped, "not requests"),
+        (input.rejected, "rejected"),
+    ];
+    let uncounted: Vec<_> = uncounted
+        .iter()
+        .filter(|(lines, _)| *lines > 0)
+        .map(|(lines, fate)| format!("{} {fate}", crate::words::number(*lines)))
+        .collect();
+    if !uncounted.is_empty() {
+        items.push(format!(
+            "Of {}: {}.",
+            count(input.lines, "line"),
+            list(&uncounted, 3)
+        ));
+    }
+    items.extend(
+        input
+            .rejections
+            .iter()
+            .map(|line| format!("Rejected {}:{}: {}.", line.file, line.line, line.reason)),
+    );
+    if report.view.only.is_empty() {
+        if report
+            .budget
+            .iter()
+            .flatten()
+            .all(|budget| budget.response_time.is_none())
+            && input.bot_requests > 0
+        {
+            items.push("Response times: add $request_time (nginx) or %D (Apache) to the end of the log format.".into());
+        }
+        items.push("Bots that use a browser's user agent, and requests that a CDN answered or blocked before they reached this server.".into());
+    }
+    if !items.is_empty() {
+        document
+            .chapter("What this log cannot show")
+            .blocks
+            .push(Block::List(items));
+    }
+}

@@ -1,0 +1,169 @@
+//! A document as text for a terminal or a mail.
+
+use anstyle::{AnsiColor, Style};
+use unicode_width::UnicodeWidthStr;
+
+use super::document::{Block, Content, Document, Table};
+use crate::report::{Finding, Severity};
+use crate::words::{inert, shorten};
+
+const GAP: usize = 2;
+/// A column of text is not cut to less than this.
+const LEAST_TEXT: usize = 12;
+/// The width of a finding's number and severity.
+const FINDING_MARGIN: usize = 12;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Page {
+    pub width: usize,
+    pub colour: bool,
+}
+
+impl Default for Page {
+    fn default() -> Self {
+        Self {
+            width: 100,
+            colour: false,
+        }
+    }
+}
+
+impl Page {
+    fn paint(self, style: Style, text: &str) -> String {
+        if self.colour {
+            format!("{style}{text}{style:#}")
+        } else {
+            text.into()
+        }
+    }
+
+    fn wrap(self, text: &str, first: &str, others: &str) -> String {
+        let options = textwrap::Options::new(self.width)
+            .initial_indent(first)
+            .subsequent_indent(others);
+        textwrap::fill(
+            &inert(text),
+            options.word_splitter(textwrap::WordSplitter::NoHyphenation),
+        ) + "\n"
+    }
+}
+
+pub(super) fn document(document: &Document<'_>, page: Page) -> String {
+    let mut text = page.wrap(&document.headline.join(" · "), "", "");
+    for chapter in &document.chapters {
+        text += &format!("\n{}\n", page.paint(Style::new().bold(), chapter.title));
+        let mut joined = true;
+        for block in &chapter.blocks {
+            if !joined {
+                text.push('\n');
+            }
+            joined = matches!(block, Block::Subheading(_));
+            text += &match block {
+                Block::Subheading(words) | Block::Paragraph(words) => page.wrap(words, " ", " "),
+                Block::List(items) => items
+                    .iter()
+                    .map(|item| page.wrap(item, " - ", "   "))
+                    .collect(),
+                Block::Table(rows) => table(rows, page, " "),
+                Block::Findings { first, findings } => (*first..)
+                    .zip(*findings)
+                    .map(|(number, found)| finding(number, found, page))
+                    .collect(),
+            };
+        }
+    }
+    text
+}
+
+fn finding(number: usize, finding: &Finding, page: Page) -> String {
+    let colour = match finding.severity {
+        Severity::High => AnsiColor::Red,
+        Severity::Medium => AnsiColor::Yellow,
+        Severity::Low => AnsiColor::Cyan,
+    };
+    let severity = page.paint(
+        colour.on_default().bold(),
+        &format!("{:<6}", finding.severity).to_uppercase(),
+    );
+    let margin = " ".repeat(FINDING_MARGIN);
+    let mut text = page.wrap(
+        &finding.title,
+        &format!("{number:>2}  {severity}  "),
+        &margin,
+    );
+    let mut fix = finding.fix.lines();
+    text += &page.wrap(
+        &format!("{} {}", finding.evidence, fix.next().unwrap_or_default()),
+        &margin,
+        &margin,
+    );
+    for line in fix {
+        // Lines to paste give up their margin before they are broken.
+        let indent = page
+            .width
+            .saturating_sub(line.width())
+            .min(FINDING_MARGIN + 2);
+        text += &page.wrap(line, &" ".repeat(indent), "");
+    }
+    text
+}
+
+pub(crate) fn table(table: &Table, page: Page, margin: &str) -> String {
+    let titles: Vec<_> = table
+        .columns
+        .iter()
+        .map(|column| column.title.into())
+        .collect();
+    let cells: Vec<Vec<_>> = table
+        .rows
+        .iter()
+        .map(|row| row.iter().map(|cell| inert(&cell.text)).collect())
+        .collect();
+    let lines = || std::iter::once(&titles).chain(&cells);
+    let widest = |index: usize| {
+        lines()
+            .filter_map(|line| line.get(index))
+            .map(|text| text.width().min(page.width))
+            .max()
+    };
+    let mut widths: Vec<_> = (0..titles.len()).filter_map(widest).collect();
+    let total = |widths: &[usize]| {
+        margin.len() + widths.iter().map(|width| width + GAP).sum::<usize>() - GAP
+    };
+    while total(&widths) > page.width {
+        let cuttable = (0..widths.len()).filter(|&index| {
+            table.columns[index].content == Content::Text && widths[index] > LEAST_TEXT
+        });
+        match cuttable.max_by_key(|&index| widths[index]) {
+            Some(index) => widths[index] -= 1,
+            // On a narrow terminal the last columns, which matter least, go.
+            None if widths.len() > 2 => drop(widths.pop()),
+            None => break,
+        }
+    }
+    let mut text = String::new();
+    for (index, line) in lines().enumerate() {
+        let mut row = margin.to_owned();
+        for ((cell, column), &width) in line.iter().zip(&table.columns).zip(&widths) {
+            let cell = shorten(cell, width);
+            let padding = " ".repeat(width.saturating_sub(cell.width()));
+            let parts = if column.content == Content::Number {
+                [&padding, &*cell]
+            } else {
+                [&*cell, &padding]
+            };
+            row.extend([parts[0], parts[1], &" ".repeat(GAP)]);
+        }
+        text += &if index == 0 {
+            page.paint(Style::new().dimmed(), row.trim_end())
+        } else {
+            row.trim_end().into()
+        };
+        text.push('\n');
+    }
+    text + &table
+        .footnote
+        .as_ref()
+        .map(|note| page.wrap(&format!("… {note}"), margin, margin))
+        .unwrap_or_default()
+}

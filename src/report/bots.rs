@@ -1,0 +1,128 @@
+//! Who came, and whether they were real.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use chrono::NaiveDate;
+use serde::Serialize;
+
+use crate::agent::Purpose;
+use crate::verify::Verdict;
+
+/// One bot. Everything but `claimed` and `verdicts` leaves spoofed requests out.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct BotRow {
+    /// Its operator's token, such as `bingbot`.
+    pub name: String,
+    /// Who runs it; empty if that is not known.
+    pub operator: String,
+    /// What it fetches pages for.
+    pub purpose: Purpose,
+    /// Whether its operator publishes a method that tells real from fake.
+    pub verifiable: bool,
+    /// Requests that used its name.
+    pub claimed: u64,
+    /// Those requests by verdict.
+    pub verdicts: Verdicts,
+    /// Requests that were not spoofed.
+    pub hits: u64,
+    /// Bytes sent in answer.
+    pub bytes: u64,
+    /// Hits by status; 0 is none.
+    pub status: BTreeMap<u16, u64>,
+    /// Hits by day.
+    pub days: BTreeMap<NaiveDate, u64>,
+    /// Hits as `smartphone` and as `desktop`, for bots that crawl as both.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub variants: BTreeMap<String, u64>,
+}
+
+impl BotRow {
+    /// Hits that were answered with 2xx or 304, a redirect, 4xx and 5xx.
+    pub(crate) fn outcomes(&self) -> [u64; 4] {
+        let mut outcomes = [0; 4];
+        for (&status, hits) in &self.status {
+            match status {
+                304 => outcomes[0] += hits,
+                200..=599 => outcomes[usize::from(status / 100 - 2)] += hits,
+                _ => {}
+            }
+        }
+        outcomes
+    }
+}
+
+/// Requests by [`Verdict`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Verdicts {
+    /// Confirmed by the operator's list or by DNS.
+    pub verified: u64,
+    /// Shown to be false.
+    pub spoofed: u64,
+    /// Failed checks whose evidence is from another time.
+    pub suspect: u64,
+    /// The operator gives no method, or the log hides the client.
+    pub unverifiable: u64,
+    /// A check could not be run.
+    pub unchecked: u64,
+}
+
+impl Verdicts {
+    pub(crate) fn add(&mut self, verdict: Verdict, requests: u64) {
+        *match verdict {
+            Verdict::Verified => &mut self.verified,
+            Verdict::Spoofed => &mut self.spoofed,
+            Verdict::Suspect => &mut self.suspect,
+            Verdict::Unverifiable => &mut self.unverifiable,
+            Verdict::Unchecked => &mut self.unchecked,
+        } += requests;
+    }
+}
+
+/// The bots of one purpose, impostors left out.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct PurposeRow {
+    /// What they fetch pages for.
+    pub purpose: Purpose,
+    /// How many bots.
+    pub bots: u64,
+    /// Their requests.
+    pub hits: u64,
+    /// Bytes sent in answer.
+    pub bytes: u64,
+}
+
+/// The outcome of checking every claim.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Verification {
+    /// All bot requests by verdict.
+    pub verdicts: Verdicts,
+    /// The busiest addresses whose claims are spoofed.
+    pub impostors: Vec<Claimant>,
+    /// How many more there are.
+    pub impostors_omitted: u64,
+}
+
+/// An address that claimed to be a bot, and the verdict on it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Claimant {
+    /// The client's address, where the log has one.
+    pub address: Option<IpAddr>,
+    /// The bot that it claimed to be.
+    pub bot: String,
+    /// What came of checking that.
+    pub verdict: Verdict,
+    /// Its requests with this verdict.
+    pub requests: u64,
+    /// The day of the first, in UTC.
+    pub first: NaiveDate,
+    /// The day of the last.
+    pub last: NaiveDate,
+    /// The evidence, as of the last day.
+    pub reason: String,
+}

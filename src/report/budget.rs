@@ -1,0 +1,124 @@
+//! Where a bot spends its requests.
+
+use serde::Serialize;
+
+use super::Time;
+
+/// One bot on one host.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Budget {
+    /// The bot's name.
+    pub bot: String,
+    /// The host, where the log names one.
+    pub host: Option<String>,
+    /// Whether the bot follows links, as monitors, previews and tools do not.
+    pub crawler: bool,
+    /// Its requests.
+    pub hits: u64,
+    /// Bytes sent in answer.
+    pub bytes: u64,
+    /// Distinct URLs, counted exactly.
+    pub urls: u64,
+    /// Its hits by what they were for. Requests without a URL are in no class.
+    pub classes: Vec<ClassShare>,
+    /// Its hits by top folder, busiest first.
+    pub sections: Vec<SectionShare>,
+    /// Hits in sections that are not listed.
+    pub other_sections_hits: u64,
+    /// The pages that it fetched most.
+    pub pages: Vec<CrawledPage>,
+    /// Its busiest minute.
+    pub peak: Peak,
+    /// How long it waited, where the log says.
+    pub response_time: Option<ResponseTime>,
+}
+
+/// What a request was spent on. The answer decides first, then the URL.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Class {
+    /// Anything else.
+    Pages,
+    /// A URL with a query or a `;name=value` part.
+    Parameters,
+    /// A style sheet, script, image, font or media file.
+    Assets,
+    /// Answered with 3xx, other than 304.
+    Redirects,
+    /// Answered with 4xx or 5xx.
+    Errors,
+}
+
+impl Class {
+    pub(crate) const ALL: [Self; 5] = [
+        Self::Pages,
+        Self::Parameters,
+        Self::Assets,
+        Self::Redirects,
+        Self::Errors,
+    ];
+}
+
+/// A bot's hits in one class.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ClassShare {
+    /// The class.
+    pub class: Class,
+    /// Requests.
+    pub hits: u64,
+}
+
+/// A bot's hits in one section of a site.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SectionShare {
+    /// The top folder; `/` for top-level pages and `/*/` for folders that are ids or dates.
+    pub section: String,
+    /// Requests.
+    pub hits: u64,
+    /// Bytes sent in answer.
+    pub bytes: u64,
+    /// Distinct URLs.
+    pub urls: u64,
+}
+
+/// A page and how often one bot fetched it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct CrawledPage {
+    /// Its path and query.
+    pub url: String,
+    /// Requests.
+    pub hits: u64,
+    /// The first.
+    pub first: Time,
+    /// The last.
+    pub last: Time,
+    /// The answer to the last.
+    pub last_status: u16,
+    /// The mean time between them, if there were two or more.
+    pub revisit_seconds: Option<u64>,
+}
+
+/// The minute with most requests; the earliest, if several tie.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Peak {
+    /// Requests in it.
+    pub per_minute: u64,
+    /// Its start.
+    pub at: Time,
+}
+
+/// Response times by nearest rank, to four significant digits.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ResponseTime {
+    /// The median, in milliseconds.
+    pub median_ms: f64,
+    /// The 95th percentile, in milliseconds.
+    pub p95_ms: f64,
+}

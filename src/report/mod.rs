@@ -1,0 +1,142 @@
+//! The report as plain data. Serialised, it is botlog's JSON output.
+
+mod bots;
+mod budget;
+mod errors;
+mod finding;
+mod input;
+
+use std::fmt;
+use std::str::FromStr;
+
+use chrono::{DateTime, FixedOffset};
+use serde::Serialize;
+
+pub use bots::{BotRow, Claimant, PurposeRow, Verdicts, Verification};
+pub use budget::{Budget, Class, ClassShare, CrawledPage, Peak, ResponseTime, SectionShare};
+pub use errors::{BotErrors, BrokenPattern, Errors, Incident, UrlErrors};
+pub use finding::{Finding, Severity, Trap, TrappedBot};
+pub use input::{Input, InputFile, RejectedLine};
+
+/// An instant, shown in the report's time zone.
+pub type Time = DateTime<FixedOffset>;
+
+/// What crawlers did on a site. A section that was not asked for is `None`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The version of this layout. Keys may be added without changing it.
+    pub schema: u32,
+    /// What was read.
+    pub input: Input,
+    /// Every bot seen, busiest first.
+    pub bots: Vec<BotRow>,
+    /// The bots' totals by purpose, busiest first.
+    pub purposes: Vec<PurposeRow>,
+    /// What needs attention, most harmful first.
+    pub findings: Vec<Finding>,
+    /// The addresses whose claims failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verification: Option<Verification>,
+    /// Where each bot spends its requests on each host, busiest first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget: Option<Vec<Budget>>,
+    /// The errors that bots were given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub errors: Option<Errors>,
+    /// The spider traps found, costliest first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traps: Option<Vec<Trap>>,
+    /// What was assumed, left out or could not be checked.
+    pub notes: Vec<String>,
+    #[serde(skip)]
+    pub(crate) view: View,
+}
+
+/// What the reader asked to see.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct View {
+    /// Empty for all.
+    pub only: Vec<Section>,
+    pub top: usize,
+}
+
+impl Default for View {
+    fn default() -> Self {
+        Self {
+            only: Vec::new(),
+            top: 10,
+        }
+    }
+}
+
+impl View {
+    pub fn shows(&self, section: Section) -> bool {
+        self.only.is_empty() || self.only.contains(&section)
+    }
+
+    /// Whether a section's analysis must run, for its own sake or for its findings.
+    pub fn needs(&self, section: Section) -> bool {
+        self.shows(section) || self.shows(Section::Findings)
+    }
+
+    pub fn needs_hit_table(&self) -> bool {
+        self.only.is_empty()
+            || self
+                .only
+                .iter()
+                .any(|section| !matches!(section, Section::Bots | Section::Verification))
+    }
+}
+
+/// A part of the report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Section {
+    /// What needs attention.
+    Findings,
+    /// The bots and their totals by purpose.
+    Bots,
+    /// Impostors.
+    Verification,
+    /// Crawl budget.
+    Budget,
+    /// Errors and incidents.
+    Errors,
+    /// Spider traps.
+    Traps,
+}
+
+impl Section {
+    const NAMES: &[(&str, Self)] = &[
+        ("findings", Self::Findings),
+        ("bots", Self::Bots),
+        ("verification", Self::Verification),
+        ("budget", Self::Budget),
+        ("errors", Self::Errors),
+        ("traps", Self::Traps),
+    ];
+}
+
+impl FromStr for Section {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let found = Self::NAMES
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(text));
+        found.map(|(_, section)| *section).ok_or_else(|| {
+            let names: Vec<_> = Self::NAMES.iter().map(|(name, _)| *name).collect();
+            format!("unknown section '{text}'; choose from {}", names.join(", "))
+        })
+    }
+}
+
+impl fmt::Display for Section {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Self::NAMES
+            .iter()
+            .filter(|(_, section)| section == self)
+            .try_for_each(|(name, _)| f.pad(name))
+    }
+}

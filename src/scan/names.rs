@@ -1,0 +1,112 @@
+//! The numbers that stand for bots, hosts and claims, agreed on by all threads.
+
+use std::sync::{Mutex, PoisonError};
+
+use foldhash::HashMap;
+
+use super::claim::ClaimKey;
+use crate::agent::{Bot, Catalogue, Purpose};
+use crate::intern::Interner;
+use crate::table::{BotId, ClaimId, HostId};
+use crate::words;
+
+const MAX_UNLISTED_BOTS: u32 = 2000;
+const MAX_HOSTS: u32 = 10_000;
+const OTHER_BOTS: &str = "other bots";
+const OTHER_HOSTS: &str = "other hosts";
+
+pub(super) struct Names {
+    pub catalogue: &'static Catalogue,
+    /// By lower-case name.
+    unlisted: Interner<String>,
+    /// The least spelling and purpose seen for each, so that the choice does not depend on timing.
+    spellings: Mutex<HashMap<u32, (String, Purpose)>>,
+    hosts: Interner<String>,
+    claims: Interner<ClaimKey>,
+}
+
+impl Names {
+    pub fn new(catalogue: &'static Catalogue) -> Self {
+        Self {
+            catalogue,
+            unlisted: Interner::new(MAX_UNLISTED_BOTS),
+            spellings: Mutex::default(),
+            hosts: Interner::new(MAX_HOSTS),
+            claims: Interner::new(u32::MAX),
+        }
+    }
+
+    pub fn unlisted_bot(&self, name: &str, purpose: Purpose) -> BotId {
+        let index = self.unlisted.id(&name.to_ascii_lowercase());
+        if index < MAX_UNLISTED_BOTS {
+            let mut spellings = self
+                .spellings
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner);
+            let least = spellings
+                .entry(index)
+                .or_insert_with(|| (name.into(), purpose));
+            if (name, purpose) < (&least.0, least.1) {
+                *least = (name.into(), purpose);
+            }
+        }
+        BotId((self.catalogue.bots().len() + index as usize) as u16)
+    }
+
+    /// `name` is normalised, or empty for none.
+    pub fn host(&self, name: &str) -> HostId {
+        HostId(self.hosts.id(name) as u16)
+    }
+
+    pub fn claim(&self, key: &ClaimKey) -> ClaimId {
+        ClaimId(self.claims.id(key))
+    }
+
+    /// By [`BotId`].
+    pub fn bots(&self) -> Vec<Bot> {
+        let spellings = self
+            .spellings
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let unlisted = (0..)
+            .map_while(|index| spellings.get(&index))
+            .map(|(name, purpose)| Bot::unlisted(name, *purpose));
+        let other = self
+            .unlisted
+            .overflowed()
+            .then(|| Bot::unlisted(OTHER_BOTS, Purpose::Other));
+        self.catalogue
+            .bots()
+            .iter()
+            .cloned()
+            .chain(unlisted)
+            .chain(other)
+            .collect()
+    }
+
+    /// By [`HostId`].
+    pub fn hosts(&self) -> Vec<String> {
+        self.hosts.names_or(OTHER_HOSTS)
+    }
+
+    /// By [`ClaimId`].
+    pub fn claims(&self) -> Vec<ClaimKey> {
+        self.claims.keys()
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let caps = [
+            (
+                &self.unlisted,
+                MAX_UNLISTED_BOTS,
+                "unlisted bots",
+                OTHER_BOTS,
+            ),
+            (&self.hosts, MAX_HOSTS, "hosts", OTHER_HOSTS),
+        ];
+        caps.into_iter().filter(|(names, ..)| names.overflowed()).map(|(_, cap, what, other)| {
+            let cap = words::number(cap.into());
+            format!("There are more than {cap} {what}. The rest are counted as \"{other}\"; which those are may vary between runs.")
+        })
+    }
+}

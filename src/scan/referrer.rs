@@ -1,0 +1,218 @@
+//! Search engines and assistants that send people to a site.
+
+use bstr::ByteSlice;
+
+use crate::table::ReferrerId;
+use crate::url;
+
+pub(crate) struct Referrer {
+    pub name: &'static str,
+    /// As in the bot catalogue.
+    pub operator: &'static str,
+    pub is_assistant: bool,
+    /// Without `www.`; a final dot stands for any country's ending.
+    hosts: &'static [&'static str],
+    /// Values of `utm_source`, besides the hosts.
+    tags: &'static [&'static str],
+}
+
+const fn assistant(
+    name: &'static str,
+    operator: &'static str,
+    hosts: &'static [&'static str],
+    tags: &'static [&'static str],
+) -> Referrer {
+    Referrer {
+        name,
+        operator,
+        is_assistant: true,
+        hosts,
+        tags,
+    }
+}
+
+const fn engine(
+    name: &'static str,
+    operator: &'static str,
+    hosts: &'static [&'static str],
+) -> Referrer {
+    Referrer {
+        name,
+        operator,
+        is_assistant: false,
+        hosts,
+        tags: &[],
+    }
+}
+
+const REFERRERS: &[Referrer] = &[
+    assistant(
+        "ChatGPT",
+        "OpenAI",
+        &["chatgpt.com", "chat.openai.com", "com.openai.chatgpt"],
+        &["chatgpt", "openai", "openai.com"],
+    ),
+    assistant(
+        "Claude",
+        "Anthropic",
+        &["claude.ai", "com.anthropic.claude"],
+        &["claude"],
+    ),
+    assistant(
+        "Perplexity",
+        "Perplexity",
+        &["perplexity.ai", "ai.perplexity.app.android"],
+        &["perplexity"],
+    ),
+    assistant(
+        "Gemini",
+        "Google",
+        &[
+            "gemini.google.com",
+            "bard.google.com",
+            "notebooklm.google.com",
+        ],
+        &["gemini"],
+    ),
+    assistant(
+        "Copilot",
+        "Microsoft",
+        &[
+            "copilot.microsoft.com",
+            "copilot.com",
+            "copilot.cloud.microsoft",
+        ],
+        &["copilot"],
+    ),
+    assistant("Meta AI", "Meta", &["meta.ai"], &[]),
+    assistant("Le Chat", "Mistral AI", &["chat.mistral.ai"], &["mistral"]),
+    assistant("Duck.ai", "DuckDuckGo", &["duck.ai"], &[]),
+    assistant("You.com", "You.com", &["you.com"], &[]),
+    assistant(
+        "Kimi",
+        "Moonshot AI",
+        &["kimi.com", "kimi.moonshot.cn"],
+        &[],
+    ),
+    assistant("Grok", "xAI", &["grok.com"], &["grok"]),
+    assistant(
+        "DeepSeek",
+        "DeepSeek",
+        &["chat.deepseek.com"],
+        &["deepseek"],
+    ),
+    assistant("Doubao", "ByteDance", &["doubao.com"], &[]),
+    engine(
+        "Google Search",
+        "Google",
+        &["google.", "com.google.android.googlequicksearchbox"],
+    ),
+    engine("Bing", "Microsoft", &["bing.com", "cn.bing.com"]),
+    engine("DuckDuckGo", "DuckDuckGo", &["duckduckgo.com"]),
+    engine(
+        "Yahoo",
+        "Yahoo",
+        &[
+            "search.yahoo.com",
+            "search.yahoo.co.jp",
+            "r.search.yahoo.com",
+        ],
+    ),
+    engine("Yandex", "Yandex", &["yandex.", "ya.ru"]),
+    engine("Baidu", "Baidu", &["baidu.com", "m.baidu.com"]),
+    engine(
+        "Naver",
+        "Naver",
+        &["search.naver.com", "m.search.naver.com"],
+    ),
+    engine("Seznam", "Seznam", &["search.seznam.cz"]),
+    engine("Ecosia", "Ecosia", &["ecosia.org"]),
+    engine("Brave Search", "Brave", &["search.brave.com"]),
+    engine("Qwant", "Qwant", &["qwant.com"]),
+    engine("Kagi", "Kagi", &["kagi.com"]),
+    engine("Startpage", "Startpage", &["startpage.com"]),
+];
+
+impl Referrer {
+    pub fn get(id: ReferrerId) -> &'static Self {
+        &REFERRERS[usize::from(id.0)]
+    }
+
+    fn find(test: impl Fn(&Self) -> bool) -> Option<ReferrerId> {
+        REFERRERS
+            .iter()
+            .position(test)
+            .map(|index| ReferrerId(index as u8))
+    }
+
+    fn has_host(&self, host: &str) -> bool {
+        let host = host.strip_prefix("www.").unwrap_or(host);
+        self.hosts
+            .iter()
+            .any(|known| match host.strip_prefix(known) {
+                Some(ending) if known.ends_with('.') => {
+                    let country = ending
+                        .strip_prefix("com.")
+                        .or_else(|| ending.strip_prefix("co."))
+                        .unwrap_or(ending);
+                    country.len() == 2 || ending == "com"
+                }
+                rest => rest == Some(""),
+            })
+    }
+
+    pub(super) fn of_host(host: &[u8]) -> Option<ReferrerId> {
+        let host = url::normalise_host(host);
+        Self::find(|referrer| referrer.has_host(&host))
+    }
+
+    /// Assistants' apps send no referrer, but tag their links.
+    pub(super) fn of_query(query: &[u8]) -> Option<ReferrerId> {
+        let tag = query
+            .split_str("&")
+            .find_map(|pair| pair.strip_prefix(b"utm_source="))?;
+        let tag = tag.to_str().ok()?.to_ascii_lowercase();
+        Self::find(|referrer| {
+            referrer.is_assistant
+                && (referrer.tags.contains(&tag.as_str()) || referrer.has_host(&tag))
+        })
+    }
+}
+
+/// The host in a Referer header, whatever its scheme.
+#[inline]
+pub(super) fn host_of(referrer: &[u8]) -> &[u8] {
+    let rest = match referrer.strip_prefix(b"https://") {
+        Some(rest) => rest,
+        None => referrer
+            .split_once_str("://")
+            .map_or(referrer, |(_, rest)| rest),
+    };
+    &rest[..memchr::memchr2(b'/', b'?', rest).unwrap_or(rest.len())]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_engines_own_hosts_count() {
+        let name = |referrer: &str| {
+            Referrer::of_host(host_of(referrer.as_bytes())).map(|id| Referrer::get(id).name)
+        };
+        assert_eq!(name("https://www.google.co.uk/"), Some("Google Search"));
+        assert_eq!(
+            name("android-app://com.google.android.googlequicksearchbox/"),
+            Some("Google Search")
+        );
+        assert_eq!(name("https://gemini.google.com/app"), Some("Gemini"));
+        for other in [
+            "https://mail.google.com/",
+            "https://google.example.com/",
+            "https://notchatgpt.com/",
+            "https://example.com/?chatgpt.com",
+        ] {
+            assert_eq!(name(other), None, "{other}");
+        }
+    }
+}

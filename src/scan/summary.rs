@@ -1,0 +1,71 @@
+//! The account of one file's lines.
+
+use crate::time::Span;
+
+/// How many rejected lines of a file are kept to be shown.
+const SHOWN: usize = 5;
+
+/// A log among the inputs: the same in every pass over them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct FileId {
+    pub input: u32,
+    /// Its place within an archive.
+    pub member: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Rejection {
+    pub line: u64,
+    pub reason: String,
+    pub excerpt: String,
+}
+
+/// Every line is a request, filtered, skipped or rejected.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Lines {
+    pub requests: u64,
+    pub filtered: u64,
+    pub skipped: u64,
+    pub rejected: u64,
+    /// Requests, filtered ones too, that have a user agent.
+    pub with_agent: u64,
+    /// Of all requests, filtered ones too.
+    pub span: Span,
+    /// The first few.
+    pub rejections: Vec<Rejection>,
+}
+
+impl Lines {
+    pub fn total(&self) -> u64 {
+        self.requests + self.filtered + self.skipped + self.rejected
+    }
+
+    pub fn reject(&mut self, rejection: impl FnOnce() -> Rejection) {
+        self.rejected += 1;
+        if self.rejections.len() < SHOWN {
+            self.rejections.push(rejection());
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.requests += other.requests;
+        self.filtered += other.filtered;
+        self.skipped += other.skipped;
+        self.rejected += other.rejected;
+        self.with_agent += other.with_agent;
+        self.span.merge(other.span);
+        self.rejections.extend(other.rejections);
+        self.rejections.sort();
+        self.rejections.truncate(SHOWN);
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct FileSummary {
+    pub name: String,
+    /// Empty for a file that holds no requests to tell it by.
+    pub format: String,
+    pub lines: Lines,
+    /// Why the file could not be read to its end.
+    pub damage: Option<String>,
+}

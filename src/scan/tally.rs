@@ -1,0 +1,155 @@
+//! What one thread adds up while it scans.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::classify::Classifier;
+use super::hidden::{AddressCounter, Addresses};
+use super::read::{Fate, Sink};
+use super::summary::FileId;
+use crate::agent::Device;
+use crate::error::Result;
+use crate::format::Request;
+use crate::http::{Method, Status};
+use crate::table::{Actor, ClaimId, HostId, Row, Table, Writer};
+use crate::time::{Day, DayFinder, Span, Zone};
+use crate::url;
+
+/// Statuses have three digits.
+const STATUSES: usize = 1000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct BucketKey {
+    pub claim: ClaimId,
+    pub host: HostId,
+    /// In the report's time zone.
+    pub day: Day,
+    pub status: Status,
+    pub device: Option<Device>,
+}
+
+/// Bot requests that are alike in all that the bots table shows. A key may occur once per thread.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Bucket {
+    pub key: BucketKey,
+    pub hits: u64,
+    pub bytes: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Totals {
+    pub span: Span,
+    pub statuses: BTreeMap<Status, u64>,
+    pub buckets: Vec<Bucket>,
+    pub addresses: Addresses,
+}
+
+impl Totals {
+    pub fn merge(&mut self, other: Self) {
+        self.span.merge(other.span);
+        for (status, requests) in other.statuses {
+            *self.statuses.entry(status).or_default() += requests;
+        }
+        self.buckets.extend(other.buckets);
+        self.addresses.merge(other.addresses);
+    }
+}
+
+pub(super) struct Tally<'a> {
+    classifier: Classifier<'a>,
+    days: DayFinder,
+    span: Span,
+    statuses: Vec<u64>,
+    buckets: HashMap<BucketKey, (u64, u64)>,
+    addresses: AddressCounter,
+    rows: Option<Writer<'a>>,
+}
+
+impl<'a> Tally<'a> {
+    pub fn new(classifier: Classifier<'a>, zone: Zone, table: Option<&'a Table>) -> Self {
+        Self {
+            classifier,
+            days: DayFinder::new(zone),
+            span: Span::default(),
+            statuses: vec![0; STATUSES],
+            buckets: HashMap::default(),
+            addresses: AddressCounter::new(),
+            rows: table.map(Writer::new),
+        }
+    }
+
+    pub fn finish(mut self) -> Result<Totals> {
+        self.rows.as_mut().map_or(Ok(()), Writer::flush)?;
+        Ok(Totals {
+            span: self.span,
+            statuses: (0..)
+                .map(Status)
+                .zip(self.statuses)
+                .filter(|(_, requests)| *requests > 0)
+                .collect(),
+            buckets: self
+                .buckets
+                .into_iter()
+                .map(|(key, (hits, bytes))| Bucket { key, hits, bytes })
+                .collect(),
+            addresses: self.addresses.finish(),
+        })
+    }
+}
+
+impl Sink for Tally<'_> {
+    #[inline]
+    fn accept(&mut self, file: FileId, _: &[u8], request: &Request<'_>) -> Result<Fate> {
+        let event = self.classifier.classify(file, request);
+        let &Request {
+            time,
+            status,
+            bytes,
+            duration,
+            ..
+        } = request;
+        let row = |actor| Row {
+            time,
+            actor,
+            host: event.host,
+            method: Method::of(&request.method),
+            status,
+            bytes,
+            duration,
+        };
+        if let Some(client) = event.client {
+            self.addresses.add(
+                file,
+                client,
+                event.bot.is_none() && !request.agent.is_empty(),
+            );
+        }
+        // Visits are kept under `--bot` too, since they are evidence about that bot's pages.
+        if let (None, true, Some(rows)) = (event.bot, event.in_scope, &mut self.rows)
+            && let Some((referrer, path)) = self.classifier.referral(request, &event.url)
+        {
+            rows.push(row(Actor::Visitor(referrer)), &path)?;
+        }
+        if !event.counted {
+            return Ok(Fate::Filtered);
+        }
+        self.span.include(time);
+        self.statuses[usize::from(status.0) % STATUSES] += 1;
+        if let Some(bot) = event.bot {
+            let key = BucketKey {
+                claim: bot.claim,
+                host: event.host,
+                day: self.days.day(time),
+                status,
+                device: bot.device,
+            };
+            let sums = self.buckets.entry(key).or_default();
+            *sums = (sums.0 + 1, sums.1.saturating_add(bytes));
+            if let Some(rows) = &mut self.rows {
+                rows.push(row(Actor::Bot(bot.claim)), &url::normalise(&event.url))?;
+            }
+        }
+        Ok(Fate::Counted)
+    }
+}

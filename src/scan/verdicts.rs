@@ -1,0 +1,94 @@
+//! Putting a scan's claims to the verifier, and working out how far each can be trusted.
+
+use foldhash::{HashMap, HashSet};
+
+use super::claim::ClaimKey;
+use super::tally::Totals;
+use crate::agent::Bot;
+use crate::table::{BotId, HostId, Standing, Trust};
+use crate::verify::{Claim, Judgement, MethodId, Verdict, Verifier};
+
+pub(super) struct Judged {
+    pub claims: Vec<(ClaimKey, Option<Judgement>)>,
+    pub standings: Vec<Option<Standing>>,
+    pub host_hits: HashMap<(BotId, HostId), u64>,
+    pub notes: Vec<String>,
+}
+
+pub(super) fn judge(
+    verifier: &mut Verifier,
+    keys: Vec<ClaimKey>,
+    bots: &[Bot],
+    totals: &Totals,
+) -> Judged {
+    let mut hits = vec![0; keys.len()];
+    for bucket in &totals.buckets {
+        hits[bucket.key.claim.0 as usize] += bucket.hits;
+    }
+    let methods: Vec<_> = bots
+        .iter()
+        .map(|bot| bot.method.as_deref().and_then(MethodId::named))
+        .collect();
+    let hidden = totals.addresses.hidden(&keys, bots);
+    let counted = keys
+        .iter()
+        .zip(hidden)
+        .zip(&hits)
+        .filter(|(_, hits)| **hits > 0);
+    let asked: Vec<Claim> = counted
+        .map(|((key, hidden), &hits)| Claim {
+            method: methods[usize::from(key.bot.0)],
+            address: key.address,
+            hidden,
+            any_address: key.any_address,
+            day: key.day.date(),
+            hits,
+        })
+        .collect();
+    let outcome = verifier.judge(&asked);
+    drop(asked);
+
+    let mut judgements = outcome.judgements.into_iter();
+    let judged =
+        |(key, hits): (ClaimKey, u64)| (key, if hits > 0 { judgements.next() } else { None });
+    let claims: Vec<_> = keys.into_iter().zip(hits).map(judged).collect();
+    let standings = standings(&claims);
+    let mut host_hits = HashMap::default();
+    for bucket in &totals.buckets {
+        if let Some(standing) = standings[bucket.key.claim.0 as usize] {
+            *host_hits
+                .entry((standing.bot, bucket.key.host))
+                .or_default() += bucket.hits;
+        }
+    }
+    Judged {
+        claims,
+        standings,
+        host_hits,
+        notes: outcome.notes,
+    }
+}
+
+fn standings(claims: &[(ClaimKey, Option<Judgement>)]) -> Vec<Option<Standing>> {
+    let judged = || {
+        claims
+            .iter()
+            .map(|(key, judgement)| Some((key.bot, judgement.as_ref()?)))
+    };
+    let confirmed: HashSet<BotId> = judged()
+        .flatten()
+        .filter(|(_, judgement)| judgement.verdict == Verdict::Verified)
+        .map(|(bot, _)| bot)
+        .collect();
+    let standing = |(bot, judgement): (BotId, &Judgement)| {
+        let trust = match judgement.verdict {
+            Verdict::Spoofed => return None,
+            Verdict::Verified => Trust::Verified,
+            _ if judgement.reason.hidden().is_some() => Trust::Hidden,
+            _ if confirmed.contains(&bot) => Trust::Doubted,
+            _ => Trust::Unproven,
+        };
+        Some(Standing { bot, trust })
+    };
+    judged().map(|claim| claim.and_then(standing)).collect()
+}
