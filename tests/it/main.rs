@@ -1,0 +1,17 @@
+//! End-to-end tests of the real binary. They share one executable, since each costs a long link.
+
+mod servers;
+mod support;
+
+mod figures;
+mod filters;
+mod identify;
+mod inputs;
+mod output;
+mod parsing;
+mod proxies;
+mod real_logs;
+mod sample;
+mod traps;
+mod update;
+mod verification;
