@@ -59,6 +59,11 @@ impl Bot {
         matches!(self.name.as_str(), "Googlebot" | "bingbot")
     }
 
+    /// What it is recognised by, in the catalogue's notation.
+    pub fn tokens(&self) -> &[String] {
+        &self.tokens
+    }
+
     /// An entry for a bot of which only the name is known.
     pub fn unlisted(name: &str, purpose: Purpose) -> Self {
         Self::from(Entry {

@@ -2,16 +2,22 @@
 
 mod args;
 mod bots;
+mod export;
+mod hits;
 mod output;
 mod report;
+mod robots;
+mod rules;
+mod site;
 mod source;
 mod update;
+mod urls;
 mod verify;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::Result;
 use crate::words::inert;
@@ -40,15 +46,23 @@ struct Cli {
 enum Command {
     /// Check one address, or every address in a log that claims to be a crawler
     Verify(Box<verify::Args>),
+    /// Say whether a robots.txt lets a bot fetch some URLs, and which line decides
+    Robots(robots::Args),
+    /// Write rules that keep crawlers out, each replayed on the log
+    Rules(Box<rules::Args>),
     /// List the bots that botlog knows, or name user agents
     Bots(bots::Args),
+    /// Print the requests behind a number or a finding
+    Hits(Box<hits::Args>),
+    /// Export a row per bot and URL, to join with a site crawl
+    Urls(Box<urls::Args>),
     /// Download the operators' IP lists now
     Update(update::Args),
 }
 
 /// Runs botlog with this process's arguments. For the binary only: not part of the library's API.
 pub fn run_command_line() -> ExitCode {
-    match run(Cli::parse()) {
+    match run(&Cli::command().get_matches()) {
         Ok(code) => code,
         Err(error) if error.is_closed_pipe() => ExitCode::SUCCESS,
         Err(error) => {
@@ -58,10 +72,15 @@ pub fn run_command_line() -> ExitCode {
     }
 }
 
-fn run(cli: Cli) -> Result<ExitCode> {
+fn run(matches: &ArgMatches) -> Result<ExitCode> {
+    let cli = Cli::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
     match cli.command {
-        None => report::run(&cli.report),
+        None => report::run(&cli.report, &hits::same_input(matches)),
+        Some(Command::Hits(args)) => hits::run(&args),
+        Some(Command::Urls(args)) => urls::run(&args),
         Some(Command::Verify(args)) => verify::run(&args),
+        Some(Command::Robots(args)) => robots::run(&args),
+        Some(Command::Rules(args)) => rules::run(&args),
         Some(Command::Bots(args)) => bots::run(&args),
         Some(Command::Update(args)) => update::run(&args),
     }

@@ -1,0 +1,101 @@
+//! `botlog rules`: rules to paste, replayed on the log.
+
+use std::process::ExitCode;
+
+use serde::Serialize;
+
+use super::bots::Listing;
+use super::site::SiteArgs;
+use super::source::Source;
+use super::{output, tell};
+use crate::analysis;
+use crate::error::Result;
+use crate::options::Options;
+use crate::report::Section;
+use crate::rules::{self, Block, Plan, Target};
+use crate::site::{RobotsFile, Site};
+
+#[derive(clap::Args)]
+#[command(
+    override_usage = "botlog rules LOG... --for TARGET [OPTIONS]\n       botlog rules LOG... --try FILE [OPTIONS]"
+)]
+#[command(after_help = "Nothing is applied: read the comments, then paste or include the output.")]
+#[command(group = clap::ArgGroup::new("task").args(["target", "draft"]).required(true))]
+pub(super) struct Args {
+    /// The program to write rules for
+    #[arg(long = "for", value_name = "TARGET")]
+    target: Option<Target>,
+    /// Also keep these bots off the whole site, such as ai-training or Bytespider
+    #[arg(
+        long,
+        value_name = "PURPOSE|BOT",
+        value_delimiter = ',',
+        conflicts_with = "draft"
+    )]
+    block: Vec<String>,
+    /// Replay a draft robots.txt of your own
+    #[arg(long = "try", value_name = "FILE")]
+    draft: Option<String>,
+    /// The form of the output
+    #[arg(long, default_value = "text")]
+    format: Listing,
+    #[command(flatten)]
+    site: SiteArgs,
+    #[command(flatten)]
+    source: Source,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    schema: u32,
+    #[serde(flatten)]
+    plan: &'a Plan,
+    file: String,
+}
+
+pub(super) fn run(args: &Args) -> Result<ExitCode> {
+    let options = args.site.apply(args.source.options()?).only(Section::Traps);
+    let site = Site::load(&options.site)?;
+    let draft = args.draft.as_deref().map(RobotsFile::load).transpose()?;
+    let crawl = args.source.crawl_for_replay(&options)?;
+    crawl.notes.iter().for_each(|note| tell(note));
+    let mut plan = if let Some(draft) = &draft {
+        rules::try_draft(&crawl, &site, draft)?
+    } else {
+        let blocks = args.block.iter().map(|name| Block::named(name, &crawl));
+        let blocks = blocks.collect::<Result<Vec<_>>>()?;
+        let traps = analysis::analyse(&crawl, &options.view, &site)?
+            .report
+            .traps;
+        let target = args.target.unwrap_or(Target::Robots);
+        rules::propose(target, &crawl, &site, &traps.unwrap_or_default(), &blocks)?
+    };
+    plan.notes.extend(blind_spots(&options, &site));
+    match args.format {
+        Listing::Text => output::to_stdout(|out| write!(out, "{plan}")),
+        Listing::Json => output::json_to_stdout(&Json {
+            schema: 1,
+            plan: &plan,
+            file: plan.to_string(),
+        }),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The harm that this run's replay cannot see.
+fn blind_spots(options: &Options, site: &Site) -> impl Iterator<Item = String> {
+    let spots = [
+        (
+            site.sitemap.is_none(),
+            "Add --sitemap FILE to check the rules against your sitemap.",
+        ),
+        (
+            !options.filter.bots.is_empty(),
+            "With --bot, the replay sees neither other bots nor people.",
+        ),
+    ];
+    spots
+        .into_iter()
+        .filter(|(applies, _)| *applies)
+        .map(|(_, note)| note.into())
+}

@@ -1,0 +1,72 @@
+//! Rules for Apache 2.4. `<If>` is merged last, so no `<Directory>` or `<Location>` undoes it.
+
+use std::net::IpAddr;
+
+use super::Target;
+use super::matching::{Ends, agents_regex, escape};
+use super::server::{Requests, Syntax};
+
+const TOKENS_PER_LINE: usize = 3;
+/// Lines of `.htaccess` end at 8 kB, continuations included.
+const TESTS_PER_SECTION: usize = 16;
+/// Only the request line has the URL as it was sent: `REQUEST_URI` is decoded and has no query.
+const REQUEST_LINE: Ends = Ends {
+    start: r"^\S+\s(?:https?://[^/]+)?",
+    end: r"\s",
+};
+
+pub(super) const SYNTAX: Syntax = Syntax {
+    target: Target::Apache,
+    usage: &[
+        "For Apache 2.4: Include this file in each VirtualHost, then run apachectl configtest.",
+    ],
+    opening: "",
+    requests: Some(requests),
+    addresses,
+};
+
+fn requests(_: usize, requests: &Requests) -> String {
+    let mut tests = Vec::new();
+    if let Some(host) = &requests.host {
+        tests.push(format!(
+            r"req_novary('Host') =~ m#^{}\.?(?::\d+)?$#i",
+            escape(host)
+        ));
+    }
+    let urls = requests.urls.regexes(REQUEST_LINE);
+    if !urls.is_empty() {
+        tests.push(any(urls
+            .iter()
+            .map(|url| format!("%{{THE_REQUEST}} =~ m#{url}#"))));
+    }
+    tests.push(format!(
+        "%{{THE_REQUEST}} !~ m#{}#i",
+        requests.urls.spared_regex(REQUEST_LINE)
+    ));
+    // `req_novary` keeps User-Agent out of the Vary header, where it would defeat caches.
+    let section = |tokens: &[_]| {
+        let agents = any(tokens
+            .chunks(TOKENS_PER_LINE)
+            .map(|tokens| format!("req_novary('User-Agent') =~ m#{}#i", agents_regex(tokens))));
+        deny(&format!("{agents} \\\n  && {}", tests.join(" \\\n  && ")))
+    };
+    requests
+        .agents
+        .chunks(TOKENS_PER_LINE * TESTS_PER_SECTION)
+        .map(section)
+        .collect()
+}
+
+fn addresses(addresses: &[IpAddr]) -> String {
+    let section =
+        |some: &[IpAddr]| deny(&any(some.iter().map(|address| format!("-R '{address}'"))));
+    addresses.chunks(TESTS_PER_SECTION).map(section).collect()
+}
+
+fn any(tests: impl Iterator<Item = String>) -> String {
+    format!("({})", Vec::from_iter(tests).join(" \\\n    || "))
+}
+
+fn deny(test: &str) -> String {
+    format!("<If \"{test}\">\n    Require all denied\n</If>\n")
+}

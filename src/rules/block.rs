@@ -1,0 +1,58 @@
+//! The bots that a name given to `--block` stands for.
+
+use crate::agent::{Bot, Catalogue, Purpose};
+use crate::error::{Error, Result};
+use crate::scan::Crawl;
+use crate::words::closest;
+
+/// These opt a site out of training. No request carries them: the search crawler does the fetching.
+const ROBOTS_ONLY: [&str; 2] = ["Google-Extended", "Applebot-Extended"];
+
+pub(crate) struct Block<'a> {
+    pub(super) name: String,
+    pub(super) bots: Vec<&'a Bot>,
+    pub(super) robots_only: Vec<&'static str>,
+}
+
+impl<'a> Block<'a> {
+    /// `name` is a purpose, a bot of the catalogue or the log, or a token of robots.txt.
+    pub fn named(name: &str, crawl: &'a Crawl) -> Result<Self> {
+        let name = name.trim();
+        let bots = || crawl.bots().map(|(_, bot)| bot);
+        let block = |name: &str, bots, robots_only| {
+            Ok(Self {
+                name: name.into(),
+                bots,
+                robots_only,
+            })
+        };
+        if let Ok(purpose) = name.parse::<Purpose>() {
+            // The purpose of an unlisted bot is only a guess.
+            let listed = |bot: &Bot| {
+                !bot.operator.is_empty() || Catalogue::builtin().find(&bot.name).is_some()
+            };
+            let bots = bots().filter(|bot| bot.purpose == purpose && listed(bot));
+            let tokens = ROBOTS_ONLY
+                .into_iter()
+                .filter(|_| purpose == Purpose::AiTraining);
+            return block(purpose.key(), bots.collect(), tokens.collect());
+        }
+        if let Some(token) = ROBOTS_ONLY
+            .into_iter()
+            .find(|token| token.eq_ignore_ascii_case(name))
+        {
+            return block(token, Vec::new(), vec![token]);
+        }
+        if let Some(bot) = bots().find(|bot| bot.name.eq_ignore_ascii_case(name)) {
+            return block(&bot.name, vec![bot], Vec::new());
+        }
+        let known = bots().map(|bot| bot.name.as_str()).chain(ROBOTS_ONLY);
+        let hint = closest(name, known.chain(Purpose::ALL.map(Purpose::key)))
+            .map_or("`botlog bots` lists them".into(), |closest| {
+                format!("did you mean {closest}?")
+            });
+        Err(Error::usage(format!(
+            "cannot block '{name}': no bot or purpose is called that; {hint}"
+        )))
+    }
+}

@@ -1,0 +1,53 @@
+//! Rules for a site block of a Caddyfile.
+
+use std::net::IpAddr;
+
+use super::Target;
+use super::matching::{Ends, agents_regex};
+use super::server::{Requests, Syntax};
+
+pub(super) const SYNTAX: Syntax = Syntax {
+    target: Target::Caddy,
+    usage: &[
+        "For Caddy 2: import this file at the top of each site block, then run caddy validate.",
+        "Caddy tries a handle block that names a path first, so import it in those too.",
+    ],
+    opening: "",
+    requests: Some(requests),
+    addresses,
+};
+
+fn requests(number: usize, requests: &Requests) -> String {
+    let mut tests = Vec::from_iter(requests.host.iter().map(|host| format!("host {host}")));
+    tests.push(format!(
+        "header_regexp User-Agent `(?i){}`",
+        agents_regex(&requests.agents)
+    ));
+    // Rewrites run earlier, so only the original URL is the one in the log.
+    let matches = |regex: &str| format!("{{http.request.orig_uri}}.matches(r'{regex}')");
+    let mut url = format!(
+        "!{}",
+        matches(&format!("(?i){}", requests.urls.spared_regex(Ends::URL)))
+    );
+    let urls = requests.urls.regexes(Ends::URL);
+    if !urls.is_empty() {
+        url = format!("{} && {url}", matches(&urls.join("|")));
+    }
+    tests.push(format!("expression `{url}`"));
+    refuse(&format!("botlog_{number}"), &tests)
+}
+
+fn addresses(addresses: &[IpAddr]) -> String {
+    let tests = Vec::from_iter(
+        addresses
+            .iter()
+            .map(|address| format!("remote_ip {address}")),
+    );
+    refuse("botlog_impostors", &tests)
+}
+
+/// A bare `respond` would come after the site's own `handle` blocks.
+fn refuse(name: &str, tests: &[String]) -> String {
+    let tests = tests.join("\n\t");
+    format!("@{name} {{\n\t{tests}\n}}\nhandle @{name} {{\n\trespond 403\n}}\n")
+}

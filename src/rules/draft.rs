@@ -1,0 +1,156 @@
+//! A robots.txt of the user's own, replayed line by line.
+
+use std::collections::BTreeMap;
+
+use super::replay::{self, Outcome, Policy, reaches};
+use super::robots::{obeys, rules_on};
+use super::{Kind, Plan, Rule, Target};
+use crate::agent::{Bot, Obedience};
+use crate::error::Result;
+use crate::scan::{Crawl, Seen};
+use crate::site::{Robots, RobotsFile, Site};
+use crate::url::Url;
+use crate::words::{count, list, size};
+
+struct Draft<'a> {
+    crawl: &'a Crawl,
+    file: &'a RobotsFile,
+    present: Option<&'a RobotsFile>,
+    /// The numbers of the `Disallow` lines, in order.
+    lines: Vec<usize>,
+    engines: Vec<&'a Bot>,
+    /// Requests that the present file forbids and the draft does not.
+    opened: u64,
+}
+
+/// What `file` would do in place of the site's present robots.txt.
+pub(crate) fn try_draft(crawl: &Crawl, site: &Site, file: &RobotsFile) -> Result<Plan> {
+    let (lines, mut rules): (_, Vec<_>) = disallow_lines(&file.robots).into_iter().unzip();
+    let present = site.robots.as_ref();
+    let bots = crawl.bots().map(|(_, bot)| bot);
+    let mut engines = Vec::from_iter(
+        bots.filter(|bot| bot.is_search_engine() && bot.obedience == Obedience::Obeys),
+    );
+    // Bots that follow the same groups get the same answers.
+    let groups = |bot: &Bot| {
+        [Some(file), present].map(|file| {
+            file?
+                .robots
+                .group(&bot.robots)
+                .map(|group| group.token().to_owned())
+        })
+    };
+    engines.sort_by_cached_key(|bot| groups(bot));
+    engines.dedup_by_key(|bot| groups(bot));
+    let mut draft = Draft {
+        crawl,
+        file,
+        present,
+        lines,
+        engines,
+        opened: 0,
+    };
+    replay::run(crawl, site, &mut draft, &mut rules)?;
+
+    let effects = || rules.iter().map(|rule| &rule.replay);
+    let mut notes = vec![format!(
+        "In all, {} would have removed {} ({}). Each counts for the line that decides it.",
+        file.name,
+        count(effects().map(|effect| effect.requests).sum(), "request"),
+        size(
+            effects()
+                .map(|effect| effect.bytes)
+                .fold(0, u64::saturating_add)
+        )
+    )];
+    if draft.opened > 0 {
+        let opened = count(draft.opened, "request");
+        notes.push(format!(
+            "It permits {opened} that the present robots.txt forbids."
+        ));
+    }
+    Ok(Plan {
+        target: Target::Robots,
+        notes,
+        opening: "",
+        rules,
+    })
+}
+
+fn disallow_lines(robots: &Robots) -> BTreeMap<usize, Rule> {
+    let mut lines = BTreeMap::<_, (String, Vec<_>)>::new();
+    for token in robots.tokens() {
+        let Some(group) = robots.group(std::slice::from_ref(&token)) else {
+            continue;
+        };
+        for rule in group.rules().iter().filter(|rule| !rule.allow) {
+            let (_, tokens) = lines
+                .entry(rule.line)
+                .or_insert_with(|| (rule.text.clone(), Vec::new()));
+            tokens.push(token.clone());
+        }
+    }
+    let rule = |(line, (text, tokens)): (usize, (String, Vec<String>))| {
+        let title = format!("Line {line}, for {}", list(&tokens, 5));
+        (
+            line,
+            Rule {
+                text,
+                ..Rule::new(Kind::Draft, format!("line.{line}"), title)
+            },
+        )
+    };
+    lines.into_iter().map(rule).collect()
+}
+
+/// The number of the line that keeps a bot from a URL.
+fn forbidding_line(robots: &Robots, bot: &Bot, url: Url<'_>) -> Option<usize> {
+    let group = robots.group(&bot.robots)?;
+    group
+        .decide(url.text)
+        .filter(|rule| !rule.allow)
+        .map(|rule| rule.line)
+}
+
+impl Draft<'_> {
+    /// The draft's rule that forbids a URL, and whether the present file forbids it.
+    fn decide(&self, host: Option<&str>, bot: &Bot, url: Url<'_>) -> (Option<usize>, bool) {
+        if url.is_robots_txt() || !reaches(self.file.host.as_deref(), host) {
+            return (None, false);
+        }
+        let line = forbidding_line(&self.file.robots, bot, url);
+        let before =
+            rules_on(self.present, host).and_then(|robots| forbidding_line(robots, bot, url));
+        (
+            line.and_then(|line| self.lines.binary_search(&line).ok()),
+            before.is_some(),
+        )
+    }
+}
+
+impl Policy for Draft<'_> {
+    fn request(
+        &mut self,
+        seen: &Seen<'_>,
+        host: Option<&str>,
+        mut hit: impl FnMut(usize, Outcome),
+    ) {
+        let Some(judged) = &seen.bot else { return };
+        let bot = self.crawl.bot(judged.bot);
+        match (self.decide(host, bot, seen.url), obeys(bot, judged.verdict)) {
+            ((Some(rule), _), false) => hit(rule, Outcome::Ignored),
+            ((Some(rule), true), true) => hit(rule, Outcome::AlreadyDisallowed),
+            ((Some(rule), false), true) => hit(rule, Outcome::Unsent),
+            ((None, true), true) => self.opened += 1,
+            _ => {}
+        }
+    }
+
+    fn page(&self, host: Option<&str>, url: Url<'_>, mut hit: impl FnMut(usize)) {
+        for engine in &self.engines {
+            if let (Some(rule), false) = self.decide(host, engine, url) {
+                hit(rule);
+            }
+        }
+    }
+}

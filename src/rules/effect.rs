@@ -1,0 +1,63 @@
+//! What one rule would have done to the requests of a log.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use crate::words::shorten;
+
+const EXAMPLES: usize = 3;
+const LONGEST_EXAMPLE: usize = 200;
+
+#[derive(Default, Serialize)]
+pub(super) struct Effect {
+    /// The requests removed, whoever made them.
+    pub requests: u64,
+    pub bytes: u64,
+    /// Those of them that claimed to be a bot, by its name.
+    pub bots: BTreeMap<String, u64>,
+    /// Requests that would remain, as their senders do not obey robots.txt.
+    pub ignored: u64,
+    /// Requests that would remain, as an `Allow` line wins.
+    pub allowed: u64,
+    /// Requests that the present robots.txt already forbids.
+    pub already_disallowed: u64,
+    pub sitemap_pages: Harm,
+    pub landing_pages: Harm,
+    /// Requests of search engines whose claim was not refuted.
+    pub wanted_crawlers: Harm,
+    /// Requests that did not claim to be a bot.
+    pub people: Harm,
+    /// Requests for style sheets and scripts by bots that robots.txt would stop.
+    pub styles_and_scripts: Harm,
+}
+
+/// Something that a rule hits besides its aim.
+#[derive(Default, Serialize)]
+pub(super) struct Harm {
+    pub count: u64,
+    /// The first in sort order, so that the order of the files does not matter.
+    pub examples: BTreeSet<String>,
+    #[serde(skip)]
+    seen: foldhash::HashSet<u64>,
+}
+
+impl Harm {
+    pub fn add(&mut self, example: &str) {
+        self.count += 1;
+        self.examples
+            .insert(shorten(example, LONGEST_EXAMPLE).into_owned());
+        if self.examples.len() > EXAMPLES {
+            self.examples.pop_last();
+        }
+    }
+
+    pub fn add_once(&mut self, page: &str) {
+        if self
+            .seen
+            .insert(xxhash_rust::xxh3::xxh3_64(page.as_bytes()))
+        {
+            self.add(page);
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! A plan as a file. Every target takes `#` for a comment.
+
+use std::cmp::Reverse;
+use std::fmt::{self, Write};
+
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+
+use super::effect::Effect;
+use super::{Kind, Plan, Rule};
+use crate::words::{count, list, number, size};
+
+const WIDTH: usize = 98;
+/// Apache joins lines at a final backslash, and Caddy expands `{$NAME}` even in a comment.
+const ACTIVE: &AsciiSet = &CONTROLS.add(b'\\').add(b'{').add(b'}');
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.notes.iter().try_for_each(|note| comment(f, note))?;
+        if self.rules.is_empty() {
+            comment(f, "There is no rule to show.")?;
+        }
+        f.write_str(self.opening)?;
+        self.rules.iter().try_for_each(|rule| write!(f, "\n{rule}"))
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        comment(f, &self.title)?;
+        for line in removed(&self.replay)
+            .iter()
+            .chain(&harmed(&self.replay))
+            .chain(&self.notes)
+        {
+            comment(f, line)?;
+        }
+        match &self.withheld {
+            Some(why) => comment(f, &format!("Left out: {why}"))?,
+            None if self.kind != Kind::Draft => return f.write_str(&self.text),
+            None => {}
+        }
+        self.text
+            .lines()
+            .try_for_each(|line| comment(f, &format!("  {line}")))
+    }
+}
+
+fn comment(out: &mut impl Write, text: &str) -> fmt::Result {
+    let text = utf8_percent_encode(text, ACTIVE).to_string();
+    let layout = textwrap::Options::new(WIDTH)
+        .subsequent_indent("  ")
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(&text, layout)
+        .iter()
+        .try_for_each(|line| writeln!(out, "# {line}"))
+}
+
+fn removed(effect: &Effect) -> Vec<String> {
+    let mut bots = Vec::from_iter(&effect.bots);
+    bots.sort_by_key(|(_, requests)| Reverse(**requests));
+    let bots = Vec::from_iter(
+        bots.iter()
+            .map(|(name, hits)| format!("{name} {}", number(**hits))),
+    );
+    let mut lines = vec![format!(
+        "Would have removed {} ({}){}{}.",
+        count(effect.requests, "request"),
+        size(effect.bytes),
+        if bots.is_empty() { "" } else { ": " },
+        list(&bots, 5)
+    )];
+    for (requests, why) in [
+        (
+            effect.ignored,
+            "from impostors, or bots that do not obey robots.txt",
+        ),
+        (effect.allowed, "that an Allow line permits"),
+        (
+            effect.already_disallowed,
+            "that the present robots.txt already forbids",
+        ),
+    ] {
+        if requests > 0 {
+            lines.push(format!(
+                "Would not have stopped {} {why}.",
+                count(requests, "request")
+            ));
+        }
+    }
+    lines
+}
+
+fn harmed(effect: &Effect) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (harm, noun, whose) in [
+        (&effect.sitemap_pages, "sitemap page", ""),
+        (&effect.landing_pages, "search landing page", ""),
+        (&effect.wanted_crawlers, "request", " from wanted crawlers"),
+        (&effect.people, "request", " from people"),
+        (
+            &effect.styles_and_scripts,
+            "request",
+            " for CSS or JavaScript",
+        ),
+    ] {
+        if harm.count > 0 {
+            lines.push(format!(
+                "Also hits {}{whose}, such as:",
+                count(harm.count, noun)
+            ));
+            lines.extend(harm.examples.iter().map(|example| format!("  {example}")));
+        }
+    }
+    if lines.is_empty() {
+        lines.push("The replay found no page, wanted crawler or person that it would harm.".into());
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_escapes_a_comment() {
+        let mut out = String::new();
+        comment(&mut out, "a\r\nb\u{2028}{$HOME}\\").unwrap();
+        assert_eq!(out, "# a%0D%0Ab%E2%80%A8%7B$HOME%7D%5C\n");
+    }
+}

@@ -1,0 +1,71 @@
+//! The addresses that are safe to block.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+
+use crate::error::Result;
+use crate::scan::{Crawl, Seen};
+use crate::verify::{Verdict, parse_address};
+use crate::words::count;
+
+/// Every address with a refuted claim.
+pub(super) fn spoofed(crawl: &Crawl) -> BTreeSet<IpAddr> {
+    let refuted = crawl.claims.iter().filter(|(_, judgement)| {
+        judgement
+            .as_ref()
+            .is_some_and(|judgement| judgement.verdict == Verdict::Spoofed)
+    });
+    refuted.filter_map(|(key, _)| key.address).collect()
+}
+
+/// The spoofed addresses with nothing in their favour. `notes` is told of the rest.
+pub(super) fn blockable(crawl: &Crawl, notes: &mut Vec<String>) -> Result<BTreeSet<IpAddr>> {
+    let mut addresses = spoofed(crawl);
+    let mut leave_out = |addresses: &mut BTreeSet<IpAddr>, spared: BTreeSet<IpAddr>, why: &str| {
+        let before = addresses.len();
+        addresses.retain(|address| !spared.contains(address));
+        if addresses.len() < before {
+            let left_out = count((before - addresses.len()) as u64, "spoofed address");
+            notes.push(format!("Left out {left_out} {why}."));
+        }
+    };
+    let why = "that another claim shows, or may show, to be a real crawler's or a proxy's";
+    leave_out(&mut addresses, vouched_for(crawl), why);
+    if addresses.is_empty() {
+        return Ok(addresses);
+    }
+
+    let (mut connected, mut relaying) = (BTreeSet::new(), BTreeSet::new());
+    crawl.replay(&mut |seen: &Seen<'_>| {
+        if let Some(peer) =
+            parse_address(&seen.request.peer).filter(|peer| addresses.contains(peer))
+        {
+            connected.insert(peer);
+            if !matches!(&*seen.request.forwarded, b"" | b"-") {
+                relaying.insert(peer);
+            }
+        }
+        Ok(())
+    })?;
+    let unseen = &addresses - &connected;
+    let why = "known only from X-Forwarded-For: a rule here would see the proxy's address instead. Block at the proxy, from the list that botlog verify prints";
+    leave_out(&mut addresses, unseen, why);
+    let why = "whose requests carried X-Forwarded-For, as those of a proxy do";
+    leave_out(&mut addresses, relaying, why);
+    Ok(addresses)
+}
+
+fn vouched_for(crawl: &Crawl) -> BTreeSet<IpAddr> {
+    let vouching = crawl
+        .claims
+        .iter()
+        .filter(|(key, judgement)| match judgement {
+            Some(judgement) => {
+                matches!(judgement.verdict, Verdict::Verified | Verdict::Suspect)
+                    || judgement.reason.hidden().is_some()
+            }
+            // A claim that the filters left unjudged might have been verified.
+            None => crawl.bot(key.bot).method.is_some(),
+        });
+    vouching.filter_map(|(key, _)| key.address).collect()
+}

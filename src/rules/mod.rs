@@ -1,0 +1,163 @@
+//! Rules that keep crawlers out, each replayed on the log before it is printed.
+
+mod apache;
+mod block;
+mod caddy;
+mod draft;
+mod effect;
+mod file;
+mod impostors;
+mod matching;
+mod nftables;
+mod nginx;
+mod replay;
+mod robots;
+mod server;
+
+use serde::Serialize;
+
+use crate::agent::Bot;
+use crate::error::Result;
+use crate::report::Trap;
+use crate::scan::Crawl;
+use crate::site::Site;
+
+pub(crate) use block::Block;
+pub(crate) use draft::try_draft;
+use effect::Effect;
+
+/// The program that is to read the rules.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Target {
+    Robots,
+    Nginx,
+    Apache,
+    Caddy,
+    Nftables,
+}
+
+/// Rules for one target, with what their reader should know.
+#[derive(Serialize)]
+pub(crate) struct Plan {
+    target: Target,
+    pub notes: Vec<String>,
+    /// Lines that must come before the first rule.
+    #[serde(skip)]
+    opening: &'static str,
+    rules: Vec<Rule>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Kind {
+    Trap,
+    Block,
+    Impostors,
+    Draft,
+}
+
+#[derive(Serialize)]
+struct Rule {
+    id: String,
+    kind: Kind,
+    title: String,
+    host: Option<String>,
+    /// The lines, in the target's syntax.
+    text: String,
+    /// Why the lines are printed only as a comment.
+    withheld: Option<String>,
+    notes: Vec<String>,
+    replay: Effect,
+}
+
+impl Rule {
+    fn new(kind: Kind, id: String, title: String) -> Self {
+        Self {
+            id,
+            kind,
+            title,
+            host: None,
+            text: String::new(),
+            withheld: None,
+            notes: Vec::new(),
+            replay: Effect::default(),
+        }
+    }
+
+    fn for_trap(trap: &Trap) -> Self {
+        let title = format!("Trap {} ({})", place(trap), trap.kind);
+        Self {
+            host: trap.host.clone(),
+            ..Self::new(Kind::Trap, trap.id.clone(), title)
+        }
+    }
+
+    fn for_block(block: &Block<'_>) -> Self {
+        let name = &block.name;
+        Self::new(
+            Kind::Block,
+            format!("block.{name}"),
+            format!("Block {name}"),
+        )
+    }
+}
+
+/// Rules for these traps and bots, and for the crawl's impostors.
+pub(crate) fn propose(
+    target: Target,
+    crawl: &Crawl,
+    site: &Site,
+    traps: &[Trap],
+    blocks: &[Block<'_>],
+) -> Result<Plan> {
+    let (curable, incurable): (Vec<_>, Vec<_>) =
+        traps.iter().partition(|trap| !trap.disallow.is_empty());
+    let wishes = Wishes {
+        crawl,
+        site,
+        traps: &curable,
+        blocks,
+    };
+    let mut plan = match target {
+        Target::Robots => robots::plan(&wishes),
+        Target::Nginx => server::plan(&wishes, &nginx::SYNTAX),
+        Target::Apache => server::plan(&wishes, &apache::SYNTAX),
+        Target::Caddy => server::plan(&wishes, &caddy::SYNTAX),
+        Target::Nftables => server::plan(&wishes, &nftables::SYNTAX),
+    }?;
+    plan.notes.extend(incurable.iter().map(|trap| {
+        format!(
+            "No rule for the trap {}: no URL pattern is a safe remedy. The report says what to change.",
+            place(trap)
+        )
+    }));
+    Ok(plan)
+}
+
+/// What rules are wanted for, and what they are checked against.
+struct Wishes<'a> {
+    crawl: &'a Crawl,
+    site: &'a Site,
+    traps: &'a [&'a Trap],
+    blocks: &'a [Block<'a>],
+}
+
+impl<'a> Wishes<'a> {
+    fn bots_in(&self, trap: &Trap) -> Vec<&'a Bot> {
+        let named = |name: &str| self.crawl.bots().find(|(_, bot)| bot.name == name);
+        trap.bots
+            .iter()
+            .filter_map(|bot| Some(named(&bot.name)?.1))
+            .collect()
+    }
+}
+
+fn place(trap: &Trap) -> String {
+    format!("{}{}", trap.host.as_deref().unwrap_or(""), trap.pattern)
+}
+
+fn names<'a>(bots: impl IntoIterator<Item = &'a &'a Bot>) -> Option<String> {
+    let names = Vec::from_iter(bots.into_iter().map(|bot| bot.name.as_str()));
+    (!names.is_empty()).then(|| crate::words::list(&names, 8))
+}

@@ -1,0 +1,56 @@
+//! Rules for a `server` block of nginx.
+
+use std::net::IpAddr;
+
+use super::Target;
+use super::matching::{Ends, agents_regex};
+use super::server::{Requests, Syntax};
+
+/// nginx refuses a parameter of over 4 kB.
+const TOKENS_PER_LINE: usize = 3;
+
+pub(super) const SYNTAX: Syntax = Syntax {
+    target: Target::Nginx,
+    usage: &["For nginx: include this file in each server block, then run nginx -t."],
+    opening: "",
+    requests: Some(requests),
+    addresses,
+};
+
+/// `if` has no "and", so each test that passes takes a variable one step further.
+fn requests(_: usize, requests: &Requests) -> String {
+    let set = |test: String, value: &str| format!("if ({test}) {{ set $botlog \"{value}\"; }}\n");
+    let mut text = String::from("set $botlog \"\";\n");
+    for tokens in requests.agents.chunks(TOKENS_PER_LINE) {
+        text += &set(
+            format!("$http_user_agent ~* \"{}\"", agents_regex(tokens)),
+            "bot",
+        );
+    }
+    let urls = requests.urls.regexes(Ends::URL);
+    for url in &urls {
+        text += &set(format!("$request_uri ~ \"{url}\""), "${botlog}+url");
+    }
+    text += &set(
+        format!(
+            "$request_uri ~* \"{}\"",
+            requests.urls.spared_regex(Ends::URL)
+        ),
+        "",
+    );
+    if let Some(host) = &requests.host {
+        text += &set(format!("$host != \"{host}\""), "");
+    }
+    let all = if urls.is_empty() {
+        "= \"bot\""
+    } else {
+        "~ \"^bot\\+url\""
+    };
+    text + &format!("if ($botlog {all}) {{ return 403; }}\n")
+}
+
+/// A `deny` here would cancel the allow list that the server inherits, and yield to a location's.
+fn addresses(addresses: &[IpAddr]) -> String {
+    let line = |address| format!("if ($remote_addr = \"{address}\") {{ return 403; }}\n");
+    addresses.iter().map(line).collect()
+}

@@ -1,0 +1,102 @@
+//! Runs the log and the sitemap past a set of rules.
+
+use super::Rule;
+use super::effect::Effect;
+use crate::error::Result;
+use crate::scan::{Crawl, Seen};
+use crate::site::Site;
+use crate::url::Url;
+use crate::verify::Verdict;
+
+/// What becomes of a request that a rule matches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Outcome {
+    /// A server turns it away.
+    Refused,
+    /// A bot that obeys robots.txt does not send it.
+    Unsent,
+    Ignored,
+    Allowed,
+    AlreadyDisallowed,
+}
+
+/// What a set of rules does. A rule is named by its position.
+pub(super) trait Policy: Send {
+    fn request(&mut self, seen: &Seen<'_>, host: Option<&str>, hit: impl FnMut(usize, Outcome));
+
+    /// Names the rules that close a page to a crawler that the site may want to see it.
+    fn page(&self, host: Option<&str>, url: Url<'_>, hit: impl FnMut(usize));
+}
+
+/// Whether a rule for the host `scope` reaches `host`. One that is not known may be any.
+pub(super) fn reaches(scope: Option<&str>, host: Option<&str>) -> bool {
+    scope.zip(host).is_none_or(|(scope, host)| scope == host)
+}
+
+/// Fills in each rule's effect.
+pub(super) fn run(
+    crawl: &Crawl,
+    site: &Site,
+    policy: &mut impl Policy,
+    rules: &mut [Rule],
+) -> Result<()> {
+    if rules.is_empty() {
+        return Ok(());
+    }
+    crawl.replay(&mut |seen: &Seen<'_>| {
+        let host = crawl.host(seen.host);
+        policy.request(seen, host, |rule, outcome| {
+            record(crawl, seen, outcome, &mut rules[rule].replay);
+        });
+        if seen.referrer.is_some() && !seen.request.status.is_error() {
+            policy.page(host, seen.url, |rule| {
+                rules[rule]
+                    .replay
+                    .landing_pages
+                    .add_once(&page(host, seen.url));
+            });
+        }
+        Ok(())
+    })?;
+    for (host, url) in site.sitemap.iter().flat_map(|sitemap| sitemap.pages()) {
+        // Where the log names no host, neither does the output.
+        let (host, url) = (host.filter(|_| crawl.has_hosts()), Url::new(url));
+        policy.page(host, url, |rule| {
+            rules[rule].replay.sitemap_pages.add_once(&page(host, url));
+        });
+    }
+    Ok(())
+}
+
+fn page(host: Option<&str>, url: Url<'_>) -> String {
+    format!("{}{}", host.unwrap_or(""), url.text)
+}
+
+fn record(crawl: &Crawl, seen: &Seen<'_>, outcome: Outcome, effect: &mut Effect) {
+    match outcome {
+        Outcome::Ignored => effect.ignored += 1,
+        Outcome::Allowed => effect.allowed += 1,
+        Outcome::AlreadyDisallowed => effect.already_disallowed += 1,
+        Outcome::Refused | Outcome::Unsent => record_removal(crawl, seen, outcome, effect),
+    }
+}
+
+fn record_removal(crawl: &Crawl, seen: &Seen<'_>, outcome: Outcome, effect: &mut Effect) {
+    effect.requests += 1;
+    effect.bytes = effect.bytes.saturating_add(seen.request.bytes);
+    let page = || page(crawl.host(seen.host), seen.url);
+    let Some(judged) = &seen.bot else {
+        let client = seen.client.map_or("-".into(), |client| client.to_string());
+        return effect.people.add(&format!("{client} {}", page()));
+    };
+    let bot = crawl.bot(judged.bot);
+    *effect.bots.entry(bot.name.clone()).or_default() += 1;
+    if bot.is_search_engine() && judged.verdict != Verdict::Spoofed {
+        effect
+            .wanted_crawlers
+            .add(&format!("{} {}", bot.name, page()));
+    }
+    if outcome == Outcome::Unsent && seen.url.is_style_or_script() {
+        effect.styles_and_scripts.add(&page());
+    }
+}

@@ -1,0 +1,303 @@
+//! Groups to add to the end of a robots.txt.
+
+use std::collections::BTreeSet;
+
+use super::replay::{self, Outcome, Policy, reaches};
+use super::{Block, Kind, Plan, Rule, Target, Wishes, impostors, names, place};
+use crate::agent::{Bot, Obedience};
+use crate::error::Result;
+use crate::report::Trap;
+use crate::scan::{Crawl, Seen};
+use crate::site::{Robots, RobotsFile};
+use crate::url::Url;
+use crate::verify::Verdict;
+use crate::words::{count, inert};
+
+/// One rule, read back from the text that is printed.
+struct Addition<'a> {
+    host: Option<&'a str>,
+    lines: Robots,
+    /// By bot: whether it would follow these lines.
+    binds: Vec<bool>,
+    /// The bound bots to which the site may want to show a page.
+    audience: Vec<&'a Bot>,
+}
+
+struct Additions<'a> {
+    crawl: &'a Crawl,
+    present: Option<&'a RobotsFile>,
+    additions: Vec<Addition<'a>>,
+}
+
+pub(super) fn plan(wishes: &Wishes<'_>) -> Result<Plan> {
+    let (crawl, present) = (wishes.crawl, wishes.site.robots.as_ref());
+    let own_host = present
+        .and_then(|file| file.host.as_deref())
+        .filter(|_| crawl.has_hosts());
+    let host = own_host.or_else(|| wishes.traps.iter().find_map(|trap| trap.host.as_deref()));
+    let mut notes = usage(crawl, present, host);
+    let (mut rules, mut additions) = (Vec::new(), Vec::new());
+    let mut add = |proposal: Result<Rule, String>, host, aimed_at: &[&Bot]| match proposal {
+        Ok(rule) => {
+            additions.push(Addition::new(&rule.text, host, aimed_at, wishes));
+            rules.push(rule);
+        }
+        Err(why) => notes.push(why),
+    };
+    for block in wishes.blocks {
+        add(for_block(block, rules_on(present, host)), host, &[]);
+    }
+    for trap in wishes.traps {
+        let (bots, own) = (wishes.bots_in(trap), trap.host.as_deref());
+        let mut rule = for_trap(trap, &bots, rules_on(present, own));
+        if let (Ok(rule), Some(own)) = (&mut rule, own.filter(|_| !reaches(host, own))) {
+            rule.withheld = Some(format!(
+                "it belongs in the robots.txt of {own}. Use --host for that."
+            ));
+        }
+        add(rule, own, &bots);
+    }
+
+    let mut policy = Additions {
+        crawl,
+        present,
+        additions,
+    };
+    replay::run(crawl, wishes.site, &mut policy, &mut rules)?;
+    for rule in &mut rules {
+        if rule.kind == Kind::Block {
+            // A bot that is shut out of the whole site has no page to render.
+            rule.replay.styles_and_scripts = Default::default();
+        } else if rule.replay.styles_and_scripts.count > 0 {
+            rule.withheld = Some("crawlers need CSS and JavaScript to render pages.".into());
+        }
+    }
+    let opening = if present.is_some_and(|file| has_empty_group(&file.robots)) {
+        "# Keeps a last group that has no rules from running on into the next one.\nDisallow:\n"
+    } else {
+        ""
+    };
+    Ok(Plan {
+        target: Target::Robots,
+        notes,
+        opening,
+        rules,
+    })
+}
+
+fn usage(crawl: &Crawl, present: Option<&RobotsFile>, host: Option<&str>) -> Vec<String> {
+    let whose = host.map_or(String::new(), |host| format!(" of {host}"));
+    let mut notes = vec![format!(
+        "Add this to the end of the robots.txt{whose}. Crawlers merge groups of the same name."
+    )];
+    if present.is_none() {
+        notes.push("Your robots.txt was not given, so this assumes an empty one. A bot that has a group of its own there ignores the * group: run again with --robots FILE to put each rule where it counts.".into());
+    }
+    let impostors = impostors::spoofed(crawl).len() as u64;
+    if impostors > 0 {
+        let impostors = count(impostors, "spoofed address");
+        notes.push(format!(
+            "robots.txt cannot stop impostors ({impostors}). Use --for with your server."
+        ));
+    }
+    notes
+}
+
+fn has_empty_group(robots: &Robots) -> bool {
+    let mut groups = robots
+        .tokens()
+        .into_iter()
+        .filter_map(|token| robots.group(&[token]));
+    groups.any(|group| group.rules().is_empty())
+}
+
+/// The present rules, where they are this host's.
+pub(super) fn rules_on<'a>(file: Option<&'a RobotsFile>, host: Option<&str>) -> Option<&'a Robots> {
+    file.filter(|file| reaches(file.host.as_deref(), host))
+        .map(|file| &file.robots)
+}
+
+/// Whether a request comes from a bot that does as robots.txt says.
+pub(super) fn obeys(bot: &Bot, verdict: Verdict) -> bool {
+    bot.obedience == Obedience::Obeys && verdict != Verdict::Spoofed
+}
+
+fn for_trap(trap: &Trap, bots: &[&Bot], present: Option<&Robots>) -> Result<Rule, String> {
+    let mut rule = Rule::for_trap(trap);
+    rule.notes.extend(disobedience(bots));
+    // Only a group that the bot already follows, or its last resort: a new name would cancel `*`.
+    let token = |bot: &&Bot| match present.and_then(|robots| robots.group(&bot.robots)) {
+        Some(group) => Some(inert(group.token()).into_owned()),
+        None => bot.robots.last().filter(|token| is_token(token)).cloned(),
+    };
+    let readers = bots.iter().filter(|bot| bot.obedience != Obedience::Exempt);
+    let tokens: BTreeSet<String> = readers.filter_map(token).collect();
+    if tokens.is_empty() {
+        return Err(format!(
+            "No rule for the trap {}. {}",
+            place(trap),
+            rule.notes.join(" ")
+        ));
+    }
+    rule.notes
+        .push("Crawlers can no longer read a noindex or canonical on these URLs.".into());
+    rule.text = group(tokens.iter().map(String::as_str), &trap.disallow);
+    Ok(rule)
+}
+
+fn for_block(block: &Block<'_>, present: Option<&Robots>) -> Result<Rule, String> {
+    let mut rule = Rule::for_block(block);
+    rule.notes.extend(disobedience(&block.bots));
+    fn token(bot: &Bot) -> Option<&str> {
+        bot.robots
+            .first()
+            .map(String::as_str)
+            .filter(|token| *token != "*" && is_token(token))
+    }
+    let nameless = names(block.bots.iter().filter(|bot| token(bot).is_none()));
+    rule.notes
+        .extend(nameless.map(|bots| format!("robots.txt has no name for {bots}.")));
+    let tokens = block.bots.iter().filter_map(|bot| token(bot));
+    let tokens = Vec::from_iter(tokens.chain(block.robots_only.iter().copied()));
+    if tokens.is_empty() {
+        return Err(format!(
+            "No rule for --block {}. {}",
+            block.name,
+            rule.notes.join(" ")
+        ));
+    }
+    if !block.robots_only.is_empty() {
+        let tokens = block.robots_only.join(" and ");
+        rule.notes.push(format!(
+            "Naming {tokens} opts out of training, and removes no request."
+        ));
+    }
+    if present.is_none_or(|robots| robots.group(&["*".to_owned()]).is_some()) {
+        rule.notes.push("A bot named here ignores the * group, Allow lines included. If you narrow this rule, copy that group's lines into it.".into());
+    }
+    rule.text = group(tokens.into_iter(), &["/".into()]);
+    Ok(rule)
+}
+
+fn disobedience(bots: &[&Bot]) -> Vec<String> {
+    let kinds = [
+        (Obedience::Doubtful, "Reported to ignore robots.txt"),
+        (Obedience::Exempt, "Known not to consult robots.txt"),
+    ];
+    let note = |(kind, verb)| {
+        let bots = names(bots.iter().filter(|bot| bot.obedience == kind))?;
+        Some(format!("{verb}: {bots}. That needs a server rule."))
+    };
+    kinds.into_iter().filter_map(note).collect()
+}
+
+/// Parsers cut a name at a space, which would bind some other bot.
+fn is_token(token: &str) -> bool {
+    let plain = |b: u8| b.is_ascii_alphanumeric() || b"-_.".contains(&b);
+    token == "*"
+        || (token.starts_with(|c: char| c.is_ascii_alphanumeric()) && token.bytes().all(plain))
+}
+
+fn group<'a>(tokens: impl Iterator<Item = &'a str>, patterns: &[String]) -> String {
+    let agents = tokens.map(|token| format!("User-agent: {token}\n"));
+    agents
+        .chain(
+            patterns
+                .iter()
+                .map(|pattern| format!("Disallow: {pattern}\n")),
+        )
+        .collect()
+}
+
+impl<'a> Addition<'a> {
+    fn new(text: &str, host: Option<&'a str>, aimed_at: &[&Bot], wishes: &Wishes<'a>) -> Self {
+        let lines = Robots::parse(text.as_bytes());
+        let present = rules_on(wishes.site.robots.as_ref(), host);
+        // A bot follows the first of its names that either file has.
+        let is_bound = |bot: &Bot| {
+            let followed = bot
+                .robots
+                .chunks(1)
+                .find_map(|token| match lines.group(token) {
+                    Some(_) => Some(true),
+                    None => present?.group(token).map(|_| false),
+                });
+            followed.unwrap_or(false)
+        };
+        let bots = || wishes.crawl.bots().map(|(_, bot)| bot);
+        let matters =
+            |bot: &Bot| bot.is_search_engine() || aimed_at.iter().any(|aim| aim.name == bot.name);
+        let mut audience = Vec::from_iter(bots().filter(|bot| matters(bot) && is_bound(bot)));
+        // Bots that follow the same group get the same answers.
+        let followed = |bot: &&Bot| {
+            present?
+                .group(&bot.robots)
+                .map(|group| group.token().to_owned())
+        };
+        audience.sort_by_cached_key(followed);
+        audience.dedup_by(|a, b| followed(a) == followed(b));
+        Self {
+            host,
+            binds: bots().map(is_bound).collect(),
+            audience,
+            lines,
+        }
+    }
+
+    /// What the lines do to a URL for a bound bot that obeys, if they match it.
+    fn decide(&self, present: Option<&Robots>, bot: &Bot, url: Url<'_>) -> Option<Outcome> {
+        let own = self.lines.group(&bot.robots)?;
+        let new = own.decide(url.text)?;
+        let Some(group) = present.and_then(|robots| robots.group(&bot.robots)) else {
+            return Some(Outcome::Unsent);
+        };
+        let is_merged = group.token().eq_ignore_ascii_case(own.token());
+        Some(match group.decide(url.text) {
+            Some(old) if !old.allow => Outcome::AlreadyDisallowed,
+            Some(old) if is_merged && old.pattern.as_str().len() >= new.pattern.as_str().len() => {
+                Outcome::Allowed
+            }
+            _ => Outcome::Unsent,
+        })
+    }
+}
+
+impl Policy for Additions<'_> {
+    fn request(
+        &mut self,
+        seen: &Seen<'_>,
+        host: Option<&str>,
+        mut hit: impl FnMut(usize, Outcome),
+    ) {
+        let Some(judged) = seen.bot.as_ref().filter(|_| !seen.url.is_robots_txt()) else {
+            return;
+        };
+        let bot = self.crawl.bot(judged.bot);
+        for (index, addition) in self.additions.iter().enumerate() {
+            if addition.binds[usize::from(judged.bot.0)]
+                && reaches(addition.host, host)
+                && let Some(outcome) =
+                    addition.decide(rules_on(self.present, addition.host), bot, seen.url)
+            {
+                hit(
+                    index,
+                    if obeys(bot, judged.verdict) {
+                        outcome
+                    } else {
+                        Outcome::Ignored
+                    },
+                );
+            }
+        }
+    }
+
+    fn page(&self, host: Option<&str>, url: Url<'_>, mut hit: impl FnMut(usize)) {
+        for (index, addition) in self.additions.iter().enumerate() {
+            let present = rules_on(self.present, addition.host);
+            let loses = |bot: &&Bot| addition.decide(present, bot, url) == Some(Outcome::Unsent);
+            if reaches(addition.host, host) && addition.audience.iter().any(loses) {
+                hit(index);
+            }
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! Rules that a server or a firewall enforces, whatever its syntax.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+
+use super::matching::{Token, Urls, is_plain_host};
+use super::replay::{self, Outcome, Policy, reaches};
+use super::{Block, Kind, Plan, Rule, Target, Wishes, impostors, names, place};
+use crate::agent::{Bot, Obedience};
+use crate::error::Result;
+use crate::intern::TextMemo;
+use crate::report::Trap;
+use crate::scan::Seen;
+use crate::url::{Pattern, Url};
+use crate::verify::parse_address;
+use crate::words::{count, list};
+
+/// A name taken from a log may be any word. One that these user agents hold is too common to match.
+const BYSTANDERS: &[&str] = &[
+    "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36 Edg/140.0.0.0 OPR/120.0",
+    "Mozilla/5.0 (X11; Ubuntu; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0",
+    "Mozilla/5.0 (Macintosh; iPad; iPhone; CPU iPhone OS 18_0 like Mac OS X) Version/18.0 CriOS/140 Mobile/15E148",
+    "Mozilla/5.0 (Linux; Android 10; K; wv) SamsungBrowser/28.0",
+    "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)",
+    "Mozilla/5.0 (compatible; bingbot/2.0; +http://www.bing.com/bingbot.htm)",
+];
+
+/// How one target writes rules.
+pub(super) struct Syntax {
+    pub target: Target,
+    pub usage: &'static [&'static str],
+    pub opening: &'static str,
+    /// Takes a number that is the rule's own. `None` where requests cannot be looked into.
+    pub requests: Option<fn(usize, &Requests) -> String>,
+    pub addresses: fn(&[IpAddr]) -> String,
+}
+
+/// The requests that pass all three tests.
+pub(super) struct Requests {
+    /// Always plain enough to be written bare.
+    pub host: Option<String>,
+    /// Never empty.
+    pub agents: Vec<Token>,
+    pub urls: Urls,
+}
+
+struct Refusal {
+    requests: Requests,
+    /// Whether a page that it covers is lost to a crawler that the site may want to see it.
+    closes_pages: bool,
+    agents: TextMemo<bool>,
+}
+
+/// The rules for requests, and after them the one for addresses.
+struct Server {
+    refusals: Vec<Refusal>,
+    addresses: BTreeSet<IpAddr>,
+}
+
+pub(super) fn plan(wishes: &Wishes<'_>, syntax: &Syntax) -> Result<Plan> {
+    let mut notes = Vec::from_iter(syntax.usage.iter().map(|note| note.to_string()));
+    let (mut rules, mut refusals) = (Vec::new(), Vec::new());
+    if let Some(write) = syntax.requests {
+        let traps = wishes.traps.iter().map(|trap| for_trap(wishes, trap));
+        for proposal in wishes.blocks.iter().map(for_block).chain(traps) {
+            match proposal {
+                Ok((rule, refusal)) => {
+                    let text = write(rules.len() + 1, &refusal.requests);
+                    rules.push(Rule { text, ..rule });
+                    refusals.push(refusal);
+                }
+                Err(why) => notes.push(why),
+            }
+        }
+    } else {
+        let blocks = wishes
+            .blocks
+            .iter()
+            .map(|block| format!("--block {}", block.name));
+        let traps = wishes
+            .traps
+            .iter()
+            .map(|trap| format!("the trap {}", place(trap)));
+        notes.extend(blocks.chain(traps).map(|what| {
+            format!("No rule for {what}: a firewall cannot express URLs or user agents. Use --for robots, or your web server.")
+        }));
+    }
+
+    let addresses = impostors::blockable(wishes.crawl, &mut notes)?;
+    if !addresses.is_empty() {
+        let title = format!(
+            "Impostors: {} that posed as a crawler",
+            count(addresses.len() as u64, "address")
+        );
+        rules.push(Rule {
+            text: (syntax.addresses)(&Vec::from_iter(addresses.iter().copied())),
+            notes: vec![
+                "Addresses change hands, so renew this list often. Check that none is your own."
+                    .into(),
+            ],
+            ..Rule::new(Kind::Impostors, "spoofing".into(), title)
+        });
+    }
+
+    let mut server = Server {
+        refusals,
+        addresses,
+    };
+    replay::run(wishes.crawl, wishes.site, &mut server, &mut rules)?;
+    for rule in &mut rules {
+        if rule.kind == Kind::Trap && rule.replay.people.count > 0 {
+            rule.withheld = Some("it would refuse people.".into());
+        }
+    }
+    Ok(Plan {
+        target: syntax.target,
+        notes,
+        opening: syntax.opening,
+        rules,
+    })
+}
+
+/// The rule, or why there is none.
+fn for_trap(wishes: &Wishes<'_>, trap: &Trap) -> Result<(Rule, Refusal), String> {
+    let no_rule = |why: &str| format!("No rule for the trap {}: {why}", place(trap));
+    if trap
+        .host
+        .as_deref()
+        .is_some_and(|host| !is_plain_host(host))
+    {
+        return Err(no_rule("its host is not a plain name."));
+    }
+    // Search engines keep asking for what is refused, and report it as errors.
+    let (engines, others): (Vec<_>, Vec<_>) = wishes
+        .bots_in(trap)
+        .into_iter()
+        .partition(|bot| bot.is_search_engine() && bot.obedience == Obedience::Obeys);
+    let mut rule = Rule::for_trap(trap);
+    rule.notes.extend(names(&engines).map(|engines| {
+        format!("Not refused to {engines}: tell search engines in robots.txt (--for robots).")
+    }));
+    let is_distinctive = |token: &Token| {
+        !BYSTANDERS
+            .iter()
+            .any(|agent| token.matches(agent.as_bytes()))
+    };
+    let agents = tokens(&others, is_distinctive, &mut rule.notes);
+    if agents.is_empty() {
+        return Err(no_rule(&rule.notes.join(" ")));
+    }
+    let urls = Urls::Matching(
+        trap.disallow
+            .iter()
+            .map(|text| Pattern::new(text))
+            .collect(),
+    );
+    let requests = Requests {
+        host: trap.host.clone(),
+        agents,
+        urls,
+    };
+    Ok((
+        rule,
+        Refusal {
+            requests,
+            closes_pages: true,
+            agents: TextMemo::default(),
+        },
+    ))
+}
+
+fn for_block(block: &Block<'_>) -> Result<(Rule, Refusal), String> {
+    let mut rule = Rule::for_block(block);
+    if !block.robots_only.is_empty() {
+        let tokens = list(&block.robots_only, usize::MAX);
+        rule.notes.push(format!(
+            "Only robots.txt can express {tokens}: use --for robots too."
+        ));
+    }
+    let agents = tokens(&block.bots, |_| true, &mut rule.notes);
+    if agents.is_empty() {
+        return Err(format!(
+            "No rule for --block {}. {}",
+            block.name,
+            rule.notes.join(" ")
+        ));
+    }
+    let closes_pages = block.bots.iter().any(|bot| bot.is_search_engine());
+    let requests = Requests {
+        host: None,
+        agents,
+        urls: Urls::Site,
+    };
+    Ok((
+        rule,
+        Refusal {
+            requests,
+            closes_pages,
+            agents: TextMemo::default(),
+        },
+    ))
+}
+
+fn tokens(bots: &[&Bot], fit: impl Fn(&Token) -> bool, notes: &mut Vec<String>) -> Vec<Token> {
+    let of = |bot: &Bot| {
+        Vec::from_iter(
+            bot.tokens()
+                .iter()
+                .filter_map(|text| Token::new(text))
+                .filter(&fit),
+        )
+    };
+    let unmatched = names(bots.iter().filter(|bot| of(bot).is_empty()));
+    notes.extend(unmatched.map(|bots| format!("No user agent pattern is safe for {bots}.")));
+    bots.iter().flat_map(|bot| of(bot)).collect()
+}
+
+impl Policy for Server {
+    fn request(
+        &mut self,
+        seen: &Seen<'_>,
+        host: Option<&str>,
+        mut hit: impl FnMut(usize, Outcome),
+    ) {
+        let agent = &*seen.request.agent;
+        for (
+            index,
+            Refusal {
+                requests, agents, ..
+            },
+        ) in self.refusals.iter_mut().enumerate()
+        {
+            if reaches(requests.host.as_deref(), host)
+                && agents.get_or(agent, || {
+                    requests.agents.iter().any(|token| token.matches(agent))
+                })
+                && requests.urls.contains(seen.url)
+            {
+                hit(index, Outcome::Refused);
+            }
+        }
+        if parse_address(&seen.request.peer).is_some_and(|peer| self.addresses.contains(&peer)) {
+            hit(self.refusals.len(), Outcome::Refused);
+        }
+    }
+
+    fn page(&self, host: Option<&str>, url: Url<'_>, mut hit: impl FnMut(usize)) {
+        for (
+            index,
+            Refusal {
+                requests,
+                closes_pages,
+                ..
+            },
+        ) in self.refusals.iter().enumerate()
+        {
+            if *closes_pages
+                && reaches(requests.host.as_deref(), host)
+                && requests.urls.contains(url)
+            {
+                hit(index);
+            }
+        }
+    }
+}
