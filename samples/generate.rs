@@ -9,6 +9,14 @@ fn main() -> io::Result<()> {
     let requests = generator::requests();
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("samples/access.log");
     fs::write(&path, generator::log(&requests))?;
+    fs::write(
+        path.with_file_name("robots.txt"),
+        generator::files::robots(),
+    )?;
+    fs::write(
+        path.with_file_name("sitemap.xml"),
+        generator::files::sitemap(),
+    )?;
     println!("Wrote {} requests to {}", requests.len(), path.display());
     Ok(())
 }

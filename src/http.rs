@@ -51,7 +51,11 @@ pub(crate) enum Method {
 impl Method {
     /// Formats that log no method are taken to hold GET requests.
     pub fn of(name: &[u8]) -> Self {
-        if name.is_empty() || name.eq_ignore_ascii_case(b"GET") { Self::Get } else { Self::Other }
+        if name.is_empty() || name.eq_ignore_ascii_case(b"GET") {
+            Self::Get
+        } else {
+            Self::Other
+        }
     }
 }
 

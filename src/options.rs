@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::input::{Inputs, Progress};
 use crate::report::{Report, Section, View};
 use crate::scan::{Filter, Scan};
+use crate::site::{Site, SiteFiles};
 use crate::time::{Timestamp, Zone};
 use crate::url;
 use crate::verify::{self, Verifier};
@@ -24,6 +25,7 @@ pub struct Options {
     pub(crate) filter: Filter,
     pub(crate) zone: Zone,
     pub(crate) view: View,
+    pub(crate) site: SiteFiles,
     pub(crate) verify: verify::Settings,
 }
 
@@ -105,6 +107,20 @@ impl Options {
         self
     }
 
+    /// The site's robots.txt, as a path or a URL.
+    #[must_use]
+    pub fn robots(mut self, file: impl Into<String>) -> Self {
+        self.site.robots = Some(file.into());
+        self
+    }
+
+    /// A sitemap, an index or a list of URLs, as a path or a URL. May be called several times.
+    #[must_use]
+    pub fn sitemap(mut self, file: impl Into<String>) -> Self {
+        self.site.sitemaps.push(file.into());
+        self
+    }
+
     /// Works out only this section. May be called several times.
     #[must_use]
     pub fn only(mut self, section: Section) -> Self {
@@ -138,7 +154,8 @@ impl Options {
 /// If a path is missing, unreadable or no access log, or a setting cannot be used.
 pub fn analyse(logs: &[impl AsRef<Path>], options: &Options) -> Result<Report> {
     let paths: Vec<_> = logs.iter().map(|log| log.as_ref().to_owned()).collect();
+    let site = Site::load(&options.site)?;
     let scan = options.scan(Inputs::discover(&paths)?, None);
     let crawl = scan.run(&mut Verifier::start(&options.verify)?)?;
-    analysis::analyse(&crawl, &options.view)
+    Ok(analysis::analyse(&crawl, &options.view, &site)?.into_report(&scan.inputs.given))
 }

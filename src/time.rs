@@ -72,13 +72,19 @@ pub(crate) struct Span {
 
 impl Default for Span {
     fn default() -> Self {
-        Self { first: Timestamp::MAX, last: Timestamp(0) }
+        Self {
+            first: Timestamp::MAX,
+            last: Timestamp(0),
+        }
     }
 }
 
 impl Span {
     pub fn include(&mut self, time: Timestamp) {
-        self.merge(Self { first: time, last: time });
+        self.merge(Self {
+            first: time,
+            last: time,
+        });
     }
 
     pub fn merge(&mut self, other: Self) {
@@ -104,7 +110,10 @@ pub(crate) struct Period {
 
 impl Default for Period {
     fn default() -> Self {
-        Self { start: Timestamp(0), end: Timestamp::MAX }
+        Self {
+            start: Timestamp(0),
+            end: Timestamp::MAX,
+        }
     }
 }
 
@@ -160,7 +169,9 @@ impl FromStr for Zone {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let named = chrono_tz::TZ_VARIANTS.iter().find(|zone| zone.name().eq_ignore_ascii_case(text));
+        let named = chrono_tz::TZ_VARIANTS
+            .iter()
+            .find(|zone| zone.name().eq_ignore_ascii_case(text));
         named.copied().map(Self::Named).or_else(|| text.parse().ok().map(Self::Fixed)).ok_or_else(|| {
             format!("unknown time zone '{text}'; give a name such as Europe/Berlin or an offset such as +05:30")
         })
@@ -235,18 +246,29 @@ impl FromStr for Moment {
         } else if let Some(wall) = wall("%Y-%m-%dT%H:%M:%S").or_else(|| wall("%Y-%m-%dT%H:%M")) {
             Ok(Self::Wall(wall))
         } else if let Some(age) = parse_age(text) {
-            Ok(Self::Exact(Timestamp(Timestamp::now().0.saturating_sub(age))))
+            Ok(Self::Exact(Timestamp(
+                Timestamp::now().0.saturating_sub(age),
+            )))
         } else {
-            Err(format!("'{text}' is not a time; write 2026-09-21, 2026-09-21T14:30 or an age such as 7d"))
+            Err(format!(
+                "'{text}' is not a time; write 2026-09-21, 2026-09-21T14:30 or an age such as 7d"
+            ))
         }
     }
 }
 
 /// The seconds in `36h`, `7d` or `4w`.
 pub(crate) fn parse_age(text: &str) -> Option<u32> {
-    [('h', HOUR), ('d', DAY), ('w', 7 * DAY)].into_iter().find_map(|(suffix, unit)| {
-        Some(text.strip_suffix(suffix)?.parse::<u32>().ok()?.saturating_mul(unit))
-    })
+    [('h', HOUR), ('d', DAY), ('w', 7 * DAY)]
+        .into_iter()
+        .find_map(|(suffix, unit)| {
+            Some(
+                text.strip_suffix(suffix)?
+                    .parse::<u32>()
+                    .ok()?
+                    .saturating_mul(unit),
+            )
+        })
 }
 
 #[cfg(test)]
@@ -260,7 +282,9 @@ mod tests {
     #[test]
     fn the_week_in_which_clocks_go_back_has_169_hours() {
         let berlin: Zone = "europe/berlin".parse().unwrap();
-        let week = berlin.midnight(date("2026-10-26")).since(berlin.midnight(date("2026-10-19")));
+        let week = berlin
+            .midnight(date("2026-10-26"))
+            .since(berlin.midnight(date("2026-10-19")));
         assert_eq!(week, 169 * HOUR);
     }
 
@@ -275,7 +299,10 @@ mod tests {
     fn a_date_as_an_end_includes_its_day() {
         let moment: Moment = "2026-03-02".parse().unwrap();
         let zone = "+05:30".parse().unwrap();
-        assert_eq!(moment.as_start(zone).utc().to_rfc3339(), "2026-03-01T18:30:00+00:00");
+        assert_eq!(
+            moment.as_start(zone).utc().to_rfc3339(),
+            "2026-03-01T18:30:00+00:00"
+        );
         assert_eq!(moment.as_end(zone).since(moment.as_start(zone)), DAY);
     }
 }

@@ -168,7 +168,7 @@ fn spoofing(crawl: &Crawl, spoofed: &ByBot, addresses: u64, busiest: &Claimant) 
     let (hits, bots) = (spoofed.total(), spoofed.names(crawl));
     Finding {
         title: format!("{} posed as {} ({})", count(addresses, "address"), list(&bots, 3), count(hits, "request")),
-        evidence: format!("The busiest sent {} as {}. Its requests are left out of every other figure.", number(busiest.requests), busiest.bot),
+        evidence: format!("The busiest sent {} as {}. Impostors are left out of every other figure.", number(busiest.requests), busiest.bot),
         hits,
         bots,
         fix: "Run botlog verify on this log for each address and its evidence, and block those that are not your own tools.".into(),

@@ -20,7 +20,34 @@ impl Findings {
         self.found.push((finding, selector));
     }
 
-    pub fn ranked(mut self) -> Vec<Finding> {
+    /// Redirects that a trap accounts for are not reported a second time.
+    fn drop_symptoms(&mut self) {
+        let host = |finding: &Finding| {
+            finding.id[finding.kind.len()..]
+                .split(':')
+                .next()
+                .map(String::from)
+        };
+        let redirecting = |finding: &&Finding| {
+            matches!(finding.kind.as_str(), "trap.redirect-loop" | "trap.actions")
+        };
+        let causes: Vec<_> = self
+            .found
+            .iter()
+            .map(|(finding, _)| finding)
+            .filter(redirecting)
+            .map(|cause| (host(cause), cause.hits))
+            .collect();
+        self.found.retain(|(finding, _)| {
+            finding.kind != "waste.redirects"
+                || !causes
+                    .iter()
+                    .any(|(at, hits)| *at == host(finding) && 2 * hits >= finding.hits)
+        });
+    }
+
+    pub fn ranked(mut self) -> (Vec<Finding>, Vec<Option<Selector>>) {
+        self.drop_symptoms();
         // A broken log casts doubt on all else, and errors cost rankings where waste costs time.
         let urgency = |kind: &str| {
             ["log.", "robots.", "errors."]
@@ -36,7 +63,7 @@ impl Findings {
                 finding.id.clone(),
             )
         });
-        self.found.into_iter().map(|(finding, _)| finding).collect()
+        self.found.into_iter().unzip()
     }
 }
 
@@ -65,6 +92,7 @@ impl Finding {
             bots: Vec::new(),
             examples: Vec::new(),
             fix: String::new(),
+            command: None,
         }
     }
 }

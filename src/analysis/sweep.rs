@@ -8,11 +8,13 @@ use super::activity::Activity;
 use super::budget::Spending;
 use super::errors::Faults;
 use super::findings::Findings;
+use super::ledger::Ledger;
 use super::places::{Placer, Places};
 use super::traps::{Costs, Suspects};
 use crate::error::Result;
 use crate::report::{Report, Section, View};
 use crate::scan::Crawl;
+use crate::site::Site;
 use crate::table::{SHARDS, Shard};
 
 /// What one thread gathers for each question.
@@ -21,6 +23,7 @@ struct Collectors<'a> {
     activity: Activity<'a>,
     spending: Spending<'a>,
     faults: Faults<'a>,
+    ledger: Ledger<'a>,
     traps: Option<Costs<'a>>,
 }
 
@@ -36,6 +39,7 @@ impl<'a> Collectors<'a> {
             activity: Activity::new(crawl),
             spending: Spending::new(crawl, view.top),
             faults: Faults::new(crawl, view.top),
+            ledger: Ledger::new(crawl, view.top),
             traps: suspects.map(|suspects| Costs::new(crawl, suspects)),
         }
     }
@@ -43,6 +47,7 @@ impl<'a> Collectors<'a> {
     fn observe(&mut self, shard: &Shard) -> Result<()> {
         for page in shard.pages() {
             self.activity.observe(page);
+            self.ledger.observe(page);
             self.spending.observe(page, &mut self.placer);
             self.faults.observe(page, &mut self.placer);
         }
@@ -58,6 +63,7 @@ impl<'a> Collectors<'a> {
         self.activity.merge(other.activity)?;
         self.spending.merge(other.spending)?;
         self.faults.merge(other.faults)?;
+        self.ledger.merge(other.ledger);
         if let (Some(traps), Some(other)) = (&mut self.traps, other.traps) {
             traps.merge(other);
         }
@@ -65,12 +71,17 @@ impl<'a> Collectors<'a> {
     }
 }
 
-pub(super) fn run(crawl: &Crawl, report: &mut Report, findings: &mut Findings) -> Result<()> {
+pub(super) fn run(
+    crawl: &Crawl,
+    site: &Site,
+    report: &mut Report,
+    findings: &mut Findings,
+) -> Result<()> {
     let view = report.view.clone();
-    let suspects = view
-        .needs(Section::Traps)
-        .then(|| Suspects::survey(crawl))
-        .transpose()?;
+    let suspects = (view.needs(Section::Traps)
+        || (site.sitemap.is_some() && view.needs(Section::Coverage)))
+    .then(|| Suspects::survey(crawl))
+    .transpose()?;
     let places = Places::new();
     let next = AtomicUsize::new(0);
     let work = |_| -> Result<_> {
@@ -99,13 +110,20 @@ pub(super) fn run(crawl: &Crawl, report: &mut Report, findings: &mut Findings) -
         let errors = all.faults.finish(&minutes, &names, findings)?;
         report.errors = view.shows(Section::Errors).then_some(errors);
     }
+    report.ai = view
+        .shows(Section::Ai)
+        .then(|| all.ledger.finish(&report.bots));
+    let mut trapped = Vec::new();
     if let Some(costs) = all.traps {
         let mut traps = Vec::new();
         for found in costs.finish() {
-            findings.add(found.finding, Some(found.selector));
+            trapped.push(found.selector.clone());
+            if view.needs(Section::Traps) {
+                findings.add(found.finding, Some(found.selector));
+            }
             traps.push(found.trap);
         }
         report.traps = view.shows(Section::Traps).then_some(traps);
     }
-    Ok(())
+    super::site::run(crawl, site, trapped, report, findings)
 }

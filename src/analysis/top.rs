@@ -1,6 +1,10 @@
 //! The best few of many, whatever order they come in.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
+
+use crate::scan::Crawl;
+use crate::table::Page;
 
 /// Keeps the `most` items with the highest score; ties go to the lesser label.
 #[derive(Clone, Debug)]
@@ -61,6 +65,13 @@ impl<T> Top<T> {
         self.trim();
         self.items.into_iter().map(|(_, label, item)| (label, item))
     }
+}
+
+/// A label that tells the same URL on different hosts apart.
+pub(super) fn page_label<'a>(crawl: &Crawl, page: Page<'a>) -> Cow<'a, str> {
+    crawl.host(page.host).map_or(page.url.text.into(), |host| {
+        format!("{} {host}", page.url.text).into()
+    })
 }
 
 /// Merges two maps of shortlists.

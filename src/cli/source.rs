@@ -35,13 +35,27 @@ impl Source {
         })
     }
 
-    pub fn crawl(&self, options: &Options) -> Result<Crawl> {
+    fn inputs(&self) -> Result<Inputs> {
         if self.logs.is_empty() {
             return Err(Error::usage(
                 "no log given; name a file or a folder, or - for standard input",
             ));
         }
-        let inputs = Inputs::discover(&self.logs)?;
+        Inputs::discover(&self.logs)
+    }
+
+    pub fn crawl(&self, options: &Options) -> Result<Crawl> {
+        Self::scan(self.inputs()?, options)
+    }
+
+    /// A crawl that can be replayed, even if it comes from a pipe.
+    pub fn crawl_for_replay(&self, options: &Options) -> Result<Crawl> {
+        let mut inputs = self.inputs()?;
+        inputs.make_rereadable()?;
+        Self::scan(inputs, options)
+    }
+
+    fn scan(inputs: Inputs, options: &Options) -> Result<Crawl> {
         let mut verifier = Verifier::start(&options.verify)?;
         let bar = progress_bar(inputs.length());
         let progress = bar.clone();

@@ -22,9 +22,9 @@ impl Clf {
     pub fn parse<'a>(self, line: &'a [u8], clock: &mut Clock) -> Result<Request<'a>, Mismatch> {
         match unwrap_quotes(line) {
             // Spreadsheets double the quotes inside a line that they wrap.
-            Some(inner) if inner.contains_str("] \"\"") && !inner.contains_str("] \"\" ") => {
-                self.fields(&inner.replace("\"\"", "\""), clock).map(Request::into_owned)
-            }
+            Some(inner) if inner.contains_str("] \"\"") && !inner.contains_str("] \"\" ") => self
+                .fields(&inner.replace("\"\"", "\""), clock)
+                .map(Request::into_owned),
             inner => self.fields(inner.unwrap_or(line), clock),
         }
     }
@@ -32,9 +32,15 @@ impl Clf {
     #[inline]
     fn fields<'a>(self, line: &'a [u8], clock: &mut Clock) -> Result<Request<'a>, Mismatch> {
         let (rest, (before, time)) = bracketed_time(line, clock)?;
-        let mut request = Request { time, ..Request::default() };
+        let mut request = Request {
+            time,
+            ..Request::default()
+        };
         if !prefix::read(before, &mut request) {
-            return Err(Mismatch { expected: "a client address", remaining: line.len() });
+            return Err(Mismatch {
+                expected: "a client address",
+                remaining: line.len(),
+            });
         }
         // Gandi puts `(0 s)` here.
         let aside = opt((byte(b'('), take_until(") "), byte(b')'), byte(b' ')));
@@ -42,7 +48,11 @@ impl Clf {
         let (rest, target) = expect(rest, "a quoted request and a status", target)?;
         (request.method, request.target) = text::request_line(&target);
         let (rest, status) = expect(rest, "a status", preceded(gap, word).map_opt(text::status))?;
-        let (mut rest, bytes) = expect(rest, "a response size", preceded(gap, word).map_opt(text::size))?;
+        let (mut rest, bytes) = expect(
+            rest,
+            "a response size",
+            preceded(gap, word).map_opt(text::size),
+        )?;
         (request.status, request.bytes) = (status, bytes);
 
         // Some layouts put the host or a response time between the size and the referrer.
@@ -55,12 +65,20 @@ impl Clf {
             return Ok(request);
         }
         let referrer = quoted_until(|after| matches!(after, [] | [b' ' | b'\t', b'"', ..]));
-        let (rest, referrer) = expect(rest, "a referrer with its closing quote", referrer.or(quoted))?;
+        let (rest, referrer) = expect(
+            rest,
+            "a referrer with its closing quote",
+            referrer.or(quoted),
+        )?;
         let rest = rest.trim_ascii_start();
         if !rest.starts_with(b"\"") {
             // With one quoted field, only its content tells which of the two it is.
             let is_link = referrer.starts_with(b"http") && referrer.contains_str("://");
-            *(if is_link { &mut request.referrer } else { &mut request.agent }) = referrer;
+            *(if is_link {
+                &mut request.referrer
+            } else {
+                &mut request.agent
+            }) = referrer;
             extras::read(rest, self.bare_number, &mut request);
             return Ok(request);
         }
@@ -108,7 +126,10 @@ fn bracketed_time<'a>(line: &'a [u8], clock: &mut Clock) -> Result<Anchored<'a>,
             remaining -= open;
         }
     }
-    Err(Mismatch { expected: "a valid time such as [10/Oct/2026:13:55:36 +0000]", remaining })
+    Err(Mismatch {
+        expected: "a valid time such as [10/Oct/2026:13:55:36 +0000]",
+        remaining,
+    })
 }
 
 #[cfg(test)]
@@ -120,8 +141,12 @@ mod tests {
 
     fn parse(line: &str) -> Result<Request<'static>, Mismatch> {
         let line = line.replace("{T}", TIME);
-        let format = Clf { bare_number: Some(Unit::Micros) };
-        format.parse(line.as_bytes(), &mut Clock::new(Default::default())).map(Request::into_owned)
+        let format = Clf {
+            bare_number: Some(Unit::Micros),
+        };
+        format
+            .parse(line.as_bytes(), &mut Clock::new(Default::default()))
+            .map(Request::into_owned)
     }
 
     fn text(field: &[u8]) -> &str {
@@ -131,11 +156,19 @@ mod tests {
     #[test]
     fn quotes_in_fields_are_unescaped() {
         for agent in [r#"Slate 8\" Reader/2"#, r"Slate 8\x22 Reader/2"] {
-            let request = parse(&format!(r#"203.0.113.5 - - {{T}} "GET /a HTTP/1.1" 200 10 "-" "{agent}""#)).unwrap();
+            let request = parse(&format!(
+                r#"203.0.113.5 - - {{T}} "GET /a HTTP/1.1" 200 10 "-" "{agent}""#
+            ))
+            .unwrap();
             assert_eq!(text(&request.agent), r#"Slate 8" Reader/2"#);
         }
-        let request = parse(r#"203.0.113.5 - - {T} "GET /a"b c HTTP/1.1" 200 10 "/x" y" "Say "hi"/1""#).unwrap();
-        assert_eq!([&request.target, &request.referrer, &request.agent].map(|f| text(f)), [r#"/a"b c"#, r#"/x" y"#, r#"Say "hi"/1"#]);
+        let request =
+            parse(r#"203.0.113.5 - - {T} "GET /a"b c HTTP/1.1" 200 10 "/x" y" "Say "hi"/1""#)
+                .unwrap();
+        assert_eq!(
+            [&request.target, &request.referrer, &request.agent].map(|f| text(f)),
+            [r#"/a"b c"#, r#"/x" y"#, r#"Say "hi"/1"#]
+        );
     }
 
     #[test]
@@ -143,14 +176,23 @@ mod tests {
         let line = r#"192.0.2.1 - - {T} "GET /a HTTP/1.1" 200 10 "-" "Googlebot/2.1""#;
         let plain = parse(line).unwrap();
         assert_eq!(parse(&format!("\"{line}\"")).unwrap(), plain);
-        assert_eq!(parse(&format!("\"{}\"", line.replace('"', "\"\""))).unwrap(), plain);
+        assert_eq!(
+            parse(&format!("\"{}\"", line.replace('"', "\"\""))).unwrap(),
+            plain
+        );
     }
 
     #[test]
     fn junk_requests_count_but_have_no_target() {
         for (request, status) in [("-", 408), (r"\x16\x03\x01", 400), ("", 400), (r"\n", 400)] {
-            let parsed = parse(&format!(r#"203.0.113.5 - - {{T}} "{request}" {status} - "-" "-""#)).unwrap();
-            assert_eq!((parsed.status, parsed.bytes, text(&parsed.target)), (Status(status), 0, ""));
+            let parsed = parse(&format!(
+                r#"203.0.113.5 - - {{T}} "{request}" {status} - "-" "-""#
+            ))
+            .unwrap();
+            assert_eq!(
+                (parsed.status, parsed.bytes, text(&parsed.target)),
+                (Status(status), 0, "")
+            );
         }
     }
 
@@ -161,20 +203,50 @@ mod tests {
             ("192.0.2.1 -", "", "192.0.2.1", ""),
             ("2001:db8::1 - -", "", "2001:db8::1", ""),
             ("crawler.example.net - -", "", "crawler.example.net", ""),
-            ("example.com:443 192.0.2.1 - -", "example.com:443", "192.0.2.1", ""),
-            ("example.com crawler.example.net - -", "example.com", "crawler.example.net", ""),
+            (
+                "example.com:443 192.0.2.1 - -",
+                "example.com:443",
+                "192.0.2.1",
+                "",
+            ),
+            (
+                "example.com crawler.example.net - -",
+                "example.com",
+                "crawler.example.net",
+                "",
+            ),
             ("- 192.0.2.1 - -", "", "192.0.2.1", ""),
             ("10.0.0.1:80 192.0.2.1 - -", "10.0.0.1:80", "192.0.2.1", ""),
             ("192.0.2.1 example.com -", "example.com", "192.0.2.1", ""),
             ("192.0.2.1 - ann.lee", "", "192.0.2.1", ""),
-            ("192.0.2.1, 10.0.0.2, 10.0.0.1 - -", "", "10.0.0.1", "192.0.2.1, 10.0.0.2"),
+            (
+                "192.0.2.1, 10.0.0.2, 10.0.0.1 - -",
+                "",
+                "10.0.0.1",
+                "192.0.2.1, 10.0.0.2",
+            ),
             ("192.0.2.1,10.0.0.1 - -", "", "10.0.0.1", "192.0.2.1"),
-            ("\"192.0.2.1, 10.0.0.2\" 10.0.0.1 - -", "", "10.0.0.1", "192.0.2.1, 10.0.0.2"),
-            ("10.0.0.1 (192.0.2.1, 10.0.0.2) - -", "", "10.0.0.1", "192.0.2.1, 10.0.0.2"),
+            (
+                "\"192.0.2.1, 10.0.0.2\" 10.0.0.1 - -",
+                "",
+                "10.0.0.1",
+                "192.0.2.1, 10.0.0.2",
+            ),
+            (
+                "10.0.0.1 (192.0.2.1, 10.0.0.2) - -",
+                "",
+                "10.0.0.1",
+                "192.0.2.1, 10.0.0.2",
+            ),
             ("192.0.2.1 - [192.0.2.1] - -", "", "192.0.2.1", ""),
         ] {
-            let request = parse(&format!(r#"{before} {{T}} "GET / HTTP/1.1" 200 1 "-" "A""#)).unwrap();
-            assert_eq!([&request.host, &request.peer, &request.forwarded].map(|f| text(f)), [host, peer, forwarded], "{before}");
+            let request =
+                parse(&format!(r#"{before} {{T}} "GET / HTTP/1.1" 200 1 "-" "A""#)).unwrap();
+            assert_eq!(
+                [&request.host, &request.peer, &request.forwarded].map(|f| text(f)),
+                [host, peer, forwarded],
+                "{before}"
+            );
         }
     }
 
@@ -183,31 +255,71 @@ mod tests {
         for (after, host, forwarded, micros) in [
             (r#""-""#, "", "", None),
             (r#""www.example.com""#, "www.example.com", "", None),
-            (r#""192.0.2.1, 10.0.0.1" 0.239 0.223 ."#, "", "192.0.2.1, 10.0.0.1", Some(239_000)),
+            (
+                r#""192.0.2.1, 10.0.0.1" 0.239 0.223 ."#,
+                "",
+                "192.0.2.1, 10.0.0.1",
+                Some(239_000),
+            ),
             (r#""-" "2.75" "0.010" TLSv1.3"#, "", "", Some(10_000)),
-            (r#"uct="0.001" rt=0.500 host=example.com xff="192.0.2.1""#, "example.com", "192.0.2.1", Some(500_000)),
+            (
+                r#"uct="0.001" rt=0.500 host=example.com xff="192.0.2.1""#,
+                "example.com",
+                "192.0.2.1",
+                Some(500_000),
+            ),
             ("184", "", "", Some(184)),
             ("431 5120", "", "", None),
-            ("502 0.001 [web-80] [] 10.0.0.9:80 13 0.000 200 04f1", "", "", Some(1000)),
-            (r#"262 "web@docker" "http://10.0.0.9:80" 2ms"#, "", "", Some(2000)),
+            (
+                "502 0.001 [web-80] [] 10.0.0.9:80 13 0.000 200 04f1",
+                "",
+                "",
+                Some(1000),
+            ),
+            (
+                r#"262 "web@docker" "http://10.0.0.9:80" 2ms"#,
+                "",
+                "",
+                Some(2000),
+            ),
         ] {
-            let request = parse(&format!(r#"10.0.0.1 - - {{T}} "GET / HTTP/1.1" 200 1 "-" "A" {after}"#)).unwrap();
-            let found = (text(&request.host), text(&request.forwarded), request.duration);
+            let request = parse(&format!(
+                r#"10.0.0.1 - - {{T}} "GET / HTTP/1.1" 200 1 "-" "A" {after}"#
+            ))
+            .unwrap();
+            let found = (
+                text(&request.host),
+                text(&request.forwarded),
+                request.duration,
+            );
             assert_eq!(found, (host, forwarded, micros.map(Micros)), "{after}");
         }
     }
 
     #[test]
     fn hosters_layouts() {
-        let request = parse(r#"192.0.2.1 - - {T} "GET / HTTP/1.1" 200 512 example.org "-" "A" "-""#).unwrap();
-        assert_eq!((text(&request.host), text(&request.agent)), ("example.org", "A"));
-        let request = parse(r#"example.org 192.0.2.1 - - {T} (0 s) "GET / HTTP/1.1" 200 512 "-" "A""#).unwrap();
+        let request =
+            parse(r#"192.0.2.1 - - {T} "GET / HTTP/1.1" 200 512 example.org "-" "A" "-""#).unwrap();
+        assert_eq!(
+            (text(&request.host), text(&request.agent)),
+            ("example.org", "A")
+        );
+        let request =
+            parse(r#"example.org 192.0.2.1 - - {T} (0 s) "GET / HTTP/1.1" 200 512 "-" "A""#)
+                .unwrap();
         assert_eq!((text(&request.host), request.bytes), ("example.org", 512));
     }
 
     #[test]
     fn a_cut_line_says_where_it_stops() {
-        let cut = parse(r#"192.0.2.1 - - {T} "GET / HTTP/1.1" 200 1 "-" "Mozilla/5.0 (comp"#).unwrap_err();
-        assert_eq!(cut, Mismatch { expected: "a user agent with its closing quote", remaining: 18 });
+        let cut = parse(r#"192.0.2.1 - - {T} "GET / HTTP/1.1" 200 1 "-" "Mozilla/5.0 (comp"#)
+            .unwrap_err();
+        assert_eq!(
+            cut,
+            Mismatch {
+                expected: "a user agent with its closing quote",
+                remaining: 18
+            }
+        );
     }
 }

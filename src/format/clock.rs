@@ -11,8 +11,9 @@ use nom::sequence::preceded;
 use super::text::{Parsed, byte, integer, no_match};
 use crate::time::{Timestamp, Zone};
 
-const MONTHS: [&[u8]; 12] =
-    [b"jan", b"feb", b"mar", b"apr", b"may", b"jun", b"jul", b"aug", b"sep", b"oct", b"nov", b"dec"];
+const MONTHS: [&[u8]; 12] = [
+    b"jan", b"feb", b"mar", b"apr", b"may", b"jun", b"jul", b"aug", b"sep", b"oct", b"nov", b"dec",
+];
 /// The length of `10/Oct/2000:13:55:36 -0700`.
 const CLF_LENGTH: usize = 26;
 /// Where the seconds stand in it.
@@ -33,7 +34,8 @@ impl Clock {
     /// A time in the common log format or ISO 8601.
     #[inline]
     pub(super) fn time<'a>(&mut self, input: &'a [u8]) -> Parsed<'a, Timestamp> {
-        if let (Some((text, rest)), Some((known, start))) = (input.split_first_chunk::<CLF_LENGTH>(), &self.minute)
+        if let (Some((text, rest)), Some((known, start))) =
+            (input.split_first_chunk::<CLF_LENGTH>(), &self.minute)
             && text[..SECONDS.start] == known[..SECONDS.start]
             && text[SECONDS.end..] == known[SECONDS.end..]
             && let Some(seconds @ ..=60) = integer(&text[SECONDS])
@@ -44,13 +46,23 @@ impl Clock {
     }
 
     fn new_minute<'a>(&mut self, input: &'a [u8]) -> Parsed<'a, Timestamp> {
-        let (rest, (date, _, (hour, minute, second), offset)) =
-            (alt((named_month_date, iso_date)), one_of(":T "), time_of_day, opt(offset)).parse(input)?;
+        let (rest, (date, _, (hour, minute, second), offset)) = (
+            alt((named_month_date, iso_date)),
+            one_of(":T "),
+            time_of_day,
+            opt(offset),
+        )
+            .parse(input)?;
         let Some(wall) = date.and_hms_opt(hour, minute, 0).filter(|_| second <= 60) else {
             return no_match();
         };
-        let start = offset.map_or_else(|| self.zone.instant(wall), |offset| wall.and_utc().timestamp() - offset);
-        let Some(start) = Timestamp::new(start) else { return no_match() };
+        let start = offset.map_or_else(
+            || self.zone.instant(wall),
+            |offset| wall.and_utc().timestamp() - offset,
+        );
+        let Some(start) = Timestamp::new(start) else {
+            return no_match();
+        };
         if let Ok(text) = <[u8; CLF_LENGTH]>::try_from(&input[..input.len() - rest.len()])
             && text[SECONDS.start - 1] == b':'
             && text[SECONDS.end] == b' '
@@ -64,25 +76,46 @@ impl Clock {
 fn digits<'a>(least: usize, most: usize) -> impl FnMut(&'a [u8]) -> Parsed<'a, u32> {
     move |input| {
         let digits = take_while_m_n(least, most, |b: u8| b.is_ascii_digit());
-        digits.map_opt(|digits| integer(digits).map(|value| value as u32)).parse(input)
+        digits
+            .map_opt(|digits| integer(digits).map(|value| value as u32))
+            .parse(input)
     }
 }
 
 fn month_name(input: &[u8]) -> Parsed<'_, u32> {
-    let number = |name: &[u8]| (1..).zip(MONTHS).find(|(_, known)| known.eq_ignore_ascii_case(name));
-    take(3usize).map_opt(number).map(|(number, _)| number).parse(input)
+    let number = |name: &[u8]| {
+        (1..)
+            .zip(MONTHS)
+            .find(|(_, known)| known.eq_ignore_ascii_case(name))
+    };
+    take(3usize)
+        .map_opt(number)
+        .map(|(number, _)| number)
+        .parse(input)
 }
 
 /// `10/Oct/2000`.
 fn named_month_date(input: &[u8]) -> Parsed<'_, NaiveDate> {
-    (digits(1, 2), one_of("/- "), month_name, one_of("/- "), digits(4, 4))
+    (
+        digits(1, 2),
+        one_of("/- "),
+        month_name,
+        one_of("/- "),
+        digits(4, 4),
+    )
         .map_opt(|(day, _, month, _, year)| NaiveDate::from_ymd_opt(year as i32, month, day))
         .parse(input)
 }
 
 /// `2000-10-10` or `2000/10/10`.
 fn iso_date(input: &[u8]) -> Parsed<'_, NaiveDate> {
-    (digits(4, 4), one_of("-/"), digits(1, 2), one_of("-/"), digits(1, 2))
+    (
+        digits(4, 4),
+        one_of("-/"),
+        digits(1, 2),
+        one_of("-/"),
+        digits(1, 2),
+    )
         .map_opt(|(year, _, month, _, day)| NaiveDate::from_ymd_opt(year as i32, month, day))
         .parse(input)
 }
@@ -90,20 +123,30 @@ fn iso_date(input: &[u8]) -> Parsed<'_, NaiveDate> {
 /// `13:55:36`, with any fraction dropped.
 fn time_of_day(input: &[u8]) -> Parsed<'_, (u32, u32, u32)> {
     let fraction = opt((one_of(".,"), digit1));
-    (digits(1, 2), byte(b':'), digits(2, 2), byte(b':'), digits(2, 2), fraction)
+    (
+        digits(1, 2),
+        byte(b':'),
+        digits(2, 2),
+        byte(b':'),
+        digits(2, 2),
+        fraction,
+    )
         .map(|(hour, (), minute, (), second, _)| (hour, minute, second))
         .parse(input)
 }
 
 /// Seconds east of UTC: `Z`, `UTC`, `+0530`, `-07:00`.
 fn offset(input: &[u8]) -> Parsed<'_, i64> {
-    let numeric = (one_of("+-"), digits(2, 2), opt(preceded(opt(byte(b':')), digits(2, 2)))).map_opt(
-        |(sign, hours, minutes)| {
+    let numeric = (
+        one_of("+-"),
+        digits(2, 2),
+        opt(preceded(opt(byte(b':')), digits(2, 2))),
+    )
+        .map_opt(|(sign, hours, minutes)| {
             let minutes = minutes.unwrap_or(0);
             let seconds = i64::from(hours * 3600 + minutes * 60);
             (hours < 24 && minutes < 60).then_some(if sign == '-' { -seconds } else { seconds })
-        },
-    );
+        });
     let utc = value(0, alt((tag("Z"), tag("UTC"), tag("GMT"))));
     preceded(opt(byte(b' ')), alt((numeric, utc))).parse(input)
 }
@@ -114,7 +157,8 @@ mod tests {
 
     fn read(clock: &mut Clock, text: &str) -> Option<String> {
         let (rest, time) = clock.time(text.as_bytes()).ok()?;
-        rest.is_empty().then(|| time.utc().format("%F %T").to_string())
+        rest.is_empty()
+            .then(|| time.utc().format("%F %T").to_string())
     }
 
     #[test]

@@ -29,8 +29,14 @@ pub(crate) enum Unrecognised {
 impl Layout {
     pub fn detect(text: &[u8]) -> Result<Self, Unrecognised> {
         let mut clock = Clock::new(Zone::default());
-        let lines = || text.lines().map(tidy).filter(|line| !line.is_empty() && !line.starts_with(b"#"));
-        let trial = Clf { bare_number: Some(Unit::Micros) };
+        let lines = || {
+            text.lines()
+                .map(tidy)
+                .filter(|line| !line.is_empty() && !line.starts_with(b"#"))
+        };
+        let trial = Clf {
+            bare_number: Some(Unit::Micros),
+        };
         let parsed = lines().filter_map(|line| Some((line, trial.parse(line, &mut clock).ok()?)));
         let sample: Vec<_> = parsed.take(SAMPLE_LINES).collect();
         if sample.is_empty() {
@@ -38,7 +44,10 @@ impl Layout {
             if lines().any(is_error_log_line) {
                 return Err(Unrecognised::ErrorLog);
             }
-            let why = trial.parse(first, &mut clock).err().map(|mismatch| mismatch.describe(first));
+            let why = trial
+                .parse(first, &mut clock)
+                .err()
+                .map(|mismatch| mismatch.describe(first));
             return Err(Unrecognised::Other(format!(
                 "{}\n  first line: {}",
                 why.unwrap_or_default(),
@@ -46,11 +55,22 @@ impl Layout {
             )));
         }
         let bare = sample.iter().filter_map(|(line, request)| {
-            request.duration.filter(|_| Clf::default().parse(line, &mut clock).is_ok_and(|plain| plain.duration.is_none()))
+            request.duration.filter(|_| {
+                Clf::default()
+                    .parse(line, &mut clock)
+                    .is_ok_and(|plain| plain.duration.is_none())
+            })
         });
-        let format = Clf { bare_number: bare_unit(bare.map(|micros| micros.0).collect()) };
-        let combined = sample.iter().any(|(line, _)| line.iter().filter(|&&b| b == b'"').count() >= 4);
-        Ok(Self { format, name: if combined { "combined" } else { "common" } })
+        let format = Clf {
+            bare_number: bare_unit(bare.map(|micros| micros.0).collect()),
+        };
+        let combined = sample
+            .iter()
+            .any(|(line, _)| line.iter().filter(|&&b| b == b'"').count() >= 4);
+        Ok(Self {
+            format,
+            name: if combined { "combined" } else { "common" },
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -71,7 +91,13 @@ impl Layout {
             return Err(Miss::Skipped);
         }
         let parsed = self.format.parse(line, clock);
-        parsed.map_err(|mismatch| if is_error_log_line(line) { Miss::Skipped } else { mismatch.into() })
+        parsed.map_err(|mismatch| {
+            if is_error_log_line(line) {
+                Miss::Skipped
+            } else {
+                mismatch.into()
+            }
+        })
     }
 }
 
@@ -91,13 +117,18 @@ fn bare_unit(mut values: Vec<u32>) -> Option<Unit> {
     if median <= 2 {
         return Some(Unit::Seconds);
     }
-    let port = values.iter().all(|value| matches!(value, 80 | 443 | 8080 | 8443));
+    let port = values
+        .iter()
+        .all(|value| matches!(value, 80 | 443 | 8080 | 8443));
     (!port).then_some(Unit::Micros)
 }
 
 /// nginx's `2026/03/02 10:00:00 [error] …` or Apache's `[Mon Mar 02 10:00:00 2026] […] …`.
 fn is_error_log_line(line: &[u8]) -> bool {
-    const WEEKDAYS: [&[u8]; 7] = [b"[Mon ", b"[Tue ", b"[Wed ", b"[Thu ", b"[Fri ", b"[Sat ", b"[Sun "];
-    let nginx = matches!(line, [_, _, _, _, b'/', _, _, b'/', ..]) && line.get(19..21) == Some(b" [");
+    const WEEKDAYS: [&[u8]; 7] = [
+        b"[Mon ", b"[Tue ", b"[Wed ", b"[Thu ", b"[Fri ", b"[Sat ", b"[Sun ",
+    ];
+    let nginx =
+        matches!(line, [_, _, _, _, b'/', _, _, b'/', ..]) && line.get(19..21) == Some(b" [");
     nginx || (WEEKDAYS.iter().any(|day| line.starts_with(day)) && line.contains_str("] ["))
 }

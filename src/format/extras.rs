@@ -13,9 +13,16 @@ use crate::http::Micros;
 
 /// One field: `value`, `"value"`, `[value]` or `name=value`.
 fn field(input: &[u8]) -> Parsed<'_, (Option<&[u8]>, Field<'_>)> {
-    let name = terminated(take_while1(|b: u8| b.is_ascii_alphabetic() || b == b'_' || b == b'-'), byte(b'='));
+    let name = terminated(
+        take_while1(|b: u8| b.is_ascii_alphabetic() || b == b'_' || b == b'-'),
+        byte(b'='),
+    );
     let bracketed = recognize((byte(b'['), take_until("]"), byte(b']')));
-    (opt(name), alt((quoted, alt((bracketed, word)).map(Field::from)))).parse(input.trim_ascii_start())
+    (
+        opt(name),
+        alt((quoted, alt((bracketed, word)).map(Field::from))),
+    )
+        .parse(input.trim_ascii_start())
 }
 
 /// Takes a forwarding chain, a host and a response time from among the fields, where it finds them.
@@ -48,12 +55,32 @@ pub(super) fn read<'a>(mut rest: &'a [u8], bare_number: Option<Unit>, request: &
 }
 
 fn named<'a>(name: &[u8], value: Field<'a>, request: &mut Request<'a>) {
-    let is = |names: &[&str]| names.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(name));
-    if is(&["rt", "request_time", "req_time", "reqtime", "response_time", "duration"]) {
+    let is = |names: &[&str]| {
+        names
+            .iter()
+            .any(|known| known.as_bytes().eq_ignore_ascii_case(name))
+    };
+    if is(&[
+        "rt",
+        "request_time",
+        "req_time",
+        "reqtime",
+        "response_time",
+        "duration",
+    ]) {
         request.duration = response_time(&value).or(request.duration);
-    } else if is(&["xff", "x_forwarded_for", "x-forwarded-for", "http_x_forwarded_for", "forwarded_for", "fwd"]) {
+    } else if is(&[
+        "xff",
+        "x_forwarded_for",
+        "x-forwarded-for",
+        "http_x_forwarded_for",
+        "forwarded_for",
+        "fwd",
+    ]) {
         request.forwarded = value;
-    } else if is(&["host", "http_host", "vhost"]) || (is(&["sn", "server_name"]) && request.host.is_empty()) {
+    } else if is(&["host", "http_host", "vhost"])
+        || (is(&["sn", "server_name"]) && request.host.is_empty())
+    {
         request.host = value;
     }
 }
@@ -61,7 +88,9 @@ fn named<'a>(name: &[u8], value: Field<'a>, request: &mut Request<'a>) {
 /// Seconds with three or six decimals, as nginx writes them, or a number with its unit.
 /// Fewer decimals would be a compression ratio, and more digits before the point a time of day.
 fn response_time(value: &[u8]) -> Option<Micros> {
-    let decimal = value.split_once_str(".").is_some_and(|(whole, fraction)| whole.len() <= 5 && matches!(fraction.len(), 3 | 6));
+    let decimal = value
+        .split_once_str(".")
+        .is_some_and(|(whole, fraction)| whole.len() <= 5 && matches!(fraction.len(), 3 | 6));
     (value.first()?.is_ascii_digit() && (decimal || value.ends_with(b"s")))
         .then(|| text::duration(value, Unit::Seconds))?
 }
@@ -70,5 +99,10 @@ fn response_time(value: &[u8]) -> Option<Micros> {
 fn is_chain(value: &[u8], comes_first: bool, was_quoted: bool) -> bool {
     let last = value.rsplit_str(",").next().unwrap_or(value).trim_ascii();
     let has_port = last.contains_str("]:") || last.iter().filter(|&&b| b == b':').count() == 1;
-    is_address(last) && if has_port { comes_first && was_quoted } else { comes_first || was_quoted }
+    is_address(last)
+        && if has_port {
+            comes_first && was_quoted
+        } else {
+            comes_first || was_quoted
+        }
 }

@@ -62,7 +62,9 @@ fn read_any<'a>(mut text: &'a [u8], request: &mut Request<'a>) -> bool {
     let within = last.rfind_byte(b',').map_or(0, |comma| comma + 1);
     let peer = &last[within..];
     if start + within > 0 {
-        request.forwarded = text[..start + within].trim_end_with(|c| c == ',' || c == ' ').into();
+        request.forwarded = text[..start + within]
+            .trim_end_with(|c| c == ',' || c == ' ')
+            .into();
     }
     request.peer = present(peer).into();
 

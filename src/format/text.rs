@@ -36,7 +36,10 @@ pub(super) fn expect<'a, T>(
     expected: &'static str,
     mut parser: impl Parser<&'a [u8], Output = T, Error = NoMatch>,
 ) -> Result<(&'a [u8], T), Mismatch> {
-    parser.parse(input).map_err(|_| Mismatch { expected, remaining: input.len() })
+    parser.parse(input).map_err(|_| Mismatch {
+        expected,
+        remaining: input.len(),
+    })
 }
 
 /// One given byte.
@@ -57,7 +60,9 @@ pub(super) fn word(input: &[u8]) -> Parsed<'_, &[u8]> {
 /// A quoted field, unescaped. It ends at a quote for which `closes` accepts the text that follows,
 /// because servers can be set to escape nothing.
 #[inline]
-pub(super) fn quoted_until<'a>(closes: impl Fn(&[u8]) -> bool) -> impl Fn(&'a [u8]) -> Parsed<'a, Field<'a>> {
+pub(super) fn quoted_until<'a>(
+    closes: impl Fn(&[u8]) -> bool,
+) -> impl Fn(&'a [u8]) -> Parsed<'a, Field<'a>> {
     move |input| {
         let (body, ()) = byte(b'"')(input)?;
         let (mut from, mut escaped) = (0, false);
@@ -67,7 +72,14 @@ pub(super) fn quoted_until<'a>(closes: impl Fn(&[u8]) -> bool) -> impl Fn(&'a [u
                 (from, escaped) = (at + 2, true);
             } else if closes(&body[at + 1..]) {
                 let text = &body[..at];
-                return Ok((&body[at + 1..], if escaped { unescape(text).into() } else { present(text).into() }));
+                return Ok((
+                    &body[at + 1..],
+                    if escaped {
+                        unescape(text).into()
+                    } else {
+                        present(text).into()
+                    },
+                ));
             } else {
                 from = at + 1;
             }
@@ -185,7 +197,10 @@ pub(super) fn part<'a>(field: &Field<'a>, range: std::ops::Range<usize>) -> Fiel
 /// The method and target of `GET /a HTTP/1.1`. Both are empty for junk such as a TLS handshake.
 #[inline]
 pub(super) fn request_line<'a>(line: &Field<'a>) -> (Field<'a>, Field<'a>) {
-    let method = line.iter().take_while(|b| b.is_ascii_alphabetic() || matches!(b, b'-' | b'_')).count();
+    let method = line
+        .iter()
+        .take_while(|b| b.is_ascii_alphabetic() || matches!(b, b'-' | b'_'))
+        .count();
     if method == 0 || line.get(method) != Some(&b' ') {
         return Default::default();
     }
@@ -201,9 +216,14 @@ pub(super) fn request_line<'a>(line: &Field<'a>) -> (Field<'a>, Field<'a>) {
 pub(super) fn is_address(text: &[u8]) -> bool {
     let text = text.split(|&b| b == b'%').next().unwrap_or(text);
     let count = |wanted: u8| text.iter().filter(|&&b| b == wanted).count();
-    let four = count(b'.') == 3 && text.iter().all(|b| b.is_ascii_digit() || b".:xX*".contains(b));
+    let four = count(b'.') == 3
+        && text
+            .iter()
+            .all(|b| b.is_ascii_digit() || b".:xX*".contains(b));
     let six = (count(b':') >= 7 || text.windows(2).any(|pair| pair == b"::"))
-        && text.iter().all(|b| b.is_ascii_hexdigit() || b".:[]".contains(b));
+        && text
+            .iter()
+            .all(|b| b.is_ascii_hexdigit() || b".:[]".contains(b));
     four || six
 }
 
@@ -214,6 +234,8 @@ pub(super) fn is_host_name(text: &[u8]) -> bool {
     let port = &text[name.len()..];
     (2..name.len()).contains(&ending.len())
         && (ending.iter().all(u8::is_ascii_alphabetic) || ending.starts_with(b"xn--"))
-        && name.iter().all(|b| b.is_ascii_alphanumeric() || b"-._".contains(b))
+        && name
+            .iter()
+            .all(|b| b.is_ascii_alphanumeric() || b"-._".contains(b))
         && port.iter().skip(1).all(u8::is_ascii_digit)
 }

@@ -27,13 +27,18 @@ impl Chunk {
     /// Each line with its number, without its line feed.
     pub fn lines(&self) -> impl Iterator<Item = (u64, &[u8])> {
         let text = self.text();
-        let unterminated = text.last().filter(|&&last| last != b'\n').map(|_| text.len());
+        let unterminated = text
+            .last()
+            .filter(|&&last| last != b'\n')
+            .map(|_| text.len());
         let mut start = 0;
-        let lines = memchr_iter(b'\n', text).chain(unterminated).map(move |end| {
-            let line = &text[start..end];
-            start = end + 1;
-            line
-        });
+        let lines = memchr_iter(b'\n', text)
+            .chain(unterminated)
+            .map(move |end| {
+                let line = &text[start..end];
+                start = end + 1;
+                line
+            });
         (self.first_line..).zip(lines)
     }
 }
@@ -50,7 +55,13 @@ pub(crate) struct Chunks<R> {
 
 impl<R: Read> Chunks<R> {
     pub fn new(reader: R) -> Self {
-        Self { reader, carry: Vec::new(), next_line: 1, ended: false, failure: None }
+        Self {
+            reader,
+            carry: Vec::new(),
+            next_line: 1,
+            ended: false,
+            failure: None,
+        }
     }
 
     /// Fills `chunk` with the next lines. False at the end of the stream.
@@ -67,7 +78,8 @@ impl<R: Read> Chunks<R> {
             }
             if let Some(last) = memrchr(b'\n', &chunk.buffer[start..chunk.length]) {
                 let end = start + last + 1;
-                self.carry.extend_from_slice(&chunk.buffer[end..chunk.length]);
+                self.carry
+                    .extend_from_slice(&chunk.buffer[end..chunk.length]);
                 chunk.length = end;
                 break;
             }

@@ -59,7 +59,12 @@ impl Inputs {
             inputs.given.push(path.display().to_string());
             if path == Path::new("-") {
                 let name = "standard input".into();
-                inputs.files.push(Input { name, named: true, length: None, origin: Origin::Stdin });
+                inputs.files.push(Input {
+                    name,
+                    named: true,
+                    length: None,
+                    origin: Origin::Stdin,
+                });
             } else if path.is_dir() {
                 inputs.add_folder(path)?;
             } else {
@@ -67,7 +72,9 @@ impl Inputs {
             }
         }
         inputs.given.sort();
-        inputs.files.sort_by(|a, b| a.name.cmp(&b.name).then(b.named.cmp(&a.named)));
+        inputs
+            .files
+            .sort_by(|a, b| a.name.cmp(&b.name).then(b.named.cmp(&a.named)));
         inputs.drop_repeated_paths();
         Ok(inputs)
     }
@@ -76,23 +83,42 @@ impl Inputs {
         let name = path.display().to_string();
         let metadata = fs::metadata(path).map_err(|cause| Error::read(&name, cause))?;
         let length = metadata.is_file().then_some(metadata.len());
-        self.files.push(Input { name, named, length, origin: Origin::Path(path.into()) });
+        self.files.push(Input {
+            name,
+            named,
+            length,
+            origin: Origin::Path(path.into()),
+        });
         Ok(())
     }
 
     fn add_folder(&mut self, folder: &Path) -> Result<()> {
-        let visible = |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-        for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(visible) {
+        let visible = |entry: &walkdir::DirEntry| {
+            entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+        };
+        for entry in WalkDir::new(folder)
+            .follow_links(true)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(visible)
+        {
             match entry {
                 Ok(entry) if entry.file_type().is_file() => self.add(entry.path(), false)?,
                 Ok(entry) if entry.file_type().is_dir() => {}
                 // Opening a pipe, or a link to a container's stdout, would wait for ever.
-                Ok(entry) => self.notes.push(format!("Skipped {}: not a regular file.", entry.path().display())),
+                Ok(entry) => self.notes.push(format!(
+                    "Skipped {}: not a regular file.",
+                    entry.path().display()
+                )),
                 Err(error) => {
                     let name = error.path().unwrap_or(folder).display().to_string();
                     match error.into_io_error() {
-                        Some(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(Error::read(name, cause)),
-                        _ => self.notes.push(format!("Skipped {name}: a link that leads nowhere new.")),
+                        Some(cause) if cause.kind() != io::ErrorKind::NotFound => {
+                            return Err(Error::read(name, cause));
+                        }
+                        _ => self
+                            .notes
+                            .push(format!("Skipped {name}: a link that leads nowhere new.")),
                     }
                 }
             }
@@ -109,7 +135,8 @@ impl Inputs {
             };
             let new = seen.insert(place);
             if !new {
-                self.notes.push(format!("{} was given twice and counted once.", input.name));
+                self.notes
+                    .push(format!("{} was given twice and counted once.", input.name));
             }
             new
         });
@@ -123,7 +150,9 @@ impl Inputs {
     /// Copies pipes to nameless temporary files, for work that reads the logs twice.
     pub fn make_rereadable(&mut self) -> Result<()> {
         for input in self.files.iter_mut().filter(|input| input.length.is_none()) {
-            let mut pipe = input.open().map_err(|cause| Error::read(&input.name, cause))?;
+            let mut pipe = input
+                .open()
+                .map_err(|cause| Error::read(&input.name, cause))?;
             let mut copy = tempfile::tempfile().map_err(Error::scratch)?;
             input.length = Some(io::copy(&mut pipe, &mut copy).map_err(Error::scratch)?);
             input.origin = Origin::Copy(Arc::new(copy));

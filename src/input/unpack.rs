@@ -25,22 +25,40 @@ pub(crate) struct Stream<'a> {
 
 impl Input {
     /// Calls `visit` with each log in this input.
-    pub fn unpack(&self, progress: Option<&Progress>, visit: &mut dyn FnMut(Stream<'_>) -> Result<()>) -> Result<()> {
+    pub fn unpack(
+        &self,
+        progress: Option<&Progress>,
+        visit: &mut dyn FnMut(Stream<'_>) -> Result<()>,
+    ) -> Result<()> {
         let failed = |cause| Error::read(&self.name, cause);
-        let mut text: Box<dyn Read> = Box::new(Counted { inner: self.open().map_err(failed)?, progress: progress.cloned() });
+        let mut text: Box<dyn Read> = Box::new(Counted {
+            inner: self.open().map_err(failed)?,
+            progress: progress.cloned(),
+        });
         let mut packed = false;
         for _ in 0..MAX_LAYERS {
             let mut magic = Vec::new();
-            text.by_ref().take(2).read_to_end(&mut magic).map_err(failed)?;
+            text.by_ref()
+                .take(2)
+                .read_to_end(&mut magic)
+                .map_err(failed)?;
             let gzip = magic == [0x1f, 0x8b];
             text = Box::new(Cursor::new(magic).chain(text));
             if !gzip {
                 break;
             }
-            text = Box::new(MultiGzDecoder::new(BufReader::with_capacity(PACKED_BUFFER, text)));
+            text = Box::new(MultiGzDecoder::new(BufReader::with_capacity(
+                PACKED_BUFFER,
+                text,
+            )));
             packed = true;
         }
-        visit(Stream { name: self.name.clone(), named: self.named, packed, text })
+        visit(Stream {
+            name: self.name.clone(),
+            named: self.named,
+            packed,
+            text,
+        })
     }
 }
 

@@ -183,7 +183,7 @@ pub(super) fn verification(report: &Report, document: &mut Document<'_>) {
             impostor.address.map_or_else(Cell::none, Cell::text),
             Cell::text(&impostor.bot),
             Cell::count(impostor.requests),
-            Cell::text(&impostor.reason),
+            Cell::text(impostor.reason.split("; ").next().unwrap_or_default()),
         ]
     });
     chapter.table(columns, rows, verification.impostors_omitted, "impostor");

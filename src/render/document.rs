@@ -3,6 +3,9 @@
 use crate::report::{Finding, Time};
 use crate::words;
 
+/// A brief finding shows no more lines to paste than this.
+pub(super) const BRIEF_PASTE: usize = 4;
+
 pub(super) struct Document<'a> {
     /// What was read, in a few phrases.
     pub headline: Vec<String>,
@@ -19,10 +22,14 @@ pub(super) enum Block<'a> {
     Paragraph(String),
     List(Vec<String>),
     Table(Table),
+    /// Lines to paste.
+    Code(Vec<&'a str>),
     /// Numbered from `first`.
     Findings {
         first: usize,
         findings: &'a [Finding],
+        /// Whether a trap's long fix may be cut, since it stands in full further on.
+        brief: bool,
     },
 }
 

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::document::{Block, Cell, Column, Document};
-use crate::report::Report;
+use super::document::{BRIEF_PASTE, Block, Cell, Column, Document};
+use crate::report::{Finding, Report, Section};
 use crate::words::{count, list, percent, shorten, size};
 
 /// The statuses that occur, commonest first.
@@ -113,6 +113,72 @@ pub(super) fn errors(report: &Report, document: &mut Document<'_>) {
         row
     });
     chapter.table(columns, rows, errors.broken_omitted, "pattern");
+    let columns = vec![
+        Column::text("Slow section"),
+        Column::number("Hits"),
+        Column::number("Median"),
+        Column::number("p95"),
+    ];
+    let rows = errors.slow.iter().take(top).map(|slow| {
+        let [median, p95] = [slow.response_time.median_ms, slow.response_time.p95_ms]
+            .map(|millis| Cell::seconds(Some(millis / 1000.0)));
+        vec![
+            Cell::url(slow.host.as_deref(), &slow.section),
+            Cell::count(slow.hits),
+            median,
+            p95,
+        ]
+    });
+    chapter.table(
+        columns,
+        rows,
+        errors.slow.len().saturating_sub(top) as u64,
+        "section",
+    );
+
+    let mut columns = vec![Column::text("Redirected most")];
+    columns.extend(["All redirects", "Of search crawler hits"].map(Column::number));
+    let rows = errors.redirects.iter().take(top).map(|redirects| {
+        let example = Cell::url(
+            redirects.host.as_deref(),
+            redirects.examples.first().map_or("", String::as_str),
+        );
+        vec![
+            example,
+            Cell::count(redirects.hits),
+            Cell::share(redirects.hits, redirects.requests),
+        ]
+    });
+    chapter.table(
+        columns,
+        rows,
+        errors.redirects.len().saturating_sub(top) as u64,
+        "host",
+    );
+
+    let columns = vec![
+        Column::text("robots.txt"),
+        Column::number("Fetches"),
+        Column::label("Status"),
+        Column::label("Last"),
+        Column::number("Last status"),
+    ];
+    let rows = errors.robots_txt.iter().take(top).map(|health| {
+        let url = Cell::url(health.host.as_deref(), "/robots.txt");
+        vec![
+            url,
+            Cell::count(health.hits),
+            statuses(&health.status),
+            Cell::time(health.last),
+            Cell::text(health.last_status),
+        ]
+    });
+    chapter.table(
+        columns,
+        rows,
+        errors.robots_txt.len().saturating_sub(top) as u64,
+        "host",
+    );
     if errors.probes > 0 {
         chapter.say(format!(
             "Left out of the URL tables: {} from scanners and tools.",
@@ -121,7 +187,7 @@ pub(super) fn errors(report: &Report, document: &mut Document<'_>) {
     }
 }
 
-pub(super) fn traps(report: &Report, document: &mut Document<'_>) {
+pub(super) fn traps<'a>(report: &'a Report, document: &mut Document<'a>) {
     let Some(traps) = report.traps.as_ref().filter(|_| !report.bots.is_empty()) else {
         return;
     };
@@ -149,13 +215,18 @@ pub(super) fn traps(report: &Report, document: &mut Document<'_>) {
                 .take(3)
                 .map(|url| shorten(url, 96).into_owned()),
         );
-        // The fix stands with the finding, unless findings are not shown.
-        let finding = report.findings.iter().find(|finding| finding.id == trap.id);
-        let fix = finding.filter(|_| !report.view.shows(crate::report::Section::Findings));
-        items.extend(
-            fix.into_iter()
-                .flat_map(|finding| finding.fix.lines().map(String::from)),
-        );
         chapter.blocks.push(Block::List(items));
+        // The fix stands with the finding, unless that is cut short or not shown.
+        let finding = report.findings.iter().find(|finding| finding.id == trap.id);
+        let Some((advice, paste)) = finding.map(Finding::fix_parts) else {
+            continue;
+        };
+        if !report.view.shows(Section::Findings) {
+            chapter.say(advice);
+        }
+        if !paste.is_empty() && (paste.len() > BRIEF_PASTE || !report.view.shows(Section::Findings))
+        {
+            chapter.blocks.push(Block::Code(paste));
+        }
     }
 }

@@ -2,9 +2,12 @@
 
 mod bots;
 mod budget;
+mod coverage;
 mod document;
 mod errors;
+mod ledger;
 mod overview;
+mod robots;
 mod text;
 
 use std::io::{self, Write};
@@ -49,6 +52,9 @@ impl Report {
         budget::budget(self, &mut document);
         errors::errors(self, &mut document);
         errors::traps(self, &mut document);
+        robots::robots(self, &mut document);
+        coverage::coverage(self, &mut document);
+        ledger::ledger(self, &mut document);
         overview::limits(self, &mut document);
         document
     }

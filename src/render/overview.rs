@@ -65,7 +65,11 @@ pub(super) fn attention<'a>(report: &'a Report, document: &mut Document<'a>) {
     let chapter = document.chapter("Needs attention");
     match &report.findings[..report.findings.len().min(FIRST_SCREEN)] {
         [] => chapter.say("Nothing needs attention."),
-        findings => chapter.blocks.push(Block::Findings { first: 1, findings }),
+        findings => chapter.blocks.push(Block::Findings {
+            first: 1,
+            findings,
+            brief: report.traps.is_some(),
+        }),
     }
 }
 
@@ -80,6 +84,7 @@ pub(super) fn more_findings<'a>(report: &'a Report, document: &mut Document<'a>)
             .push(Block::Findings {
                 first: FIRST_SCREEN + 1,
                 findings,
+                brief: report.traps.is_some(),
             });
     }
 }

@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
-use super::document::{Block, Content, Document, Table};
+use super::document::{BRIEF_PASTE, Block, Content, Document, Table};
 use crate::report::{Finding, Severity};
 use crate::words::{inert, shorten};
 
@@ -37,6 +37,12 @@ impl Page {
         }
     }
 
+    /// A line to paste gives up its margin before it is broken.
+    fn code(self, line: &str, margin: usize) -> String {
+        let indent = " ".repeat(self.width.saturating_sub(line.width()).min(margin));
+        self.wrap(line, &indent, "")
+    }
+
     fn wrap(self, text: &str, first: &str, others: &str) -> String {
         let options = textwrap::Options::new(self.width)
             .initial_indent(first)
@@ -65,9 +71,14 @@ pub(super) fn document(document: &Document<'_>, page: Page) -> String {
                     .map(|item| page.wrap(item, " - ", "   "))
                     .collect(),
                 Block::Table(rows) => table(rows, page, " "),
-                Block::Findings { first, findings } => (*first..)
+                Block::Code(lines) => lines.iter().map(|line| page.code(line, 3)).collect(),
+                Block::Findings {
+                    first,
+                    findings,
+                    brief,
+                } => (*first..)
                     .zip(*findings)
-                    .map(|(number, found)| finding(number, found, page))
+                    .map(|(number, found)| finding(number, found, *brief, page))
                     .collect(),
             };
         }
@@ -75,7 +86,7 @@ pub(super) fn document(document: &Document<'_>, page: Page) -> String {
     text
 }
 
-fn finding(number: usize, finding: &Finding, page: Page) -> String {
+fn finding(number: usize, finding: &Finding, brief: bool, page: Page) -> String {
     let colour = match finding.severity {
         Severity::High => AnsiColor::Red,
         Severity::Medium => AnsiColor::Yellow,
@@ -91,19 +102,44 @@ fn finding(number: usize, finding: &Finding, page: Page) -> String {
         &format!("{number:>2}  {severity}  "),
         &margin,
     );
-    let mut fix = finding.fix.lines();
-    text += &page.wrap(
-        &format!("{} {}", finding.evidence, fix.next().unwrap_or_default()),
-        &margin,
-        &margin,
+    let (advice, paste) = finding.fix_parts();
+    text += &page.wrap(&format!("{} {advice}", finding.evidence), &margin, &margin);
+    let is_trap = finding.kind.starts_with("trap.") || finding.kind.starts_with("waste.");
+    let shown = if brief && is_trap && paste.len() > BRIEF_PASTE {
+        BRIEF_PASTE / 2
+    } else {
+        paste.len()
+    };
+    text.extend(
+        paste[..shown]
+            .iter()
+            .map(|line| page.code(line, FINDING_MARGIN + 2)),
     );
-    for line in fix {
-        // Lines to paste give up their margin before they are broken.
-        let indent = page
-            .width
-            .saturating_sub(line.width())
-            .min(FINDING_MARGIN + 2);
-        text += &page.wrap(line, &" ".repeat(indent), "");
+    if shown < paste.len() {
+        text += &page.code(
+            &format!("… all {} lines are under Traps", paste.len()),
+            FINDING_MARGIN + 2,
+        );
+    }
+    if let Some(command) = &finding.command {
+        // With a backslash at each break, it can still be pasted into a shell.
+        let lines = Page {
+            width: page.width - 2,
+            ..page
+        }
+        .wrap(command, &margin, "");
+        let lines: Vec<_> = lines.lines().collect();
+        let whole = lines
+            .join(" ")
+            .split_whitespace()
+            .eq(command.split_whitespace())
+            && !command.contains(['\'', '"']);
+        let broken = if whole {
+            lines.join(" \\\n")
+        } else {
+            format!("{margin}{}", inert(command))
+        };
+        text += &(page.paint(Style::new().dimmed(), &broken) + "\n");
     }
     text
 }

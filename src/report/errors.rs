@@ -24,6 +24,12 @@ pub struct Errors {
     pub broken: Vec<BrokenPattern>,
     /// How many more such patterns there are.
     pub broken_omitted: u64,
+    /// What redirects cost search crawlers, by host.
+    pub redirects: Vec<Redirects>,
+    /// How each host answers for robots.txt.
+    pub robots_txt: Vec<RobotsHealth>,
+    /// Slow sections, where the log has response times.
+    pub slow: Vec<SlowSection>,
 }
 
 /// One bot's errors.
@@ -114,4 +120,52 @@ pub struct BrokenPattern {
     pub first: Time,
     /// The last.
     pub last: Time,
+}
+
+/// What redirects cost search crawlers on one host.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Redirects {
+    /// The host, where the log names one.
+    pub host: Option<String>,
+    /// Their requests that were redirected.
+    pub hits: u64,
+    /// All their requests.
+    pub requests: u64,
+    /// The section with most redirects.
+    pub section: String,
+    /// How many it had.
+    pub section_hits: u64,
+    /// The URLs redirected most.
+    pub examples: Vec<String>,
+}
+
+/// How one host answered crawlers that asked for robots.txt.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct RobotsHealth {
+    /// The host, where the log names one.
+    pub host: Option<String>,
+    /// Requests.
+    pub hits: u64,
+    /// Those by status.
+    pub status: BTreeMap<u16, u64>,
+    /// The last.
+    pub last: Time,
+    /// The answer to it.
+    pub last_status: u16,
+}
+
+/// A section whose pages take search crawlers a second or more at the median.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SlowSection {
+    /// The host, where the log names one.
+    pub host: Option<String>,
+    /// The top folder.
+    pub section: String,
+    /// Successful requests for its pages.
+    pub hits: u64,
+    /// How long they took.
+    pub response_time: super::ResponseTime,
 }

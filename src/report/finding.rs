@@ -60,6 +60,16 @@ pub struct Finding {
     pub examples: Vec<String>,
     /// What to change. Lines after the first are meant to be pasted.
     pub fix: String,
+    /// The command that shows its requests, unless it is not about bots' requests.
+    pub command: Option<String>,
+}
+
+impl Finding {
+    /// The advice, and the lines to paste.
+    pub(crate) fn fix_parts(&self) -> (&str, Vec<&str>) {
+        let mut lines = self.fix.lines();
+        (lines.next().unwrap_or_default(), lines.collect())
+    }
 }
 
 /// A URL space in which crawlers waste requests.

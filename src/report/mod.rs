@@ -2,9 +2,12 @@
 
 mod bots;
 mod budget;
+mod coverage;
 mod errors;
 mod finding;
 mod input;
+mod ledger;
+mod robots;
 
 use std::fmt;
 use std::str::FromStr;
@@ -14,9 +17,14 @@ use serde::Serialize;
 
 pub use bots::{BotRow, Claimant, PurposeRow, Verdicts, Verification};
 pub use budget::{Budget, Class, ClassShare, CrawledPage, Peak, ResponseTime, SectionShare};
-pub use errors::{BotErrors, BrokenPattern, Errors, Incident, UrlErrors};
+pub use coverage::{BotCoverage, Coverage, CoveredPage};
+pub use errors::{
+    BotErrors, BrokenPattern, Errors, Incident, Redirects, RobotsHealth, SlowSection, UrlErrors,
+};
 pub use finding::{Finding, Severity, Trap, TrappedBot};
 pub use input::{Input, InputFile, RejectedLine};
+pub use ledger::{AiOperator, CountedPage};
+pub use robots::{Access, AiAccess, Compliance, Disallowed};
 
 /// An instant, shown in the report's time zone.
 pub type Time = DateTime<FixedOffset>;
@@ -47,6 +55,15 @@ pub struct Report {
     /// The spider traps found, costliest first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub traps: Option<Vec<Trap>>,
+    /// The log against robots.txt, if one was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub robots: Option<Compliance>,
+    /// The log against the sitemap, if one was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
+    /// The AI ledger, busiest operator first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ai: Option<Vec<AiOperator>>,
     /// What was assumed, left out or could not be checked.
     pub notes: Vec<String>,
     #[serde(skip)]
@@ -59,6 +76,8 @@ pub(crate) struct View {
     /// Empty for all.
     pub only: Vec<Section>,
     pub top: usize,
+    /// Look for every finding, even in sections that are not shown.
+    pub all_findings: bool,
 }
 
 impl Default for View {
@@ -66,6 +85,7 @@ impl Default for View {
         Self {
             only: Vec::new(),
             top: 10,
+            all_findings: false,
         }
     }
 }
@@ -77,11 +97,11 @@ impl View {
 
     /// Whether a section's analysis must run, for its own sake or for its findings.
     pub fn needs(&self, section: Section) -> bool {
-        self.shows(section) || self.shows(Section::Findings)
+        self.all_findings || self.shows(section) || self.shows(Section::Findings)
     }
 
     pub fn needs_hit_table(&self) -> bool {
-        self.only.is_empty()
+        self.needs(Section::Findings)
             || self
                 .only
                 .iter()
@@ -105,6 +125,12 @@ pub enum Section {
     Errors,
     /// Spider traps.
     Traps,
+    /// Who follows robots.txt.
+    Robots,
+    /// How much of the sitemap is crawled.
+    Coverage,
+    /// The AI ledger.
+    Ai,
 }
 
 impl Section {
@@ -115,6 +141,9 @@ impl Section {
         ("budget", Self::Budget),
         ("errors", Self::Errors),
         ("traps", Self::Traps),
+        ("robots", Self::Robots),
+        ("coverage", Self::Coverage),
+        ("ai", Self::Ai),
     ];
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::Scan;
 use super::claim::ClaimKey;
 use super::names::Names;
 use super::summary::FileSummary;
@@ -11,7 +12,7 @@ use crate::error::Result;
 use crate::http::Status;
 use crate::table::{BotId, ClaimId, HostId, Sealed, Shard, Standing, Trust};
 use crate::time::{Span, Zone};
-use crate::verify::Judgement;
+use crate::verify::{Judgement, Proxies};
 
 pub(crate) struct Crawl {
     pub zone: Zone,
@@ -33,6 +34,8 @@ pub(crate) struct Crawl {
     pub(super) hosts: Vec<String>,
     pub(super) names: Names,
     pub(super) table: Sealed,
+    pub(super) proxies: Proxies,
+    pub(super) scan: Scan,
 }
 
 impl Crawl {
@@ -56,6 +59,10 @@ impl Crawl {
     /// `None` where the log names no host.
     pub fn host(&self, id: HostId) -> Option<&str> {
         Some(self.hosts[usize::from(id.0)].as_str()).filter(|name| !name.is_empty())
+    }
+
+    pub fn filters_bots(&self) -> bool {
+        !self.scan.filter.bots.is_empty()
     }
 
     pub fn has_hosts(&self) -> bool {

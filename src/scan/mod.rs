@@ -8,6 +8,7 @@ mod hidden;
 mod names;
 mod read;
 mod referrer;
+mod replay;
 mod summary;
 mod tally;
 mod verdicts;
@@ -24,6 +25,7 @@ use crate::verify::{Proxies, Verifier};
 pub(crate) use crawl::Crawl;
 pub(crate) use filter::Filter;
 pub(crate) use referrer::Referrer;
+pub(crate) use replay::{Judged, Seen};
 pub(crate) use summary::FileSummary;
 
 use classify::Classifier;
@@ -87,6 +89,11 @@ impl Scan {
             hosts,
             names,
             table: table.seal(),
+            proxies,
+            scan: Self {
+                progress: None,
+                ..self.clone()
+            },
         })
     }
 }

@@ -45,7 +45,13 @@ pub(crate) struct Table {
 impl Table {
     pub fn new(memory: usize) -> Self {
         let shards = (0..SHARDS).map(|_| Vec::new()).collect();
-        Self { blocks: Mutex::new(Blocks { shards, room: memory }), spill: Mutex::new(None) }
+        Self {
+            blocks: Mutex::new(Blocks {
+                shards,
+                room: memory,
+            }),
+            spill: Mutex::new(None),
+        }
     }
 
     /// Takes the rows in `buffer` and leaves it empty.
@@ -78,8 +84,17 @@ impl Table {
 
     /// Ends the writing. Every [`Writer`] must have been flushed.
     pub fn seal(self) -> Sealed {
-        let shards = std::mem::take(&mut self.blocks.lock().unwrap_or_else(PoisonError::into_inner).shards);
-        Sealed { shards, table: self }
+        let shards = std::mem::take(
+            &mut self
+                .blocks
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .shards,
+        );
+        Sealed {
+            shards,
+            table: self,
+        }
     }
 }
 
@@ -119,13 +134,20 @@ pub(crate) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn new(table: &'a Table) -> Self {
-        Self { table, buffers: vec![Vec::new(); SHARDS] }
+        Self {
+            table,
+            buffers: vec![Vec::new(); SHARDS],
+        }
     }
 
     /// `url` is normalised, or empty for a request that had none.
     #[inline]
     pub fn push(&mut self, row: Row, url: &[u8]) -> Result<()> {
-        let shards = if memchr::memchr(b'?', url).is_some() { QUERY_SHARDS } else { PLAIN_SHARDS };
+        let shards = if memchr::memchr(b'?', url).is_some() {
+            QUERY_SHARDS
+        } else {
+            PLAIN_SHARDS
+        };
         let shard = shards.start + (url::alias_hash(url) % shards.len() as u64) as usize;
         let buffer = &mut self.buffers[shard];
         if buffer.len() + Row::SIZE + url.len() > BLOCK && !buffer.is_empty() {
@@ -137,7 +159,11 @@ impl<'a> Writer<'a> {
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        let mut filled = self.buffers.iter_mut().enumerate().filter(|(_, buffer)| !buffer.is_empty());
+        let mut filled = self
+            .buffers
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, buffer)| !buffer.is_empty());
         filled.try_for_each(|(shard, buffer)| self.table.add(shard, buffer))
     }
 }

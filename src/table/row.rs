@@ -69,14 +69,20 @@ impl Row {
     pub(super) fn decode<'a>(buffer: &mut &'a [u8]) -> Option<(Self, &'a [u8])> {
         let (packed, rest) = buffer.split_first_chunk::<{ Self::SIZE }>()?;
         let short = |at: usize| u16::from_le_bytes([packed[at], packed[at + 1]]);
-        let long = |at: usize| u32::from_le_bytes([packed[at], packed[at + 1], packed[at + 2], packed[at + 3]]);
+        let long = |at: usize| {
+            u32::from_le_bytes([packed[at], packed[at + 1], packed[at + 2], packed[at + 3]])
+        };
         let (url, rest) = rest.split_at_checked(long(20) as usize)?;
         *buffer = rest;
         let has = |flag: u8| packed[28] & flag != 0;
         let row = Self {
             bytes: u64::from_le_bytes(*packed.first_chunk()?),
             time: Timestamp(long(8)),
-            actor: if has(VISITOR) { Actor::Visitor(ReferrerId(packed[12])) } else { Actor::Bot(ClaimId(long(12))) },
+            actor: if has(VISITOR) {
+                Actor::Visitor(ReferrerId(packed[12]))
+            } else {
+                Actor::Bot(ClaimId(long(12)))
+            },
             duration: has(TIMED).then_some(Micros(long(16))),
             host: HostId(short(24)),
             status: Status(short(26)),

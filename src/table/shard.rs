@@ -62,7 +62,9 @@ pub(crate) struct Page<'a> {
 impl<'a> Page<'a> {
     /// Each bot's hits, none of them empty.
     pub fn by_bot(self) -> impl Iterator<Item = (BotId, &'a [Hit])> {
-        self.hits.chunk_by(|a, b| a.bot == b.bot).map(|hits| (hits[0].bot, hits))
+        self.hits
+            .chunk_by(|a, b| a.bot == b.bot)
+            .map(|hits| (hits[0].bot, hits))
     }
 }
 
@@ -107,7 +109,9 @@ impl<T: Copy + Ord> Grouped<T> {
         for page in 1..=pages {
             starts[page] += starts[page - 1];
         }
-        let mut items = unsorted.first().map_or_else(Vec::new, |(_, item)| vec![*item; unsorted.len()]);
+        let mut items = unsorted
+            .first()
+            .map_or_else(Vec::new, |(_, item)| vec![*item; unsorted.len()]);
         for (page, item) in unsorted.iter().rev() {
             starts[*page as usize] -= 1;
             items[starts[*page as usize]] = *item;
@@ -136,21 +140,57 @@ pub(super) struct Builder<'a> {
 impl<'a> Builder<'a> {
     pub fn new(standings: &'a [Option<Standing>]) -> Self {
         let (hasher, index, text, entries, hits, visits) = Default::default();
-        Self { standings, hasher, index, text, entries, hits, visits }
+        Self {
+            standings,
+            hasher,
+            index,
+            text,
+            entries,
+            hits,
+            visits,
+        }
     }
 
     pub fn add(&mut self, mut rows: &[u8]) {
         while let Some((row, url)) = Row::decode(&mut rows) {
-            let Row { time, status, bytes, duration, method, .. } = row;
+            let Row {
+                time,
+                status,
+                bytes,
+                duration,
+                method,
+                ..
+            } = row;
             match row.actor {
                 Actor::Visitor(referrer) => {
                     let page = self.page(row.host, url);
-                    self.visits.push((page, Visit { referrer, time, status }));
+                    self.visits.push((
+                        page,
+                        Visit {
+                            referrer,
+                            time,
+                            status,
+                        },
+                    ));
                 }
                 Actor::Bot(claim) => {
-                    if let Some(&Some(Standing { bot, trust })) = self.standings.get(claim.0 as usize) {
+                    if let Some(&Some(Standing { bot, trust })) =
+                        self.standings.get(claim.0 as usize)
+                    {
                         let page = self.page(row.host, url);
-                        self.hits.push((page, Hit { bot, time, status, bytes, duration, method, trust, claim }));
+                        self.hits.push((
+                            page,
+                            Hit {
+                                bot,
+                                time,
+                                status,
+                                bytes,
+                                duration,
+                                method,
+                                trust,
+                                claim,
+                            },
+                        ));
                     }
                 }
             }
@@ -167,9 +207,14 @@ impl<'a> Builder<'a> {
             return page;
         }
         let page = self.entries.len() as u32;
-        self.entries.push(Entry { host, start: self.text.len(), end: self.text.len() + url.len() });
+        self.entries.push(Entry {
+            host,
+            start: self.text.len(),
+            end: self.text.len() + url.len(),
+        });
         self.text.extend_from_slice(url);
-        self.index.insert_unique(hash, (page, hash), |&(_, hash)| hash);
+        self.index
+            .insert_unique(hash, (page, hash), |&(_, hash)| hash);
         page
     }
 

@@ -4,40 +4,111 @@ use super::Url;
 
 const STYLE_OR_SCRIPT: &[&str] = &["css", "js", "mjs"];
 const MEDIA: &[&str] = &[
-    "png", "jpg", "jpeg", "gif", "webp", "avif", "svg", "ico", "bmp", "tif", "tiff", "heic", "woff",
-    "woff2", "ttf", "otf", "eot", "mp4", "webm", "mov", "mp3", "ogg", "wav", "m4a", "m3u8", "map",
-    "wasm", "webmanifest", "swf",
+    "png",
+    "jpg",
+    "jpeg",
+    "gif",
+    "webp",
+    "avif",
+    "svg",
+    "ico",
+    "bmp",
+    "tif",
+    "tiff",
+    "heic",
+    "woff",
+    "woff2",
+    "ttf",
+    "otf",
+    "eot",
+    "mp4",
+    "webm",
+    "mov",
+    "mp3",
+    "ogg",
+    "wav",
+    "m4a",
+    "m3u8",
+    "map",
+    "wasm",
+    "webmanifest",
+    "swf",
 ];
 const DOWNLOADS: &[&str] = &[
     "pdf", "zip", "gz", "tgz", "bz2", "xz", "zst", "7z", "rar", "tar", "iso", "dmg", "exe", "msi",
-    "deb", "rpm", "apk", "jar", "whl", "bin", "doc", "docx", "xls", "xlsx", "ppt", "pptx", "epub", "csv",
+    "deb", "rpm", "apk", "jar", "whl", "bin", "doc", "docx", "xls", "xlsx", "ppt", "pptx", "epub",
+    "csv",
 ];
-const PAGES: &[&str] =
-    &["html", "htm", "shtml", "xhtml", "php", "asp", "aspx", "jsp", "cfm", "cgi", "pl", "do", "action"];
+const PAGES: &[&str] = &[
+    "html", "htm", "shtml", "xhtml", "php", "asp", "aspx", "jsp", "cfm", "cgi", "pl", "do",
+    "action",
+];
 /// Endpoints that serve styles, scripts or images without saying so in an extension.
 const ASSET_ENDPOINTS: &[&str] = &["/load.php", "/_next/image", "/css.php", "/js.php", ".axd"];
 
 /// Files that scanners look for on every site, whatever it runs.
 const PROBES: &[&str] = &[
-    "/.env", "/.git", "/.svn", "/.hg", "/.aws", "/.ssh", "/.ds_store", "/.htaccess", "/.htpasswd",
-    "/.vscode", "/.idea", "/.docker", "wp-login.php", "xmlrpc.php", "wp-config", "/wp-admin",
-    "wlwmanifest", "phpmyadmin", "/phpinfo", "/phpunit", "eval-stdin", "/cgi-bin/", "/actuator",
-    "/boaform", "/hnap1", "/etc/passwd", "/../", "%2e%2e", "/server-status", "/_ignition",
-    "/shell.php", "/adminer", "/config.php", "/config.json", "/admin.php", "/owa/", "/autodiscover",
-    "/manager/html", "/solr/admin", "/id_rsa", "/web.config", "/backup.",
+    "/.env",
+    "/.git",
+    "/.svn",
+    "/.hg",
+    "/.aws",
+    "/.ssh",
+    "/.ds_store",
+    "/.htaccess",
+    "/.htpasswd",
+    "/.vscode",
+    "/.idea",
+    "/.docker",
+    "wp-login.php",
+    "xmlrpc.php",
+    "wp-config",
+    "/wp-admin",
+    "wlwmanifest",
+    "phpmyadmin",
+    "/phpinfo",
+    "/phpunit",
+    "eval-stdin",
+    "/cgi-bin/",
+    "/actuator",
+    "/boaform",
+    "/hnap1",
+    "/etc/passwd",
+    "/../",
+    "%2e%2e",
+    "/server-status",
+    "/_ignition",
+    "/shell.php",
+    "/adminer",
+    "/config.php",
+    "/config.json",
+    "/admin.php",
+    "/owa/",
+    "/autodiscover",
+    "/manager/html",
+    "/solr/admin",
+    "/id_rsa",
+    "/web.config",
+    "/backup.",
 ];
 
 impl Url<'_> {
     fn extension_in(self, lists: &[&[&str]]) -> bool {
         self.extension().is_some_and(|extension| {
-            lists.iter().copied().flatten().any(|known| known.eq_ignore_ascii_case(extension))
+            lists
+                .iter()
+                .copied()
+                .flatten()
+                .any(|known| known.eq_ignore_ascii_case(extension))
         })
     }
 
     /// A style sheet, script, image, font or media file.
     pub fn is_asset(self) -> bool {
         self.extension_in(&[STYLE_OR_SCRIPT, MEDIA])
-            || ASSET_ENDPOINTS.iter().any(|endpoint| self.path.ends_with(endpoint))
+            || ASSET_ENDPOINTS
+                .iter()
+                .any(|endpoint| self.path.ends_with(endpoint))
     }
 
     /// What a search engine needs in order to render a page.
@@ -61,9 +132,19 @@ impl Url<'_> {
     /// Files that clients ask for by convention, with no link to them. Their absence is no fault.
     pub fn is_conventional(self) -> bool {
         const NAMES: &[&str] = &[
-            "/robots.txt", "/favicon.", "/apple-touch-icon", "/.well-known/", "/ads.txt",
-            "/app-ads.txt", "/llms.txt", "/llms-full.txt", "/humans.txt", "/security.txt",
-            "/sellers.json", "/browserconfig.xml", "/apple-app-site-association",
+            "/robots.txt",
+            "/favicon.",
+            "/apple-touch-icon",
+            "/.well-known/",
+            "/ads.txt",
+            "/app-ads.txt",
+            "/llms.txt",
+            "/llms-full.txt",
+            "/humans.txt",
+            "/security.txt",
+            "/sellers.json",
+            "/browserconfig.xml",
+            "/apple-app-site-association",
         ];
         NAMES.iter().any(|name| self.path.starts_with(name))
             || (self.path.starts_with("/sitemap") && !self.is_document())

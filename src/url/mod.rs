@@ -37,7 +37,9 @@ impl<'a> Url<'a> {
 
     /// The path with `;name=value` parameters cut off.
     pub fn bare_path(self) -> &'a str {
-        self.path.split_once(';').map_or(self.path, |(path, _)| path)
+        self.path
+            .split_once(';')
+            .map_or(self.path, |(path, _)| path)
     }
 
     pub fn extension(self) -> Option<&'a str> {
@@ -56,12 +58,19 @@ pub(crate) fn split_target(target: &[u8]) -> (&[u8], Cow<'_, [u8]>) {
     if target.starts_with(b"/") {
         return (b"", target.into());
     }
-    let scheme = target.iter().take_while(|b| b.is_ascii_alphabetic()).count();
+    let scheme = target
+        .iter()
+        .take_while(|b| b.is_ascii_alphabetic())
+        .count();
     let Some(rest) = target[scheme..].strip_prefix(b"://") else {
         return (b"", Cow::Borrowed(b""));
     };
     let (host, path) = rest.split_at(memchr::memchr3(b'/', b'?', b'#', rest).unwrap_or(rest.len()));
-    let path = if path.starts_with(b"/") { path.into() } else { [b"/", path].concat().into() };
+    let path = if path.starts_with(b"/") {
+        path.into()
+    } else {
+        [b"/", path].concat().into()
+    };
     (host, path)
 }
 
@@ -70,10 +79,16 @@ pub(crate) fn split_target(target: &[u8]) -> (&[u8], Cow<'_, [u8]>) {
 pub(crate) fn normalise(path: &[u8]) -> Cow<'_, [u8]> {
     const UNPRINTABLE: &AsciiSet = &CONTROLS.add(b' ');
     // Without an early exit, this compiles to vector instructions.
-    if path.iter().fold(true, |printable, b| printable & b.is_ascii_graphic()) {
+    if path
+        .iter()
+        .fold(true, |printable, b| printable & b.is_ascii_graphic())
+    {
         return path.into();
     }
-    percent_encode(path, UNPRINTABLE).to_string().into_bytes().into()
+    percent_encode(path, UNPRINTABLE)
+        .to_string()
+        .into_bytes()
+        .into()
 }
 
 /// A host name in lower case, without port or final dot. Empty where the log names none.
@@ -81,7 +96,9 @@ pub(crate) fn normalise_host(host: &[u8]) -> String {
     let host = &host[..host.len().min(255)];
     let host = String::from_utf8_lossy(&normalise(host.trim_ascii())).to_ascii_lowercase();
     let name = match host.rsplit_once(':') {
-        Some((name, port)) if is_number(port) && (name.ends_with(']') || !name.contains(':')) => name,
+        Some((name, port)) if is_number(port) && (name.ends_with(']') || !name.contains(':')) => {
+            name
+        }
         _ => &host,
     };
     match name.trim_end_matches('.') {
@@ -91,14 +108,23 @@ pub(crate) fn normalise_host(host: &[u8]) -> String {
 }
 
 pub(crate) fn decode(text: &str) -> Cow<'_, str> {
-    if text.contains('%') { percent_decode_str(text).decode_utf8_lossy() } else { text.into() }
+    if text.contains('%') {
+        percent_decode_str(text).decode_utf8_lossy()
+    } else {
+        text.into()
+    }
 }
 
 /// A hash that a page's aliases share: other letter case, a final slash, `index.html`.
 /// It is the same on every run and machine, because samples are drawn by it.
 pub(crate) fn alias_hash(url: &[u8]) -> u64 {
     let (mut path, query) = url.split_at(memchr::memchr(b'?', url).unwrap_or(url.len()));
-    for index in [&b"/index.html"[..], b"/index.htm", b"/index.php", b"/default.aspx"] {
+    for index in [
+        &b"/index.html"[..],
+        b"/index.htm",
+        b"/index.php",
+        b"/default.aspx",
+    ] {
         path = path.strip_suffix(index).unwrap_or(path);
     }
     while let Some(shorter) = path.strip_suffix(b"/") {
@@ -123,10 +149,19 @@ mod tests {
     fn absolute_targets_give_their_host() {
         let split = |target: &str| {
             let (host, path) = split_target(target.as_bytes());
-            (normalise_host(host), String::from_utf8(path.into_owned()).unwrap())
+            (
+                normalise_host(host),
+                String::from_utf8(path.into_owned()).unwrap(),
+            )
         };
-        assert_eq!(split("https://Example.com:443/a?b"), ("example.com".into(), "/a?b".into()));
-        assert_eq!(split("http://[2001:db8::1]:80?x"), ("[2001:db8::1]".into(), "/?x".into()));
+        assert_eq!(
+            split("https://Example.com:443/a?b"),
+            ("example.com".into(), "/a?b".into())
+        );
+        assert_eq!(
+            split("http://[2001:db8::1]:80?x"),
+            ("[2001:db8::1]".into(), "/?x".into())
+        );
         assert_eq!(split("*"), (String::new(), String::new()));
     }
 

@@ -20,7 +20,11 @@ impl Pattern {
             index += 1;
             index == 1 || index > last || !piece.is_empty()
         });
-        Self { text: text.into(), pieces, anchored: body.is_some() }
+        Self {
+            text: text.into(),
+            pieces,
+            anchored: body.is_some(),
+        }
     }
 
     pub fn as_str(&self) -> &str {
@@ -29,14 +33,25 @@ impl Pattern {
 
     /// Takes the leftmost match of each piece and never backtracks, so the time is linear.
     pub fn matches(&self, url: &str) -> bool {
-        let Some((first, mut middle)) = self.pieces.split_first() else { return true };
-        let Some(mut rest) = url.strip_prefix(first.as_str()) else { return false };
+        let Some((first, mut middle)) = self.pieces.split_first() else {
+            return true;
+        };
+        let Some(mut rest) = url.strip_prefix(first.as_str()) else {
+            return false;
+        };
         if self.anchored {
-            let Some((last, before)) = middle.split_last() else { return rest.is_empty() };
-            let Some(shorter) = rest.strip_suffix(last.as_str()) else { return false };
+            let Some((last, before)) = middle.split_last() else {
+                return rest.is_empty();
+            };
+            let Some(shorter) = rest.strip_suffix(last.as_str()) else {
+                return false;
+            };
             (rest, middle) = (shorter, before);
         }
-        middle.iter().try_fold(rest, |rest, piece| Some(rest.split_once(piece.as_str())?.1)).is_some()
+        middle
+            .iter()
+            .try_fold(rest, |rest, piece| Some(rest.split_once(piece.as_str())?.1))
+            .is_some()
     }
 }
 
@@ -49,7 +64,9 @@ impl FromStr for Pattern {
                 "the URL pattern '{text}' must start with / or *; as in robots.txt, * is any text and a final $ is the end"
             ));
         }
-        Ok(Self::new(&String::from_utf8_lossy(&super::normalise(text.as_bytes()))))
+        Ok(Self::new(&String::from_utf8_lossy(&super::normalise(
+            text.as_bytes(),
+        ))))
     }
 }
 
@@ -75,7 +92,11 @@ mod tests {
             ("/a**b*$", "/ab", true),
             ("/a$b", "/a$b", true),
         ] {
-            assert_eq!(Pattern::new(pattern).matches(url), expected, "{pattern} on {url}");
+            assert_eq!(
+                Pattern::new(pattern).matches(url),
+                expected,
+                "{pattern} on {url}"
+            );
         }
     }
 }

@@ -16,7 +16,9 @@ pub(crate) fn is_language(text: &str) -> bool {
     language.len() == 2
         && matches!(region.len(), 2 | 4)
         && region.bytes().all(|b| b.is_ascii_alphabetic())
-        && LANGUAGES.split(' ').any(|known| known.eq_ignore_ascii_case(language))
+        && LANGUAGES
+            .split(' ')
+            .any(|known| known.eq_ignore_ascii_case(language))
 }
 
 /// A long random-looking value: a hash, a UUID, a session id. Slugs and numbers are not.
@@ -26,7 +28,12 @@ pub(crate) fn is_token(text: &str) -> bool {
         return false;
     }
     let class = |b: u8| (b.is_ascii_digit(), b.is_ascii_uppercase());
-    let changes = |run: &str| run.as_bytes().windows(2).filter(|pair| class(pair[0]) != class(pair[1])).count();
+    let changes = |run: &str| {
+        run.as_bytes()
+            .windows(2)
+            .filter(|pair| class(pair[0]) != class(pair[1]))
+            .count()
+    };
     let runs = text.split(|c: char| !c.is_ascii_alphanumeric());
     // Random text switches between digits and letter cases every few characters; words do not.
     let changes: usize = runs.map(changes).sum();
@@ -76,7 +83,10 @@ impl<'a> Url<'a> {
         if section == "/" && !is_variable(rest) {
             return path.into();
         }
-        let depth = rest.split('/').filter(|segment| !segment.is_empty()).count();
+        let depth = rest
+            .split('/')
+            .filter(|segment| !segment.is_empty())
+            .count();
         let mut template = format!("{fixed}{}", vec!["*"; depth.clamp(1, DEEPEST)].join("/"));
         if let Some(extension) = self.extension() {
             template.extend([".", extension]);
@@ -101,7 +111,10 @@ mod tests {
             ("/cart;jsessionid=a/b", "/", "/cart"),
         ] {
             let url = Url::new(url);
-            assert_eq!((url.section(), url.template().as_str()), (section, template));
+            assert_eq!(
+                (url.section(), url.template().as_str()),
+                (section, template)
+            );
         }
     }
 

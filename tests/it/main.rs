@@ -3,9 +3,9 @@
 mod servers;
 mod support;
 
+mod coverage;
 mod diagnosis;
 mod exports;
-mod coverage;
 mod figures;
 mod filters;
 mod identify;
@@ -14,9 +14,9 @@ mod output;
 mod parsing;
 mod proxies;
 mod real_logs;
+mod robots;
 mod rules;
 mod rules_loaded;
-mod robots;
 mod sample;
 mod traps;
 mod update;

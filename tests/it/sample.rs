@@ -31,6 +31,45 @@ fn committed() -> String {
     fs::read_to_string(repository("samples/access.log")).unwrap()
 }
 
+#[test]
+fn robots_txt_and_the_sitemap_show_what_was_planted() {
+    let [robots, sitemap] = ["samples/robots.txt", "samples/sitemap.xml"].map(repository);
+    assert_eq!(
+        fs::read_to_string(&robots).unwrap(),
+        generator::files::robots()
+    );
+    assert_eq!(
+        fs::read_to_string(&sitemap).unwrap(),
+        generator::files::sitemap()
+    );
+    let [robots, sitemap] = [&robots, &sitemap].map(|path| path.to_str().unwrap());
+    let flags = [
+        "--robots",
+        robots,
+        "--robots-date",
+        "2026-09-01",
+        "--sitemap",
+        sitemap,
+    ];
+    let report = report(&committed(), &flags);
+    let hits = count(|request| is_real(request, "Bytespider"));
+    assert_has(
+        report.finding("robots.ignored"),
+        json!({"bots": ["Bytespider"], "hits": hits}),
+    );
+    let uncrawled = report["coverage"]["uncrawled_pages"].column("url");
+    for orphan in generator::files::ORPHANS {
+        assert!(uncrawled.as_array().unwrap().contains(&orphan.into()));
+    }
+    assert_eq!(
+        report.finding("coverage.broken")["examples"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
+}
+
 fn count(wanted: impl Fn(&Request) -> bool) -> usize {
     REQUESTS.iter().filter(|request| wanted(request)).count()
 }

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use polars::prelude::*;
 
-use super::EXAMPLES;
+use super::{EXAMPLES, Requests};
 use crate::analysis::findings::{ByBot, Findings, on_host};
 use crate::analysis::frame::{Fold, Rollup, rows};
 use crate::analysis::places::{PlaceNames, Placer};
 use crate::analysis::top::{Top, merge_all};
 use crate::error::Result;
 use crate::report::{BrokenPattern, Finding, Severity};
-use crate::scan::Crawl;
+use crate::scan::{Crawl, Judged};
 use crate::table::{BotId, HostId, Page};
 use crate::time::{Span, Timestamp};
 use crate::url::Url;
@@ -33,8 +33,6 @@ pub(super) struct Broken<'a> {
     crawl: &'a Crawl,
     patterns: Rollup<3, 6>,
     examples: HashMap<(HostId, u32), Top<()>>,
-    /// Each host's search crawler hits and visits, broken or not.
-    requests: HashMap<HostId, (u64, u64)>,
 }
 
 struct Group {
@@ -67,18 +65,7 @@ impl<'a> Broken<'a> {
             crawl,
             patterns,
             examples: HashMap::default(),
-            requests: HashMap::default(),
         }
-    }
-
-    pub fn count_requests(&mut self, page: Page<'_>) {
-        let (hits, visits) = self.requests.entry(page.host).or_default();
-        *hits += page
-            .hits
-            .iter()
-            .filter(|hit| self.crawl.is_wanted(hit.bot, hit.trust))
-            .count() as u64;
-        *visits += page.visits.len() as u64;
     }
 
     pub fn observe(&mut self, page: Page<'_>, placer: &mut Placer<'_>) {
@@ -120,15 +107,12 @@ impl<'a> Broken<'a> {
 
     pub fn merge(&mut self, other: Self) -> Result<()> {
         merge_all(&mut self.examples, other.examples);
-        for (host, (hits, visits)) in other.requests {
-            let sums = self.requests.entry(host).or_default();
-            *sums = (sums.0 + hits, sums.1 + visits);
-        }
         self.patterns.merge(other.patterns)
     }
 
     pub fn finish(
         mut self,
+        requests: impl Fn(HostId) -> Requests,
         names: &PlaceNames,
         findings: &mut Findings,
     ) -> Result<Vec<BrokenPattern>> {
@@ -186,15 +170,12 @@ impl<'a> Broken<'a> {
                 pattern.host.clone(),
             )
         });
-        let notable = groups.iter().filter_map(|group| {
-            Some((
-                group,
-                finding(crawl, group, *self.requests.get(&group.host)?)?,
-            ))
-        });
+        let notable = groups
+            .iter()
+            .filter_map(|group| Some((group, finding(crawl, group, requests(group.host))?)));
         for (group, finding) in notable.take(MOST_FINDINGS) {
             let (host, pattern) = (group.host, group.pattern.pattern.clone());
-            let selector = move |hit: &crate::analysis::selector::Judged<'_>| {
+            let selector = move |hit: &Judged<'_>| {
                 hit.wanted
                     && hit.host == host
                     && hit.status.is_missing()
@@ -207,7 +188,8 @@ impl<'a> Broken<'a> {
     }
 }
 
-fn finding(crawl: &Crawl, group: &Group, (all_hits, all_visits): (u64, u64)) -> Option<Finding> {
+fn finding(crawl: &Crawl, group: &Group, all: Requests) -> Option<Finding> {
+    let (all_hits, all_visits) = (all.hits, all.visits);
     let BrokenPattern {
         pattern,
         urls,

@@ -10,6 +10,7 @@ use polars::prelude::*;
 
 use super::EXAMPLES;
 use super::bursts::{self, Minute};
+use super::robots_txt;
 use crate::analysis::activity::Minutes;
 use crate::analysis::findings::{ByBot, Findings, on_host};
 use crate::analysis::frame::{Fold, Rollup, rows};
@@ -191,6 +192,8 @@ impl Site<'_> {
             .map(|window| self.summarise(&|minute| window.contains(&minute)))
             .collect();
         let mut largest: Vec<_> = windows.iter().zip(&incidents).collect();
+        // Failures of robots.txt have a finding of their own.
+        largest.retain(|(_, incident)| incident.pattern != robots_txt::PATH);
         largest.sort_by_key(|(_, incident)| Reverse(incident.hits));
         for (window, incident) in largest.into_iter().take(MOST_FINDINGS) {
             let window: RangeInclusive<u32> = window.clone();
@@ -204,7 +207,10 @@ impl Site<'_> {
         let rest = self.summarise(&outside);
         let concentrated =
             10 * rest.pattern_hits >= 8 * rest.hits && 200 * rest.hits >= rest.requests;
-        if rest.hits >= NOTABLE_FAILURES && (50 * rest.hits >= rest.requests || concentrated) {
+        if rest.hits >= NOTABLE_FAILURES
+            && rest.pattern != robots_txt::PATH
+            && (50 * rest.hits >= rest.requests || concentrated)
+        {
             self.add(findings, self.chronic(&rest), outside);
         }
         incidents

@@ -2,29 +2,43 @@
 
 mod broken;
 mod bursts;
+mod detours;
 mod incidents;
+mod robots_txt;
+mod slow;
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use polars::prelude::*;
 
 use super::activity::Minutes;
 use super::findings::{ByBot, Findings};
 use super::frame::{Fold, Rollup, rows};
 use super::places::{PlaceNames, Placer};
-use super::top::Top;
+use super::top::{Top, page_label};
 use crate::agent::Purpose;
 use crate::error::Result;
 use crate::http::Status;
 use crate::report::{BotErrors, Errors, UrlErrors};
 use crate::scan::Crawl;
-use crate::table::{BotId, Hit, Page};
+use crate::table::{BotId, Hit, HostId, Page};
 use crate::time::{Span, Timestamp};
 use broken::Broken;
+use detours::Detours;
 use incidents::Failures;
+use robots_txt::RobotsFetches;
+use slow::Timings;
 
 /// How many URLs a finding shows.
 const EXAMPLES: usize = 3;
+
+/// What a host is asked for by search crawlers and by the people that are sent to it.
+#[derive(Clone, Copy, Default)]
+struct Requests {
+    hits: u64,
+    visits: u64,
+}
 
 pub(super) struct Faults<'a> {
     crawl: &'a Crawl,
@@ -34,6 +48,10 @@ pub(super) struct Faults<'a> {
     probes: u64,
     failures: Failures<'a>,
     broken: Broken<'a>,
+    detours: Detours<'a>,
+    robots_txt: RobotsFetches<'a>,
+    timings: Timings<'a>,
+    requests: HashMap<HostId, Requests>,
 }
 
 impl<'a> Faults<'a> {
@@ -49,13 +67,26 @@ impl<'a> Faults<'a> {
             probes: 0,
             failures: Failures::new(crawl),
             broken: Broken::new(crawl),
+            detours: Detours::new(crawl),
+            robots_txt: RobotsFetches::new(crawl),
+            timings: Timings::new(crawl),
+            requests: HashMap::default(),
         }
     }
 
     pub fn observe(&mut self, page: Page<'_>, placer: &mut Placer<'_>) {
         let crawl = self.crawl;
         let errors = || page.hits.iter().filter(|hit| hit.status.is_error());
-        self.broken.count_requests(page);
+        let requests = self.requests.entry(page.host).or_default();
+        requests.hits += page
+            .hits
+            .iter()
+            .filter(|hit| crawl.is_wanted(hit.bot, hit.trust))
+            .count() as u64;
+        requests.visits += page.visits.len() as u64;
+        self.detours.observe(page, placer);
+        self.robots_txt.observe(page);
+        self.timings.observe(page, placer);
         if errors().next().is_none() && !page.visits.iter().any(|visit| visit.status.is_error()) {
             return;
         }
@@ -80,25 +111,31 @@ impl<'a> Faults<'a> {
         self.probes += errors().filter(is_probe).count() as u64;
         let genuine = || errors().filter(|hit| !is_probe(hit));
         if let hits @ 1.. = genuine().count() as u64 {
-            let label = crawl
-                .host(page.host)
-                .map(|host| format!("{} {host}", page.url.text));
-            self.by_url
-                .offer(hits, label.as_deref().unwrap_or(page.url.text), || {
-                    url_errors(crawl, page, genuine())
-                });
+            self.by_url.offer(hits, &page_label(crawl, page), || {
+                url_errors(crawl, page, genuine())
+            });
         }
     }
 
     pub fn settle(&mut self) -> Result<()> {
         self.by_bot.settle()?;
         self.failures.settle()?;
+        self.detours.settle()?;
+        self.timings.settle()?;
         self.broken.settle()
     }
 
     pub fn merge(&mut self, other: Self) -> Result<()> {
         self.by_url.merge(other.by_url);
         self.probes += other.probes;
+        for (host, more) in other.requests {
+            let requests = self.requests.entry(host).or_default();
+            requests.hits += more.hits;
+            requests.visits += more.visits;
+        }
+        self.detours.merge(other.detours)?;
+        self.robots_txt.merge(other.robots_txt)?;
+        self.timings.merge(other.timings)?;
         self.by_bot.merge(other.by_bot)?;
         self.failures.merge(other.failures)?;
         self.broken.merge(other.broken)
@@ -112,14 +149,21 @@ impl<'a> Faults<'a> {
     ) -> Result<Errors> {
         let urls = self.by_url.offered;
         let by_url: Vec<_> = self.by_url.finish().map(|(_, errors)| errors).collect();
-        let mut broken = self.broken.finish(names, findings)?;
+        let requests = |host| self.requests.get(&host).copied().unwrap_or_default();
+        let incidents = self.failures.finish(minutes, names, findings)?;
+        let mut broken = self.broken.finish(requests, names, findings)?;
         let broken_omitted = broken.split_off(self.top.min(broken.len())).len() as u64;
         Ok(Errors {
             by_bot: by_bot(self.crawl, self.by_bot.finish()?)?,
             urls_omitted: urls - by_url.len() as u64,
             by_url,
             probes: self.probes,
-            incidents: self.failures.finish(minutes, names, findings)?,
+            robots_txt: self.robots_txt.finish(&incidents, findings)?,
+            redirects: self
+                .detours
+                .finish(|host| requests(host).hits, names, findings)?,
+            slow: self.timings.finish(names, findings)?,
+            incidents,
             broken,
             broken_omitted,
         })

@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::habits::Habits;
 use super::kind::Kind;
 use super::{Found, Suspects, counts, finding};
+use crate::http::Status;
 use crate::scan::Crawl;
 use crate::table::{BotId, HostId, Page, Shard};
 use crate::url::Url;
@@ -32,9 +34,16 @@ pub(super) struct Cost {
 }
 
 impl Cost {
-    fn add(&mut self, page: Page<'_>, kind: &Kind, crawl: &Crawl) {
+    /// Adds the hits on a page that `bots` made and whose status `counts`.
+    pub fn add(
+        &mut self,
+        page: Page<'_>,
+        kind: &Kind,
+        bots: impl Fn(BotId) -> bool,
+        counts: fn(Status) -> bool,
+    ) {
         let (mut counted, mut live) = (false, false);
-        for (bot, hits) in page.by_bot().filter(|&(bot, _)| crawl.is_crawler(bot)) {
+        for (bot, hits) in page.by_bot().filter(|&(bot, _)| bots(bot)) {
             let mut count = 0;
             for hit in hits.iter().filter(|hit| counts(hit.status)) {
                 count += 1;
@@ -89,6 +98,10 @@ impl Cost {
             .for_each(|(hash, url)| self.draw(*hash, url));
     }
 
+    pub fn hits(&self) -> u64 {
+        self.bots.values().map(|spent| spent.hits).sum()
+    }
+
     pub fn drawn(&self) -> Vec<Url<'_>> {
         self.drawn.iter().map(|(_, url)| Url::new(url)).collect()
     }
@@ -99,6 +112,7 @@ pub(in crate::analysis) struct Costs<'a> {
     suspects: &'a Suspects,
     /// By host and place in its lineup.
     costs: HashMap<(HostId, usize), Cost>,
+    habits: Habits,
 }
 
 impl<'a> Costs<'a> {
@@ -107,24 +121,35 @@ impl<'a> Costs<'a> {
             crawl,
             suspects,
             costs: HashMap::default(),
+            habits: Habits::default(),
         }
     }
 
     pub fn observe(&mut self, shard: &Shard) {
-        for page in shard.pages().filter(|page| !page.hits.is_empty()) {
+        let mut untaken = Vec::new();
+        for page in shard
+            .pages()
+            .filter(|page| !page.hits.is_empty() && !page.url.text.is_empty())
+        {
             if let Some(lineup) = self.suspects.hosts.get(&page.host)
                 && let Some(place) = lineup.first_match(page.url)
             {
-                self.costs.entry((page.host, place)).or_default().add(
+                let cost = self.costs.entry((page.host, place)).or_default();
+                cost.add(
                     page,
                     lineup.0[place].0,
-                    self.crawl,
+                    |bot| self.crawl.is_crawler(bot),
+                    counts,
                 );
+            } else {
+                untaken.push(page);
             }
         }
+        self.habits.observe(&untaken, self.crawl, self.suspects);
     }
 
     pub fn merge(&mut self, other: Self) {
+        self.habits.merge(other.habits);
         for (suspect, cost) in other.costs {
             self.costs.entry(suspect).or_default().merge(&cost);
         }
@@ -135,14 +160,16 @@ impl<'a> Costs<'a> {
         let hosts = &self.suspects.hosts;
         let by_finding =
             super::keys::grouped(self.costs.iter().filter_map(|(&(host, place), cost)| {
-                Some(((host, hosts.get(&host)?.0[place].0.name), (place, cost)))
+                let (kind, suspect) = &hosts.get(&host)?.0[place];
+                Some(((host, (kind.name, &suspect.anchor)), (place, cost)))
             }));
         let mut found: Vec<Found> = by_finding
             .into_iter()
             .filter_map(|((host, _), costs)| {
-                finding::compose(self.crawl, host, hosts.get(&host)?, &costs)
+                finding::of_suspects(self.crawl, host, hosts.get(&host)?, &costs)
             })
             .collect();
+        found.extend(self.habits.finish(self.crawl, self.suspects));
         found.sort_by(|a, b| {
             b.trap
                 .hits

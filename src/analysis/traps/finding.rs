@@ -1,7 +1,6 @@
 //! From counted suspects to a finding: whether they matter, how much, and in what words.
 
 use std::cmp::Reverse;
-use std::fmt::Write;
 use std::sync::Arc;
 
 use super::costs::Cost;
@@ -27,14 +26,26 @@ const MEDIUM: [(u64, f64); 2] = [(50, 0.05), (1_000, 0.02)];
 const EXAMPLES: usize = 3;
 const EXAMPLE_WIDTH: usize = 300;
 const PATTERN_WIDTH: usize = 60;
-/// Suspects past this many add to a finding's numbers and examples but not to its prose.
-const DESCRIBED: usize = 3;
+/// Bytes wasted on downloads that are worth attention, however few the requests.
+const MANY_BYTES: u64 = 1_000_000_000;
 
-/// A suspect that its review upheld.
-struct Part<'a> {
-    place: usize,
-    cost: &'a Cost,
-    description: Description,
+/// A set of URLs that its review upheld.
+pub(super) struct Part<'a> {
+    pub cost: &'a Cost,
+    pub description: Description,
+}
+
+/// Everything that one finding is about.
+pub(super) struct Case<'a> {
+    pub kind: &'static Kind,
+    pub host: HostId,
+    /// The hosts on which its hits were made.
+    pub hosts: &'a [HostId],
+    pub anchor: Option<&'a str>,
+    /// The largest first.
+    pub parts: Vec<Part<'a>>,
+    /// Whether its kind has already found that it matters, by a measure other than URLs.
+    pub is_material: bool,
 }
 
 struct Caught {
@@ -70,33 +81,53 @@ impl Caught {
 }
 
 /// The finding for one host's suspects of one kind, given by their places in its lineup.
-pub(super) fn compose(
+pub(super) fn of_suspects(
     crawl: &Crawl,
     host: HostId,
     lineup: &Arc<Lineup>,
     costs: &[(usize, &Cost)],
 ) -> Option<Found> {
+    let mut costs = costs.to_vec();
+    costs.sort_by_key(|&(place, cost)| (Reverse(cost.urls), place));
     let reviewed = costs
         .iter()
         .filter(|(_, cost)| cost.live_urls > 0)
         .filter_map(|&(place, cost)| {
-            Some(Part {
-                place,
-                cost,
-                description: lineup.0[place].1.review(&cost.drawn())?,
-            })
+            let description = lineup.0[place].1.review(&cost.drawn())?;
+            Some((place, Part { cost, description }))
         });
-    let mut parts: Vec<Part<'_>> = reviewed.collect();
-    parts.sort_by_key(|part| (Reverse(part.cost.urls), part.place));
-    let kind = lineup.0[parts.first()?.place].0;
+    let (places, parts): (Vec<usize>, Vec<Part<'_>>) = reviewed.unzip();
+    let (kind, suspect) = &lineup.0[*places.first()?];
+    let selector = selector(host, lineup, places, &parts);
+    let case = Case {
+        kind,
+        host,
+        hosts: &[host],
+        anchor: Some(suspect.anchor.as_str()).filter(|anchor| !anchor.is_empty()),
+        parts,
+        is_material: false,
+    };
+    compose(crawl, case, selector)
+}
+
+/// The finding for a case, if it is material.
+pub(super) fn compose(crawl: &Crawl, case: Case<'_>, selector: Selector) -> Option<Found> {
+    let Case {
+        kind, host, parts, ..
+    } = case;
     let mut total = Cost::default();
     parts.iter().for_each(|part| total.merge(part.cost));
 
-    let caught = caught(crawl, host, &total);
+    let caught = caught(crawl, case.hosts, &total);
     let material = caught
         .iter()
-        .filter(|caught| caught.is_material(kind, total.live_urls));
+        .filter(|caught| case.is_material || caught.is_material(kind, total.live_urls));
     let lead = material.min_by_key(|caught| Reverse(caught.severity(kind)))?;
+    let severity = match lead.severity(kind) {
+        Severity::Low if total.bytes >= MANY_BYTES && case.is_material => Severity::Medium,
+        severity => severity,
+    };
+    let blank = Finding::new(kind.name, crawl.host(host), case.anchor, severity);
     let patterns = distinct(
         parts
             .iter()
@@ -109,7 +140,7 @@ pub(super) fn compose(
     );
     disallow.truncate(MOST_PATTERNS);
     let trap = Trap {
-        id: id(kind, crawl.host(host)),
+        id: blank.id.clone(),
         kind: kind.name.into(),
         host: crawl.host(host).map(String::from),
         pattern: words::list(&patterns, 2),
@@ -121,31 +152,28 @@ pub(super) fn compose(
         disallow,
     };
     let finding = Finding {
-        id: trap.id.clone(),
-        kind: trap.kind.clone(),
-        severity: lead.severity(kind),
         title: title(kind, &trap, lead),
-        evidence: evidence(&trap, &parts),
+        evidence: parts.first()?.description.evidence.clone(),
         hits: trap.hits,
         bots: trap.bots.iter().map(|bot| bot.name.clone()).collect(),
         examples: trap.examples.clone(),
         fix: fix(kind, &trap.disallow),
+        ..blank
     };
     Some(Found {
         trap,
         finding,
-        selector: selector(host, lineup, &parts, &total),
+        selector,
     })
 }
 
 /// The busiest first.
-fn caught(crawl: &Crawl, host: HostId, total: &Cost) -> Vec<Caught> {
+fn caught(crawl: &Crawl, hosts: &[HostId], total: &Cost) -> Vec<Caught> {
     let each = total.bots.iter().map(|(&bot, spent)| {
-        let host_hits = crawl
-            .host_hits
-            .get(&(bot, host))
-            .copied()
-            .unwrap_or(spent.hits);
+        let on_hosts = hosts
+            .iter()
+            .filter_map(|&host| crawl.host_hits.get(&(bot, host)));
+        let host_hits = on_hosts.sum::<u64>().max(spent.hits);
         let bot = TrappedBot {
             name: crawl.bot(bot).name.to_string(),
             hits: spent.hits,
@@ -171,23 +199,6 @@ fn distinct(items: impl Iterator<Item = String>) -> Vec<String> {
     items.filter(|item| seen.insert(item.clone())).collect()
 }
 
-/// Ids are pasted into shells, and a host name is whatever a client sent.
-fn id(kind: &Kind, host: Option<&str>) -> String {
-    let Some(host) = host else {
-        return kind.name.into();
-    };
-    let mut id = format!("{}@", kind.name);
-    for byte in host.bytes() {
-        let plain = byte.is_ascii_alphanumeric() || b".-".contains(&byte);
-        let _ = if plain {
-            id.write_char(byte.into())
-        } else {
-            write!(id, "_{byte:02x}")
-        };
-    }
-    id
-}
-
 fn title(kind: &Kind, trap: &Trap, lead: &Caught) -> String {
     let place = trap
         .host
@@ -204,27 +215,12 @@ fn title(kind: &Kind, trap: &Trap, lead: &Caught) -> String {
     )
 }
 
-fn evidence(trap: &Trap, parts: &[Part<'_>]) -> String {
-    let mut sentences = distinct(
-        parts
-            .iter()
-            .take(DESCRIBED)
-            .map(|part| part.description.evidence.clone()),
-    );
-    sentences.push(format!(
-        "{} spent {} and {} on {}.",
-        words::count(trap.bots.len() as u64, "crawler"),
-        words::count(trap.hits, "request"),
-        words::size(trap.bytes),
-        words::count(trap.urls, "such URL"),
-    ));
-    sentences.join(" ")
-}
-
 fn fix(kind: &Kind, disallow: &[String]) -> String {
     let mut fix = kind.fix.to_owned();
     if !disallow.is_empty() {
-        fix.push_str(" Meanwhile add this to each group in robots.txt (it also hides these URLs' canonical and noindex tags):");
+        fix.push_str(
+            " Meanwhile, in each robots.txt group (this also hides canonical and noindex tags):",
+        );
     }
     fix.extend(
         disallow
@@ -255,10 +251,15 @@ fn examples(parts: &[Part<'_>]) -> Vec<String> {
         .collect()
 }
 
-fn selector(host: HostId, lineup: &Arc<Lineup>, parts: &[Part<'_>], total: &Cost) -> Selector {
+fn selector(
+    host: HostId,
+    lineup: &Arc<Lineup>,
+    places: Vec<usize>,
+    parts: &[Part<'_>],
+) -> Selector {
     let lineup = Arc::clone(lineup);
-    let places: Vec<usize> = parts.iter().map(|part| part.place).collect();
-    let crawlers: foldhash::HashSet<_> = total.bots.keys().copied().collect();
+    let bots = parts.iter().flat_map(|part| part.cost.bots.keys());
+    let crawlers: foldhash::HashSet<_> = bots.copied().collect();
     Arc::new(move |hit: &Judged<'_>| {
         hit.trust.is_some()
             && hit.host == host

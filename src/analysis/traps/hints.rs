@@ -120,6 +120,19 @@ const PRESENTATION_WORDS: &str = "asc desc ascending descending newest oldest la
     bestselling cheapest grid list table tiles gallery compact aufsteigend absteigend liste raster kacheln \
     croissant decroissant grille lista cuadricula griglia";
 
+/// Parts of names that say what a link does, and could not name a section or a category.
+const DEEDS: &str = "addto add2 tocart tobasket wishlistadd cartadd compareadd addwish addcart addcompare \
+    removefrom removeitem replyto buynow indenwarenkorb ajouteraupanier alcarrito alcarrello aocarrinho dokoszyka \
+    sepeteekle upvote downvote";
+/// Keys whose values choose among pages as often as among actions or layouts.
+const ROUTERS: &str =
+    "action do act aktion accion task op cmd view mode show display vue vista vid";
+const SEARCH_PAGES: &str = "search searchresults catalogsearch find suche suchen recherche rechercher buscar \
+    busqueda buscador cerca ricerca busca pesquisa zoek zoeken szukaj hledat sok haku arama cari poisk поиск 搜索 検索";
+
+/// No site offers more orders or layouts.
+pub(super) const MOST_PRESENTATIONS: usize = 16;
+
 static ROLES: LazyLock<foldhash::HashMap<&str, Role>> = LazyLock::new(|| {
     NAMES
         .iter()
@@ -127,13 +140,55 @@ static ROLES: LazyLock<foldhash::HashMap<&str, Role>> = LazyLock::new(|| {
         .collect()
 });
 
-pub(super) fn of_name(name: &str) -> Option<Role> {
+/// A name as the lists here spell it.
+fn plain(name: &str) -> String {
     let name = url::decode(name).to_lowercase();
-    let name = name
-        .split('[')
+    name.split('[')
         .next()
         .unwrap_or_default()
-        .replace(['-', '_'], "");
+        .replace(['-', '_', '/'], "")
+}
+
+fn is_among(names: &str, name: &str) -> bool {
+    let name = plain(name);
+    names.split(' ').any(|known| known == name)
+}
+
+pub(super) fn is_deed(name: &str) -> bool {
+    /// Longer texts are slugs, which may mention anything.
+    const LONGEST: usize = 32;
+    static EACH: LazyLock<Vec<&str>> = LazyLock::new(|| DEEDS.split(' ').collect());
+    let name = plain(name);
+    name.len() <= LONGEST
+        && EACH
+            .iter()
+            .any(|deed| name.starts_with(deed) || name.ends_with(deed))
+}
+
+pub(super) fn is_router(name: &str) -> bool {
+    is_among(ROUTERS, name)
+}
+
+pub(super) fn is_search_page(name: &str) -> bool {
+    is_among(SEARCH_PAGES, name)
+}
+
+/// A page key that counts items.
+pub(super) fn is_offset(name: &str) -> bool {
+    is_among("start offset skip limitstart", name)
+}
+
+/// A tracking key that cannot be anything else, as `ref` and `source` can.
+pub(super) fn is_campaign(name: &str) -> bool {
+    let name = plain(name);
+    name.starts_with("utm")
+        || name.starts_with("mtm")
+        || name.ends_with("clid")
+        || name == "srsltid"
+}
+
+pub(super) fn of_name(name: &str) -> Option<Role> {
+    let name = plain(name);
     let by_prefix = || {
         PREFIXES
             .iter()
@@ -150,13 +205,12 @@ pub(super) fn of_name(name: &str) -> Option<Role> {
         .copied()
         .or_else(by_prefix)
         .or_else(by_stem)
+        .or_else(|| is_deed(&name).then_some(Role::Action))
 }
 
 pub(super) fn of_values(key: &Key<'_>) -> Option<Role> {
     /// Orders are often named after fields, so only some of a key's values give it away.
     const TELLING_SHARE: f64 = 0.4;
-    /// No site offers more orders or layouts.
-    const MOST_PRESENTATIONS: usize = 16;
     if key.mostly(is_language) {
         Some(Role::Language)
     } else if key.mostly(is_date) {
@@ -168,8 +222,21 @@ pub(super) fn of_values(key: &Key<'_>) -> Option<Role> {
             super::keys::share_of(key.values.keys(), |value| is_presentation(value))
                 >= TELLING_SHARE
         };
-        (key.values.len() <= MOST_PRESENTATIONS && telling()).then_some(Role::Presentation)
+        (key.values.len() <= MOST_PRESENTATIONS && (telling() || are_page_sizes(key)))
+            .then_some(Role::Presentation)
     }
+}
+
+/// `12`, `24`, `48`: round numbers, each well above the last. Offsets and shoe sizes are closer.
+fn are_page_sizes(key: &Key<'_>) -> bool {
+    const ROUND: [u32; 19] = [
+        10, 12, 15, 16, 20, 24, 25, 30, 32, 36, 40, 48, 50, 60, 64, 72, 96, 100, 200,
+    ];
+    let size = |value: &&str| value.parse().ok().filter(|size| ROUND.contains(size));
+    let sizes: Option<Vec<u32>> = key.values.keys().map(size).collect();
+    let mut sizes = sizes.unwrap_or_default();
+    sizes.sort_unstable();
+    sizes.len() >= 3 && sizes.windows(2).all(|pair| pair[1] * 3 >= pair[0] * 4)
 }
 
 fn is_presentation(value: &str) -> bool {

@@ -86,17 +86,46 @@ impl<'a> Key<'a> {
     /// The same for names and values from anywhere, such as path segments.
     pub fn gather(uses: impl IntoIterator<Item = (&'a str, (&'a str, &'a Entry))>) -> Vec<Self> {
         let key = |(name, uses): (_, Vec<(&'a str, _)>)| {
-            let values = tally(uses.iter().map(|&(value, _)| value));
             let mut key = Self {
                 name,
-                hint: hints::of_name(name),
+                hint: None,
                 uses,
-                values,
+                values: HashMap::default(),
             };
-            key.hint = key.hint.or_else(|| hints::of_values(&key));
+            key.take_stock();
             key
         };
         grouped(uses).into_iter().map(key).collect()
+    }
+
+    fn take_stock(&mut self) {
+        self.values = tally(self.uses.iter().map(|&(value, _)| value));
+        self.hint = hints::of_name(self.name).or_else(|| hints::of_values(self));
+    }
+
+    pub fn forget(&mut self, gone: impl Fn(&Entry) -> bool) {
+        let before = self.uses.len();
+        self.uses.retain(|(_, entry)| !gone(entry));
+        if self.uses.len() < before {
+            self.take_stock();
+        }
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &'a Entry> + Clone {
+        self.uses.iter().map(|&(_, entry)| entry)
+    }
+
+    /// Entries evenly spread, for tests that are too slow to make on all.
+    pub fn examples(&self) -> impl Iterator<Item = &'a Entry> {
+        const ENOUGH: usize = 1_000;
+        self.entries().step_by(self.uses.len() / ENOUGH + 1)
+    }
+
+    /// On how many paths the key is used. Entries come in the order of their URLs.
+    pub fn paths(&self) -> usize {
+        self.uses
+            .chunk_by(|a, b| a.1.url().path == b.1.url().path)
+            .count()
     }
 
     /// Whether most uses of the key have a value that passes `test`.

@@ -18,6 +18,11 @@ pub(super) struct Kind {
     pub detect: fn(&Site<'_>) -> Vec<Suspect>,
 }
 
+/// The detector of a kind that is a [habit](super::habits), and that no sample shows.
+pub(super) fn unsurveyed(_: &Site<'_>) -> Vec<Suspect> {
+    Vec::new()
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Description {
     /// The shape of the URLs, for people to read.
@@ -34,6 +39,8 @@ type Review = Box<dyn Fn(&[Url<'_>]) -> Option<Description> + Send + Sync>;
 pub(super) struct Suspect {
     rule: Rule,
     review: Review,
+    /// Suspects of one kind make one finding, unless their anchors differ. It is part of the id.
+    pub anchor: String,
 }
 
 impl Suspect {
@@ -54,7 +61,15 @@ impl Suspect {
         Self {
             rule: Box::new(rule),
             review: Box::new(review),
+            anchor: String::new(),
         }
+    }
+
+    /// Sets the suspect apart as a cause of its own, named after the words of `place`.
+    pub fn anchored(mut self, place: &str) -> Self {
+        let words = place.split(|c: char| !c.is_ascii_alphanumeric());
+        self.anchor = Vec::from_iter(words.filter(|word| !word.is_empty())).join(".");
+        self
     }
 
     pub fn matches(&self, url: Url<'_>) -> bool {

@@ -2,18 +2,38 @@
 //!
 //! [`Suspects::survey`] looks for structure in a sample of each host's URLs and turns what it finds
 //! into rules. [`Costs`] then applies the rules to every URL, so that reported numbers are exact.
+//! The URLs that no rule takes are then examined for [`habits`], which only their hits show.
 
+mod actions;
+mod aliases;
+mod calendar;
+mod catch_all;
 mod costs;
+mod dates;
 mod disallow;
+mod downloads;
+mod encoding;
 mod facets;
 mod finding;
+mod forge;
+mod habits;
 mod hints;
 mod keys;
 mod kind;
+mod loops;
+mod nested;
+mod pagination;
+mod parameter;
 mod repeating;
 mod sample;
+mod search;
 mod session;
 mod sizes;
+mod sort;
+mod timestamps;
+mod tracking;
+mod unbounded;
+mod wiki;
 
 use std::sync::Arc;
 
@@ -26,6 +46,8 @@ use crate::report;
 use crate::scan::Crawl;
 use crate::table::HostId;
 use crate::url::Url;
+use aliases::{Hosts, Worth};
+use catch_all::Candidate;
 use kind::{Kind, Suspect};
 use sample::{Sample, Site};
 
@@ -36,9 +58,24 @@ pub(super) use costs::Costs;
 const KINDS: &[&Kind] = &[
     // A path that repeats is a trap whatever its query holds.
     &repeating::KIND,
+    // Nesting piles up escapes too, so it comes first.
+    &nested::KIND,
+    &encoding::KIND,
+    // A commit hash would pass for a session id.
+    &forge::KIND,
     // A session id makes every URL unique, which would hide any other structure.
     &session::KIND,
+    &wiki::KIND,
+    &calendar::KIND,
+    &timestamps::KIND,
+    &actions::KIND,
     &facets::KIND,
+    &search::KIND,
+    &pagination::KIND,
+    &sort::KIND,
+    &tracking::KIND,
+    // Last, for whatever no other kind explains.
+    &unbounded::KIND,
 ];
 
 pub(super) struct Found {
@@ -49,31 +86,35 @@ pub(super) struct Found {
 
 pub(super) struct Suspects {
     hosts: foldhash::HashMap<HostId, Arc<Lineup>>,
+    catch_alls: foldhash::HashMap<HostId, Candidate>,
+    sites: Hosts,
 }
 
 impl Suspects {
     pub fn survey(crawl: &Crawl) -> Result<Suspects> {
         let sample = Sample::draw(crawl)?;
-        let lineup = |host| (host, Arc::new(Lineup::of(sample.site(host))));
-        let hosts: Vec<_> = crawled_hosts(crawl).into_par_iter().map(lineup).collect();
-        Ok(Self {
-            hosts: hosts.into_iter().collect(),
-        })
-    }
-}
-
-/// The hosts on which crawlers were busy enough to be caught in anything.
-fn crawled_hosts(crawl: &Crawl) -> Vec<HostId> {
-    let mut hits = foldhash::HashMap::<HostId, u64>::default();
-    for (&(bot, host), count) in &crawl.host_hits {
-        if crawl.is_crawler(bot) {
-            *hits.entry(host).or_default() += count;
+        let mut suspects = Self {
+            hosts: Default::default(),
+            catch_alls: Default::default(),
+            sites: Hosts::relate(crawl),
+        };
+        let survey = |host| {
+            let mut site = sample.site(host);
+            let worth = Worth::of(&site);
+            let catch_all = Candidate::of(&site).inspect(|found| found.withdraw(&mut site));
+            (host, worth, catch_all, Lineup::of(site))
+        };
+        let hosts = suspects.sites.busy(finding::FEW_URLS);
+        let surveyed: Vec<_> = hosts.into_par_iter().map(survey).collect();
+        for (host, worth, catch_all, lineup) in surveyed {
+            suspects.sites.sizes.insert(host, worth);
+            suspects
+                .catch_alls
+                .extend(catch_all.map(|found| (host, found)));
+            suspects.hosts.insert(host, Arc::new(lineup));
         }
+        Ok(suspects)
     }
-    hits.into_iter()
-        .filter(|&(_, hits)| hits >= finding::FEW_URLS)
-        .map(|(host, _)| host)
-        .collect()
 }
 
 /// One host's suspects, in order of priority.

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
+use super::keys::Key;
 use super::sizes;
 use crate::error::Result;
 use crate::http::{Method, Status};
 use crate::scan::Crawl;
 use crate::table::{HostId, PLAIN_SHARDS, Page, QUERY_SHARDS, SHARDS};
+use crate::time::Timestamp;
 use crate::url::{self, Url};
 
 /// How many URLs to draw without a query, and how many with one.
@@ -27,6 +29,7 @@ pub(super) struct Entry {
     pub size: Option<u64>,
     /// Whether the size stayed the same, where the URL was sent more than once.
     pub steady: Option<bool>,
+    pub first_hit: Timestamp,
     pub hits: usize,
     pub bots: usize,
     /// People's arrivals from search. They are known for URLs without a query only.
@@ -57,6 +60,7 @@ impl Entry {
             status,
             size: sizes::median(&mut sent),
             steady: (sent.len() > 1).then(|| sizes::are_alike(&mut sent)),
+            first_hit: hits().map(|hit| hit.time).min()?,
             hits: crawlers().map(|(_, hits)| hits.len()).sum(),
             bots: crawlers().count(),
             visits: page.visits.len(),
@@ -104,12 +108,15 @@ impl Sample {
 
     pub fn site(&self, host: HostId) -> Site<'_> {
         let all = self.hosts.get(&host).map_or(&[][..], Vec::as_slice);
-        Site {
+        let mut site = Site {
             all,
             open: all.iter().collect(),
+            keys: Vec::new(),
             sizes_tell: sizes::tell(all),
             sample: self,
-        }
+        };
+        site.keys = Key::in_queries(site.pages());
+        site
     }
 }
 
@@ -148,6 +155,8 @@ pub(super) struct Site<'a> {
     pub all: &'a [Entry],
     /// The entries that no earlier suspect has taken, by URL.
     pub open: Vec<&'a Entry>,
+    /// The query keys of [`Self::pages`], by name.
+    pub keys: Vec<Key<'a>>,
     /// Whether sizes say anything about content here. See [`sizes::tell`].
     pub sizes_tell: bool,
     sample: &'a Sample,
@@ -170,6 +179,15 @@ impl<'a> Site<'a> {
             .map(|index| &self.all[index])
     }
 
+    pub fn served(&self, url: &str) -> Option<&'a Entry> {
+        self.find(url).filter(|entry| entry.status.is_success())
+    }
+
+    pub fn key(&self, name: &str) -> Option<&Key<'a>> {
+        let index = self.keys.binary_search_by(|key| key.name.cmp(name)).ok()?;
+        self.keys.get(index)
+    }
+
     /// How many URLs of the log one such URL in the sample stands for.
     pub fn weight(&self, url: &str) -> f64 {
         if url.contains('?') {
@@ -180,6 +198,13 @@ impl<'a> Site<'a> {
     }
 
     pub fn remove(&mut self, taken: impl Fn(Url<'_>) -> bool) {
-        self.open.retain(|entry| !taken(entry.url()));
+        let gone = self.open.extract_if(.., |entry| taken(entry.url()));
+        let gone: foldhash::HashSet<_> = gone.map(std::ptr::from_ref).collect();
+        if !gone.is_empty() {
+            self.keys.retain_mut(|key| {
+                key.forget(|entry| gone.contains(&std::ptr::from_ref(entry)));
+                !key.uses.is_empty()
+            });
+        }
     }
 }

@@ -6,8 +6,8 @@ use super::disallow::{self, Innocents};
 use super::hints::{self, Role};
 use super::keys::{Key, grouped, ranked, share, share_of, tally};
 use super::kind::{Description, Kind, Suspect};
+use super::parameter::{self, FEWEST_URLS, MANY_PAGES, Pages, is_page};
 use super::sample::{Entry, Site};
-use super::sizes;
 use crate::http::Status;
 use crate::url::{Url, is_number, is_token};
 use crate::words;
@@ -15,17 +15,14 @@ use crate::words;
 pub(super) const KIND: Kind = Kind {
     name: "trap.session",
     predicament: "is stuck in session ids",
-    fix: "Keep the session in a cookie only, and redirect URLs that carry an id to the clean URL with a 301.",
+    fix: "Keep the session in a cookie, and 301 these URLs to the clean ones.",
     is_live: Status::is_success,
     few_suffice: false,
     detect,
 };
 
-const FEWEST_URLS: usize = 10;
 /// A bot may keep one session for many pages, but one or two values are a constant.
 const FEWEST_IDS: usize = 3;
-/// An item's id goes with a few scripts (view, print, reviews); a session id goes with any page.
-const MANY_PAGES: usize = 8;
 /// With no other evidence, it takes this many pages with this many ids each.
 const VERY_MANY_PAGES: usize = 20;
 const IDS_PER_PAGE: f64 = 3.0;
@@ -33,32 +30,19 @@ const IDS_PER_PAGE: f64 = 3.0;
 const BARE_SHARE: f64 = 0.25;
 /// Sessions are private, so URLs that several crawlers know are more likely items.
 const SHARED_URLS: f64 = 0.5;
-/// Answers of this size are files, whatever their URLs look like.
-const FILE_SIZE: u64 = 1_000_000;
 const SHA1_DIGITS: usize = 40;
 /// Each key is a rule that every URL is tried on.
 const MOST_KEYS: usize = 8;
 
 fn detect(site: &Site<'_>) -> Vec<Suspect> {
-    let parameters = site.pages().flat_map(|entry| entry.url().parameters());
-    let names: HashSet<&str> = parameters
-        .filter(|(_, value)| is_id(value, true))
-        .map(|(name, _)| name)
-        .collect();
-    let has_one = |entry: &&Entry| {
-        !names.is_empty()
-            && entry
-                .url()
-                .parameters()
-                .any(|(name, _)| names.contains(name))
-    };
-    let keys = Key::in_queries(site.pages().filter(has_one));
-    let mut suspects: Vec<Suspect> = keys
+    let mut suspects: Vec<Suspect> = site
+        .keys
         .iter()
         .filter_map(|key| in_query(site, key))
         .take(MOST_KEYS)
         .collect();
     suspects.extend(in_path(site));
+    suspects.extend(as_segment(site));
     suspects
 }
 
@@ -72,19 +56,6 @@ fn is_id(value: &str, named: bool) -> bool {
         12..16 => plain() && (named || mixed()),
         _ => (named && plain()) || is_token(value),
     }
-}
-
-/// The URL without one of its parameters.
-fn without(url: Url<'_>, key: &str) -> String {
-    let mut bare = url.path.to_owned();
-    let kept = url
-        .query
-        .split(['&', ';'])
-        .filter(|pair| pair.split('=').next() != Some(key));
-    for (index, pair) in kept.enumerate() {
-        bare.extend([if index == 0 { "?" } else { "&" }, pair]);
-    }
-    bare
 }
 
 fn in_query(site: &Site<'_>, key: &Key<'_>) -> Option<Suspect> {
@@ -105,14 +76,11 @@ fn in_query(site: &Site<'_>, key: &Key<'_>) -> Option<Suspect> {
     if uses.len() < FEWEST_URLS || ids < FEWEST_IDS || (!named && uses.len() * 2 < key.uses.len()) {
         return None;
     }
-    let pages = grouped(
-        uses.iter()
-            .map(|&(_, entry)| (without(entry.url(), key.name), entry)),
-    );
-    let same_content = same_content(site, &pages);
+    let pages = Pages::without(key.name, uses.iter().map(|&(_, entry)| entry));
+    let same_content = pages.same_content(site);
     let is_session = if named {
         // `sid` on one script, with answers of every size, is a story's id.
-        pages.len() >= MANY_PAGES || same_content != Some(false)
+        pages.0.len() >= MANY_PAGES || same_content != Some(false)
     } else {
         same_content != Some(false)
             && !is_file_or_item(&uses)
@@ -140,40 +108,18 @@ fn in_query(site: &Site<'_>, key: &Key<'_>) -> Option<Suspect> {
     Some(Suspect::new(description, rule))
 }
 
-fn is_page(url: Url<'_>) -> bool {
-    url.is_document() || !(url.is_asset() || url.is_download())
-}
-
 fn evidence(carrier: &str) -> String {
-    format!(
-        "{carrier} holds a random id that changes from visit to visit, so the same pages keep coming back under new URLs."
-    )
-}
-
-/// Whether a page keeps its size from one id to the next, where sizes can tell.
-fn same_content(site: &Site<'_>, pages: &[(String, Vec<&Entry>)]) -> Option<bool> {
-    let sized = pages.iter().map(|(_, entries)| {
-        entries
-            .iter()
-            .filter_map(|entry| entry.size)
-            .collect::<Vec<_>>()
-    });
-    let alike: Vec<bool> = sized
-        .filter(|sizes| sizes.len() > 1)
-        .map(|mut sizes| sizes::are_alike(&mut sizes))
-        .collect();
-    (site.sizes_tell && !alike.is_empty()).then(|| share_of(alike, |alike| alike) >= 0.5)
+    format!("{carrier} holds a random id, so the same pages keep getting new URLs.")
 }
 
 /// Signed downloads, commits and items with random ids have tokens too.
 fn is_file_or_item(uses: &[(&str, &Entry)]) -> bool {
-    let expires = |(key, value): (&str, &str)| {
-        hints::is_clock(value) || hints::of_name(key) == Some(Role::Signature)
-    };
     let is_file = |entry: &Entry| {
-        entry.size >= Some(FILE_SIZE)
-            || entry.url().path.contains("download")
-            || entry.url().parameters().any(expires)
+        parameter::is_file(entry)
+            || entry
+                .url()
+                .parameters()
+                .any(|(_, value)| hints::is_clock(value))
     };
     share_of(uses, |&(id, entry)| {
         id.len() == SHA1_DIGITS || is_file(entry)
@@ -183,22 +129,13 @@ fn is_file_or_item(uses: &[(&str, &Entry)]) -> bool {
 
 fn spreads_like_a_session(
     site: &Site<'_>,
-    pages: &[(String, Vec<&Entry>)],
+    pages: &Pages<'_>,
     ids: usize,
     same_content: Option<bool>,
 ) -> bool {
+    let fetched_bare = pages.bare_share(site) >= BARE_SHARE;
+    let pages = &pages.0;
     let urls: usize = pages.iter().map(|(_, entries)| entries.len()).sum();
-    let served = |page: &&String| {
-        site.find(page)
-            .is_some_and(|entry| entry.status.is_success())
-    };
-    let bare: f64 = pages
-        .iter()
-        .map(|(page, _)| page)
-        .filter(served)
-        .map(|page| site.weight(page))
-        .sum();
-    let fetched_bare = bare >= BARE_SHARE * pages.len() as f64;
     if pages.len() < MANY_PAGES {
         // A listing and its items can share a script, so only sizes tell them from one page.
         let fetched_once = share_of(pages.iter().flat_map(|(_, entries)| entries), |entry| {
@@ -272,5 +209,70 @@ fn in_path(site: &Site<'_>) -> Option<Suspect> {
     };
     Some(Suspect::new(description, move |url| {
         is_marked(url) && is_page(url)
+    }))
+}
+
+/// The first segment of a path that is a random id, with what comes before and after it.
+fn around_id(path: &str) -> Option<(&str, &str, &str)> {
+    let mut start = 0;
+    path.split('/').find_map(|segment| {
+        let (before, after) = (&path[..start], &path[start + segment.len()..]);
+        start += segment.len() + 1;
+        (is_token(segment) && !segment.contains('.')).then_some((before, segment, after))
+    })
+}
+
+/// An id with nothing to mark it: `/9f2c…/about`. Items have such ids too, so the rest of the path
+/// must be a page by itself.
+fn as_segment(site: &Site<'_>) -> Option<Suspect> {
+    let split = site.pages().filter_map(|entry| {
+        let (before, id, after) = around_id(entry.url().path)?;
+        let rest = after.strip_prefix('/').unwrap_or(after);
+        let whole = if after.is_empty() {
+            before.trim_end_matches('/').into()
+        } else {
+            format!("{before}{rest}")
+        };
+        // The id may come with a folder of its own, as in `/s/9f2c…/about`.
+        let page =
+            if site.served(&whole).is_none() && !rest.is_empty() && site.served(after).is_some() {
+                after.into()
+            } else {
+                whole
+            };
+        Some((entry.url().section(), (page, id, entry)))
+    });
+    let is_session = |uses: &[(String, &str, &Entry)]| {
+        let ids = Vec::from_iter(uses.iter().map(|&(_, id, entry)| (id, entry)));
+        let pages = Pages(grouped(
+            uses.iter().map(|(page, _, entry)| (page.clone(), *entry)),
+        ));
+        pages.0.len() >= MANY_PAGES
+            && tally(ids.iter().map(|&(id, _)| id)).len() >= FEWEST_IDS
+            && share(uses.len(), pages.0.len()) >= IDS_PER_PAGE
+            && pages.bare_share(site) >= BARE_SHARE
+            && !is_file_or_item(&ids)
+            && pages.same_content(site).unwrap_or(
+                // Each of many listings may have its items below it.
+                share_of(&ids, |(id, entry)| {
+                    entry.url().path.trim_end_matches('/').ends_with(id)
+                }) < 0.5
+                    || share(uses.len(), tally(ids.iter().map(|&(id, _)| id)).len())
+                        >= IDS_PER_PAGE,
+            )
+    };
+    let sessions = grouped(split)
+        .into_iter()
+        .filter(|(_, uses)| is_session(uses));
+    let sections: Vec<String> = sessions.map(|(section, _)| section.into()).collect();
+    let description = Description {
+        pattern: format!("{}*", sections.first()?),
+        evidence: evidence("A segment of the path"),
+        disallow: Vec::new(),
+    };
+    Some(Suspect::new(description, move |url| {
+        around_id(url.path).is_some()
+            && sections.iter().any(|section| section == url.section())
+            && is_page(url)
     }))
 }

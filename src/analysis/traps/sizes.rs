@@ -1,7 +1,7 @@
 //! Response sizes as evidence of whether URLs lead to the same content.
 
 use super::keys::share;
-use super::sample::Entry;
+use super::sample::{Entry, Site};
 
 /// Tokens, dates and compression move the size of one page by a few percent.
 const TOLERANCE: f64 = 0.04;
@@ -9,6 +9,55 @@ const TOLERANCE: f64 = 0.04;
 const AGREEMENT: f64 = 0.8;
 /// Fewer URLs fetched twice than this cannot show whether sizes are steady.
 const FEWEST_REFETCHED: usize = 5;
+/// A site whose pages vary has this many sizes that are clearly apart.
+const FEWEST_SIZES: usize = 6;
+
+pub(super) fn of<'a>(entries: impl Iterator<Item = &'a Entry>) -> Vec<u64> {
+    entries.filter_map(|entry| entry.size).collect()
+}
+
+/// The range in which all but the outlying sizes lie.
+#[derive(Clone, Copy)]
+pub(super) struct Band {
+    low: f64,
+    high: f64,
+}
+
+impl Band {
+    pub fn of(sizes: &mut [u64]) -> Option<Self> {
+        const FEWEST: usize = 5;
+        sizes.sort_unstable();
+        let outliers = sizes.len() / 10;
+        (sizes.len() >= FEWEST).then(|| Self {
+            low: sizes[outliers] as f64,
+            high: sizes[sizes.len() - 1 - outliers] as f64,
+        })
+    }
+
+    /// Its width as a share of its top.
+    pub fn spread(self) -> f64 {
+        1.0 - self.low / self.high
+    }
+
+    pub fn is_near(self, size: u64) -> bool {
+        let margin = (self.high - self.low).max(self.high * TOLERANCE);
+        (self.low - margin..=self.high + margin).contains(&(size as f64))
+    }
+}
+
+/// Whether pages other than `entries` differ in size, without which like sizes mean nothing.
+pub(super) fn vary_elsewhere<'a>(
+    site: &Site<'_>,
+    entries: impl Iterator<Item = &'a Entry>,
+) -> bool {
+    let own: foldhash::HashSet<_> = entries.map(std::ptr::from_ref).collect();
+    let is_other = |entry: &&Entry| entry.is_page && !own.contains(&std::ptr::from_ref(*entry));
+    let mut sizes = of(site.all.iter().filter(is_other));
+    // Another trap of one size may be most of the site.
+    sizes.sort_unstable();
+    sizes.dedup_by(|size, kept| *size as f64 * (1.0 - 2.0 * TOLERANCE) <= *kept as f64);
+    sizes.len() >= FEWEST_SIZES
+}
 
 pub(super) fn median(sizes: &mut [u64]) -> Option<u64> {
     (!sizes.is_empty()).then(|| *sizes.select_nth_unstable(sizes.len() / 2).1)

@@ -140,6 +140,22 @@ fn list_in_a_value(site: &mut Site) {
     });
 }
 
+fn joined_in_a_segment(site: &mut Site) {
+    let joint = site.pick(&["-", "_"]);
+    shop(site, 1, |_, listing, chosen| {
+        let values = chosen.into_iter().map(|pair| pair.1.replace('-', "to"));
+        format!("{listing}/{}", Vec::from_iter(values).join(joint))
+    });
+}
+
+fn joined_in_a_value(site: &mut Site) {
+    let key = site.name("filter");
+    shop(site, 1, |_, listing, chosen| {
+        let values = chosen.into_iter().map(|pair| pair.1.replace('-', "to"));
+        format!("{listing}?{key}={}", Vec::from_iter(values).join("_"))
+    });
+}
+
 fn repeated_key(site: &mut Site) {
     let key = site.name("filter");
     shop(site, 1, |_, listing, chosen| {
@@ -152,4 +168,4 @@ fn repeated_key(site: &mut Site) {
 
 forms!("trap.facets": in_query, all_at_once, shuffled_and_paged, behind_one_script, named_segments,
     shuffled_named_segments, alternating_segments, bare_segments, shuffled_bare_segments, two_segments_at_a_fixed_depth, list_in_a_segment,
-    list_in_a_value, repeated_key);
+    list_in_a_value, joined_in_a_segment, joined_in_a_value, repeated_key);

@@ -12,10 +12,14 @@ macro_rules! forms {
     };
 }
 
+mod endless;
 mod facets;
+mod habits;
 mod look_alikes;
+mod parameters;
 mod repeating;
 mod sessions;
+mod shapes;
 mod site;
 
 use std::io::Read;

@@ -35,6 +35,10 @@ fn cookieless_folder(site: &mut Site) {
     visit(site, 3, |page, id| format!("/(S({})){page}", &id[..24]));
 }
 
+fn bare_segment(site: &mut Site) {
+    visit(site, 3, |page, id| format!("/{id}{page}"));
+}
+
 fn on_one_path(site: &mut Site) {
     for _ in 0..200 {
         let url = format!("/shop?sid={}", site.hex(32));
@@ -42,4 +46,4 @@ fn on_one_path(site: &mut Site) {
     }
 }
 
-forms!("trap.session": new_on_each_request, kept_for_a_while, path_parameter, cookieless_folder, on_one_path);
+forms!("trap.session": new_on_each_request, kept_for_a_while, path_parameter, cookieless_folder, bare_segment, on_one_path);

@@ -6,6 +6,7 @@ use super::FEWEST_COMBINATIONS;
 use crate::analysis::traps::hints::Role;
 use crate::analysis::traps::keys::{Key, grouped, ranked, share, share_of, tally};
 use crate::analysis::traps::sample::Entry;
+use crate::analysis::traps::sort;
 use crate::url::{is_number, is_token};
 
 /// A filter's values are each used at least this often, on average.
@@ -85,7 +86,7 @@ fn is_address(key: &Key<'_>) -> bool {
     )
 }
 
-pub(super) fn families<'a>(urls: &[Parsed<'a>]) -> Vec<Family<'a>> {
+pub(super) fn families<'a>(urls: &[Parsed<'a>], in_query: bool) -> Vec<Family<'a>> {
     if urls.len() < FEWEST_COMBINATIONS {
         return Vec::new();
     }
@@ -150,7 +151,13 @@ pub(super) fn families<'a>(urls: &[Parsed<'a>]) -> Vec<Family<'a>> {
     let judged = clusters
         .into_iter()
         .filter_map(|cluster| judge(&in_cluster(cluster), &filters));
+    // A few small menus in the query are orders and layouts, whatever they are called.
+    let is_finite = |names: &[&str]| {
+        let family = Vec::from_iter(keys.iter().filter(|key| names.contains(&key.name)));
+        in_query && sort::are_finite(&family)
+    };
     judged
+        .filter(|(names, _)| !is_finite(names))
         .map(|(keys, paths)| Family {
             keys,
             paths,

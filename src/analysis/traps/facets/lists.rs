@@ -9,7 +9,7 @@ use crate::analysis::traps::sample::Site;
 use crate::url::{Url, is_number};
 use crate::words;
 
-/// `-` and `_` are left out, because slugs too are lists of words that recur.
+/// `-` and `_` need more evidence, and are left to [`super::joined`].
 const SEPARATORS: &[&str] = &[",", "%2C", "%2c", "|", "%7C", "%7c", "~", "--", "+", "%2B"];
 /// Lists of one length are records, such as coordinates.
 const MOST_OF_ONE_LENGTH: f64 = 0.85;
@@ -230,9 +230,7 @@ fn is_text(site: &Site<'_>, place: Place<'_>, lists: &[List<'_>]) -> bool {
 
 fn evidence(carrier: &str, lists: &[List<'_>]) -> String {
     let longest = lists.iter().map(|list| list.items.len()).max().unwrap_or(0);
-    format!(
-        "{carrier} lists as many as {longest} filters at once, and each selection and order of them is a new URL."
-    )
+    format!("{carrier} lists up to {longest} filters, and each selection is a new URL.")
 }
 
 fn key_suspect(site: &Site<'_>, key: &str, lists: &[List<'_>]) -> Suspect {

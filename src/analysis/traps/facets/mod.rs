@@ -4,6 +4,7 @@
 //! them apart from a catalogue, however large, in which each URL has an id or a slug of its own.
 
 mod combinations;
+mod joined;
 mod lists;
 mod path;
 mod query;
@@ -19,7 +20,7 @@ use crate::url::Url;
 pub(super) const KIND: Kind = Kind {
     name: "trap.facets",
     predicament: "is stuck in filter combinations",
-    fix: "Offer filters as forms or #fragments instead of links, keep them in one order, and answer 404 when nothing matches.",
+    fix: "Offer filters as forms instead of links, and answer 404 when nothing matches.",
     is_live: Status::is_success,
     few_suffice: false,
     detect,
@@ -31,11 +32,16 @@ const FEWEST_COMBINATIONS: usize = 30;
 const LARGE_SECTION: usize = 150;
 
 fn detect(site: &Site<'_>) -> Vec<Suspect> {
-    let ((query, lists), path) = rayon::join(
+    let ((query, lists), (path, joined)) = rayon::join(
         || (query::detect(site), lists::detect(site)),
-        || path::detect(site),
+        || (path::detect(site), joined::detect(site)),
     );
-    query.into_iter().chain(lists).chain(path).collect()
+    query
+        .into_iter()
+        .chain(lists)
+        .chain(path)
+        .chain(joined)
+        .collect()
 }
 
 /// The sections of a site to which a rule applies.
@@ -84,13 +90,4 @@ fn thinned(entries: Vec<&Entry>) -> Vec<&Entry> {
         .flatten()
         .copied()
         .collect()
-}
-
-/// Names from a log, fit for a sentence.
-fn listed(names: &[&str]) -> String {
-    let names: Vec<_> = names
-        .iter()
-        .map(|name| crate::words::shorten(name, 30))
-        .collect();
-    crate::words::list(&names, 5)
 }

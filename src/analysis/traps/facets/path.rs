@@ -3,11 +3,12 @@
 use foldhash::{HashMap, HashSet};
 
 use super::combinations::{Parsed, families};
-use super::{FEWEST_COMBINATIONS, Scope, listed};
+use super::{FEWEST_COMBINATIONS, Scope};
 use crate::analysis::traps::disallow::{self, Innocents, is_literal};
 use crate::analysis::traps::hints::{self, Role};
 use crate::analysis::traps::keys::{grouped, ranked, share, share_of, tally};
 use crate::analysis::traps::kind::{Description, Suspect};
+use crate::analysis::traps::parameter::listed;
 use crate::analysis::traps::sample::{Entry, Site};
 use crate::url::{Url, is_language, is_number};
 
@@ -102,7 +103,7 @@ pub(super) fn detect(site: &Site<'_>) -> Option<Suspect> {
     let description = Description {
         pattern: format!("{folder}*"),
         evidence: format!(
-            "Filters such as {} combine freely in the path, and each combination is a new URL for the same few listings.",
+            "Filters such as {} combine freely in the paths of the same few listings.",
             listed(
                 &names
                     .iter()
@@ -185,7 +186,7 @@ fn named<'a>(entries: &[&'a Entry]) -> Option<Marks<'a>> {
             pairs,
         })
     };
-    let mut families = families(&entries.iter().filter_map(parse).collect::<Vec<_>>());
+    let mut families = families(&entries.iter().filter_map(parse).collect::<Vec<_>>(), false);
     families.retain(|family| family.keys.len() <= MOST_NAMES);
     families
         .into_iter()
@@ -302,24 +303,27 @@ fn bare<'a>(entries: &[&'a Entry]) -> Option<Marks<'a>> {
     })
 }
 
+/// The words compared pair by pair.
+const COMMONEST: usize = 24;
+
+/// How often each word comes before each other one.
+fn precedence<'a>(chosen: &[Vec<&'a str>]) -> HashMap<(&'a str, &'a str), usize> {
+    tally(chosen.iter().flat_map(|words| {
+        let words = &words[..words.len().min(DEEPEST)];
+        (0..words.len()).flat_map(move |index| {
+            words[index + 1..]
+                .iter()
+                .map(move |&second| (words[index], second))
+        })
+    }))
+}
+
 /// Whether words behave as values of several menus: either the menus have an order, or the values
 /// of one menu exclude each other. Folders that happen to share names do neither.
 fn are_menus(chosen: &[Vec<&str>]) -> bool {
-    /// The words compared pair by pair.
-    const COMMONEST: usize = 24;
     const ORDERED_SHARE: f64 = 0.95;
-    const EXCLUSIVE_SHARE: f64 = 0.08;
-    /// A pair's absence means something only where the typical pair is this common.
-    const TYPICAL_PAIR: usize = 4;
 
-    let mut before = HashMap::<(&str, &str), usize>::default();
-    for words in chosen {
-        for (index, &first) in words.iter().enumerate() {
-            words[index + 1..]
-                .iter()
-                .for_each(|&second| *before.entry((first, second)).or_default() += 1);
-        }
-    }
+    let before = precedence(chosen);
     let count = |a, b| before.get(&(a, b)).copied().unwrap_or(0);
     let repeated: Vec<_> = before
         .keys()
@@ -343,6 +347,17 @@ fn are_menus(chosen: &[Vec<&str>]) -> bool {
     {
         return skips || stops_anywhere;
     }
+    exclude_each_other(chosen)
+}
+
+/// Whether some common words never meet, though most do.
+pub(super) fn exclude_each_other(chosen: &[Vec<&str>]) -> bool {
+    const EXCLUSIVE_SHARE: f64 = 0.08;
+    /// A pair's absence means something only where the typical pair is this common.
+    const TYPICAL_PAIR: usize = 4;
+
+    let before = precedence(chosen);
+    let count = |a, b| before.get(&(a, b)).copied().unwrap_or(0);
     let mut commonest = ranked(chosen.iter().flatten().copied());
     commonest.truncate(COMMONEST);
     let pairs = commonest

@@ -1,10 +1,11 @@
 //! Filters as query parameters: `/shoes?color=red&size=9`.
 
+use super::Scope;
 use super::combinations::{Parsed, families};
-use super::{Scope, listed};
 use crate::analysis::traps::disallow::{self, Innocents, MOST_PATTERNS};
 use crate::analysis::traps::keys::{MOST_PARAMETERS, ranked};
 use crate::analysis::traps::kind::{Description, Suspect};
+use crate::analysis::traps::parameter::listed;
 use crate::analysis::traps::sample::{Entry, Site};
 use crate::url::Url;
 
@@ -13,7 +14,10 @@ pub(super) fn detect(site: &Site<'_>) -> Option<Suspect> {
         .pages()
         .filter(|entry| entry.url().parameters().nth(1).is_some());
     let (scope, families) = Scope::judge(candidates, |entries| {
-        families(&entries.iter().map(|entry| parse(entry)).collect::<Vec<_>>())
+        families(
+            &entries.iter().map(|entry| parse(entry)).collect::<Vec<_>>(),
+            true,
+        )
     });
     let keys = ranked(
         families
@@ -54,7 +58,7 @@ pub(super) fn detect(site: &Site<'_>) -> Option<Suspect> {
     let description = Description {
         pattern: disallow::outline(paths),
         evidence: format!(
-            "The filters {} combine freely, and each combination is a new URL for the same few listings.",
+            "The filters {} combine freely on the same few listings.",
             listed(&keys)
         ),
         disallow: keys

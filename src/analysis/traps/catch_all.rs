@@ -1,0 +1,190 @@
+//! Soft 404s: a site that answers any path at all with one and the same page.
+//!
+//! The sample suggests the page's size. Whether it is a catch-all is decided on all the hits,
+//! scanners' too, since their probes are the paths that surely do not exist.
+
+use std::ops::RangeInclusive;
+
+use foldhash::HashSet;
+
+use super::costs::Cost;
+use super::habits::complete_sizes;
+use super::keys::{ranked, share, share_of};
+use super::kind::{Kind, unsurveyed};
+use super::sample::{Entry, Site};
+use crate::http::Status;
+use crate::table::Page;
+use crate::words;
+
+pub(super) const KIND: Kind = Kind {
+    name: "trap.catch-all",
+    predicament: "is served pages that do not exist",
+    fix: "Answer unknown paths with status 404 instead of 200.",
+    is_live: |status| status == Status::OK,
+    few_suffice: false,
+    detect: unsurveyed,
+};
+
+/// Anything smaller is a pixel or a health check.
+const SMALLEST_PAGE: u64 = 200;
+/// The page may quote the path or hold a token: it varies by this fraction, or this many bytes.
+const SPREAD: (u64, u64) = (40, 128);
+/// So that one large section of like pages cannot outweigh unrelated paths.
+const URLS_PER_FOLDER: usize = 8;
+const FEWEST_URLS: usize = 12;
+/// Sizes as far again on either side must be this many times rarer.
+const PEAK: usize = 3;
+const FEWEST_REAL_PAGES: usize = 10;
+/// With this share at exactly one size, the sizes near it are real pages.
+const EXACT_SHARE: f64 = 0.7;
+const FEWEST_PROBES: u64 = 2;
+/// Without probes, it takes this many top folders that hold no real page.
+const UNKNOWN_FOLDERS: usize = 30;
+/// An app's shell is also its home page, and a challenge stands in for pages that are real.
+const HOME_SHARE: f64 = 0.1;
+const MIXED_SHARE: f64 = 0.25;
+
+pub(super) struct Candidate {
+    sizes: RangeInclusive<u64>,
+    /// The top-level names, and those of them that are folders, under which no real page lies.
+    unknown_names: usize,
+    unknown_folders: usize,
+}
+
+fn top(entry: &Entry) -> &str {
+    entry.url().segments().next().unwrap_or("")
+}
+
+impl Candidate {
+    pub fn of(site: &Site<'_>) -> Option<Self> {
+        let plain = site
+            .pages()
+            .filter(|entry| entry.url().query.is_empty() && entry.size.is_some());
+        let plain = Vec::from_iter(plain);
+        let thinned = plain.chunk_by(|a, b| top(a) == top(b)).flat_map(|folder| {
+            folder
+                .iter()
+                .step_by(folder.len().div_ceil(URLS_PER_FOLDER))
+        });
+        let mut sizes = Vec::from_iter(
+            thinned
+                .filter_map(|entry| entry.size)
+                .filter(|&size| size >= SMALLEST_PAGE),
+        );
+        sizes.sort_unstable();
+        let sizes = peak(&sizes)?;
+        let (same, real): (Vec<&Entry>, Vec<&Entry>) = plain
+            .iter()
+            .partition(|entry| entry.size.is_some_and(|size| sizes.contains(&size)));
+        if real.len() < FEWEST_REAL_PAGES || same.iter().any(|entry| entry.url().text == "/") {
+            return None;
+        }
+        let known: HashSet<&str> = real.iter().map(|entry| top(entry)).collect();
+        let unknown = |depth| {
+            let deep = same
+                .iter()
+                .filter(|entry| entry.url().segments().count() >= depth);
+            HashSet::from_iter(
+                deep.map(|entry| top(entry))
+                    .filter(|top| !known.contains(top)),
+            )
+            .len()
+        };
+        Some(Self {
+            sizes,
+            unknown_names: unknown(1),
+            unknown_folders: unknown(2),
+        })
+    }
+
+    /// Keeps the made-up paths from other detectors, which would take them for a trap of their own.
+    pub fn withdraw(&self, site: &mut Site<'_>) {
+        if self.unknown_names >= UNKNOWN_FOLDERS {
+            let same = site
+                .pages()
+                .filter(|entry| entry.size.is_some_and(|size| self.sizes.contains(&size)));
+            let urls: HashSet<&str> = same.map(|entry| entry.url().text).collect();
+            site.remove(|url| url.query.is_empty() && urls.contains(url.text));
+        }
+    }
+}
+
+/// The narrow range that stands out most among sorted `sizes`.
+fn peak(sizes: &[u64]) -> Option<RangeInclusive<u64>> {
+    let below = |limit: u64| sizes.partition_point(|&size| size < limit);
+    let windows = sizes.iter().enumerate().filter_map(|(start, &low)| {
+        let width = (low / SPREAD.0).max(SPREAD.1);
+        let high = low.saturating_add(width);
+        sizes
+            .get(start + FEWEST_URLS - 1)
+            .filter(|&&size| size < high)?;
+        let end = below(high);
+        let around =
+            start - below(low.saturating_sub(width)) + below(high.saturating_add(width)) - end;
+        Some(((end - start).checked_sub(PEAK * around)?, start, end))
+    });
+    let (_, start, end) = windows.max()?;
+    let window = &sizes[start..end];
+    let usual = *ranked(window.iter().copied()).first()?;
+    if share_of(window, |&size| size == usual) >= EXACT_SHARE {
+        return Some(usual..=usual);
+    }
+    Some(*window.first()?..=*window.last()?)
+}
+
+/// What all of a host's hits say about its candidate.
+#[derive(Default)]
+pub(super) struct Signs {
+    /// Counted only until there are enough, since telling a probe is slow.
+    probes_served: u64,
+    misses_probes: bool,
+    /// Pages that had the size at times, and another at others.
+    mixed: u64,
+    is_home: bool,
+}
+
+impl Signs {
+    /// Returns whether the page is the catch-all.
+    pub fn observe(&mut self, page: Page<'_>, candidate: &Candidate) -> bool {
+        let sizes = complete_sizes(page.hits);
+        let same = sizes
+            .clone()
+            .filter(|size| candidate.sizes.contains(size))
+            .count();
+        if same == 0 {
+            let is_missing = page.hits.iter().all(|hit| hit.status.is_missing());
+            self.misses_probes = self.misses_probes || (is_missing && page.url.is_probe());
+            return false;
+        }
+        let all = sizes.count();
+        self.is_home |= page.url.text == "/" && share(same, all) >= HOME_SHARE;
+        self.mixed += u64::from(same < all);
+        let wants_probes = same == all && self.probes_served < FEWEST_PROBES;
+        self.probes_served += u64::from(wants_probes && page.url.is_probe());
+        same == all
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.probes_served += other.probes_served;
+        self.misses_probes |= other.misses_probes;
+        self.mixed += other.mixed;
+        self.is_home |= other.is_home;
+    }
+
+    pub fn evidence(&self, candidate: &Candidate, cost: &Cost) -> Option<String> {
+        if self.is_home || self.mixed as f64 > cost.urls as f64 * MIXED_SHARE {
+            return None;
+        }
+        let probes = if self.probes_served >= FEWEST_PROBES {
+            ", even scanners' probes,"
+        } else if !self.misses_probes && candidate.unknown_folders >= UNKNOWN_FOLDERS {
+            ""
+        } else {
+            return None;
+        };
+        let size = words::size(*candidate.sizes.start());
+        Some(format!(
+            "Unrelated paths{probes} all answer 200 with {size}, which real pages do not."
+        ))
+    }
+}

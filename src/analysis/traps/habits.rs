@@ -1,0 +1,287 @@
+//! Kinds that no URL gives away, and that are decided from each page's own hits.
+//!
+//! A selector sees one hit at a time, so it cannot repeat such a decision. Each page and bot that
+//! is counted therefore leaves a mark, and the selector looks for that.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::catch_all::{self, Signs};
+use super::costs::Cost;
+use super::finding::{self, Case, Part};
+use super::keys::grouped;
+use super::kind::{Description, Kind};
+use super::{Found, Suspects, aliases, downloads, loops};
+use crate::analysis::selector::Judged;
+use crate::http::{Method, Status};
+use crate::scan::Crawl;
+use crate::table::{BotId, Hit, HostId, Page};
+use crate::url::{self, Url};
+
+/// How many pages of one shard each habit counts, which bounds its marks at a few million.
+const MOST_PAGES: usize = 32_768;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Habit {
+    Loop,
+    Download,
+    CatchAll,
+    Alias,
+}
+
+impl Habit {
+    /// The hits that count are those that the kind calls live.
+    fn kind(self) -> &'static Kind {
+        match self {
+            Self::Loop => &loops::KIND,
+            Self::Download => &downloads::KIND,
+            Self::CatchAll => &catch_all::KIND,
+            Self::Alias => &aliases::KIND,
+        }
+    }
+}
+
+/// A page that shows a habit.
+struct Sighting<'a> {
+    habit: Habit,
+    /// The host that the finding is about, which for an alias may not be the page's own.
+    host: HostId,
+    page: Page<'a>,
+    /// `None` for every crawler.
+    bot: Option<BotId>,
+}
+
+#[derive(Default)]
+struct Tally {
+    cost: Cost,
+    marks: Vec<u64>,
+}
+
+#[derive(Default)]
+pub(super) struct Habits {
+    /// By habit, the finding's host and the pages' host.
+    tallies: HashMap<(Habit, HostId, HostId), Tally>,
+    signs: HashMap<HostId, Signs>,
+}
+
+fn mark(host: HostId, url: Url<'_>, bot: BotId) -> u64 {
+    xxh3_64_with_seed(
+        url.text.as_bytes(),
+        u64::from(host.0) << 32 | u64::from(bot.0),
+    )
+}
+
+/// The sizes of the answers that held a whole page or file.
+pub(super) fn complete_sizes(hits: &[Hit]) -> impl Iterator<Item = u64> + Clone {
+    let is_complete =
+        |hit: &&Hit| hit.status == Status::OK && hit.method == Method::Get && hit.bytes > 0;
+    hits.iter().filter(is_complete).map(|hit| hit.bytes)
+}
+
+/// Calls `each` with every set of pages that may be aliases of each other, and with each other page.
+fn families<'a>(pages: &[Page<'a>], mut each: impl FnMut(&[Page<'a>])) {
+    // Most pages have no alias, and counting finds that out much faster than sorting.
+    let hashes = Vec::from_iter(
+        pages
+            .iter()
+            .map(|page| url::alias_hash(page.url.text.as_bytes())),
+    );
+    let mut counts = vec![0u8; (pages.len() * 8).next_power_of_two()];
+    let mask = counts.len() - 1;
+    let slot = |hash: u64| (hash >> 32) as usize & mask;
+    for &hash in &hashes {
+        counts[slot(hash)] = counts[slot(hash)].saturating_add(1);
+    }
+    let mut related = Vec::new();
+    for (&hash, page) in hashes.iter().zip(pages) {
+        match counts[slot(hash)] {
+            1 => each(std::slice::from_ref(page)),
+            _ => related.push((hash, page)),
+        }
+    }
+    related.sort_unstable_by_key(|&(hash, _)| hash);
+    let mut family = Vec::new();
+    for run in related.chunk_by(|a, b| a.0 == b.0) {
+        family.clear();
+        family.extend(run.iter().map(|&(_, page)| *page));
+        each(&family);
+    }
+}
+
+impl Habits {
+    /// `pages` are those of one shard that no suspect took.
+    pub fn observe(&mut self, pages: &[Page<'_>], crawl: &Crawl, suspects: &Suspects) {
+        let mut seen = Vec::new();
+        families(pages, |family| {
+            self.look(family, crawl, suspects, &mut seen)
+        });
+        seen.sort_unstable_by_key(|s| (s.habit, s.page.url.text, crawl.host(s.page.host), s.bot));
+        for sightings in seen.chunk_by(|a, b| a.habit == b.habit) {
+            let by_page =
+                sightings.chunk_by(|a, b| (a.page.host, a.page.url) == (b.page.host, b.page.url));
+            for sightings in by_page.take(MOST_PAGES) {
+                self.count(sightings, crawl);
+            }
+        }
+    }
+
+    fn look<'a>(
+        &mut self,
+        family: &[Page<'a>],
+        crawl: &Crawl,
+        suspects: &Suspects,
+        seen: &mut Vec<Sighting<'a>>,
+    ) {
+        let mut is_caught_all = false;
+        for &page in family {
+            let mut see = |habit, bot| {
+                seen.push(Sighting {
+                    habit,
+                    host: page.host,
+                    page,
+                    bot,
+                })
+            };
+            for (bot, hits) in page
+                .by_bot()
+                .filter(|(_, hits)| hits.len() >= loops::REPEATS)
+            {
+                if crawl.is_crawler(bot) && loops::is_shown(page, hits, family, &suspects.sites) {
+                    see(Habit::Loop, Some(bot));
+                } else if crawl.is_crawler(bot) && downloads::is_shown(page.url, hits) {
+                    see(Habit::Download, Some(bot));
+                }
+            }
+            if let Some(candidate) = suspects.catch_alls.get(&page.host)
+                && self
+                    .signs
+                    .entry(page.host)
+                    .or_default()
+                    .observe(page, candidate)
+            {
+                see(Habit::CatchAll, None);
+                is_caught_all = true;
+            }
+        }
+        if family.len() > 1 && !is_caught_all {
+            let copies = aliases::among(family, crawl, &suspects.sites);
+            seen.extend(copies.map(|(host, page)| Sighting {
+                habit: Habit::Alias,
+                host,
+                page,
+                bot: None,
+            }));
+        }
+    }
+
+    /// `sightings` are of one habit on one page.
+    fn count(&mut self, sightings: &[Sighting<'_>], crawl: &Crawl) {
+        let Some(&Sighting {
+            habit, host, page, ..
+        }) = sightings.first()
+        else {
+            return;
+        };
+        let kind = habit.kind();
+        let is_seen = |bot| {
+            crawl.is_crawler(bot) && sightings.iter().any(|s| s.bot.is_none_or(|own| own == bot))
+        };
+        let tally = self.tallies.entry((habit, host, page.host)).or_default();
+        tally.cost.add(page, kind, is_seen, kind.is_live);
+        let bots = page
+            .by_bot()
+            .map(|(bot, _)| bot)
+            .filter(|&bot| is_seen(bot));
+        tally
+            .marks
+            .extend(bots.map(|bot| mark(page.host, page.url, bot)));
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        for (key, more) in other.tallies {
+            let tally = self.tallies.entry(key).or_default();
+            tally.cost.merge(&more.cost);
+            tally.marks.extend(more.marks);
+        }
+        for (host, more) in other.signs {
+            self.signs.entry(host).or_default().merge(&more);
+        }
+    }
+
+    pub fn finish(&self, crawl: &Crawl, suspects: &Suspects) -> Vec<Found> {
+        let tallies = self.tallies.iter().filter(|&(&(habit, host, own), tally)| {
+            habit != Habit::Alias || suspects.sites.is_copy(own, host, &tally.cost)
+        });
+        let by_finding =
+            grouped(tallies.map(|(&(habit, host, own), tally)| ((habit, host), (own, tally))));
+        let found = by_finding
+            .into_iter()
+            .filter_map(|((habit, host), tallies)| {
+                let mut cost = Cost::default();
+                tallies
+                    .iter()
+                    .for_each(|(_, tally)| cost.merge(&tally.cost));
+                let mut hosts = Vec::from_iter(
+                    tallies
+                        .iter()
+                        .map(|&(own, _)| own)
+                        .filter(|&own| own != host),
+                );
+                hosts.sort_unstable_by_key(|&own| crawl.host(own));
+                let description = self.review(habit, host, &hosts, &cost, crawl, suspects)?;
+                hosts.push(host);
+                let mut marks =
+                    Vec::from_iter(tallies.iter().flat_map(|(_, tally)| &tally.marks).copied());
+                marks.sort_unstable();
+                let kind = habit.kind();
+                let selector = Arc::new(move |hit: &Judged<'_>| {
+                    hit.trust.is_some()
+                        && (kind.is_live)(hit.status)
+                        && marks
+                            .binary_search(&mark(hit.host, hit.url, hit.bot))
+                            .is_ok()
+                });
+                let case = Case {
+                    kind,
+                    host,
+                    hosts: &hosts,
+                    anchor: None,
+                    parts: vec![Part {
+                        cost: &cost,
+                        description,
+                    }],
+                    is_material: matches!(habit, Habit::Loop | Habit::Download),
+                };
+                finding::compose(crawl, case, selector)
+            });
+        found.collect()
+    }
+
+    fn review(
+        &self,
+        habit: Habit,
+        host: HostId,
+        others: &[HostId],
+        cost: &Cost,
+        crawl: &Crawl,
+        suspects: &Suspects,
+    ) -> Option<Description> {
+        let evidence = match habit {
+            Habit::Loop => loops::evidence(cost),
+            Habit::Download => downloads::evidence(cost),
+            Habit::CatchAll => self
+                .signs
+                .get(&host)?
+                .evidence(suspects.catch_alls.get(&host)?, cost),
+            Habit::Alias => aliases::evidence(others, cost, crawl),
+        }?;
+        let urls = cost.drawn();
+        Some(Description {
+            pattern: super::disallow::outline(urls.iter().map(|url| url.path)),
+            evidence,
+            disallow: Vec::new(),
+        })
+    }
+}

@@ -1,0 +1,235 @@
+//! Listings that answer 200 past their last page, and link to one more.
+
+use foldhash::HashMap;
+
+use super::disallow;
+use super::hints::{self, Role};
+use super::keys::{grouped, share_of};
+use super::kind::{Description, Kind, Suspect};
+use super::sample::{Entry, Site};
+use super::sizes::{self, Band};
+use crate::http::Status;
+use crate::url::Url;
+use crate::words;
+
+pub(super) const KIND: Kind = Kind {
+    name: "trap.pagination",
+    predicament: "is stuck in endless pagination",
+    fix: "Answer 404 past the last page, and leave out its link to the next. Do not disallow pagination: crawlers need the real pages.",
+    is_live: Status::is_success,
+    few_suffice: false,
+    detect,
+};
+
+/// A series with this many URLs in the sample is judged alone. Shorter ones are judged together.
+const LONG_SERIES: usize = 24;
+/// How widely the sizes of empty pages may spread; and how widely, where no early page is known.
+const SETTLED: f64 = 0.15;
+const IDENTICAL: f64 = 0.02;
+/// It takes this many early pages of another size. The first alone often differs from the rest.
+const FEWEST_EARLY: i64 = 2;
+/// Numbers up to this are early pages.
+const EARLY: u64 = 5;
+/// No listing has most of its pages beyond this one.
+const IMPLAUSIBLE: u64 = 10_000;
+const MOST_KEYS: usize = 6;
+
+#[derive(Clone, Copy)]
+struct Numbered<'a> {
+    /// The path, up to the number if that is in it.
+    series: &'a str,
+    number: u64,
+    entry: &'a Entry,
+}
+
+/// The last real page of each series.
+#[derive(Default)]
+struct Ends {
+    /// `u64::MAX` for a series that is honest.
+    known: HashMap<String, u64>,
+    /// For the other series below a folder, whose numbers follow a word.
+    pooled: Vec<(String, String, u64)>,
+}
+
+impl Ends {
+    fn is_past(&self, series: &str, number: u64) -> bool {
+        let pooled = || {
+            let mut pools = self.pooled.iter();
+            pools.find(|(folder, word, _)| {
+                series.starts_with(folder) && (word.is_empty() || last_word(series) == word)
+            })
+        };
+        self.known
+            .get(series)
+            .copied()
+            .or_else(|| Some(pooled()?.2))
+            .is_some_and(|end| number > end)
+    }
+}
+
+/// Splits `/news/page/7/`, `/news/page-7` or `/news/p7.html` at the number.
+fn in_path(path: &str) -> Option<(&str, u64)> {
+    let path = path
+        .strip_suffix('/')
+        .or_else(|| path.strip_suffix(".html"))
+        .unwrap_or(path);
+    let series = path.trim_end_matches(|c: char| c.is_ascii_digit());
+    Some((series, path[series.len()..].parse().ok()?))
+}
+
+fn last_word(series: &str) -> &str {
+    series
+        .rsplit(['/', '-', '_', '=', ':'])
+        .find(|word| !word.is_empty())
+        .unwrap_or("/")
+}
+
+fn detect(site: &Site<'_>) -> Vec<Suspect> {
+    let keys = site.keys.iter().filter(|key| {
+        key.values.len() >= LONG_SERIES
+            && matches!(key.hint, None | Some(Role::Page))
+            && key.is_numeric()
+    });
+    let in_query = keys.filter_map(|key| {
+        let numbered = key.uses.iter().filter_map(|&(value, entry)| {
+            Some(Numbered {
+                series: entry.url().path,
+                number: value.parse().ok()?,
+                entry,
+            })
+        });
+        let mut ends = Ends::default();
+        let endless = judge(site, key.name, "", numbered.collect(), &mut ends);
+        let name = key.name.to_owned();
+        suspect(&endless, &format!("?{name}=*"), move |url| {
+            let value = url.parameters().find(|&(key, _)| key == name);
+            value
+                .and_then(|(_, value)| value.parse().ok())
+                .is_some_and(|number| ends.is_past(url.path, number))
+        })
+    });
+    let mut suspects: Vec<Suspect> = in_query.take(MOST_KEYS).collect();
+
+    let numbered = site.pages().filter_map(|entry| {
+        let (series, number) = in_path(entry.url().path)?;
+        Some((
+            last_word(series),
+            Numbered {
+                series,
+                number,
+                entry,
+            },
+        ))
+    });
+    let (mut ends, mut endless) = (Ends::default(), Vec::new());
+    for (word, pages) in grouped(numbered)
+        .into_iter()
+        .filter(|(_, pages)| pages.len() >= LONG_SERIES)
+    {
+        endless.extend(judge(site, word, word, pages, &mut ends));
+    }
+    suspects.extend(suspect(&endless, "*", move |url| {
+        in_path(url.path).is_some_and(|(series, number)| ends.is_past(series, number))
+    }));
+    suspects
+}
+
+/// Notes where the series under one name end, and returns the pages beyond.
+fn judge<'a>(
+    site: &Site<'_>,
+    name: &str,
+    word: &str,
+    pages: Vec<Numbered<'a>>,
+    ends: &mut Ends,
+) -> Vec<Numbered<'a>> {
+    let (mut endless, mut short) = (Vec::new(), Vec::new());
+    let hint = hints::of_name(name);
+    if !matches!(hint, None | Some(Role::Page)) {
+        return endless;
+    }
+    // `p` is as often a post or a product.
+    let named = hint.is_some() && name.len() > 1;
+    let last = |pages: &mut [Numbered<'_>]| {
+        last_page(site, pages, named, named && !hints::is_offset(name))
+    };
+    for (series, mut pages) in grouped(pages.into_iter().map(|page| (page.series, page))) {
+        if pages.len() < LONG_SERIES {
+            short.extend(pages);
+            continue;
+        }
+        let end = last(&mut pages).unwrap_or(u64::MAX);
+        ends.known.insert(series.into(), end);
+        endless.extend(pages.into_iter().filter(|page| page.number > end));
+    }
+    if let Some(end) = last(&mut short) {
+        let folder = disallow::common_folder(short.iter().map(|page| page.series));
+        ends.pooled.push((folder.into(), word.into(), end));
+        endless.extend(short.into_iter().filter(|page| page.number > end));
+    }
+    endless
+}
+
+/// Where the real pages end, if the answers go on.
+fn last_page(
+    site: &Site<'_>,
+    pages: &mut [Numbered<'_>],
+    named: bool,
+    counts_pages: bool,
+) -> Option<u64> {
+    pages.sort_by_key(|page| page.number);
+    if pages.chunk_by(|a, b| a.number == b.number).count() < LONG_SERIES {
+        return None;
+    }
+    let late = &pages[pages.len() * 2 / 3..];
+    let entries = || pages.iter().map(|page| page.entry);
+    let band = Band::of(&mut sizes::of(late.iter().map(|page| page.entry)));
+    if let Some(band) = band.filter(|band| band.spread() <= SETTLED) {
+        // The end is where pages of other sizes lead those of the settled size by most.
+        let (mut lead, mut best) = (0, (0, 0));
+        for page in pages.iter() {
+            lead += page
+                .entry
+                .size
+                .map_or(0, |size| if band.is_near(size) { -1 } else { 1 });
+            if lead > best.0 {
+                best = (lead, page.number);
+            }
+        }
+        if best.0 >= FEWEST_EARLY + i64::from(!named) {
+            return Some(best.1);
+        }
+        let early_unknown = pages.get(1).is_some_and(|page| page.number > EARLY);
+        if named
+            && early_unknown
+            && band.spread() <= IDENTICAL
+            && sizes::vary_elsewhere(site, entries())
+        {
+            return Some(best.1.max(EARLY));
+        }
+    } else if site.sizes_tell {
+        return None;
+    }
+    (counts_pages && share_of(pages.iter(), |page| page.number > IMPLAUSIBLE) >= 0.5)
+        .then_some(IMPLAUSIBLE)
+}
+
+fn suspect(
+    endless: &[Numbered<'_>],
+    ending: &str,
+    rule: impl Fn(Url<'_>) -> bool + Send + Sync + 'static,
+) -> Option<Suspect> {
+    let numbers = || endless.iter().map(|page| page.number);
+    let (first, last) = (numbers().min()?, numbers().max()?);
+    let outline = disallow::outline(endless.iter().map(|page| page.series));
+    let description = Description {
+        pattern: format!("{outline}{ending}").replace("**", "*"),
+        evidence: format!(
+            "The listing seems to run out before {}, but numbers as high as {} still answer 200.",
+            words::number(first),
+            words::number(last)
+        ),
+        disallow: Vec::new(),
+    };
+    let anchor = description.pattern.clone();
+    Some(Suspect::new(description, rule).anchored(&anchor))
+}

@@ -1,0 +1,134 @@
+//! The site's own search, which has a page of results for any text.
+
+use super::hints::{self, Role};
+use super::keys::{Key, grouped, share_of, tally};
+use super::kind::{Kind, Suspect};
+use super::parameter::{self, MANY_PAGES, Reach};
+use super::sample::{Entry, Site};
+use crate::http::Status;
+use crate::url::{Url, is_number, is_token};
+
+pub(super) const KIND: Kind = Kind {
+    name: "trap.search",
+    predicament: "is stuck in search results",
+    fix: "Do not link to search results, and mark them noindex.",
+    is_live: Status::is_success,
+    few_suffice: false,
+    detect,
+};
+
+/// A site may link to some searches on purpose, but not to this many.
+const FEWEST_TERMS: usize = 60;
+/// With no name to go by, this share of the terms must be several words as people type them.
+const TYPED_SHARE: f64 = 0.3;
+/// Where this share of the URLs gets visitors from search engines, they are landing pages.
+const VISITED_SHARE: f64 = 0.3;
+const MOST_PLACES: usize = 4;
+
+fn detect(site: &Site<'_>) -> Vec<Suspect> {
+    let keys = site
+        .keys
+        .iter()
+        .filter(|key| key.values.len() >= FEWEST_TERMS);
+    let suspect = |key: Key<'_>| {
+        let reach = if key.paths() < MANY_PAGES {
+            Reach::TheirPaths
+        } else {
+            Reach::Anywhere
+        };
+        parameter::suspect(site, [&key], reach, |term| !term.is_empty(), evidence)
+    };
+    let in_query = keys
+        .filter_map(where_it_searches)
+        .take(MOST_PLACES)
+        .filter_map(suspect);
+    in_query.chain(in_path(site)).collect()
+}
+
+fn evidence(carrier: &str) -> String {
+    format!("Crawlers fetch results for free text in {carrier}, of which there is no end.")
+}
+
+/// Titles and names have capitals.
+fn is_typed(term: &str) -> bool {
+    (term.contains('+') || term.contains("%20"))
+        && !term.starts_with(|c: char| c.is_ascii_uppercase())
+}
+
+/// `q` and `s` also carry routes, slugs and ids.
+fn is_address(term: &str) -> bool {
+    !is_typed(term)
+        && (is_number(term) || is_token(term) || term.contains(['/', '-']) || term.contains("%2F"))
+}
+
+fn where_it_searches<'a>(key: &Key<'a>) -> Option<Key<'a>> {
+    if !matches!(key.hint, None | Some(Role::Search)) {
+        return None;
+    }
+    let searches = |path: &str, uses: &[(&str, &Entry)]| {
+        let terms = tally(uses.iter().map(|&(term, _)| term));
+        let on_search_page = path.split(['/', '.', '-', '_']).any(hints::is_search_page);
+        let are_words = || share_of(terms.keys(), |term| is_address(term)) < 0.5;
+        terms.len() >= FEWEST_TERMS
+            && match (key.hint.is_some(), on_search_page) {
+                (true, true) => true,
+                (true, false) | (false, true) => are_words(),
+                (false, false) => share_of(terms.keys(), |term| is_typed(term)) >= TYPED_SHARE,
+            }
+    };
+    let (large, small): (Vec<_>, Vec<_>) =
+        grouped(key.uses.iter().map(|&used| (used.1.url().path, used)))
+            .into_iter()
+            .partition(|(_, uses)| uses.len() >= FEWEST_TERMS);
+    // A search box may send its text to whatever page it is on.
+    let rest = ("", small.into_iter().flat_map(|(_, uses)| uses).collect());
+    let found = large
+        .into_iter()
+        .chain([rest])
+        .filter(|(path, uses)| searches(path, uses));
+    Key::gather(
+        found
+            .flat_map(|(_, uses)| uses)
+            .map(|used| (key.name, used)),
+    )
+    .pop()
+}
+
+/// Each of a path's first folders, with the segment that follows it.
+fn folders(url: Url<'_>) -> impl Iterator<Item = (&str, &str)> {
+    url.segments().zip(url.segments().skip(1)).take(2)
+}
+
+fn in_path(site: &Site<'_>) -> Vec<Suspect> {
+    let uses = site
+        .pages()
+        .flat_map(|entry| folders(entry.url()).map(move |(folder, term)| (folder, (term, entry))));
+    let searches = |(folder, uses): &(&str, Vec<(&str, &Entry)>)| {
+        uses.len() >= FEWEST_TERMS
+            && (hints::is_search_page(folder)
+                || (hints::of_name(folder) == Some(Role::Search)
+                    && share_of(uses, |(term, _)| is_typed(term)) >= TYPED_SHARE))
+            && tally(
+                uses.iter()
+                    .map(|&(term, _)| term)
+                    .filter(|term| !is_number(term)),
+            )
+            .len()
+                >= FEWEST_TERMS
+            && share_of(uses, |(_, entry)| entry.visits > 0) < VISITED_SHARE
+    };
+    let suspect = |(folder, uses): (&str, Vec<(&str, &Entry)>)| {
+        let paths = Vec::from_iter(uses.iter().map(|(_, entry)| entry.url().path));
+        let name = folder.to_owned();
+        let rule = move |url: Url<'_>| {
+            url.path.contains(&name) && folders(url).any(|(folder, _)| folder == name)
+        };
+        parameter::segment_suspect(site, folder, &paths, evidence("the path"), rule)
+    };
+    grouped(uses)
+        .into_iter()
+        .filter(searches)
+        .take(MOST_PLACES)
+        .map(suspect)
+        .collect()
+}

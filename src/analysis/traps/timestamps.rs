@@ -1,0 +1,98 @@
+//! The time of day in links to pages, which makes each of them new whenever it is seen.
+
+use chrono::NaiveDateTime;
+
+use super::hints::{self, Role};
+use super::keys::{Key, share_of};
+use super::kind::{Kind, Suspect};
+use super::parameter::{self, MANY_PAGES, Pages, Reach};
+use super::sample::{Entry, Site};
+use crate::http::Status;
+use crate::url::{self, is_number, is_token};
+
+pub(super) const KIND: Kind = Kind {
+    name: "trap.timestamps",
+    predicament: "is stuck in timestamped URLs",
+    fix: "Leave the time out of links to pages, and control caching with headers instead.",
+    is_live: Status::is_success,
+    few_suffice: false,
+    detect,
+};
+
+/// A version changes at deploys only, and so has fewer values.
+const FEWEST_TIMES: usize = 25;
+/// How long a link may wait in a crawler's queue, in seconds.
+const QUEUE: u64 = 3 * 24 * 3600;
+const FOLLOWING_SHARE: f64 = 0.6;
+/// With older times, a page must have this many other ones. A date of publication has none.
+const SIBLINGS: f64 = 1.0;
+
+fn detect(site: &Site<'_>) -> Vec<Suspect> {
+    let keys = site.keys.iter().filter(|key| follows_the_clock(site, key));
+    let evidence = |names: &str| {
+        format!("The value of {names} follows the clock, so the same pages never stop being new.")
+    };
+    Vec::from_iter(parameter::suspect(
+        site,
+        keys,
+        Reach::Anywhere,
+        |value| seconds(value).is_some(),
+        evidence,
+    ))
+}
+
+/// Reads seconds since 1970 or fractions of them, `20260302101500` and `2026-03-02T10:15:00`.
+fn seconds(value: &str) -> Option<u64> {
+    if value.len() < 10 || !value.starts_with(['1', '2']) {
+        return None;
+    }
+    let whole = value.split('.').next()?;
+    if matches!(whole.len(), 10 | 13 | 16 | 19) && is_number(whole) {
+        return whole[..10].parse().ok();
+    }
+    let digits: String = url::decode(value)
+        .chars()
+        .filter(char::is_ascii_digit)
+        .take(14)
+        .collect();
+    let time = NaiveDateTime::parse_from_str(&digits, "%Y%m%d%H%M%S").ok()?;
+    time.and_utc().timestamp().try_into().ok()
+}
+
+fn follows_the_clock(site: &Site<'_>, key: &Key<'_>) -> bool {
+    if key.values.len() < FEWEST_TIMES
+        || matches!(key.hint, Some(Role::Identity | Role::Signature))
+        || !key.mostly(|value| seconds(value).is_some())
+    {
+        return false;
+    }
+    let is_signed = |entry: &Entry| {
+        parameter::is_file(entry)
+            || entry
+                .url()
+                .parameters()
+                .any(|(name, value)| name != key.name && is_token(value))
+    };
+    if share_of(key.examples(), is_signed) >= 0.5 {
+        return false;
+    }
+    let is_recent = |&(value, entry): &(&str, &Entry)| {
+        seconds(value).is_some_and(|time| time.abs_diff(entry.first_hit.0.into()) <= QUEUE)
+    };
+    if share_of(&key.uses, is_recent) >= FOLLOWING_SHARE {
+        return true;
+    }
+    // Long ids and the cursors of an archive look like times too, but stay on a few paths.
+    let pages = Pages::without(key.name, key.entries());
+    let same_content = pages.same_content(site);
+    let each = pages
+        .0
+        .iter()
+        .flat_map(|(page, entries)| entries.iter().map(move |_| page));
+    key.mostly(hints::is_clock)
+        && same_content != Some(false)
+        && parameter::siblings(site, each) >= SIBLINGS
+        && (key.hint == Some(Role::Tracking)
+            || same_content == Some(true)
+            || key.paths() >= MANY_PAGES)
+}

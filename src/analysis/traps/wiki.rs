@@ -1,0 +1,164 @@
+//! Wikis, where each title has pages for every revision, pair of revisions and list of changes.
+//!
+//! Wiki engines translate their namespaces but not their parameters, so special pages are known by
+//! their form and the rest by name and value together.
+
+use super::disallow::{self, Innocents, is_literal, outline};
+use super::keys::{ranked, tally};
+use super::kind::{Description, Kind, Suspect};
+use super::sample::Site;
+use crate::http::Status;
+use crate::url::{Url, is_number};
+use crate::words;
+
+pub(super) const KIND: Kind = Kind {
+    name: "trap.wiki",
+    predicament: "is stuck in wiki history",
+    fix: "Require a login for old revisions, diffs and special pages.",
+    is_live: Status::is_success,
+    few_suffice: false,
+    detect,
+};
+
+const REVISION_KEYS: &[&str] = &["oldid", "diff", "undo", "rev1", "rev2"];
+const HISTORIES: &[&str] = &["history", "revisions", "diff", "backlink"];
+const TOOLS: &[&str] = &["edit", "info", "raw", "recent", "media", "recall", "purge"];
+/// What the lists on special pages are cut and filtered by.
+const LIST_KEYS: &[&str] = &[
+    "limit",
+    "offset",
+    "from",
+    "days",
+    "target",
+    "namespace",
+    "returnto",
+];
+const SPECIAL_PAGES: &[&str] = &[
+    "WhatLinksHere",
+    "RecentChanges",
+    "Log",
+    "MobileDiff",
+    "Diff",
+    "Contributions",
+];
+/// Scripts for programs and for styles.
+const ENDPOINTS: &[&str] = &["/api.php", "/load.php", "/rest.php"];
+/// So many sampled URLs must be ones that only a wiki has.
+const FEWEST_URLS: usize = 10;
+const MOST_RULES: usize = 10;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum View<'a> {
+    /// By its key.
+    Revision(&'a str),
+    /// By its key and value.
+    History(&'a str, &'a str),
+    /// By its namespace and name.
+    Special(&'a str),
+    /// An action that any site might have, by its key and value.
+    Tool(&'a str, &'a str),
+}
+
+impl<'a> View<'a> {
+    fn of(url: Url<'a>) -> Option<Self> {
+        if url.query.is_empty() && !url.path.contains(':') && !url.path.contains("%3A") {
+            return None;
+        }
+        let (mut title, mut lists, mut view) = (None, false, None::<Self>);
+        for (key, value) in url.parameters() {
+            let is_revision = || is_number(value) || matches!(value, "prev" | "next" | "cur");
+            let found = match key {
+                "title" => {
+                    title = Some(value);
+                    continue;
+                }
+                "action" | "do" if HISTORIES.contains(&value) => Self::History(key, value),
+                "action" | "do" if TOOLS.contains(&value) => Self::Tool(key, value),
+                // DokuWiki numbers revisions by the clock.
+                "rev" if super::hints::is_clock(value) => Self::Revision(key),
+                _ if REVISION_KEYS.contains(&key) && is_revision() => Self::Revision(key),
+                _ => {
+                    lists |= LIST_KEYS.contains(&key) || key.starts_with("hide");
+                    continue;
+                }
+            };
+            view = Some(view.map_or(found, |view| view.min(found)));
+        }
+        let mut titles = title.into_iter().chain(url.segments());
+        let special = || titles.find_map(|title| Self::special(title, lists));
+        let view = view.or_else(special)?;
+        let is_endpoint = ENDPOINTS.iter().any(|name| url.path.ends_with(name));
+        (!is_endpoint && !url.is_style_or_script()).then_some(view)
+    }
+
+    fn special(title: &'a str, lists: bool) -> Option<Self> {
+        let title = title.split('/').next()?;
+        let title = title.split_once("%2F").map_or(title, |(page, _)| page);
+        let (space, name) = title.split_once(':').or_else(|| title.split_once("%3A"))?;
+        let is_name = |text: &str| text.starts_with(|c: char| c.is_ascii_uppercase() || c == '%');
+        let is_known = || SPECIAL_PAGES.iter().any(|page| name.starts_with(page));
+        // Categories are paged with `from` too, and are content.
+        let is_special = (lists && space != "Category") || (space == "Special" && is_known());
+        (is_name(space) && is_name(name) && is_special).then_some(Self::Special(title))
+    }
+
+    fn name(self) -> String {
+        match self {
+            Self::Revision(key) => format!("{key}="),
+            Self::History(key, value) | Self::Tool(key, value) => format!("{key}={value}"),
+            Self::Special(title) => title.into(),
+        }
+    }
+
+    fn rules(self) -> Vec<String> {
+        match self {
+            Self::Revision(key) => disallow::for_key("/", key),
+            Self::History(key, value) | Self::Tool(key, value) => {
+                let starts = disallow::for_key("/", key).into_iter();
+                starts.map(|start| start + value).collect()
+            }
+            Self::Special(title) => Vec::from_iter(is_literal(title).then(|| format!("/*{title}"))),
+        }
+    }
+}
+
+fn detect(site: &Site<'_>) -> Vec<Suspect> {
+    let mut views: Vec<(Url<'_>, View<'_>)> = site
+        .pages()
+        .filter_map(|entry| Some((entry.url(), View::of(entry.url())?)))
+        .collect();
+    // A special page serves many titles, which an article with a colon in its name does not.
+    let uses = tally(views.iter().map(|&(_, view)| view));
+    let is_telling = |(url, view): &&(Url<'_>, View<'_>)| match view {
+        View::Revision(key) => *key == "oldid" || url.parameters().count() > 1,
+        View::History(..) => {
+            url.query.contains("title=") || url.path.contains("wiki") || url.path.contains("doku")
+        }
+        View::Special(_) => uses[view] >= FEWEST_URLS,
+        View::Tool(..) => false,
+    };
+    let telling = || views.iter().filter(is_telling);
+    if telling().count() < FEWEST_URLS {
+        return Vec::new();
+    }
+    // The rest of the site may have an `action=edit` of its own.
+    let sections: foldhash::HashSet<String> =
+        telling().map(|(url, _)| url.section().into()).collect();
+    let rule = move |url: Url<'_>| View::of(url).is_some() && sections.contains(url.section());
+    views.retain(|&(url, _)| rule(url));
+    let common = ranked(views.iter().map(|&(_, view)| view));
+    let innocents = Innocents::of(site, &rule);
+    let safe = |view: &View<'_>| innocents.first_safe([view.rules()]);
+    let names = Vec::from_iter(
+        common
+            .iter()
+            .take(3)
+            .map(|view| words::shorten(&view.name(), 40).into_owned()),
+    );
+    let description = Description {
+        pattern: outline(views.iter().map(|(url, _)| url.path)),
+        evidence: format!("Each title is multiplied by {}.", words::list(&names, 3)),
+        disallow: common.iter().take(MOST_RULES).flat_map(safe).collect(),
+    };
+    vec![Suspect::new(description, rule)]
+}

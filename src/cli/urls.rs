@@ -1,0 +1,112 @@
+//! `botlog urls`: a row per bot and URL.
+
+use std::process::ExitCode;
+
+use super::export::ExportArgs;
+use super::source::Source;
+use crate::error::{Error, Result};
+use crate::export::{Columns, Sheet, Type, Value};
+use crate::http::Status;
+use crate::scan::Crawl;
+use crate::table::{BotId, Hit, Page, SHARDS, Shard, Trust};
+use crate::url::Pattern;
+
+/// Rows are sorted in runs of about this many, which bounds the memory.
+const RUN: usize = 1_000_000;
+
+const COLUMNS: Columns = &[
+    ("bot", Type::Text),
+    ("host", Type::Text),
+    ("url", Type::Text),
+    ("hits", Type::Count),
+    ("verified", Type::Count),
+    ("redirects", Type::Count),
+    ("errors", Type::Count),
+    ("bytes", Type::Count),
+    ("first_crawl", Type::Time),
+    ("last_crawl", Type::Time),
+    ("last_status", Type::Count),
+];
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Only URLs that match, as in robots.txt: /shop/*?color=
+    #[arg(long, value_name = "PATTERN")]
+    url: Vec<Pattern>,
+    #[command(flatten)]
+    export: ExportArgs,
+    #[command(flatten)]
+    source: Source,
+}
+
+pub(super) fn run(args: &Args) -> Result<ExitCode> {
+    let export = args.export.prepare(&args.source.logs)?;
+    let encoding = export.encoding.ok_or_else(|| {
+        Error::usage("a table of URLs has no raw lines; choose csv, jsonl or parquet")
+    })?;
+    let crawl = args.source.crawl(&args.source.options()?)?;
+    let wanted = |page: &Page<'_>| {
+        !page.url.text.is_empty()
+            && (args.url.is_empty()
+                || args
+                    .url
+                    .iter()
+                    .any(|pattern| pattern.matches(page.url.text)))
+    };
+    export.write(|out, blame| {
+        let mut sheet = Sheet::new(out, encoding, COLUMNS).map_err(blame)?;
+        let (mut run, mut pages): (Vec<Shard>, _) = (Vec::new(), 0);
+        for index in 0..SHARDS {
+            pages += run.push_mut(crawl.shard(index)?).pages().count();
+            if pages < RUN && index + 1 < SHARDS {
+                continue;
+            }
+            let all = run.iter().flat_map(Shard::pages).filter(wanted);
+            let mut rows: Vec<_> = all
+                .flat_map(|page| page.by_bot().map(move |(bot, hits)| (page, bot, hits)))
+                .collect();
+            rows.sort_unstable_by_key(|(page, bot, _)| {
+                (crawl.host(page.host), page.url.text, &crawl.bot(*bot).name)
+            });
+            rows.into_iter()
+                .try_for_each(|(page, bot, hits)| sheet.write(&row(&crawl, page, bot, hits)))
+                .map_err(blame)?;
+            (run, pages) = (Vec::new(), 0);
+        }
+        sheet.finish().map_err(blame)
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn row<'a>(
+    crawl: &'a Crawl,
+    page: Page<'a>,
+    bot: BotId,
+    hits: &[Hit],
+) -> [Value<'a>; COLUMNS.len()] {
+    let (first, last) = (hits[0], hits[hits.len() - 1]);
+    let answered = |test: fn(Status) -> bool| {
+        Value::Count(hits.iter().filter(|hit| test(hit.status)).count() as u64)
+    };
+    [
+        Value::text(&crawl.bot(bot).name),
+        Value::text(crawl.host(page.host).unwrap_or_default()),
+        Value::text(page.url.text),
+        Value::Count(hits.len() as u64),
+        Value::Count(
+            hits.iter()
+                .filter(|hit| hit.trust == Trust::Verified)
+                .count() as u64,
+        ),
+        answered(Status::is_redirect),
+        answered(Status::is_error),
+        Value::Count(
+            hits.iter()
+                .map(|hit| hit.bytes)
+                .fold(0, u64::saturating_add),
+        ),
+        Value::Time(crawl.zone.local(first.time)),
+        Value::Time(crawl.zone.local(last.time)),
+        Value::Count(last.status.0.into()),
+    ]
+}

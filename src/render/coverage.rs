@@ -1,0 +1,84 @@
+//! How much of the sitemap is crawled.
+
+use super::document::{Cell, Chapter, Column, Document};
+use crate::report::{CoveredPage, Report};
+use crate::words::{count, list, number, percent};
+
+pub(super) fn coverage(report: &Report, document: &mut Document<'_>) {
+    let Some(coverage) = &report.coverage else {
+        return;
+    };
+    let chapter = document.chapter("Sitemap coverage");
+    if coverage.listed == 0 {
+        return chapter.say("The sitemap lists no page on this log's hosts.");
+    }
+    let shares = coverage.by_bot.iter();
+    let shares = shares.map(|bot| format!("{} {}", bot.bot, percent(bot.crawled, coverage.listed)));
+    let shares = list(&Vec::from_iter(shares), 5);
+    chapter.say(format!(
+        "Search crawlers fetched {} of {} ({}){}{shares}.",
+        number(coverage.crawled),
+        count(coverage.listed, "listed page"),
+        percent(coverage.crawled, coverage.listed),
+        if shares.is_empty() { "" } else { ": " },
+    ));
+    if coverage.unverified_hits > 0 {
+        let share = percent(coverage.unverified_hits, coverage.hits);
+        chapter.say(format!(
+            "Of their requests, {share} are claims that are not verified."
+        ));
+    }
+    if coverage.disallowed > 0 {
+        let pages = count(coverage.disallowed, "unfetched page");
+        chapter.say(format!("robots.txt disallows {pages}."));
+    }
+    let pages = &coverage.uncrawled_pages;
+    chapter.table(
+        vec![Column::text("Not fetched")],
+        pages
+            .iter()
+            .map(|page| vec![Cell::url(page.host.as_deref(), &page.url)]),
+        coverage.uncrawled - pages.len() as u64,
+        "page",
+    );
+    table(
+        chapter,
+        "Listed, but an error or redirect",
+        &coverage.broken_pages,
+        coverage.broken,
+    );
+    let stale = &coverage.stalest_pages;
+    let stale = &stale[..stale.partition_point(|page| page.days_since_fetch > Some(0))];
+    table(chapter, "Longest since a fetch", stale, 0);
+    table(
+        chapter,
+        "Fetched, but not listed",
+        &coverage.unlisted_pages,
+        coverage.unlisted,
+    );
+}
+
+fn table(chapter: &mut Chapter<'_>, title: &'static str, pages: &[CoveredPage], total: u64) {
+    let columns = vec![
+        Column::text(title),
+        Column::number("Hits"),
+        Column::label("Status"),
+        Column::label("Last fetch"),
+        Column::number("Days since"),
+    ];
+    let rows = pages.iter().map(|page| {
+        vec![
+            Cell::url(page.host.as_deref(), &page.url),
+            Cell::count(page.hits),
+            page.status.map_or_else(Cell::none, Cell::text),
+            page.last.map_or_else(Cell::none, Cell::time),
+            page.days_since_fetch.map_or_else(Cell::none, Cell::text),
+        ]
+    });
+    chapter.table(
+        columns,
+        rows,
+        total.saturating_sub(pages.len() as u64),
+        "page",
+    );
+}

@@ -1,0 +1,72 @@
+//! The AI ledger.
+
+use std::cmp::Reverse;
+
+use super::document::{Cell, Column, Document};
+use crate::report::{AiOperator, Report};
+use crate::words::number;
+
+fn ratio(entry: &AiOperator) -> Cell {
+    match entry.crawl_to_refer {
+        _ if entry.fetches == 0 => Cell::none(),
+        None => Cell::text("no visits"),
+        Some(ratio @ ..10.0) => Cell::text(format!("{ratio:.1}")),
+        Some(ratio) => Cell::text(number(ratio.round() as u64)),
+    }
+}
+
+pub(super) fn ledger(report: &Report, document: &mut Document<'_>) {
+    let Some(ledger) = report.ai.as_ref().filter(|ledger| !ledger.is_empty()) else {
+        return;
+    };
+    let top = report.view.top;
+    let chapter = document.chapter("AI ledger");
+    let mut columns = vec![Column::text("Operator")];
+    columns.extend(
+        [
+            "Training",
+            "Search",
+            "For users",
+            "Bytes",
+            "Visits sent",
+            "Fetches per visit",
+        ]
+        .map(Column::number),
+    );
+    let rows = ledger.iter().take(top).map(|entry| {
+        let mut row = vec![Cell::text(&entry.operator)];
+        row.extend([entry.training, entry.search, entry.user_triggered].map(Cell::count));
+        row.extend([
+            Cell::size(entry.bytes),
+            Cell::count(entry.visits),
+            ratio(entry),
+        ]);
+        row
+    });
+    chapter.table(
+        columns,
+        rows,
+        ledger.len().saturating_sub(top) as u64,
+        "operator",
+    );
+
+    let mut pages: Vec<_> = ledger
+        .iter()
+        .flat_map(|entry| entry.fetched_pages.iter().map(move |page| (entry, page)))
+        .collect();
+    pages.sort_by_key(|(_, page)| Reverse(page.hits));
+    let columns = vec![
+        Column::text("Most fetched for users"),
+        Column::label("By"),
+        Column::number("Fetches"),
+    ];
+    let rows = pages.iter().take(top).map(|(entry, page)| {
+        vec![
+            Cell::url(page.host.as_deref(), &page.url),
+            Cell::text(&entry.operator),
+            Cell::count(page.hits),
+        ]
+    });
+    chapter.table(columns, rows, 0, "page");
+    chapter.say("A fetch is not a citation: the log cannot show whether an answer used the page. Visits are a floor, since apps often send no referrer.");
+}

@@ -1,0 +1,91 @@
+//! Who follows robots.txt, and what it says to AI bots.
+
+use super::document::{Block, Cell, Chapter, Column, Document};
+use crate::report::{Access, AiAccess, Disallowed, Report};
+use crate::words::list;
+
+pub(super) fn robots(report: &Report, document: &mut Document<'_>) {
+    let Some(robots) = &report.robots else {
+        return;
+    };
+    let chapter = document.chapter("robots.txt");
+    if robots.violations.is_empty() && robots.disallowed_today.is_empty() {
+        chapter.say("No crawler fetched what it disallows.");
+    }
+    if !robots.violations.is_empty() {
+        chapter.subheading("Fetched although disallowed");
+        table(chapter, &robots.violations, robots.violations_omitted);
+    }
+    if !robots.disallowed_today.is_empty() {
+        chapter.subheading("Would be disallowed today");
+        let why = robots
+            .date
+            .map_or("The file's date is unknown".into(), |date| {
+                let date = date.format("%-d %b %Y");
+                format!("The file dates from {date} and crawlers keep a copy for a day or more")
+            });
+        chapter.say(format!(
+            "{why}, so these requests may have been allowed when they were made. \
+             If the rules are older, give --robots-date."
+        ));
+        table(
+            chapter,
+            &robots.disallowed_today,
+            robots.disallowed_today_omitted,
+        );
+    }
+
+    chapter.subheading("AI bots");
+    let kinds = [
+        (Access::Allowed, "Allowed"),
+        (Access::Partly, "Allowed, but for some paths"),
+        (Access::Disallowed, "Disallowed"),
+    ];
+    let mut lines = Vec::new();
+    for (token_only, suffix) in [(false, ""), (true, " (tokens for AI training)")] {
+        for (access, label) in kinds {
+            let fits = |bot: &&AiAccess| bot.access == access && bot.token_only == token_only;
+            let names: Vec<_> = robots.ai.iter().filter(fits).map(name).collect();
+            if !names.is_empty() {
+                lines.push(format!(
+                    "{label}{suffix}: {}",
+                    list(&names, report.view.top)
+                ));
+            }
+        }
+    }
+    chapter.blocks.push(Block::List(lines));
+}
+
+fn name(bot: &AiAccess) -> String {
+    let ignores = bot.exempt && bot.access == Access::Disallowed;
+    format!(
+        "{}{}",
+        bot.name,
+        if ignores { " (may ignore it)" } else { "" }
+    )
+}
+
+fn table(chapter: &mut Chapter<'_>, rows: &[Disallowed], omitted: u64) {
+    let columns = vec![
+        Column::text("Bot"),
+        Column::text("Rule"),
+        Column::number("Line"),
+        Column::number("Hits"),
+        Column::number("Verified"),
+        Column::label("Last hit"),
+        Column::text("Example"),
+    ];
+    let rows = rows.iter().map(|row| {
+        vec![
+            Cell::text(&row.bot),
+            Cell::text(&row.rule),
+            Cell::text(row.line),
+            Cell::count(row.hits),
+            Cell::share(row.verified, row.hits),
+            Cell::time(row.last),
+            row.examples.first().map_or_else(Cell::none, Cell::text),
+        ]
+    });
+    chapter.table(columns, rows, omitted, "row");
+}

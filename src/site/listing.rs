@@ -1,0 +1,203 @@
+//! The addresses in one sitemap file, whatever its form.
+
+use std::io::Read;
+
+use encoding_rs::{Encoding, UTF_8};
+use flate2::read::MultiGzDecoder;
+use quick_xml::Reader;
+use quick_xml::escape::resolve_xml_entity;
+use quick_xml::events::{BytesRef, Event};
+
+use super::source::{self, LARGEST};
+use crate::words::{excerpt, number};
+
+const MOST_SITEMAPS: usize = 50_000;
+/// Sitemaps need five levels at most.
+const DEEPEST: usize = 64;
+/// How many rows of a table are read to find its separator and its column of URLs.
+const SAMPLE_ROWS: usize = 200;
+
+pub(super) enum Listing {
+    Pages(Vec<String>),
+    Index(Vec<String>),
+}
+
+impl Listing {
+    /// The error is a cause, to follow the file's name.
+    pub fn parse(mut bytes: Vec<u8>) -> Result<Self, String> {
+        if bytes.starts_with(b"\x1f\x8b") && bytes.len() as u64 <= LARGEST {
+            let packed = std::mem::take(&mut bytes);
+            MultiGzDecoder::new(&packed[..])
+                .take(LARGEST + 1)
+                .read_to_end(&mut bytes)
+                .map_err(|cause| format!("its gzip data is damaged ({cause})"))?;
+        }
+        if bytes.len() as u64 > LARGEST {
+            return Err("it is larger than the limit of 50 MB unpacked".into());
+        }
+        let (text, ..) = encoding(&bytes).decode(&bytes);
+        let text = text.trim_start();
+        if text.is_empty() {
+            Err("it is empty".into())
+        } else if source::is_binary(text.as_bytes()) {
+            Err("it is a binary file; save a spreadsheet as CSV".into())
+        } else if source::is_html(text.as_bytes()) {
+            Err("it is an HTML page".into())
+        } else if text.starts_with('<') {
+            xml(text)
+        } else {
+            table(text).map(Self::Pages)
+        }
+    }
+}
+
+/// A byte-order mark overrides this guess.
+fn encoding(bytes: &[u8]) -> &'static Encoding {
+    match bytes {
+        [(1..), 0, (1..), 0, ..] => encoding_rs::UTF_16LE,
+        [0, (1..), 0, (1..), ..] => encoding_rs::UTF_16BE,
+        _ if str::from_utf8(bytes).is_ok() => UTF_8,
+        _ => encoding_rs::WINDOWS_1252,
+    }
+}
+
+fn xml(text: &str) -> Result<Listing, String> {
+    let mut reader = Reader::from_str(text);
+    let broken = |position: u64, cause: String| {
+        let before = text.bytes().take(position as usize);
+        let line = 1 + before.filter(|&b| b == b'\n').count();
+        format!(
+            "its XML is broken at line {line}: {}",
+            excerpt(cause.as_bytes())
+        )
+    };
+    let (mut is_index, mut depth) = (None, 0);
+    let (mut addresses, mut address) = (Vec::new(), None::<String>);
+    loop {
+        let event = reader.read_event();
+        let event = event.map_err(|cause| broken(reader.error_position(), cause.to_string()))?;
+        if let (Event::Start(tag) | Event::Empty(tag), 0) = (&event, depth) {
+            is_index = Some(match tag.local_name().as_ref() {
+                b"urlset" => false,
+                b"sitemapindex" => true,
+                other => {
+                    let root = excerpt(other);
+                    return Err(format!(
+                        "it starts with <{root}>, not <urlset> or <sitemapindex>"
+                    ));
+                }
+            });
+        }
+        match (event, &mut address) {
+            (Event::Start(_), _) if depth == DEEPEST => {
+                return Err(format!("its XML nests deeper than {DEEPEST} levels"));
+            }
+            (Event::Start(tag), address) => {
+                depth += 1;
+                // The `loc` of an image or a video lies deeper.
+                *address = (depth == 3 && tag.local_name().as_ref() == b"loc").then(String::new);
+            }
+            (Event::End(_), address) => {
+                depth = depth.saturating_sub(1);
+                addresses.extend(address.take().map(|address| address.trim().to_owned()));
+            }
+            (Event::Text(part), Some(address)) => *address += &String::from_utf8_lossy(&part),
+            (Event::CData(part), Some(address)) => *address += &String::from_utf8_lossy(&part),
+            (Event::GeneralRef(name), Some(address)) => {
+                let resolved = character(&name).ok_or_else(|| {
+                    let name = String::from_utf8_lossy(&name);
+                    let cause = format!("the entity &{name}; is not one of XML's own");
+                    broken(reader.buffer_position(), cause)
+                });
+                address.push(resolved?);
+            }
+            (Event::Eof, _) if depth > 0 => return Err("its XML is cut short".into()),
+            (Event::Eof, _) => break,
+            _ => {}
+        }
+    }
+    match is_index {
+        None => Err("it has no <urlset> or <sitemapindex>".into()),
+        Some(true) if addresses.len() > MOST_SITEMAPS => Err(format!(
+            "it lists more than the limit of {} sitemaps",
+            number(MOST_SITEMAPS as u64)
+        )),
+        Some(true) => Ok(Listing::Index(addresses)),
+        Some(false) => Ok(Listing::Pages(addresses)),
+    }
+}
+
+/// Entities that the file declares are never expanded.
+fn character(name: &BytesRef<'_>) -> Option<char> {
+    let named = || {
+        resolve_xml_entity(str::from_utf8(name).ok()?)?
+            .chars()
+            .next()
+    };
+    name.resolve_char_ref().ok()?.or_else(named)
+}
+
+fn is_address(cell: &str) -> bool {
+    source::is_url(cell) || cell.starts_with('/')
+}
+
+fn rows(text: &str, separator: u8) -> impl Iterator<Item = csv::StringRecord> {
+    let reader = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All)
+        .delimiter(separator)
+        .from_reader(text.as_bytes());
+    reader.into_records().map_while(Result::ok)
+}
+
+/// A URL on each line, or in one column of a table. Rows without one are titles or totals.
+fn table(text: &str) -> Result<Vec<String>, String> {
+    let sample = || {
+        text.lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .take(SAMPLE_ROWS)
+    };
+    let Some((separator, column)) = layout(text) else {
+        let first = excerpt(sample().next().unwrap_or_default().as_bytes());
+        return Err(format!("it lists no URL, and starts with: {first}"));
+    };
+    // URLs hold commas and semicolons too. In a table, every row has the separator.
+    let is_list = column == 0
+        && sample().any(|line| is_address(line) && !line.contains(char::from(separator)));
+    Ok(if is_list {
+        let lines = text.lines().map(str::trim);
+        lines
+            .filter(|line| is_address(line))
+            .map(String::from)
+            .collect()
+    } else {
+        let cell = |row: csv::StringRecord| Some(row.get(column)?.to_owned());
+        rows(text, separator)
+            .filter_map(cell)
+            .filter(|cell| is_address(cell))
+            .collect()
+    })
+}
+
+/// The separator and column that give most addresses; then the separator that most rows have.
+fn layout(text: &str) -> Option<(u8, usize)> {
+    let mut best = None;
+    for separator in *b"\t;," {
+        let (mut addresses, mut split) = (Vec::<usize>::new(), 0);
+        for row in rows(text, separator).take(SAMPLE_ROWS) {
+            addresses.resize(addresses.len().max(row.len()), 0);
+            split += usize::from(row.len() > 1);
+            for (count, cell) in addresses.iter_mut().zip(&row) {
+                *count += usize::from(is_address(cell));
+            }
+        }
+        for (column, count) in addresses.into_iter().enumerate() {
+            if count > 0 && best.is_none_or(|(score, _)| (count, split) > score) {
+                best = Some(((count, split), (separator, column)));
+            }
+        }
+    }
+    best.map(|(_, layout)| layout)
+}

@@ -1,0 +1,45 @@
+//! What a site says about itself: its robots.txt and its sitemaps.
+
+mod group;
+mod listing;
+mod robots;
+mod sitemap;
+mod source;
+mod spelling;
+
+use crate::error::Result;
+use crate::time::Timestamp;
+
+pub(crate) use group::{Group, Rule};
+pub(crate) use robots::{Robots, RobotsFile};
+pub(crate) use sitemap::Sitemap;
+pub(crate) use spelling::split_address;
+
+/// Where the files are: each a path or a URL.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct SiteFiles {
+    pub robots: Option<String>,
+    /// Since when robots.txt has been as it is, if the user says so.
+    pub robots_date: Option<Timestamp>,
+    pub sitemaps: Vec<String>,
+}
+
+#[derive(Default)]
+pub(crate) struct Site {
+    pub robots: Option<RobotsFile>,
+    pub sitemap: Option<Sitemap>,
+}
+
+impl Site {
+    /// To be called before the scan, so that a bad file is refused at once.
+    pub fn load(files: &SiteFiles) -> Result<Self> {
+        let mut robots = files.robots.as_deref().map(RobotsFile::load).transpose()?;
+        if let Some(file) = &mut robots {
+            file.modified = files.robots_date.or(file.modified);
+        }
+        let sitemap = (!files.sitemaps.is_empty())
+            .then(|| Sitemap::load(&files.sitemaps))
+            .transpose()?;
+        Ok(Self { robots, sitemap })
+    }
+}

@@ -1,0 +1,70 @@
+//! Reading a file that is named by a path or a URL.
+
+use std::fs::File;
+use std::io::Read;
+use std::time::{Duration, UNIX_EPOCH};
+
+use crate::error::{Error, Result};
+use crate::time::Timestamp;
+use crate::verify::download;
+
+/// The most that a sitemap may hold, packed or not, and the most that is ever downloaded.
+pub(super) const LARGEST: u64 = 50 << 20;
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+pub(super) struct Content {
+    pub bytes: Vec<u8>,
+    /// Known only for an ordinary file: servers make up `Last-Modified` too often.
+    pub modified: Option<Timestamp>,
+}
+
+pub(super) fn is_url(name: &str) -> bool {
+    name.split_once("://").is_some_and(|(scheme, _)| {
+        scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https")
+    })
+}
+
+/// Reads a file up to one byte past `limit`, so that the caller can tell that there is more.
+pub(super) fn read(name: &str, limit: u64) -> Result<Content> {
+    if is_url(name) {
+        let bytes =
+            download(name, LARGEST, TIMEOUT).map_err(|error| Error::usage(error.to_string()))?;
+        return Ok(Content {
+            bytes,
+            modified: None,
+        });
+    }
+    let failed = |cause| Error::read(name, cause);
+    let file = File::open(name).map_err(failed)?;
+    let metadata = file.metadata().ok().filter(|metadata| metadata.is_file());
+    let modified = metadata
+        .and_then(|metadata| metadata.modified().ok())
+        .and_then(|time| time.duration_since(UNIX_EPOCH).ok())
+        .and_then(|age| u32::try_from(age.as_secs()).ok().map(Timestamp));
+    let mut bytes = Vec::new();
+    file.take(limit + 1)
+        .read_to_end(&mut bytes)
+        .map_err(failed)?;
+    Ok(Content { bytes, modified })
+}
+
+pub(super) fn is_binary(bytes: &[u8]) -> bool {
+    let start = &bytes[..bytes.len().min(1024)];
+    let odd = start
+        .iter()
+        .filter(|b| b.is_ascii_control() && !b.is_ascii_whitespace());
+    start.starts_with(b"\x1f\x8b") || odd.count() * 25 > start.len()
+}
+
+pub(super) fn is_html(bytes: &[u8]) -> bool {
+    let bytes = bytes
+        .strip_prefix(b"\xef\xbb\xbf")
+        .unwrap_or(bytes)
+        .trim_ascii_start();
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(1024)]).to_ascii_lowercase();
+    start.starts_with('<')
+        && !start.contains("<urlset")
+        && ["<!doctype html", "<html", "<head", "<body"]
+            .iter()
+            .any(|tag| start.contains(tag))
+}
