@@ -202,7 +202,8 @@ fn ignored(
     );
     if unverified > 0 {
         let share = percent(unverified, hits);
-        evidence += &format!(" {share} of them are not verified, and may be someone else's.");
+        evidence +=
+            &format!(" {share} of its requests are not verified, and may be someone else's.");
     }
     let fix = if turned_away {
         evidence += " It got only 4xx answers for /robots.txt, which mean that all is allowed.";

@@ -136,17 +136,20 @@ pub(super) fn errors(report: &Report, document: &mut Document<'_>) {
         "section",
     );
 
-    let mut columns = vec![Column::text("Redirected most")];
-    columns.extend(["All redirects", "Of search crawler hits"].map(Column::number));
+    let columns = vec![
+        Column::number("Redirects"),
+        Column::number("Of search crawler hits"),
+        Column::text("Most redirected URL"),
+    ];
     let rows = errors.redirects.iter().take(top).map(|redirects| {
         let example = Cell::url(
             redirects.host.as_deref(),
             redirects.examples.first().map_or("", String::as_str),
         );
         vec![
-            example,
             Cell::count(redirects.hits),
             Cell::share(redirects.hits, redirects.requests),
+            example,
         ]
     });
     chapter.table(

@@ -38,7 +38,7 @@ pub(super) fn robots(report: &Report, document: &mut Document<'_>) {
     chapter.subheading("AI bots");
     let kinds = [
         (Access::Allowed, "Allowed"),
-        (Access::Partly, "Allowed, but for some paths"),
+        (Access::Partly, "Allowed, except on some paths"),
         (Access::Disallowed, "Disallowed"),
     ];
     let mut lines = Vec::new();

@@ -1,7 +1,7 @@
 //! A document as text for a terminal or a mail.
 
 use anstyle::{AnsiColor, Style};
-use unicode_width::UnicodeWidthStr;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::document::{BRIEF_PASTE, Block, Content, Document, Table};
 use crate::report::{Finding, Severity};
@@ -41,6 +41,36 @@ impl Page {
     fn code(self, line: &str, margin: usize) -> String {
         let indent = " ".repeat(self.width.saturating_sub(line.width()).min(margin));
         self.wrap(line, &indent, "")
+    }
+
+    /// With a backslash at each break, a command can still be pasted into a shell. A shell joins
+    /// such lines even within a word, but not within quotes.
+    fn command(self, command: &str, margin: &str) -> String {
+        if command.contains(['\'', '"', '\\']) {
+            return format!("{margin}{command}");
+        }
+        let room = self.width.saturating_sub(2).max(margin.len() + 1);
+        let (mut text, mut used) = (margin.to_owned(), margin.len());
+        for (index, word) in command.split(' ').enumerate() {
+            if index > 0 {
+                text.push(' ');
+                used += 1;
+                if used + word.width() > room {
+                    used = room.saturating_sub(word.width()).min(margin.len() + 2);
+                    text += &format!("\\\n{}", " ".repeat(used));
+                }
+            }
+            for letter in word.chars() {
+                let width = letter.width().unwrap_or(0);
+                if used + width > room {
+                    text.push_str("\\\n");
+                    used = 0;
+                }
+                text.push(letter);
+                used += width;
+            }
+        }
+        text
     }
 
     fn wrap(self, text: &str, first: &str, others: &str) -> String {
@@ -122,23 +152,7 @@ fn finding(number: usize, finding: &Finding, brief: bool, page: Page) -> String 
         );
     }
     if let Some(command) = &finding.command {
-        // With a backslash at each break, it can still be pasted into a shell.
-        let lines = Page {
-            width: page.width - 2,
-            ..page
-        }
-        .wrap(command, &margin, "");
-        let lines: Vec<_> = lines.lines().collect();
-        let whole = lines
-            .join(" ")
-            .split_whitespace()
-            .eq(command.split_whitespace())
-            && !command.contains(['\'', '"']);
-        let broken = if whole {
-            lines.join(" \\\n")
-        } else {
-            format!("{margin}{}", inert(command))
-        };
+        let broken = page.command(&inert(command), &margin);
         text += &(page.paint(Style::new().dimmed(), &broken) + "\n");
     }
     text

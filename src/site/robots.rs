@@ -33,7 +33,8 @@ impl RobotsFile {
         } else if source::is_html(&bytes) {
             Some("it is an HTML page".into())
         } else {
-            let stray = robots.stray.as_ref();
+            // Crawlers skip records that they do not know, so a file of those allows everything.
+            let stray = robots.stray.as_ref().filter(|line| !is_record(line));
             stray.map(|line| format!("it has no User-agent line, and starts with: {line}"))
         };
         if let Some(fault) = fault {
@@ -199,6 +200,13 @@ impl Robots {
     pub fn is_truncated(&self) -> bool {
         self.truncated
     }
+}
+
+/// Whether a line has the form `name: value`, as a log line or a URL has not.
+fn is_record(line: &str) -> bool {
+    line.split_once(": ").is_some_and(|(name, _)| {
+        !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphabetic() || b == b'-')
+    })
 }
 
 /// Leaves out a byte-order mark, even a partial one, and all past the limit.

@@ -149,12 +149,7 @@ impl Sitemap {
         Ok(sitemap.finish())
     }
 
-    /// Whether it lists a URL of the hit table. Where either side names no host, any host will do.
-    pub fn lists(&self, host: Option<&str>, url: &str) -> bool {
-        self.find(host, url).is_some()
-    }
-
-    /// The page's position in [`Self::pages`].
+    /// The page's position in [`Self::pages`]. Where either side names no host, any host will do.
     pub fn find(&self, host: Option<&str>, url: &str) -> Option<usize> {
         let url = spelling::for_pages(url);
         let same = |page: usize| {

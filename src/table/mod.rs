@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::url;
 
 pub(crate) use row::{Actor, BotId, ClaimId, HostId, ReferrerId, Row};
-pub(crate) use shard::{Hit, Page, Shard, Standing, Trust, Visit};
+pub(crate) use shard::{Hit, Page, Shard, Standing, Trust};
 
 pub(crate) const SHARDS: usize = 256;
 /// The shards of URLs without a query and of those with one. Within either range URLs are spread

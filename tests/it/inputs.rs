@@ -10,9 +10,12 @@ fn pages(count: usize) -> String {
     log((0..count).map(|page| Line::googlebot(format!("/page/{page}"))))
 }
 
-/// A report without the part that names the files.
+/// A report without the parts that name the files.
 fn content(mut report: Value) -> Value {
     report["input"]["files"].take();
+    for finding in report["findings"].as_array_mut().unwrap() {
+        finding["command"].take();
+    }
     report
 }
 

@@ -50,6 +50,9 @@ fn robots_txt_and_the_sitemap_show_what_was_planted() {
         "2026-09-01",
         "--sitemap",
         sitemap,
+        // Some products were not fetched either, and the list would be cut.
+        "--top",
+        "20",
     ];
     let report = report(&committed(), &flags);
     let hits = count(|request| is_real(request, "Bytespider"));

@@ -107,10 +107,13 @@ impl Listed {
 
     /// Whether a URL is a page in its own right, rather than a file or another page with parameters.
     pub(super) fn might_list(&self, host: HostId, url: Url<'_>) -> bool {
-        let is_variant = || !self.lists_queries || self.find(host, Url::new(url.path)).is_some();
+        let is_variant = || {
+            url.text.contains('?')
+                && (!self.lists_queries || self.find(host, Url::new(url.path)).is_some())
+        };
         !url.text.is_empty()
             && url.is_document()
-            && !(url.text.contains('?') && is_variant())
+            && !is_variant()
             && !url.is_conventional()
             && !url.is_probe()
     }

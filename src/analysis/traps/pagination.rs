@@ -23,6 +23,8 @@ pub(super) const KIND: Kind = Kind {
 
 /// A series with this many URLs in the sample is judged alone. Shorter ones are judged together.
 const LONG_SERIES: usize = 24;
+/// Fewer different numbers than this show no trend.
+const FEWEST_NUMBERS: usize = 12;
 /// How widely the sizes of empty pages may spread; and how widely, where no early page is known.
 const SETTLED: f64 = 0.15;
 const IDENTICAL: f64 = 0.02;
@@ -86,7 +88,7 @@ fn last_word(series: &str) -> &str {
 
 fn detect(site: &Site<'_>) -> Vec<Suspect> {
     let keys = site.keys.iter().filter(|key| {
-        key.values.len() >= LONG_SERIES
+        key.values.len() >= FEWEST_NUMBERS
             && matches!(key.hint, None | Some(Role::Page))
             && key.is_numeric()
     });
@@ -177,7 +179,9 @@ fn last_page(
     counts_pages: bool,
 ) -> Option<u64> {
     pages.sort_by_key(|page| page.number);
-    if pages.chunk_by(|a, b| a.number == b.number).count() < LONG_SERIES {
+    if pages.len() < LONG_SERIES
+        || pages.chunk_by(|a, b| a.number == b.number).count() < FEWEST_NUMBERS
+    {
         return None;
     }
     let late = &pages[pages.len() * 2 / 3..];

@@ -49,7 +49,9 @@ fn tracks(site: &Site<'_>, key: &Key<'_>) -> bool {
     }
     // The pages of one listing may well be of one size.
     let counts_pages = key.is_numeric() && key.reuse() > MOST_REUSE;
-    if !named && (key.hint.is_some() || counts_pages) {
+    // One letter names no source. It is a choice, such as the column that a listing is sorted by.
+    let is_choice = || key.mostly(|value| value.len() == 1);
+    if !named && (key.hint.is_some() || counts_pages || is_choice()) {
         return false;
     }
     if key.paths() < MANY_PAGES {

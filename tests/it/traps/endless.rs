@@ -62,8 +62,8 @@ fn two_causes_have_two_ids_and_no_disallow() {
     assert_eq!(
         found,
         [
-            ("trap.pagination.forum.start", Some(295)),
-            ("trap.pagination.blog.page", Some(288))
+            ("trap.pagination:forum.start", Some(295)),
+            ("trap.pagination:blog.page", Some(288))
         ]
     );
     assert!(

@@ -156,6 +156,13 @@ fn joined_in_a_value(site: &mut Site) {
     });
 }
 
+fn pairs_in_a_value(site: &mut Site) {
+    let key = site.name("filter");
+    shop(site, 1, |_, listing, chosen| {
+        format!("{listing}?{key}={}", join(&chosen, "%3A", "%3B"))
+    });
+}
+
 fn repeated_key(site: &mut Site) {
     let key = site.name("filter");
     shop(site, 1, |_, listing, chosen| {
@@ -168,4 +175,4 @@ fn repeated_key(site: &mut Site) {
 
 forms!("trap.facets": in_query, all_at_once, shuffled_and_paged, behind_one_script, named_segments,
     shuffled_named_segments, alternating_segments, bare_segments, shuffled_bare_segments, two_segments_at_a_fixed_depth, list_in_a_segment,
-    list_in_a_value, joined_in_a_segment, joined_in_a_value, repeated_key);
+    list_in_a_value, pairs_in_a_value, joined_in_a_segment, joined_in_a_value, repeated_key);

@@ -126,5 +126,23 @@ fn combine<'a>(texts: impl Iterator<Item = &'a str>, named: bool) -> bool {
     named
         || share(long - sets.len(), long) >= REORDERED_SHARE
         || (share_of(firsts.keys(), |word| lasts.contains(word)) >= 0.5
-            && exclude_each_other(&lists))
+            && (exclude_each_other(&lists) || fall_into_menus(&lists)))
+}
+
+/// Whether the words can be dealt into as many menus as the longest list has words, with each list
+/// taking from the menus in order. This shows in a crawl too small for most pairs to have met.
+fn fall_into_menus(lists: &[Vec<&str>]) -> bool {
+    const MOST_MENUS: usize = 12;
+    let longest = lists.iter().map(Vec::len).max().unwrap_or(0);
+    if !(4..=MOST_MENUS).contains(&longest) {
+        return false;
+    }
+    let steps: HashSet<&[&str]> = lists.iter().flat_map(|list| list.windows(2)).collect();
+    // Each round keeps the words that end a chain one word longer.
+    let mut ends: HashSet<&str> = lists.iter().flatten().copied().collect();
+    for _ in 0..longest {
+        let onward = steps.iter().filter(|step| ends.contains(step[0]));
+        ends = onward.map(|step| step[1]).collect();
+    }
+    ends.is_empty()
 }

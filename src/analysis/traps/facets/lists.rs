@@ -10,7 +10,9 @@ use crate::url::{Url, is_number};
 use crate::words;
 
 /// `-` and `_` need more evidence, and are left to [`super::joined`].
-const SEPARATORS: &[&str] = &[",", "%2C", "%2c", "|", "%7C", "%7c", "~", "--", "+", "%2B"];
+const SEPARATORS: &[&str] = &[
+    ",", "%2C", "%2c", "|", "%7C", "%7c", "%3B", "%3b", "~", "--", "+", "%2B",
+];
 /// Lists of one length are records, such as coordinates.
 const MOST_OF_ONE_LENGTH: f64 = 0.85;
 /// The share of the lists that must have three items or more.
