@@ -129,8 +129,8 @@ fn combine<'a>(texts: impl Iterator<Item = &'a str>, named: bool) -> bool {
             && (exclude_each_other(&lists) || fall_into_menus(&lists)))
 }
 
-/// Whether the words can be dealt into as many menus as the longest list has words, with each list
-/// taking from the menus in order. This shows in a crawl too small for most pairs to have met.
+/// Whether the words can be dealt into a few menus, with each list taking from the menus in order.
+/// This shows in a crawl too small for most pairs to have met.
 fn fall_into_menus(lists: &[Vec<&str>]) -> bool {
     const MOST_MENUS: usize = 12;
     let longest = lists.iter().map(Vec::len).max().unwrap_or(0);
@@ -140,7 +140,8 @@ fn fall_into_menus(lists: &[Vec<&str>]) -> bool {
     let steps: HashSet<&[&str]> = lists.iter().flat_map(|list| list.windows(2)).collect();
     // Each round keeps the words that end a chain one word longer.
     let mut ends: HashSet<&str> = lists.iter().flatten().copied().collect();
-    for _ in 0..longest {
+    // No list need use every menu.
+    for _ in 0..MOST_MENUS.min(2 * longest) {
         let onward = steps.iter().filter(|step| ends.contains(step[0]));
         ends = onward.map(|step| step[1]).collect();
     }
