@@ -22,6 +22,7 @@ const TABLE_MEMORY: usize = 320 << 20;
 /// The settings of [`analyse`]. The default is what `botlog LOG` does.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    pub(crate) reading: crate::format::Settings,
     pub(crate) filter: Filter,
     pub(crate) zone: Zone,
     pub(crate) view: View,
@@ -76,6 +77,35 @@ impl Options {
     /// If there is no such zone.
     pub fn time_zone(mut self, zone: &str) -> Result<Self> {
         self.zone = zone.parse().map_err(Error::usage)?;
+        Ok(self)
+    }
+
+    /// A format's name, or an nginx `log_format` or Apache `LogFormat` string; detected by default.
+    ///
+    /// # Errors
+    /// If `format` is neither.
+    pub fn log_format(mut self, format: &str) -> Result<Self> {
+        self.reading.format = Some(format.parse().map_err(Error::usage)?);
+        Ok(self)
+    }
+
+    /// The JSON key or CSV column that holds a role, such as `agent`. May be called several times.
+    ///
+    /// # Errors
+    /// If there is no such role.
+    pub fn field(mut self, role: &str, key: &str) -> Result<Self> {
+        self.reading
+            .fields
+            .push(format!("{role}={key}").parse().map_err(Error::usage)?);
+        Ok(self)
+    }
+
+    /// The zone of logged times that state none; UTC by default.
+    ///
+    /// # Errors
+    /// If there is no such zone.
+    pub fn log_time_zone(mut self, zone: &str) -> Result<Self> {
+        self.reading.zone = Some(zone.parse().map_err(Error::usage)?);
         Ok(self)
     }
 
@@ -138,6 +168,8 @@ impl Options {
     pub(crate) fn scan(&self, inputs: Inputs, progress: Option<Progress>) -> Scan {
         Scan {
             inputs,
+            reading: self.reading.clone(),
+            copies: Default::default(),
             filter: self.filter.clone(),
             zone: self.zone,
             catalogue: Catalogue::builtin(),

@@ -7,11 +7,6 @@ use crate::words::{count, list, percent};
 
 const REJECTIONS_SHOWN: usize = 5;
 
-const ADD_USER_AGENT: &str =
-    "Log the User-Agent header, as the combined format does. For Apache, then for nginx:
-LogFormat \"%h %l %u %t \\\"%r\\\" %>s %b \\\"%{Referer}i\\\" \\\"%{User-Agent}i\\\"\" combined
-access_log /var/log/nginx/access.log combined;";
-
 pub(super) fn account(crawl: &Crawl, bots: &[BotRow]) -> Input {
     let sum = |field: fn(&FileSummary) -> u64| crawl.files.iter().map(field).sum();
     let known = |time| (!crawl.span.is_empty()).then(|| crawl.zone.local(time));
@@ -101,7 +96,7 @@ fn no_user_agent(crawl: &Crawl) -> Option<Finding> {
         ),
         evidence: format!("None of its {} says who sent it.", count(hits, "request")),
         hits,
-        fix: ADD_USER_AGENT.into(),
+        fix: crate::format::how_to_log_agents(&blind.first()?.format).into(),
         ..Finding::new(
             "log.no-user-agent",
             None,

@@ -8,9 +8,38 @@ use clap::builder::FalseyValueParser;
 use ipnetwork::IpNetwork;
 
 use crate::error::{Error, Result};
+use crate::format::{self, DateOrder, FieldChoice, FormatChoice};
 use crate::options::Options;
 use crate::time::{Moment, Zone};
 use crate::verify::{Settings, TrustedProxy};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading")]
+pub(super) struct ReadArgs {
+    /// A format's name, or an nginx log_format or Apache LogFormat string [default: detected]
+    #[arg(long, value_name = "FORMAT")]
+    log_format: Option<FormatChoice>,
+    /// The JSON key or CSV column of a role, as in agent=browser; may repeat
+    #[arg(long, value_name = "ROLE=KEY")]
+    field: Vec<FieldChoice>,
+    /// The zone of logged times that state none [default: UTC]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    log_tz: Option<Zone>,
+    /// Whether the day or the month comes first in 03/02/2026
+    #[arg(long, value_name = "ORDER")]
+    date_order: Option<DateOrder>,
+}
+
+impl ReadArgs {
+    pub fn settings(&self) -> format::Settings {
+        format::Settings {
+            format: self.log_format.clone(),
+            fields: self.field.clone(),
+            zone: self.log_tz,
+            date_order: self.date_order,
+        }
+    }
+}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]

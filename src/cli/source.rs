@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::args::{FilterArgs, VerifyArgs};
+use super::args::{FilterArgs, ReadArgs, VerifyArgs};
 use super::tell;
 use crate::error::{Error, Result};
 use crate::input::Inputs;
@@ -18,9 +18,11 @@ const WORTH_A_BAR: u64 = 20 << 20;
 
 #[derive(clap::Args)]
 pub(super) struct Source {
-    /// Log files, folders of them, or - for standard input; gzip is unpacked
+    /// Log files, folders of them, or - for standard input; archives are unpacked
     #[arg(value_name = "LOG")]
     pub logs: Vec<PathBuf>,
+    #[command(flatten)]
+    read: ReadArgs,
     #[command(flatten)]
     filter: FilterArgs,
     #[command(flatten)]
@@ -31,6 +33,7 @@ impl Source {
     pub fn options(&self) -> Result<Options> {
         self.filter.apply(Options {
             verify: self.verify.settings(),
+            reading: self.read.settings(),
             ..Options::default()
         })
     }

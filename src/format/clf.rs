@@ -37,10 +37,7 @@ impl Clf {
             ..Request::default()
         };
         if !prefix::read(before, &mut request) {
-            return Err(Mismatch {
-                expected: "a client address",
-                remaining: line.len(),
-            });
+            return Err(Mismatch::at("a client address", line));
         }
         // Gandi puts `(0 s)` here.
         let aside = opt((byte(b'('), take_until(") "), byte(b')'), byte(b' ')));
@@ -126,7 +123,7 @@ fn bracketed_time<'a>(line: &'a [u8], clock: &mut Clock) -> Result<Anchored<'a>,
             remaining -= open;
         }
     }
-    Err(Mismatch {
+    Err(Mismatch::At {
         expected: "a valid time such as [10/Oct/2026:13:55:36 +0000]",
         remaining,
     })
@@ -145,7 +142,7 @@ mod tests {
             bare_number: Some(Unit::Micros),
         };
         format
-            .parse(line.as_bytes(), &mut Clock::new(Default::default()))
+            .parse(line.as_bytes(), &mut Clock::default())
             .map(Request::into_owned)
     }
 
@@ -316,7 +313,7 @@ mod tests {
             .unwrap_err();
         assert_eq!(
             cut,
-            Mismatch {
+            Mismatch::At {
                 expected: "a user agent with its closing quote",
                 remaining: 18
             }

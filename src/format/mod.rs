@@ -2,18 +2,39 @@
 
 mod clf;
 mod clock;
+mod columns;
 mod detect;
+mod diagnose;
+mod directives;
 mod extras;
+mod fields;
+mod haproxy;
+mod json;
+mod keys;
+mod known;
+mod parser;
 mod prefix;
+mod reframe;
+mod role;
+mod spelling;
+mod stamp;
+mod template;
+#[cfg(test)]
+mod tests;
 mod text;
+mod wrapper;
 
 use std::borrow::Cow;
 
 use crate::http::{Micros, Status};
 use crate::time::Timestamp;
 
-pub(crate) use clock::Clock;
-pub(crate) use detect::{Layout, Unrecognised, tidy};
+use clock::Clock;
+
+pub(crate) use clock::DateOrder;
+pub(crate) use detect::{Layout, Unrecognised};
+pub(crate) use known::{FieldChoice, FormatChoice, Formats, Settings, how_to_log_agents};
+pub(crate) use parser::{Parser, tidy};
 
 /// A field of a line: borrowed, unless it had to be unescaped. Empty where the log has no value.
 pub(crate) type Field<'a> = Cow<'a, [u8]>;
@@ -64,18 +85,53 @@ pub(crate) enum Miss {
     Rejected(Mismatch),
 }
 
-/// Where a line stopped matching a format.
+/// Why a line does not fit a format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Mismatch {
-    pub expected: &'static str,
-    /// How many bytes of the line were left at that point.
-    pub remaining: usize,
+pub(crate) enum Mismatch {
+    /// It stopped matching with this many bytes left.
+    At {
+        expected: &'static str,
+        remaining: usize,
+    },
+    /// It has the right layout, but lacks this or has it in a form that cannot be read.
+    Value(&'static str),
 }
 
 impl Mismatch {
+    fn at(expected: &'static str, rest: &[u8]) -> Self {
+        Self::At {
+            expected,
+            remaining: rest.len(),
+        }
+    }
+
+    fn remaining(self) -> usize {
+        match self {
+            Self::At { remaining, .. } => remaining,
+            Self::Value(_) => 0,
+        }
+    }
+
+    /// The one that got further into the line, or else this.
+    fn further(self, other: Self) -> Self {
+        if other.remaining() < self.remaining() {
+            other
+        } else {
+            self
+        }
+    }
+
     pub fn describe(self, line: &[u8]) -> String {
-        let column = line.len().saturating_sub(self.remaining) + 1;
-        format!("expected {} at column {column}", self.expected)
+        match self {
+            Self::At {
+                expected,
+                remaining,
+            } => {
+                let column = line.len().saturating_sub(remaining) + 1;
+                format!("expected {expected} at column {column}")
+            }
+            Self::Value(expected) => format!("expected {expected} in a form that botlog knows"),
+        }
     }
 }
 

@@ -36,10 +36,9 @@ pub(super) fn expect<'a, T>(
     expected: &'static str,
     mut parser: impl Parser<&'a [u8], Output = T, Error = NoMatch>,
 ) -> Result<(&'a [u8], T), Mismatch> {
-    parser.parse(input).map_err(|_| Mismatch {
-        expected,
-        remaining: input.len(),
-    })
+    parser
+        .parse(input)
+        .map_err(|_| Mismatch::at(expected, input))
 }
 
 /// One given byte.
@@ -105,12 +104,33 @@ pub(super) fn hex_byte(digits: &[u8]) -> Option<u8> {
     Some((digit(0)? * 16 + digit(1)?) as u8)
 }
 
-/// Undoes Apache's and nginx's escapes: `\"`, `\\`, `\n`, `\xHH`.
+/// The UTF-16 unit of `\uHHHH`.
+fn code_unit(text: &[u8]) -> Option<u16> {
+    let digits = text.strip_prefix(b"\\u")?;
+    Some(u16::from_be_bytes([
+        hex_byte(digits)?,
+        hex_byte(digits.get(2..)?)?,
+    ]))
+}
+
+/// Undoes the escapes of Apache, nginx and JSON: `\"`, `\\`, `\n`, `\xHH`, `\uHHHH`.
 pub(super) fn unescape(mut text: &[u8]) -> Vec<u8> {
     let mut plain = Vec::with_capacity(text.len());
     while let Some((&first, rest)) = text.split_first() {
+        if let Some(unit) = code_unit(text) {
+            let units = std::iter::once(unit).chain(code_unit(&text[6..]));
+            let character = char::decode_utf16(units)
+                .next()
+                .and_then(Result::ok)
+                .unwrap_or(char::REPLACEMENT_CHARACTER);
+            plain.extend(character.encode_utf8(&mut [0; 4]).bytes());
+            text = &text[6 * character.len_utf16()..];
+            continue;
+        }
         let (value, length) = match (first, rest) {
-            (b'\\', [literal @ (b'"' | b'\\'), ..]) => (*literal, 2),
+            (b'\\', [b'b', ..]) => (8, 2),
+            (b'\\', [b'f', ..]) => (12, 2),
+            (b'\\', [literal @ (b'"' | b'\\' | b'/'), ..]) => (*literal, 2),
             (b'\\', [b'n', ..]) => (b'\n', 2),
             (b'\\', [b'r', ..]) => (b'\r', 2),
             (b'\\', [b't', ..]) => (b'\t', 2),
@@ -161,6 +181,19 @@ pub(super) enum Unit {
     Millis,
     Micros,
     Nanos,
+    /// Caddy writes either, and no response takes 10,000 seconds or as few nanoseconds.
+    SecondsOrNanos,
+}
+
+impl Unit {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Seconds | Self::SecondsOrNanos => "seconds",
+            Self::Millis => "milliseconds",
+            Self::Micros => "microseconds",
+            Self::Nanos => "nanoseconds",
+        }
+    }
 }
 
 /// A response time in `unit`, unless it names its own (`6.3ms`). Negative values mean none.
@@ -175,13 +208,15 @@ pub(super) fn duration(text: &[u8], unit: Unit) -> Option<Micros> {
         "ns" => Unit::Nanos,
         _ => return None,
     };
+    let value: f64 = number.parse().ok().filter(|value| *value >= 0.0)?;
     let scale = match unit {
-        Unit::Seconds => 1e6,
+        Unit::SecondsOrNanos if value >= 1e4 => 1e-3,
+        Unit::Seconds | Unit::SecondsOrNanos => 1e6,
         Unit::Millis => 1e3,
         Unit::Micros => 1.0,
         Unit::Nanos => 1e-3,
     };
-    let value: f64 = number.parse().ok().filter(|value| *value >= 0.0)?;
+
     Some(Micros((value * scale).round() as u32))
 }
 

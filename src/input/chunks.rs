@@ -3,11 +3,14 @@
 use std::io::{self, Read};
 
 use memchr::{memchr_iter, memrchr};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// Trap URLs are long, so lines up to this length are kept.
 pub(crate) const MAX_LINE: usize = 1 << 20;
 /// Small enough to stay in a core's cache between being read and being parsed.
 const CHUNK: usize = 256 * 1024;
+
+const SAMPLED: usize = 4096;
 
 /// Whole lines. A line longer than [`MAX_LINE`] is cut, but stays longer than that.
 #[derive(Debug, Default)]
@@ -48,6 +51,7 @@ pub(crate) struct Chunks<R> {
     /// The start of a line whose end has not been read yet.
     carry: Vec<u8>,
     next_line: u64,
+    fingerprint: u64,
     ended: bool,
     /// What ended the stream early. The lines before it have been delivered.
     pub failure: Option<io::Error>,
@@ -59,6 +63,7 @@ impl<R: Read> Chunks<R> {
             reader,
             carry: Vec::new(),
             next_line: 1,
+            fingerprint: 0,
             ended: false,
             failure: None,
         }
@@ -90,7 +95,17 @@ impl<R: Read> Chunks<R> {
         }
         chunk.first_line = self.next_line;
         self.next_line += memchr_iter(b'\n', chunk.text()).count() as u64;
+        let text = chunk.text();
+        let end = &text[text.len().saturating_sub(SAMPLED)..];
+        let sampled = if chunk.first_line == 1 { text } else { end };
+        self.fingerprint =
+            xxh3_64_with_seed(sampled, self.fingerprint.wrapping_add(text.len() as u64));
         chunk.length > 0
+    }
+
+    /// A hash of the first chunk and of every other's length and end, which tells logs apart.
+    pub fn fingerprint(&self) -> u64 {
+        self.fingerprint
     }
 
     fn read_more(&mut self, chunk: &mut Chunk) {

@@ -1,9 +1,13 @@
 //! Finding logs and reading them as chunks of whole lines.
 
+mod archive;
 mod chunks;
 mod discover;
+mod peek;
 mod unpack;
 
+pub(crate) use archive::OFFICE_MAGIC;
 pub(crate) use chunks::{Chunk, Chunks, MAX_LINE};
 pub(crate) use discover::{Input, Inputs};
+pub(crate) use peek::Peek;
 pub(crate) use unpack::{Progress, Stream};

@@ -37,6 +37,9 @@ use tally::{Tally, Totals};
 #[derive(Clone)]
 pub(crate) struct Scan {
     pub inputs: Inputs,
+    pub reading: crate::format::Settings,
+    /// Logs to pass over, each with the name of the one that it repeats.
+    pub copies: foldhash::HashMap<summary::FileId, String>,
     pub filter: Filter,
     pub zone: Zone,
     pub catalogue: &'static Catalogue,
@@ -60,6 +63,18 @@ impl Scan {
         };
         let tallies: Vec<_> = (0..rayon::current_num_threads()).map(tally).collect();
         let (files, mut notes) = Reader::new(self, &tallies).read_all()?;
+
+        // A copy shows only once it has been read, and is rare enough to start again for.
+        let copies = summary::copies(&files);
+        if !copies.is_empty() && self.copies.is_empty() && self.inputs.length().is_some() {
+            drop(tallies);
+            drop(table);
+            return Self {
+                copies,
+                ..self.clone()
+            }
+            .run(verifier);
+        }
 
         let mut totals = Totals::default();
         for tally in tallies {

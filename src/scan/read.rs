@@ -9,13 +9,12 @@ use rayon::prelude::*;
 use super::Scan;
 use super::summary::{FileId, FileSummary, Lines, Rejection};
 use crate::error::{Error, Fault, Result};
-use crate::format::{Clock, Layout, Miss, Request, Unrecognised, tidy};
+use crate::format::{Formats, Layout, Miss, Parser, Request, Unrecognised, tidy};
 use crate::input::{Chunk, Chunks, Input, MAX_LINE, Stream};
-use crate::time::Zone;
+
 use crate::words;
 
-/// How far into a file to look for its first request.
-const PATIENCE: usize = 4 << 20;
+const ERROR_LOG: &str = "an error log";
 
 pub(super) enum Fate {
     Counted,
@@ -30,16 +29,19 @@ pub(super) trait Sink: Send {
 enum Outcome {
     Read {
         summary: FileSummary,
-        assumption: Option<&'static str>,
+        assumptions: Vec<String>,
     },
     Passed {
         name: String,
-        why: &'static str,
+        why: String,
     },
+    /// The same text as another log's, with the note that says so.
+    Copy(String),
 }
 
 pub(super) struct Reader<'a, S> {
     scan: &'a Scan,
+    formats: Formats,
     /// One per thread; or just one, which then gets the requests in the order of the input.
     sinks: &'a [Mutex<S>],
     spare: Mutex<Vec<Chunk>>,
@@ -55,6 +57,7 @@ impl<'a, S: Sink> Reader<'a, S> {
     pub fn new(scan: &'a Scan, sinks: &'a [Mutex<S>]) -> Self {
         Self {
             scan,
+            formats: Formats::new(&scan.reading),
             sinks,
             spare: Mutex::default(),
             queued: AtomicUsize::new(0),
@@ -79,32 +82,56 @@ impl<'a, S: Sink> Reader<'a, S> {
         };
         let outcomes = self.failure.take().map_or(outcomes, Err)?;
 
-        let (mut files, mut passed, mut assumptions) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let (mut files, mut passed, mut remarks) = (Vec::new(), Vec::new(), BTreeSet::new());
         for outcome in outcomes.into_iter().flatten() {
             match outcome {
                 Outcome::Read {
                     summary,
-                    assumption,
+                    assumptions,
                 } => {
-                    assumptions.extend(assumption);
+                    remarks.extend(assumptions);
                     files.push(summary);
                 }
-                Outcome::Passed { name, why } => passed.push(format!("{name} ({why})")),
+                Outcome::Passed { name, why } => passed.push((name, why)),
+                Outcome::Copy(note) => drop(remarks.insert(note)),
             }
         }
-        let skipped = format!("Skipped {}.", words::list(&passed, 10));
-        if files.is_empty() {
+        let brief = |(name, why): &(String, String)| {
+            format!(
+                "{name} ({})",
+                if why == ERROR_LOG {
+                    why
+                } else {
+                    "not an access log"
+                }
+            )
+        };
+        let skipped = format!(
+            "Skipped {}.",
+            words::list(&Vec::from_iter(passed.iter().map(brief)), 10)
+        );
+        if files.iter().all(|file| file.format.is_empty()) {
             let given = words::list(&inputs.given, 5);
-            return Err(Fault::NoLogs(if passed.is_empty() {
-                given
-            } else {
-                format!("{given}. {skipped}")
-            })
-            .into());
+            if let Some((name, cause)) = files
+                .iter()
+                .find_map(|file| Some((&file.name, file.damage.as_deref()?)))
+            {
+                return Err(Error::read(name, std::io::Error::other(cause)));
+            }
+            match passed.iter().find(|(_, why)| why != ERROR_LOG) {
+                Some((name, why)) => {
+                    return Err(
+                        Fault::NoLogs(format!("{given}. {skipped}\n  {name}: {why}")).into(),
+                    );
+                }
+                None if !files.is_empty() => {}
+                None if passed.is_empty() => return Err(Fault::NoLogs(given).into()),
+                None => return Err(Fault::NoLogs(format!("{given}. {skipped}")).into()),
+            }
         }
         let mut notes = inputs.notes.clone();
         notes.extend((!passed.is_empty()).then_some(skipped));
-        notes.extend(assumptions.into_iter().map(String::from));
+        notes.extend(remarks);
         Ok((files, notes))
     }
 
@@ -125,86 +152,62 @@ impl<'a, S: Sink> Reader<'a, S> {
         let Stream {
             name,
             named,
-            packed,
+            layers,
             text,
         } = stream;
+        if let Some(original) = self.scan.copies.get(&file) {
+            return Ok(Outcome::Copy(format!(
+                "{name} is a copy of {original}, and was counted once."
+            )));
+        }
+        let (text, detected) = self.formats.open(text);
         let mut chunks = Chunks::new(text);
-        let (head, detected) = self.detect(&mut chunks);
         let mut summary = FileSummary {
+            id: file,
             name,
-            format: String::new(),
-            lines: Lines::default(),
-            damage: None,
+            ..FileSummary::default()
         };
-        let mut assumption = None;
+        let mut assumptions = Vec::new();
         match detected {
             Ok(layout) => {
-                summary.lines = self.parse_all(file, &layout, head, &mut chunks);
-                summary.format = layout.name().into();
-                assumption = layout.assumption();
+                summary.lines = self.parse_all(file, &layout, &mut chunks);
+                (summary.format, assumptions) = (layout.name, layout.assumptions);
             }
-            Err(unrecognised) => {
+            Err(Unrecognised::Empty) => {
+                let chunks = std::iter::from_fn(|| self.next_chunk(&mut chunks));
+                summary.lines.skipped = chunks.map(|chunk| chunk.lines().count() as u64).sum();
+            }
+            Err(Unrecognised::ErrorLog) => {
+                return Ok(Outcome::Passed {
+                    name: summary.name,
+                    why: ERROR_LOG.into(),
+                });
+            }
+            Err(Unrecognised::Ambiguous(why)) => {
+                return Err(Error::usage(format!("in {}, {why}", summary.name)));
+            }
+            Err(Unrecognised::Other(why)) => {
+                // If it was cut off within its first line, that is the thing to say.
+                self.next_chunk(&mut chunks);
                 let name = summary.name.clone();
-                match (unrecognised, chunks.failure.take()) {
-                    (_, Some(cause)) => return Err(Error::read(name, cause)),
-                    (Unrecognised::Empty, _) => {
-                        summary.lines.skipped =
-                            head.iter().map(|chunk| chunk.lines().count() as u64).sum();
-                    }
-                    (Unrecognised::ErrorLog, _) => {
-                        return Ok(Outcome::Passed {
-                            name,
-                            why: "an error log",
-                        });
-                    }
-                    (Unrecognised::Other(why), _) if named => {
-                        return Err(Fault::NotALog { name, why }.into());
-                    }
-                    (Unrecognised::Other(_), _) => {
-                        return Ok(Outcome::Passed {
-                            name,
-                            why: "not an access log",
-                        });
-                    }
+                match chunks.failure {
+                    None if named => return Err(Fault::NotALog { name, why }.into()),
+                    None => return Ok(Outcome::Passed { name, why }),
+                    Some(_) => {}
                 }
             }
         }
+        summary.fingerprint = chunks.fingerprint();
         match chunks.failure {
-            Some(cause) if !packed => return Err(Error::read(summary.name, cause)),
+            Some(cause) if layers == 0 || (named && summary.format.is_empty()) => {
+                return Err(Error::read(summary.name, cause));
+            }
             cause => summary.damage = cause.map(|cause| cause.to_string()),
         }
         Ok(Outcome::Read {
             summary,
-            assumption,
+            assumptions,
         })
-    }
-
-    /// Reads until a format shows, and returns the chunks that this took.
-    fn detect(
-        &self,
-        chunks: &mut Chunks<impl std::io::Read>,
-    ) -> (Vec<Chunk>, Result<Layout, Unrecognised>) {
-        let (mut head, mut seen, mut verdict) = (Vec::new(), 0, Unrecognised::Empty);
-        while let Some(chunk) = self.next_chunk(chunks) {
-            let detected = Layout::detect(chunk.text());
-            seen += chunk.text().len();
-            head.push(chunk);
-            match detected {
-                Ok(layout) => return (head, Ok(layout)),
-                Err(why) if matches!(verdict, Unrecognised::Empty) => verdict = why,
-                Err(_) => {}
-            }
-            if seen > PATIENCE {
-                if matches!(verdict, Unrecognised::Empty) {
-                    verdict = Unrecognised::Other(format!(
-                        "no request in its first {}",
-                        words::size(seen as u64)
-                    ));
-                }
-                break;
-            }
-        }
-        (head, Err(verdict))
     }
 
     fn next_chunk(&self, chunks: &mut Chunks<impl std::io::Read>) -> Option<Chunk> {
@@ -221,30 +224,29 @@ impl<'a, S: Sink> Reader<'a, S> {
     fn parse_all(
         &self,
         file: FileId,
-        layout: &Layout,
-        head: Vec<Chunk>,
+        layout: &Layout<'_>,
         chunks: &mut Chunks<impl std::io::Read>,
     ) -> Lines {
         let lines = Mutex::new(Lines::default());
-        let parse = |chunk: Chunk| {
-            match self.parse(file, layout, &chunk) {
+        let parse = |parser, chunk: Chunk| {
+            match self.parse(file, parser, &chunk) {
                 Ok(more) => lock(&lines).merge(more),
                 Err(error) => drop(self.failure.set(error)),
             }
             lock(&self.spare).push(chunk);
         };
+        let mut next_parser = layout.parser();
         rayon::in_place_scope(|scope| {
-            for chunk in head
-                .into_iter()
-                .chain(std::iter::from_fn(|| self.next_chunk(chunks)))
-            {
+            while let Some(chunk) = self.next_chunk(chunks) {
+                let parser = next_parser.clone();
+                next_parser.skim(chunk.text());
                 if self.queued.load(Ordering::Relaxed) >= 3 * (self.sinks.len() - 1) {
-                    parse(chunk);
+                    parse(parser, chunk);
                     continue;
                 }
                 self.queued.fetch_add(1, Ordering::Relaxed);
                 scope.spawn(|_| {
-                    parse(chunk);
+                    parse(parser, chunk);
                     self.queued.fetch_sub(1, Ordering::Relaxed);
                 });
             }
@@ -252,10 +254,10 @@ impl<'a, S: Sink> Reader<'a, S> {
         std::mem::take(&mut lock(&lines))
     }
 
-    fn parse(&self, file: FileId, layout: &Layout, chunk: &Chunk) -> Result<Lines> {
+    fn parse(&self, file: FileId, mut parser: Parser<'_>, chunk: &Chunk) -> Result<Lines> {
         let mut sink =
             lock(&self.sinks[rayon::current_thread_index().unwrap_or(0) % self.sinks.len()]);
-        let (mut lines, mut clock) = (Lines::default(), Clock::new(Zone::default()));
+        let mut lines = Lines::default();
         for (number, raw) in chunk.lines() {
             let line = tidy(raw);
             let rejection = |reason| Rejection {
@@ -267,7 +269,7 @@ impl<'a, S: Sink> Reader<'a, S> {
                 lines.reject(|| rejection("longer than the limit of 1 MiB".into()));
                 continue;
             }
-            match layout.parse(line, &mut clock) {
+            match parser.parse(number, raw) {
                 Ok(ref request) => {
                     lines.with_agent += u64::from(!request.agent.is_empty());
                     lines.span.include(request.time);

@@ -1,5 +1,7 @@
 //! The account of one file's lines.
 
+use foldhash::HashMap;
+
 use crate::time::Span;
 
 /// How many rejected lines of a file are kept to be shown.
@@ -60,12 +62,26 @@ impl Lines {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct FileSummary {
+    pub id: FileId,
+    /// Equal for logs with the same text.
+    pub fingerprint: u64,
     pub name: String,
     /// Empty for a file that holds no requests to tell it by.
     pub format: String,
     pub lines: Lines,
     /// Why the file could not be read to its end.
     pub damage: Option<String>,
+}
+
+/// The logs that repeat an earlier one, each with that one's name.
+pub(super) fn copies(files: &[FileSummary]) -> HashMap<FileId, String> {
+    let mut originals = HashMap::default();
+    let logs = files.iter().filter(|file| file.lines.requests > 0);
+    logs.filter_map(|file| {
+        let original = *originals.entry(file.fingerprint).or_insert(file);
+        (original.id != file.id).then(|| (file.id, original.name.clone()))
+    })
+    .collect()
 }

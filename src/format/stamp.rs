@@ -1,0 +1,398 @@
+//! The spellings of dates and times.
+
+use chrono::format::{Parsed as Pieces, StrftimeItems};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, TimeDelta, Utc};
+use nom::Parser;
+use nom::branch::alt;
+use nom::bytes::complete::{tag, tag_no_case, take_while_m_n};
+use nom::character::complete::{alpha1, digit1, one_of, space1};
+use nom::combinator::{opt, value, verify};
+use nom::sequence::{preceded, terminated};
+
+use super::text::{Parsed, byte, integer, no_match};
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] = [
+    "monday",
+    "tuesday",
+    "wednesday",
+    "thursday",
+    "friday",
+    "saturday",
+    "sunday",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Date {
+    Known(NaiveDate),
+    /// `03/02/2026`, read day first and month first.
+    Either(Option<NaiveDate>, Option<NaiveDate>),
+}
+
+/// Whatever a text says of an instant.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Stamp {
+    pub date: Option<Date>,
+    /// Seconds since midnight, and microseconds.
+    pub time: Option<(u32, u32)>,
+    /// Seconds east of UTC.
+    pub offset: Option<i32>,
+}
+
+/// A date, a time of day or both, which must be all of `text` apart from brackets.
+pub(super) fn whole(text: &[u8]) -> Option<Stamp> {
+    let inside = text
+        .strip_prefix(b"[")
+        .and_then(|text| text.strip_suffix(b"]"));
+    let (rest, stamp) = any(inside.unwrap_or(text).trim_ascii()).ok()?;
+    // Go adds the zone's name after its offset, and JavaScript adds it in brackets.
+    let is_zone_name = stamp.offset.is_some() && matches!(rest, [b' ', b'A'..=b'Z' | b'(', ..]);
+    (rest.is_empty() || is_zone_name).then_some(stamp)
+}
+
+pub(super) fn any(input: &[u8]) -> Parsed<'_, Stamp> {
+    let time_alone = (time_of_day, opt(offset)).map(|(time, offset)| Stamp {
+        date: None,
+        time: Some(time),
+        offset,
+    });
+    alt((dated, compact, number, time_alone, ctime)).parse(input)
+}
+
+/// A date, with its time if it has one.
+pub(super) fn dated(input: &[u8]) -> Parsed<'_, Stamp> {
+    let known = alt((
+        iso_date,
+        preceded(opt(weekday), alt((day_first_date, month_first_date))),
+    ));
+    let between = alt((
+        tag(" @ "),
+        tag(", "),
+        tag(" at "),
+        tag("T"),
+        tag(":"),
+        space1,
+    ));
+    (
+        alt((known.map(Date::Known), numeric_date)),
+        opt(preceded(between, (time_of_day, opt(offset)))),
+    )
+        .map(|(date, time)| Stamp {
+            date: Some(date),
+            time: time.map(|(time, _)| time),
+            offset: time.and_then(|(_, offset)| offset),
+        })
+        .parse(input)
+}
+
+/// RFC 3339, as collectors write it.
+pub(super) fn iso(input: &[u8]) -> Parsed<'_, Stamp> {
+    (iso_date, byte(b'T'), time_of_day, opt(offset))
+        .map(|(date, (), time, offset)| Stamp {
+            date: Some(Date::Known(date)),
+            time: Some(time),
+            offset,
+        })
+        .parse(input)
+}
+
+/// Syslog's `Feb 25 16:19:49`, in the latest year that does not put it in the future.
+pub(super) fn yearless(input: &[u8]) -> Parsed<'_, Stamp> {
+    let (rest, (month, _, day, _, time)) =
+        (month_name, space1, digits(1, 2), space1, time_of_day).parse(input)?;
+    let tomorrow = Utc::now().date_naive() + TimeDelta::days(1);
+    let mut dates =
+        (0..8).filter_map(|age| NaiveDate::from_ymd_opt(tomorrow.year() - age, month, day));
+    let date = dates.find(|date| *date <= tomorrow).map(Date::Known);
+    Ok((
+        rest,
+        Stamp {
+            date,
+            time: Some(time),
+            offset: None,
+        },
+    ))
+}
+
+/// A time in a strftime format, respelled so that [`any`] reads it.
+pub(super) fn strftime<'a>(format: &str, input: &'a [u8]) -> Option<(&'a [u8], String)> {
+    let text = input[..input.len().min(100)].utf8_chunks().next()?.valid();
+    let mut pieces = Pieces::new();
+    let rest =
+        chrono::format::parse_and_remainder(&mut pieces, text, StrftimeItems::new(format)).ok()?;
+    let spelled = match (pieces.timestamp(), pieces.to_datetime()) {
+        (Some(seconds), _) => seconds.to_string(),
+        (None, Ok(exact)) => exact.to_rfc3339(),
+        (None, Err(_)) => pieces.to_naive_datetime_with_offset(0).ok()?.to_string(),
+    };
+    Some((&input[text.len() - rest.len()..], spelled))
+}
+
+#[inline]
+fn digits<'a>(least: usize, most: usize) -> impl FnMut(&'a [u8]) -> Parsed<'a, u32> {
+    move |input| {
+        let digits = take_while_m_n(least, most, |b: u8| b.is_ascii_digit());
+        digits
+            .map_opt(|digits| integer(digits).map(|value| value as u32))
+            .parse(input)
+    }
+}
+
+/// The number, from one, of the name that a word of three letters or more abbreviates.
+fn name_among<'a>(names: &'static [&str]) -> impl FnMut(&'a [u8]) -> Parsed<'a, u32> {
+    move |input| {
+        let number = |word: &[u8]| {
+            let starts = |name: &&str| {
+                name.as_bytes()
+                    .get(..word.len())
+                    .is_some_and(|start| start.eq_ignore_ascii_case(word))
+            };
+            names
+                .iter()
+                .position(starts)
+                .filter(|_| word.len() >= 3)
+                .map(|index| index as u32 + 1)
+        };
+        terminated(alpha1.map_opt(number), opt(byte(b'.'))).parse(input)
+    }
+}
+
+fn month_name(input: &[u8]) -> Parsed<'_, u32> {
+    name_among(&MONTHS)(input)
+}
+
+fn weekday(input: &[u8]) -> Parsed<'_, ()> {
+    (name_among(&WEEKDAYS), opt(byte(b',')), space1)
+        .map(drop)
+        .parse(input)
+}
+
+fn day(input: &[u8]) -> Parsed<'_, u32> {
+    terminated(
+        digits(1, 2),
+        opt(alt((tag("st"), tag("nd"), tag("rd"), tag("th"), tag(".")))),
+    )
+    .parse(input)
+}
+
+fn year(input: &[u8]) -> Parsed<'_, i32> {
+    alt((digits(4, 4), digits(2, 2).map(|year| year + 2000)))
+        .map(|year| year as i32)
+        .parse(input)
+}
+
+/// `10/Oct/2000`, `10 October 2000`.
+fn day_first_date(input: &[u8]) -> Parsed<'_, NaiveDate> {
+    (
+        day,
+        one_of("/- "),
+        month_name,
+        opt(byte(b',')),
+        one_of("/- "),
+        year,
+    )
+        .map_opt(|(day, _, month, _, _, year)| NaiveDate::from_ymd_opt(year, month, day))
+        .parse(input)
+}
+
+/// `Oct 10, 2000`.
+fn month_first_date(input: &[u8]) -> Parsed<'_, NaiveDate> {
+    (
+        month_name,
+        space1,
+        day,
+        opt(byte(b',')),
+        space1,
+        digits(4, 4),
+    )
+        .map_opt(|(month, _, day, _, _, year)| NaiveDate::from_ymd_opt(year as i32, month, day))
+        .parse(input)
+}
+
+/// `2000-10-10` or `2000/10/10`.
+#[inline]
+fn iso_date(input: &[u8]) -> Parsed<'_, NaiveDate> {
+    (
+        digits(4, 4),
+        one_of("-/."),
+        digits(1, 2),
+        one_of("-/."),
+        digits(1, 2),
+    )
+        .map_opt(|(year, _, month, _, day)| NaiveDate::from_ymd_opt(year as i32, month, day))
+        .parse(input)
+}
+
+/// `03/02/2026`. Nobody puts the month first between dots.
+fn numeric_date(input: &[u8]) -> Parsed<'_, Date> {
+    let (rest, (first, mark, second, _, year)) = (
+        digits(1, 2),
+        one_of("/-."),
+        digits(1, 2),
+        one_of("/-."),
+        year,
+    )
+        .parse(input)?;
+    let month_first = NaiveDate::from_ymd_opt(year, first, second).filter(|_| mark != '.');
+    match (NaiveDate::from_ymd_opt(year, second, first), month_first) {
+        (None, None) => no_match(),
+        (Some(date), _) if mark == '.' || first == second => Ok((rest, Date::Known(date))),
+        (day_first, month_first) => Ok((rest, Date::Either(day_first, month_first))),
+    }
+}
+
+/// `Mon Mar  2 10:00:00 2026`, perhaps with a zone before the year.
+fn ctime(input: &[u8]) -> Parsed<'_, Stamp> {
+    (
+        opt(weekday),
+        month_name,
+        space1,
+        day,
+        space1,
+        time_of_day,
+        opt(offset),
+        space1,
+        digits(4, 4),
+    )
+        .map_opt(|(_, month, _, day, _, time, offset, _, year)| {
+            let date = Date::Known(NaiveDate::from_ymd_opt(year as i32, month, day)?);
+            Some(Stamp {
+                date: Some(date),
+                time: Some(time),
+                offset,
+            })
+        })
+        .parse(input)
+}
+
+/// `20260302`, `20260302100000`, `20260302T100000Z`.
+fn compact(input: &[u8]) -> Parsed<'_, Stamp> {
+    let two = || digits(2, 2);
+    let date = (
+        verify(digits(4, 4), |year| (1990..2100).contains(year)),
+        two(),
+        two(),
+    )
+        .map_opt(|(year, month, day)| NaiveDate::from_ymd_opt(year as i32, month, day));
+    let time = (opt(byte(b'T')), two(), two(), two())
+        .map_opt(|(_, hour, minute, second)| seconds(hour, minute, second));
+    let (rest, (date, time, offset)) = (date, opt(time), opt(offset)).parse(input)?;
+    if rest.first().is_some_and(u8::is_ascii_digit) {
+        return no_match();
+    }
+    Ok((
+        rest,
+        Stamp {
+            date: Some(Date::Known(date)),
+            time: time.map(|time| (time, 0)),
+            offset,
+        },
+    ))
+}
+
+/// Seconds to nanoseconds since 1970, told apart by their length, or a spreadsheet's days.
+fn number(input: &[u8]) -> Parsed<'_, Stamp> {
+    let (rest, (whole, micros)) = (digit1, opt(fraction)).parse(input)?;
+    let (Some(count), micros) = (integer(whole), u64::from(micros.unwrap_or(0))) else {
+        return no_match();
+    };
+    let (since_1970, offset) = match whole.len() {
+        5 if (32_874..73_051).contains(&count) => {
+            let seconds = (count - 25_569) * 86_400 + (micros * 86_400 + 500_000) / 1_000_000;
+            (seconds * 1_000_000, None)
+        }
+        9 | 10 => (count * 1_000_000 + micros, Some(0)),
+        12 | 13 => (count * 1000 + micros / 1000, Some(0)),
+        15 | 16 => (count, Some(0)),
+        18 | 19 => (count / 1000, Some(0)),
+        _ => return no_match(),
+    };
+    let Some(instant) = DateTime::from_timestamp_micros(since_1970 as i64) else {
+        return no_match();
+    };
+    let seconds = (instant.time() - NaiveTime::MIN).num_seconds() as u32;
+    let time = Some((seconds, instant.timestamp_subsec_micros()));
+    Ok((
+        rest,
+        Stamp {
+            date: Some(Date::Known(instant.date_naive())),
+            time,
+            offset,
+        },
+    ))
+}
+
+/// Millionths.
+fn fraction(input: &[u8]) -> Parsed<'_, u32> {
+    let millionths = |digits: &[u8]| {
+        let padded = digits.iter().chain([b'0'; 6].iter()).take(6);
+        padded.fold(0, |sum, digit| sum * 10 + u32::from(digit - b'0'))
+    };
+    preceded(byte(b'.'), digit1).map(millionths).parse(input)
+}
+
+/// A leap second passes for the next one.
+fn seconds(hour: u32, minute: u32, second: u32) -> Option<u32> {
+    (hour < 24 && minute < 60 && second <= 60).then_some(hour * 3600 + minute * 60 + second)
+}
+
+/// `13:55:36.123`, `1:55 PM`.
+fn time_of_day(input: &[u8]) -> Parsed<'_, (u32, u32)> {
+    // Java's loggers put a comma before the milliseconds.
+    let millis = preceded(byte(b','), digits(3, 3)).map(|millis| millis * 1000);
+    let second = opt((
+        preceded(byte(b':'), digits(2, 2)),
+        opt(alt((fraction, millis))),
+    ));
+    let half = alt((value(0, tag_no_case("am")), value(12, tag_no_case("pm"))));
+    let half = opt(preceded(opt(alt((tag(" "), tag("\u{202f}")))), half));
+    let (rest, (hour, (), minute, second, half)) =
+        (digits(1, 2), byte(b':'), digits(2, 2), second, half).parse(input)?;
+    let (second, micros) = second.unwrap_or_default();
+    // `amazon.example` may follow a time.
+    let (rest, hour) = match half {
+        Some(_) if rest.first().is_some_and(u8::is_ascii_alphanumeric) => {
+            let length = input.len() - rest.len() - 2;
+            (&input[input[..length].trim_ascii_end().len()..], hour)
+        }
+        Some(half) if hour <= 12 => (rest, hour % 12 + half),
+        _ => (rest, hour),
+    };
+    seconds(hour, minute, second).map_or_else(no_match, |seconds| {
+        Ok((rest, (seconds, micros.unwrap_or(0))))
+    })
+}
+
+/// Seconds east of UTC: `Z`, `UTC`, `+0530`, `-07:00`, `GMT+0100`.
+fn offset(input: &[u8]) -> Parsed<'_, i32> {
+    let numeric = || {
+        (
+            one_of("+-"),
+            digits(2, 2),
+            opt(preceded(opt(byte(b':')), digits(2, 2))),
+        )
+            .map_opt(|(sign, hours, minutes)| {
+                let seconds = seconds(hours, minutes.unwrap_or(0), 0)? as i32;
+                Some(if sign == '-' { -seconds } else { seconds })
+            })
+    };
+    let named = preceded(alt((tag("Z"), tag("UTC"), tag("GMT"))), opt(numeric()))
+        .map(|offset| offset.unwrap_or(0));
+    match preceded(opt(byte(b' ')), alt((numeric(), named))).parse(input)? {
+        ([next, ..], _) if next.is_ascii_alphanumeric() => no_match(),
+        found => Ok(found),
+    }
+}

@@ -1,0 +1,193 @@
+//! The files in zip and tar archives.
+
+use std::cell::Cell;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek};
+
+use super::Stream;
+use super::unpack::Visit;
+use crate::error::{Error, Result};
+
+pub(crate) const OFFICE_MAGIC: &[u8] = b"\xd0\xcf\x11\xe0";
+
+struct Archive<'a, 'v> {
+    name: &'a str,
+    layers: usize,
+    visit: Visit<'v>,
+}
+
+impl Archive<'_, '_> {
+    fn member(&mut self, path: &str, text: impl Read) -> Result<()> {
+        let is_hidden = |part: &str| {
+            part == "__MACOSX" || (part.starts_with('.') && !matches!(part, "." | ".."))
+        };
+        if path.ends_with('/') || path.split('/').any(is_hidden) {
+            return Ok(());
+        }
+        let name = format!("{}/{}", self.name, path.trim_start_matches("./"));
+        Stream {
+            name,
+            named: false,
+            layers: self.layers,
+            text: Box::new(text),
+        }
+        .unpack(self.visit)
+    }
+
+    /// Reports damage that lies in no one member.
+    fn damaged(&mut self, cause: io::Error) -> Result<()> {
+        let text = Box::new(Failing(Some(cause)));
+        (self.visit)(Stream {
+            name: self.name.into(),
+            named: false,
+            layers: self.layers,
+            text,
+        })
+    }
+}
+
+pub(super) fn tar(name: &str, layers: usize, text: impl Read, visit: Visit<'_>) -> Result<()> {
+    let (mut archive, mut tar) = (
+        Archive {
+            name,
+            layers,
+            visit,
+        },
+        tar::Archive::new(text),
+    );
+    tar.set_ignore_zeros(true);
+    let failed = Cell::new(false);
+    for entry in tar.entries().map_err(|cause| Error::read(name, cause))? {
+        match entry {
+            Ok(entry) if entry.header().entry_type().is_file() => {
+                let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+                archive.member(
+                    &path,
+                    Exact {
+                        missing: entry.size(),
+                        inner: entry,
+                        failed: &failed,
+                    },
+                )?;
+            }
+            Ok(_) => {}
+            Err(_) if failed.get() => break,
+            Err(cause) => return archive.damaged(cause),
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn zip(
+    name: &str,
+    named: bool,
+    layers: usize,
+    mut text: impl Read,
+    visit: Visit<'_>,
+) -> Result<()> {
+    let mut archive = Archive {
+        name,
+        layers,
+        visit,
+    };
+    // Its directory is at its end, and it may come from a pipe or another archive.
+    let mut copy = tempfile::tempfile().map_err(Error::scratch)?;
+    let copied = io::copy(&mut text, &mut copy);
+    if let Err(cause) = copied
+        && matches!(
+            cause.kind(),
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
+        )
+    {
+        return Err(Error::scratch(cause));
+    }
+    let Ok(mut zip) = zip::ZipArchive::new(BufReader::new(&copy)) else {
+        salvage(&mut archive, &copy)?;
+        return archive.damaged(io::Error::other("the end of the zip file is missing"));
+    };
+    if zip.index_for_name("xl/workbook.xml").is_some() {
+        // Its bare start is refused as an Office file, which is more use than a list of its parts.
+        let text = Box::new(OFFICE_MAGIC);
+        return (archive.visit)(Stream {
+            name: name.into(),
+            named,
+            layers,
+            text,
+        });
+    }
+    for index in 0..zip.len() {
+        let path = zip
+            .name_for_index(index)
+            .and_then(Result::ok)
+            .unwrap_or_default()
+            .into_owned();
+        let member = zip
+            .by_index(index)
+            .map_err(|cause| Error::read(format!("{name}/{path}"), cause.into()))?;
+        archive.member(&path, member)?;
+    }
+    Ok(())
+}
+
+/// Reads a zip file that has lost its directory, by the header in front of each member. The zip
+/// crate cannot do so where the sizes follow the data.
+fn salvage(archive: &mut Archive<'_, '_>, mut file: &File) -> Result<()> {
+    file.rewind().map_err(Error::scratch)?;
+    let mut file = BufReader::new(file);
+    while let Some((path, method, size)) = next_header(&mut file) {
+        match method {
+            0 => archive.member(&path, file.by_ref().take(size))?,
+            8 => archive.member(&path, flate2::bufread::DeflateDecoder::new(&mut file))?,
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// A member's path, method of compression and packed size.
+fn next_header(file: &mut impl BufRead) -> Option<(String, u16, u64)> {
+    let (mut recent, mut bytes) = (0, file.bytes());
+    while recent != u32::from_be_bytes(*b"PK\x03\x04") {
+        recent = recent << 8 | u32::from(bytes.next()?.ok()?);
+    }
+    let mut header = [0; 26];
+    file.read_exact(&mut header).ok()?;
+    let short = |at: usize| u16::from_le_bytes([header[at], header[at + 1]]);
+    let mut names = vec![0; usize::from(short(22)) + usize::from(short(24))];
+    file.read_exact(&mut names).ok()?;
+    let path = String::from_utf8_lossy(&names[..short(22).into()]).into_owned();
+    Some((
+        path,
+        short(4),
+        u64::from(short(14)) | u64::from(short(16)) << 16,
+    ))
+}
+
+/// A member that fails, rather than ends, where its archive was cut off.
+struct Exact<'a, R> {
+    inner: R,
+    missing: u64,
+    failed: &'a Cell<bool>,
+}
+
+impl<R: Read> Read for Exact<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = match self.inner.read(buffer) {
+            Ok(0) if self.missing > 0 && !buffer.is_empty() => {
+                Err(io::ErrorKind::UnexpectedEof.into())
+            }
+            outcome => outcome,
+        };
+        let length = length.inspect_err(|_| self.failed.set(true))?;
+        self.missing = self.missing.saturating_sub(length as u64);
+        Ok(length)
+    }
+}
+
+struct Failing(Option<io::Error>);
+
+impl Read for Failing {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        self.0.take().map_or(Ok(0), Err)
+    }
+}
