@@ -208,6 +208,12 @@ fn ignored(
     let fix = if turned_away {
         evidence += " It got only 4xx answers for /robots.txt, which mean that all is allowed.";
         format!("Let {name} fetch /robots.txt, even if it is kept from everything else.")
+    } else if policy.crawl.bot(bot).is_major_engine() {
+        // Refusing it would cost the site its place in search.
+        format!(
+            "{name} obeys robots.txt, so it has probably read other rules. Check that this is the \
+             file that the site serves, and that it has held since its date."
+        )
     } else {
         format!(
             "Check that this is the file that the site serves. If so, only the server can stop \

@@ -262,3 +262,20 @@ fn the_ledger_sets_fetches_against_visits() {
         &["not a citation"],
     );
 }
+
+#[test]
+fn a_failing_robots_txt_does_not_hide_failing_pages() {
+    for (period, kind) in [(20, "errors.incident"), (45, "errors.failing")] {
+        let lines = (0..50 * period).map(|step| {
+            let line = match step % period {
+                0 => Line::googlebot(format!("/page/{step}")).status(500),
+                7 | 14 => Line::googlebot("/robots.txt").status(503),
+                _ => Line::googlebot(format!("/page/{step}")),
+            };
+            line.later(step * 600)
+        });
+        let report = Sandbox::with_ranges().analyse(log(lines), &[]).report();
+        assert_eq!(report.finding("robots.unreachable")["hits"], 100);
+        assert_eq!(report.finding(kind)["hits"], 150);
+    }
+}

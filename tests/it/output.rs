@@ -114,6 +114,22 @@ fn long_and_wide_text_fits_100_columns() {
 }
 
 #[test]
+fn a_wrapped_command_can_be_pasted() {
+    let host = ["a-rather-long-label"; 6].join(".");
+    let log = Line::googlebot("/segment".repeat(40))
+        .host(&host)
+        .status(404)
+        .times(30);
+    let sandbox = Sandbox::with_ranges();
+    let report = sandbox.analyse(&log, &[]).report();
+    let command = report["findings"][0]["command"].as_str().unwrap();
+    let id = command.rsplit(' ').next().unwrap();
+    assert!(id.len() > 98, "it fits a line with its backslash: {id}");
+    let joined = sandbox.analyse(&log, &[]).text().replace("\\\n", "");
+    assert!(joined.split_whitespace().any(|word| word == id), "{joined}");
+}
+
+#[test]
 fn control_characters_stay_text() {
     // Raw, as servers escape them, and as URLs encode them.
     let marks = [

@@ -76,6 +76,16 @@ fn what_is_no_robots_txt_is_refused() {
 }
 
 #[test]
+fn refusing_googlebot_is_never_the_advice() {
+    let log = Line::googlebot("/private/a").times(3) + &Line::gptbot("/private/a").times(3);
+    let report = report(PRIVATE, &log, &["--robots-date", "2026-01-01"]);
+    for (bot, refuses) in [("Googlebot", false), ("GPTBot", true)] {
+        let finding = report["findings"].row("id", &format!("robots.ignored:{bot}"));
+        assert_eq!(finding["fix"].to_string().contains("403"), refuses, "{bot}");
+    }
+}
+
+#[test]
 fn only_a_bot_that_could_know_the_rule_is_accused() {
     let hit = Line::gptbot("/private/a");
     let log = log([

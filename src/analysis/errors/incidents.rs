@@ -192,8 +192,11 @@ impl Site<'_> {
             .map(|window| self.summarise(&|minute| window.contains(&minute)))
             .collect();
         let mut largest: Vec<_> = windows.iter().zip(&incidents).collect();
-        // Failures of robots.txt have a finding of their own.
-        largest.retain(|(_, incident)| incident.pattern != robots_txt::PATH);
+        // Failures of robots.txt have a finding of their own, but must not hide those of pages.
+        largest.retain(|(_, incident)| {
+            incident.pattern != robots_txt::PATH
+                || incident.hits - incident.pattern_hits >= NOTABLE_FAILURES
+        });
         largest.sort_by_key(|(_, incident)| Reverse(incident.hits));
         for (window, incident) in largest.into_iter().take(MOST_FINDINGS) {
             let window: RangeInclusive<u32> = window.clone();
@@ -205,12 +208,15 @@ impl Site<'_> {
         }
         let outside = move |minute| !windows.iter().any(|window| window.contains(&minute));
         let rest = self.summarise(&outside);
-        let concentrated =
-            10 * rest.pattern_hits >= 8 * rest.hits && 200 * rest.hits >= rest.requests;
-        if rest.hits >= NOTABLE_FAILURES
-            && rest.pattern != robots_txt::PATH
-            && (50 * rest.hits >= rest.requests || concentrated)
-        {
+        let (failures, concentrated) = if rest.pattern == robots_txt::PATH {
+            (rest.hits - rest.pattern_hits, false)
+        } else {
+            (
+                rest.hits,
+                10 * rest.pattern_hits >= 8 * rest.hits && 200 * rest.hits >= rest.requests,
+            )
+        };
+        if failures >= NOTABLE_FAILURES && (50 * failures >= rest.requests || concentrated) {
             self.add(findings, self.chronic(&rest), outside);
         }
         incidents

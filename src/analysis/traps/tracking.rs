@@ -47,6 +47,10 @@ fn tracks(site: &Site<'_>, key: &Key<'_>) -> bool {
     if named && hints::is_campaign(key.name) {
         return true;
     }
+    // An AMP edition is meant, and `&amp;` is the first layer of growing escapes.
+    if key.name == "amp" {
+        return false;
+    }
     // The pages of one listing may well be of one size.
     let counts_pages = key.is_numeric() && key.reuse() > MOST_REUSE;
     // One letter names no source. It is a choice, such as the column that a listing is sorted by.

@@ -156,6 +156,15 @@ fn joined_in_a_value(site: &mut Site) {
     });
 }
 
+fn joined_from_some_menus(site: &mut Site) {
+    let (key, menus) = (site.word(), [9; 7].map(|count| site.words(count)));
+    site.crawl(|site| {
+        let chosen = site.some(&menus, 1..=4);
+        let values = Vec::from_iter(chosen.iter().map(|menu| site.pick(menu)));
+        format!("/shop?{key}={}", values.join("_"))
+    });
+}
+
 fn pairs_in_a_value(site: &mut Site) {
     let key = site.name("filter");
     shop(site, 1, |_, listing, chosen| {
@@ -175,4 +184,4 @@ fn repeated_key(site: &mut Site) {
 
 forms!("trap.facets": in_query, all_at_once, shuffled_and_paged, behind_one_script, named_segments,
     shuffled_named_segments, alternating_segments, bare_segments, shuffled_bare_segments, two_segments_at_a_fixed_depth, list_in_a_segment,
-    list_in_a_value, pairs_in_a_value, joined_in_a_segment, joined_in_a_value, repeated_key);
+    list_in_a_value, pairs_in_a_value, joined_in_a_segment, joined_in_a_value, joined_from_some_menus, repeated_key);

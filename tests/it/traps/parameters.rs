@@ -205,3 +205,20 @@ fn each_cause_on_one_site_has_its_own_finding() {
         ],
     );
 }
+
+#[test]
+fn directory_orders_and_amp_editions_are_not_tracking() {
+    for query in ["C=M;O=A", "amp=true"] {
+        let mut site = Site::new(0);
+        for _ in 0..150 {
+            let page = format!("/files/{}/", site.word());
+            site.get(&page);
+            site.answer(&format!("{page}?{query}"), 200, &page);
+        }
+        let findings = site.traps();
+        assert!(
+            !super::kinds(&findings).contains(&"waste.tracking"),
+            "{query}"
+        );
+    }
+}
