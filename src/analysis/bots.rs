@@ -108,6 +108,7 @@ fn empty_row(crawl: &Crawl, id: BotId) -> BotRow {
         status: BTreeMap::new(),
         days: BTreeMap::new(),
         variants: BTreeMap::new(),
+        comparison: None,
     }
 }
 

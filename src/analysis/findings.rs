@@ -93,6 +93,7 @@ impl Finding {
             examples: Vec::new(),
             fix: String::new(),
             command: None,
+            state: None,
         }
     }
 }

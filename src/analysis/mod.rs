@@ -87,6 +87,7 @@ pub(crate) fn analyse(crawl: &Crawl, view: &View, site: &Site) -> Result<Analysi
         purposes: bots::by_purpose(&bots),
         bots,
         findings: Vec::new(),
+        week: None,
         verification: None,
         budget: None,
         errors: None,

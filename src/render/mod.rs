@@ -9,6 +9,7 @@ mod ledger;
 mod overview;
 mod robots;
 mod text;
+mod week;
 
 use std::io::{self, Write};
 
@@ -44,6 +45,8 @@ impl Report {
     fn document(&self) -> Document<'_> {
         let mut document = Document::new(overview::headline(self));
         overview::attention(self, &mut document);
+        week::resolved(self, &mut document);
+        week::changes(self, &mut document);
         if self.view.shows(Section::Bots) {
             bots::bots(self, &mut document);
         }

@@ -17,6 +17,12 @@ pub(super) fn headline(report: &Report) -> Vec<String> {
         [file] => file.name.clone(),
         files => count(files.len() as u64, "file"),
     }];
+    phrases.extend(
+        report
+            .week
+            .as_ref()
+            .map(|week| format!("week {}", week.name)),
+    );
     let formats: BTreeSet<_> = input
         .files
         .iter()
@@ -63,7 +69,8 @@ pub(super) fn attention<'a>(report: &'a Report, document: &mut Document<'a>) {
         return;
     }
     let chapter = document.chapter("Needs attention");
-    match &report.findings[..report.findings.len().min(FIRST_SCREEN)] {
+    let open = report.open_findings();
+    match &open[..open.len().min(FIRST_SCREEN)] {
         [] => chapter.say("Nothing needs attention."),
         findings => chapter.blocks.push(Block::Findings {
             first: 1,
@@ -76,7 +83,7 @@ pub(super) fn attention<'a>(report: &'a Report, document: &mut Document<'a>) {
 pub(super) fn more_findings<'a>(report: &'a Report, document: &mut Document<'a>) {
     if let (true, Some(findings @ [_, ..])) = (
         report.view.shows(Section::Findings),
-        report.findings.get(FIRST_SCREEN..),
+        report.open_findings().get(FIRST_SCREEN..),
     ) {
         document
             .chapter("Further findings")

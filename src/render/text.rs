@@ -128,7 +128,10 @@ fn finding(number: usize, finding: &Finding, brief: bool, page: Page) -> String 
     );
     let margin = " ".repeat(FINDING_MARGIN);
     let mut text = page.wrap(
-        &finding.title,
+        &finding.state.map_or_else(
+            || finding.title.clone(),
+            |state| format!("[{state}] {}", finding.title),
+        ),
         &format!("{number:>2}  {severity}  "),
         &margin,
     );

@@ -36,6 +36,9 @@ pub struct BotRow {
     /// Hits as `smartphone` and as `desktop`, for bots that crawl as both.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub variants: BTreeMap<String, u64>,
+    /// Its hits in the weeks before, in a weekly report.
+    #[serde(flatten)]
+    pub comparison: Option<super::Comparison>,
 }
 
 impl BotRow {

@@ -62,6 +62,9 @@ pub struct Finding {
     pub fix: String,
     /// The command that shows its requests, unless it is not about bots' requests.
     pub command: Option<String>,
+    /// How it stands against the week before, in a weekly report.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<super::State>,
 }
 
 impl Finding {

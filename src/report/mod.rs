@@ -8,6 +8,7 @@ mod finding;
 mod input;
 mod ledger;
 mod robots;
+mod week;
 
 use std::fmt;
 use std::str::FromStr;
@@ -26,6 +27,8 @@ pub use input::{Input, InputFile, RejectedLine};
 pub use ledger::{AiOperator, CountedPage};
 pub use robots::{Access, AiAccess, Compliance, Disallowed};
 
+pub use week::{Change, Comparison, Gap, State, Trend, Week};
+
 /// An instant, shown in the report's time zone.
 pub type Time = DateTime<FixedOffset>;
 
@@ -37,11 +40,14 @@ pub struct Report {
     pub schema: u32,
     /// What was read.
     pub input: Input,
+    /// The week and how it compares, in a weekly report.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub week: Option<Week>,
     /// Every bot seen, busiest first.
     pub bots: Vec<BotRow>,
     /// The bots' totals by purpose, busiest first.
     pub purposes: Vec<PurposeRow>,
-    /// What needs attention, most harmful first.
+    /// What needs attention, most harmful first. A weekly report adds the resolved ones at the end.
     pub findings: Vec<Finding>,
     /// The addresses whose claims failed.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,6 +74,20 @@ pub struct Report {
     pub notes: Vec<String>,
     #[serde(skip)]
     pub(crate) view: View,
+}
+
+impl Report {
+    /// The findings that still hold.
+    pub(crate) fn open_findings(&self) -> &[Finding] {
+        let open = self
+            .findings
+            .partition_point(|finding| finding.state != Some(State::Resolved));
+        &self.findings[..open]
+    }
+
+    pub(crate) fn resolved_findings(&self) -> &[Finding] {
+        &self.findings[self.open_findings().len()..]
+    }
 }
 
 /// What the reader asked to see.

@@ -1,0 +1,145 @@
+//! What changed since the week before.
+
+use super::document::{Block, Cell, Column, Document};
+use crate::report::{Comparison, Report, Section, Week};
+use crate::words::{count, number};
+
+const GAPS_SHOWN: usize = 10;
+
+pub(super) fn resolved(report: &Report, document: &mut Document<'_>) {
+    let titles: Vec<_> = report
+        .resolved_findings()
+        .iter()
+        .map(|finding| finding.title.clone())
+        .collect();
+    if report.view.shows(Section::Findings) && !titles.is_empty() {
+        let chapter = document.chapter("Resolved");
+        chapter.subheading("Found in the week before, and not in this one:");
+        chapter.blocks.push(Block::List(titles));
+    }
+}
+
+pub(super) fn changes(report: &Report, document: &mut Document<'_>) {
+    let Some(week) = report
+        .week
+        .as_ref()
+        .filter(|_| report.view.shows(Section::Bots))
+    else {
+        return;
+    };
+    let chapter = document.chapter("Changes");
+    chapter.say(summary(week));
+    let gaps = week.gaps.iter().take(GAPS_SHOWN).map(|gap| {
+        let scope = gap
+            .scope
+            .as_ref()
+            .map(|scope| format!(" of {scope}"))
+            .unwrap_or_default();
+        let [start, end] = [gap.start, gap.end].map(|time| time.format("%a %-d %b %R"));
+        format!("Gap in the log{scope}: {start} to {end}.")
+    });
+    let more = week
+        .gaps
+        .len()
+        .checked_sub(GAPS_SHOWN)
+        .filter(|more| *more > 0);
+    let changes = week.changes.iter().take(report.view.top).map(|change| {
+        let cause = change
+            .cause
+            .as_ref()
+            .map(|cause| format!(": {cause}"))
+            .unwrap_or_default();
+        format!("{} is {}{cause}.", change.bot, change.trend)
+    });
+    let mut items: Vec<_> = gaps
+        .chain(more.map(|more| format!("And {}.", count(more as u64, "more gap"))))
+        .chain(changes)
+        .collect();
+    let omitted = week.changes.len().saturating_sub(report.view.top) as u64;
+    items.extend((omitted > 0).then(|| format!("And {}.", count(omitted, "smaller change"))));
+    if !items.is_empty() {
+        chapter.blocks.push(Block::List(items));
+    }
+    if week.comparison.previous_hits.is_none() && week.comparison.median_hits.is_none() {
+        return;
+    }
+
+    let mut bots: Vec<_> = report
+        .bots
+        .iter()
+        .filter_map(|bot| Some((bot, bot.comparison.as_ref()?)))
+        .collect();
+    bots.sort_by_key(|(bot, before)| {
+        std::cmp::Reverse(bot.hits.max(before.previous_hits.unwrap_or(0)))
+    });
+    let mut columns = vec![Column::text("Bot")];
+    columns.extend(
+        [
+            "This week",
+            "Week before",
+            "Change",
+            "4-week median",
+            "Change",
+        ]
+        .map(Column::number),
+    );
+    let rows = bots.iter().take(report.view.top).map(|(bot, before)| {
+        let hits = |hits: Option<u64>| hits.map_or_else(Cell::none, Cell::count);
+        let change = |percent: Option<i64>| {
+            percent.map_or_else(Cell::none, |percent| Cell::text(signed(percent)))
+        };
+        vec![
+            Cell::text(&bot.name),
+            Cell::count(bot.hits),
+            hits(before.previous_hits),
+            change(before.change_percent),
+            hits(before.median_hits),
+            change(before.median_change_percent),
+        ]
+    });
+    chapter.table(
+        columns,
+        rows,
+        bots.len().saturating_sub(report.view.top) as u64,
+        "bot",
+    );
+}
+
+fn signed(percent: i64) -> String {
+    let sign = ["-", "", "+"][(percent.signum() + 1) as usize];
+    format!("{sign}{}%", number(percent.unsigned_abs()))
+}
+
+fn summary(week: &Week) -> String {
+    let Comparison {
+        previous_hits,
+        median_hits,
+        change_percent,
+        median_change_percent,
+    } = week.comparison;
+    let figure = |hits, percent: Option<i64>, when| {
+        let change = percent
+            .map(|percent| format!(" ({})", signed(percent)))
+            .unwrap_or_default();
+        format!("{} {when}{change}", number(hits))
+    };
+    let others = [
+        previous_hits.map(|hits| figure(hits, change_percent, "the week before")),
+        median_hits.map(|hits| figure(hits, median_change_percent, "in the median week")),
+    ];
+    let others: Vec<_> = others.into_iter().flatten().collect();
+    let mut text = format!("Bots made {} in {}", count(week.hits, "request"), week.name);
+    if !others.is_empty() {
+        text += &format!(", against {}", others.join(" and "));
+    }
+    text + &match (previous_hits, week.compared_days) {
+        (None, _) => ". The log has nothing of the week before.".into(),
+        (_, 7) => ".".into(),
+        (_, ..Week::LEAST_COMPARED_DAYS) => {
+            ". Too few days are complete in both weeks to compare them.".into()
+        }
+        (_, days) => {
+            format!(". Changes compare only the {days} weekdays that are complete in both weeks.")
+        }
+    }
+}
