@@ -17,7 +17,7 @@ mod corpus_tests;
 mod tests;
 
 pub(crate) use bot::{Bot, Obedience};
-pub(crate) use catalogue::{Catalogue, CatalogueError};
+pub(crate) use catalogue::Catalogue;
 pub use purpose::{Purpose, UnknownPurpose};
 
 /// What a user agent says it is.

@@ -1,5 +1,6 @@
 use std::time::{Duration, Instant};
 
+use super::catalogue::CatalogueError;
 use super::*;
 
 const CHROME: &str = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) \

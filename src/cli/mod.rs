@@ -3,6 +3,7 @@
 mod args;
 mod bots;
 mod export;
+mod form;
 mod hits;
 mod output;
 mod report;

@@ -1,18 +1,17 @@
 //! `botlog LOG...`: the report.
 
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::ValueEnum;
-
+use super::form::Format;
 use super::output::{self, Destination};
 use super::site::SiteArgs;
 use super::source::Source;
 use crate::analysis;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::render::Page;
-use crate::report::{Report, Section, Severity};
+use crate::report::{Section, Severity};
 use crate::site::Site;
 
 #[derive(clap::Args)]
@@ -36,34 +35,6 @@ pub(super) struct Args {
     source: Source,
     #[command(flatten)]
     site: SiteArgs,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(super) enum Format {
-    Text,
-    Json,
-}
-
-impl Format {
-    fn of(path: &Path, fallback: Option<Self>) -> Result<Self> {
-        let extension = path
-            .extension()
-            .map(|extension| extension.to_string_lossy().to_ascii_lowercase());
-        match extension.as_deref() {
-            Some("txt" | "text") => Ok(Self::Text),
-            Some("json") => Ok(Self::Json),
-            _ => fallback.ok_or_else(|| {
-                Error::usage(format!("cannot tell the format of {} from its name; end it in .txt or .json, or give --format", path.display()))
-            }),
-        }
-    }
-
-    fn write(self, report: &Report, out: &mut dyn Write, page: Page) -> io::Result<()> {
-        match self {
-            Self::Text => report.write_for_terminal(out, page),
-            Self::Json => report.write_json(out),
-        }
-    }
 }
 
 pub(super) fn run(args: &Args, same_input: &[String]) -> Result<ExitCode> {

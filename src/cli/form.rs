@@ -1,0 +1,38 @@
+//! The forms in which a report is written.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use clap::ValueEnum;
+
+use crate::error::{Error, Result};
+use crate::render::Page;
+use crate::report::Report;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum Format {
+    Text,
+    Json,
+}
+
+impl Format {
+    pub fn of(path: &Path, fallback: Option<Self>) -> Result<Self> {
+        let extension = path
+            .extension()
+            .map(|extension| extension.to_string_lossy().to_ascii_lowercase());
+        match extension.as_deref() {
+            Some("txt" | "text") => Ok(Self::Text),
+            Some("json") => Ok(Self::Json),
+            _ => fallback.ok_or_else(|| {
+                Error::usage(format!("cannot tell the format of {} from its name; end it in .txt or .json, or give --format", path.display()))
+            }),
+        }
+    }
+
+    pub fn write(self, report: &Report, out: &mut dyn Write, page: Page) -> io::Result<()> {
+        match self {
+            Self::Text => report.write_for_terminal(out, page),
+            Self::Json => report.write_json(out),
+        }
+    }
+}
