@@ -31,6 +31,8 @@ pub(super) struct Doubts {
     pub no_zone: bool,
     /// A date that could be read either way.
     pub ambiguous: Option<String>,
+    /// Whether a date such as `03/03/2026` has left the order open for later ones.
+    pub has_twin: bool,
     /// The order of a date that could be read only one way.
     pub order: Option<DateOrder>,
 }
@@ -171,6 +173,7 @@ impl Clock {
             }
             (Some(_), None, _) => self.doubts.order = Some(DateOrder::DayFirst),
             (None, _, _) => self.doubts.order = Some(DateOrder::MonthFirst),
+            _ if day_first == month_first => self.doubts.has_twin = true,
             _ => drop(
                 self.doubts
                     .ambiguous

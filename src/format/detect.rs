@@ -64,7 +64,7 @@ impl Formats {
         let mut detected = Err(Unrecognised::Empty);
         for length in HEADS {
             let (head, is_whole) = text.lines(length);
-            detected = Layout::detect(self, head);
+            detected = Layout::detect(self, head, is_whole);
             if detected.is_ok() || is_whole {
                 break;
             }
@@ -103,7 +103,7 @@ impl<'f> Layout<'f> {
         Parser::new(self)
     }
 
-    fn detect(formats: &'f Formats, text: &[u8]) -> Result<Self, Unrecognised> {
+    fn detect(formats: &'f Formats, text: &[u8], is_whole: bool) -> Result<Self, Unrecognised> {
         let mut layout = Self {
             formats,
             usual: Vec::new(),
@@ -128,9 +128,14 @@ impl<'f> Layout<'f> {
         }
         let doubts = &parser.clock.doubts;
         layout.date_order = layout.date_order.or(doubts.order);
-        if let (Some(date), None) = (&doubts.ambiguous, layout.date_order) {
+        let doubt = match &doubts.ambiguous {
+            Some(date) => Some(format!("the date {date} is ambiguous")),
+            None => (doubts.has_twin && !is_whole)
+                .then(|| "the first dates do not show how to read later ones".into()),
+        };
+        if let (Some(doubt), None) = (doubt, layout.date_order) {
             return Err(Unrecognised::Ambiguous(format!(
-                "the date {date} is ambiguous; give --date-order dmy if the day comes first, or mdy if the month does"
+                "{doubt}; give --date-order dmy if the day comes first, or mdy if the month does"
             )));
         }
         if doubts.no_zone {
@@ -248,9 +253,8 @@ impl<'f> Survey<'f> {
             }
             survey.has_quoted_agent |= !request.agent.is_empty() || line.ends_with(b"\"-\"");
             let doubts = &parser.clock.doubts;
-            if survey.requests >= SAMPLE_REQUESTS
-                && (doubts.ambiguous.is_none() || doubts.order.is_some())
-            {
+            let is_open = doubts.order.is_none() && (doubts.ambiguous.is_some() || doubts.has_twin);
+            if survey.requests >= SAMPLE_REQUESTS && !is_open {
                 break;
             }
         }

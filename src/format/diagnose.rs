@@ -43,15 +43,25 @@ pub(super) fn why_not(trial: &Layout<'_>, text: &[u8]) -> Unrecognised {
     };
     let is_content = |line: &[u8]| !line.is_empty() && !line.starts_with(b"#");
     let lines = (1..).zip(text.lines());
-    let Some((number, first)) = lines
+    let mut content = lines
         .clone()
-        .find(|(number, line)| after_header(*number) && is_content(tidy(line)))
-    else {
-        return Unrecognised::Empty;
+        .filter(|(number, line)| after_header(*number) && is_content(tidy(line)));
+    // A server in a container writes its errors and its requests to one stream.
+    let has_errors = text.lines().map(tidy).any(is_error_log_line);
+    let is_request = |line: &[u8]| {
+        line.contains_str(" HTTP/")
+            && !is_error_log_line(line)
+            && !line.contains_str(", request: \"")
     };
-    if text.lines().map(tidy).any(is_error_log_line) {
-        return Unrecognised::ErrorLog;
-    }
+    let request = content.clone().find(|(_, line)| is_request(tidy(line)));
+    let shown = if has_errors { request } else { content.next() };
+    let Some((number, first)) = shown else {
+        return if has_errors {
+            Unrecognised::ErrorLog
+        } else {
+            Unrecognised::Empty
+        };
+    };
     let mut parser = trial.parser();
     let outcome = lines
         .take(number as usize)

@@ -16,6 +16,8 @@ mod parser;
 mod prefix;
 mod reframe;
 mod role;
+#[cfg(test)]
+mod shared_samples;
 mod spelling;
 mod stamp;
 mod template;

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use memchr::memmem;
 
 use super::columns::Columns;
-use super::fields::{Fields, Quirk};
+use super::fields::Fields;
 use super::known::{Format, Syntax};
 use super::{Clock, Layout, Mismatch, Miss, Request, haproxy, json, stamp, wrapper};
 
@@ -273,13 +273,10 @@ impl<'l> Parser<'l> {
                 self.assemble(format, fields)
             }
             Syntax::Templates(templates) => {
-                let (raw, mut furthest) = (
-                    format.quirks.contains(&Quirk::Raw),
-                    Mismatch::at("a request", line),
-                );
+                let mut furthest = Mismatch::at("a request", line);
                 let mut fields = Fields::new(self.layout.unit);
                 for template in templates {
-                    match template.read(line, raw, &mut fields) {
+                    match template.read(line, &format.quirks, &mut fields) {
                         Ok(()) => return self.assemble(format, fields),
                         Err(mismatch) => furthest = mismatch.further(furthest),
                     }

@@ -249,7 +249,7 @@ fn numeric_date(input: &[u8]) -> Parsed<'_, Date> {
     let month_first = NaiveDate::from_ymd_opt(year, first, second).filter(|_| mark != '.');
     match (NaiveDate::from_ymd_opt(year, second, first), month_first) {
         (None, None) => no_match(),
-        (Some(date), _) if mark == '.' || first == second => Ok((rest, Date::Known(date))),
+        (Some(date), _) if mark == '.' => Ok((rest, Date::Known(date))),
         (day_first, month_first) => Ok((rest, Date::Either(day_first, month_first))),
     }
 }

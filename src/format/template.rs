@@ -5,7 +5,7 @@ use std::str::FromStr;
 use bstr::ByteSlice;
 use memchr::memmem;
 
-use super::fields::Fields;
+use super::fields::{Fields, Quirk};
 use super::role::{Binding, Role};
 use super::text::{self, is_address, is_host_name};
 use super::{Mismatch, spelling, stamp};
@@ -76,7 +76,7 @@ impl Template {
     pub fn read<'a>(
         &self,
         line: &'a [u8],
-        raw: bool,
+        quirks: &[Quirk],
         fields: &mut Fields<'a>,
     ) -> Result<(), Mismatch> {
         let rest = line
@@ -84,8 +84,13 @@ impl Template {
             .ok_or(Mismatch::at("the start of a record", line))?;
         let mut search = Search {
             open: self.open,
-            raw,
-            retries: RETRIES,
+            raw: quirks.contains(&Quirk::Raw),
+            // Where values hold no spaces, a longer one would only swallow columns.
+            retries: if quirks.contains(&Quirk::Plus) {
+                0
+            } else {
+                RETRIES
+            },
             furthest: Mismatch::at("a field", rest),
             fields,
         };

@@ -8,7 +8,7 @@ use crate::http::{Method, Micros, Status};
 use crate::time::Timestamp;
 use crate::url::split_target;
 
-fn read(text: &str, settings: &Settings) -> (String, Vec<Request<'static>>) {
+pub(super) fn read(text: &str, settings: &Settings) -> (String, Vec<Request<'static>>) {
     let formats = Formats::new(settings);
     let (lines, layout) = formats.open(text.as_bytes());
     let layout = layout.unwrap_or_else(|why| panic!("{why:?}"));
@@ -105,6 +105,7 @@ fn each_sample_reads_the_same_in_every_wrapper() {
             format!("{{\"log\":{json},\"stream\":\"stdout\",\"time\":\"2026-03-02T10:00:01Z\"}}"),
             format!("2026-03-02T10:00:01Z stdout P {start}\n2026-03-02T10:00:01Z stdout F {end}"),
             format!("\x1b[36mweb-1  |\x1b[0m {line}"),
+            format!("[pod/web-1/app] {line}"),
             format!("web-1  | 2026-03-02T10:00:01.000000000Z {line}"),
         ] {
             assert_is_the_sample(&read(&wrapped, &Settings::default()).1, &wrapped);

@@ -198,7 +198,15 @@ impl Unit {
 
 /// A response time in `unit`, unless it names its own (`6.3ms`). Negative values mean none.
 pub(super) fn duration(text: &[u8], unit: Unit) -> Option<Micros> {
-    let text = str::from_utf8(text).ok()?;
+    let mut text = str::from_utf8(text).ok()?;
+    // Go writes the slowest responses as `1m2.5s`.
+    let mut minutes = 0;
+    if text.ends_with('s')
+        && let Some((whole, seconds)) = text.split_once('m')
+        && seconds.len() > 1
+    {
+        (minutes, text) = (whole.parse::<u32>().ok()?, seconds);
+    }
     let number = text.trim_end_matches(char::is_alphabetic);
     let unit = match &text[number.len()..] {
         "" => unit,
@@ -216,8 +224,8 @@ pub(super) fn duration(text: &[u8], unit: Unit) -> Option<Micros> {
         Unit::Micros => 1.0,
         Unit::Nanos => 1e-3,
     };
-
-    Some(Micros((value * scale).round() as u32))
+    let micros = f64::from(minutes) * 60e6 + value * scale;
+    Some(Micros(micros.round() as u32))
 }
 
 /// Narrows a field to a part of itself, staying borrowed if it was.

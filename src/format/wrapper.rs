@@ -28,7 +28,9 @@ pub(super) fn peel(line: &[u8]) -> Option<Layer<'_>> {
         return docker(line);
     }
     let (inner, (kind, time, may_name_sender)) =
-        alt((cri, rfc5424, syslog, compose)).parse(line).ok()?;
+        alt((cri, rfc5424, console, syslog, compose, kubectl))
+            .parse(line)
+            .ok()?;
     Some(Layer {
         kind,
         inner: inner.trim_ascii().into(),
@@ -146,6 +148,27 @@ fn syslog(input: &[u8]) -> Parsed<'_, Header> {
     };
     let (rest, tagged) = opt(alt((program(), terminated(sender, program())))).parse(rest)?;
     Ok((rest, ("syslog", time, tagged.is_none())))
+}
+
+/// Caddy's console format: the time, level, logger and message before its JSON, with tabs between.
+fn console(input: &[u8]) -> Parsed<'_, Header> {
+    let column = || terminated(take_until("\t"), byte(b'\t'));
+    let logger = verify(column(), |name: &[u8]| name.starts_with(b"http.log."));
+    let (rest, (time, _, logger, _)) = (column(), column(), logger, column()).parse(input)?;
+    // The error logger repeats requests that the access logger has too.
+    let record = if logger.starts_with(b"http.log.access") {
+        rest
+    } else {
+        b""
+    };
+    Ok((record, ("console format", stamp::whole(time), false)))
+}
+
+/// `[pod/web-1/nginx] `, from `kubectl logs --prefix`.
+fn kubectl(input: &[u8]) -> Parsed<'_, Header> {
+    (tag("[pod/"), take_until("]"), tag("] "))
+        .map(|_| ("kubectl logs", None, false))
+        .parse(input)
 }
 
 /// `web-1  | `, perhaps in colour.

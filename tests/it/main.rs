@@ -8,6 +8,7 @@ mod diagnosis;
 mod exports;
 mod figures;
 mod filters;
+mod formats;
 mod identify;
 mod inputs;
 mod output;

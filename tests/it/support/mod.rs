@@ -4,6 +4,7 @@ mod json;
 mod line;
 mod run;
 mod sandbox;
+mod web_server;
 
 use std::path::{Path, PathBuf};
 
@@ -13,6 +14,7 @@ pub use json::{Report, assert_has, verdicts};
 pub use line::{BROWSER, GOOGLEBOT, IMPOSTOR, Line, log};
 pub use run::{Botlog, Output};
 pub use sandbox::{Sandbox, gzip, ip_list};
+pub use web_server::WebServer;
 
 /// The JSON report on `log`, with only the built-in networks to verify by.
 #[track_caller]

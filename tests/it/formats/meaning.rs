@@ -1,0 +1,154 @@
+//! What a vendor's fields mean, and which records are not a client's requests.
+
+use serde_json::{Value, json};
+
+use super::{hits, hits_in};
+use crate::support::{GOOGLEBOT, Line, Report, Sandbox, assert_has, log, report, verdicts};
+
+const TIME: &str = "2026-03-02T10:00:00Z";
+
+/// Reads each log as a file of its own, and gives one column of their hits.
+#[track_caller]
+fn column_of(logs: &[String], key: &str) -> Value {
+    let sandbox = Sandbox::new();
+    for (index, text) in logs.iter().enumerate() {
+        sandbox.write(&format!("logs/{index:02}"), text);
+    }
+    hits(&sandbox, &["logs"]).column(key)
+}
+
+#[test]
+fn a_quarter_of_a_second_in_every_unit() {
+    let combined = Line::googlebot("/");
+    let caddy = |duration: Value| json!({"ts": TIME, "request": {"uri": "/", "headers": {"User-Agent": [GOOGLEBOT]}}, "status": 200, "duration": duration});
+    let own = |key: &str, value: Value| json!({"time": TIME, "url": "/", "status": 200, "ua": GOOGLEBOT, key: value});
+    let w3c = |extra: &str, taken| {
+        format!(
+            "#Fields: date time {extra} cs-uri-stem sc-status cs(User-Agent) time-taken\n2026-03-02 10:00:00 x / 200 GPTBot/1 {taken}"
+        )
+    };
+    let records = [
+        caddy(json!(0.25)),
+        caddy(json!("250ms")),
+        caddy(json!(250_000_000)),
+        own("request_time", json!("0.250")),
+        own("duration_ms", json!(250)),
+        own("duration_us", json!(250_000)),
+        own("duration", json!(250)),
+        own("duration", json!(0.25)),
+        json!({"StartUTC": TIME, "RequestPath": "/", "DownstreamStatus": 200, "Duration": 250_000_000, "request_User-Agent": GOOGLEBOT}),
+        json!({"EdgeStartTimestamp": 1_772_445_600_900_000_000_u64, "EdgeEndTimestamp": 1_772_445_601_150_000_000_u64, "ClientRequestURI": "/", "ClientRequestUserAgent": GOOGLEBOT}),
+        json!({"timestamp": TIME, "httpRequest": {"requestUrl": "/", "latency": "0.25s", "userAgent": GOOGLEBOT}}),
+        json!({"reqTimeSec": "1772445600", "reqPath": "a", "UA": "GPTBot/1", "turnAroundTimeMSec": "50", "transferTimeMSec": "200"}),
+    ];
+    let mut logs = vec![
+        format!("{combined} 250000"),
+        format!("{combined} rt=0.250"),
+        format!(r#"{combined} 7 "web" "http://10.0.0.9" 250ms"#),
+        format!("{combined} 90 0.250 [app] [] 10.0.0.9:80 9 0.100 200 7c1d"),
+        w3c("s-sitename", "250"),
+        w3c("x-edge-location", "0.250"),
+    ];
+    logs.extend(records.iter().map(Value::to_string));
+    assert_eq!(
+        column_of(&logs, "response_ms"),
+        json!(vec![250.0; logs.len()])
+    );
+}
+
+#[test]
+fn encoded_user_agents_get_their_spaces_back() {
+    let plain = "Mozilla/5.0 (compatible; bingbot/2.0; +http://www.bing.com/bingbot.htm)";
+    let logs = ["+", "%20", "%2520"].map(|space| {
+        let names = "#Fields: date time cs-uri-stem sc-status cs(User-Agent)";
+        format!(
+            "{names}\n2026-03-02 10:00:00 / 200 {}",
+            plain.replace(' ', space)
+        )
+    });
+    assert_eq!(column_of(&logs, "user_agent"), json!([plain, plain, plain]));
+}
+
+#[test]
+fn caddy_clients_are_verified_in_each_spelling() {
+    let clients = [
+        json!({"remote_ip": "203.0.113.241", "client_ip": "192.0.2.1"}),
+        json!({"remote_addr": "[2001:db8:1::5]:40000"}),
+        json!({"remote_addr": "192.0.2.1:40000"}),
+        json!({"remote_ip": "::ffff:192.0.2.1"}),
+    ];
+    let log = log(clients.map(|mut request| {
+        request["uri"] = "/a".into();
+        request["headers"] = json!({"User-Agent": [GOOGLEBOT]});
+        json!({"ts": 1_772_445_600.5, "request": request, "status": 200, "duration": 0.25})
+    }));
+    let report = Sandbox::with_ranges().report(&log, &["--only", "bots"]);
+    assert_eq!(verdicts(&report, "Googlebot"), json!({"verified": 4}));
+    for hit in hits_in(&log, &[]).as_array().unwrap() {
+        assert_has(hit, json!({"time": TIME, "response_ms": 250.0}));
+    }
+}
+
+#[test]
+fn a_vercel_request_counts_once_with_the_status_of_any_of_its_records() {
+    let record = |id: &str, status: Value| json!({"deploymentId": "d", "requestId": id, "statusCode": status, "proxy": {"timestamp": 1_772_445_600_000_u64, "path": format!("/{id}"), "userAgent": [GOOGLEBOT]}});
+    let records = [
+        record("a", Value::Null),
+        record("b", json!(404)),
+        json!({"deploymentId": "d", "requestId": "a", "timestamp": 1_772_445_600_000_u64, "path": "/api", "message": "hello"}),
+        record("a", json!(200)),
+        record("b", Value::Null),
+    ];
+    assert_eq!(
+        hits_in(json!(records).to_string(), &[]).column("status"),
+        json!([200, 404])
+    );
+    assert_eq!(
+        report(&log(&records), &["--only", "bots"]).line_counts(),
+        [2, 0, 3, 0]
+    );
+}
+
+#[test]
+fn subrequests_probes_and_other_loggers_are_skipped() {
+    let cloudflare = |source, worker| json!({"EdgeStartTimestamp": TIME, "ClientRequestURI": "/", "EdgeResponseStatus": 200, "ClientRequestSource": source, "WorkerSubrequest": worker});
+    let front_door = |category| json!({"time": TIME, "category": category, "properties": {"requestUri": "/", "httpStatusCode": "200"}});
+    let gateway = |client| json!({"timeStamp": TIME, "category": "ApplicationGatewayAccessLog", "properties": {"clientIP": client, "requestUri": "/", "httpStatus": 200}});
+    let caddy = |logger| json!({"level": "error", "ts": TIME, "logger": logger, "request": {"uri": "/"}, "status": 502});
+    let logs = [
+        [
+            cloudflare("edgeWorkerFetch", false),
+            cloudflare("eyeball", false),
+            cloudflare("eyeball", true),
+        ],
+        [
+            "FrontDoorHealthProbeLog",
+            "FrontdoorAccessLog",
+            "FrontDoorWebApplicationFirewallLog",
+        ]
+        .map(front_door),
+        ["127.0.0.1", "192.0.2.1", "127.0.0.1"].map(gateway),
+        [
+            caddy("http.log.error.log0"),
+            caddy("http.log.access.log0"),
+            json!({"ts": TIME, "logger": "tls", "msg": "renewed"}),
+        ],
+    ];
+    for records in logs {
+        let report = report(&log(&records), &["--only", "bots"]);
+        assert_eq!(report.line_counts(), [1, 0, 2, 0], "{}", records[1]);
+    }
+}
+
+#[test]
+fn caddy_s_console_format_has_one_request_for_each_access_record() {
+    let record = json!({"request": {"remote_ip": "192.0.2.1", "proto": "HTTP/2.0", "uri": "/a", "headers": {"User-Agent": [GOOGLEBOT]}}, "status": 502, "duration": "1m2.5s"});
+    let line = |logger| {
+        format!(
+            "2026/03/02 10:00:00.120\t\x1b[31mERROR\x1b[0m\thttp.log.{logger}\thandled request\t{record}"
+        )
+    };
+    let found = hits_in(log(["error", "access.log0"].map(line)), &[]);
+    assert_eq!(found.column("time"), json!([TIME]));
+    assert_has(&found[0], json!({"url": "/a", "response_ms": 62_500.0}));
+}

@@ -1,0 +1,52 @@
+//! Logs as servers, CDNs, collectors and spreadsheets write them.
+
+mod custom;
+mod every_format;
+mod meaning;
+mod packing;
+mod real_servers;
+mod tables;
+
+use percent_encoding::{CONTROLS, utf8_percent_encode};
+use serde_json::Value;
+
+use crate::support::{Report, Sandbox, shared};
+
+/// The bots' requests in the sandbox's files, as an array.
+#[track_caller]
+fn hits(sandbox: &Sandbox, args: &[&str]) -> Value {
+    let rows = sandbox.botlog(&["hits", "--format", "jsonl"]).args(args);
+    let rows = rows.text();
+    let parse = |row| serde_json::from_str::<Value>(row).unwrap();
+    rows.lines().map(parse).collect()
+}
+
+#[track_caller]
+fn hits_in(log: impl AsRef<[u8]>, args: &[&str]) -> Value {
+    let sandbox = Sandbox::new();
+    sandbox.write("access.log", log);
+    hits(&sandbox, &[&["access.log"], args].concat())
+}
+
+/// A URL as botlog shows it, with bytes beyond ASCII encoded.
+fn shown(url: &str) -> String {
+    utf8_percent_encode(url, CONTROLS).to_string()
+}
+
+/// The message with which `log` is refused.
+#[track_caller]
+fn refusal(log: impl AsRef<[u8]>, args: &[&str]) -> String {
+    Sandbox::new().analyse(log, args).error()
+}
+
+/// Each file's own count and fields are checked by a unit test, which also sees people's requests.
+#[test]
+#[ignore = "reads ../shared"]
+fn one_run_reads_every_sample_file() {
+    let sandbox = Sandbox::new();
+    let botlog = sandbox.botlog(&["--only", "bots"]);
+    let report = botlog.arg(shared("logs/formats")).report();
+    assert_eq!(report["input"]["files"].as_array().unwrap().len(), 41);
+    let [requests, .., rejected] = report.line_counts();
+    assert_eq!((requests, rejected), (1656, 4));
+}

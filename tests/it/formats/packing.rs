@@ -1,0 +1,209 @@
+//! Archives, encodings and folders.
+
+use std::io::{Cursor, Read, Write};
+
+use serde_json::Value;
+
+use super::hits;
+use crate::support::{Line, Report, Sandbox, assert_says, gzip, log};
+
+type Packer = fn(&[u8]) -> Vec<u8>;
+
+const PACKERS: [(&str, Packer); 7] = [
+    ("gz", |text| gzip(text)),
+    ("zst", |text| zstd::encode_all(text, 1).unwrap()),
+    ("bz2", |text| {
+        drain(bzip2::read::BzEncoder::new(
+            text,
+            bzip2::Compression::fast(),
+        ))
+    }),
+    ("xz", |text| drain(liblzma::read::XzEncoder::new(text, 0))),
+    ("zip", |text| zip(&[("a.log", text)])),
+    ("tar", |text| tar(&[("a.log", text)])),
+    ("tar.gz", |text| gzip(tar(&[("a.log", text)]))),
+];
+
+fn drain(mut reader: impl Read) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes).unwrap();
+    bytes
+}
+
+fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, content) in members {
+        zip.start_file(*name, zip::write::SimpleFileOptions::default())
+            .unwrap();
+        zip.write_all(content).unwrap();
+    }
+    zip.finish().unwrap().into_inner()
+}
+
+fn tar(members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut tar = tar::Builder::new(Vec::new());
+    for (name, content) in members {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(content.len() as u64);
+        tar.append_data(&mut header, name, *content).unwrap();
+    }
+    tar.into_inner().unwrap()
+}
+
+/// Random enough that half of the packed bytes hold about half of the lines.
+fn pages(folder: &str, count: usize) -> Vec<u8> {
+    let mut random = fastrand::Rng::with_seed(1);
+    log((0..count).map(|_| Line::googlebot(format!("/{folder}/{}", random.u64(..))))).into()
+}
+
+#[track_caller]
+fn report(sandbox: &Sandbox, path: &str) -> Value {
+    sandbox.botlog(&[path, "--only", "bots"]).report()
+}
+
+#[test]
+fn packing_is_known_by_content_whatever_the_name_and_however_nested() {
+    let sandbox = Sandbox::new();
+    for (outer, pack) in PACKERS {
+        sandbox.write(&format!("logs/{outer}.txt"), pack(&pages(outer, 3)));
+        for (inner, pack_first) in PACKERS {
+            let name = format!("logs/{inner}-in-{outer}");
+            sandbox.write(&name, pack(&pack_first(&pages(&name, 3))));
+        }
+    }
+    sandbox.write("logs/plain.gz", pages("plain", 3));
+    assert_eq!(report(&sandbox, "logs").line_counts(), [57 * 3, 0, 0, 0]);
+}
+
+#[test]
+fn every_packing_can_come_from_standard_input() {
+    let sandbox = Sandbox::new();
+    for (kind, pack) in PACKERS {
+        let botlog = sandbox.botlog(&["-", "--only", "bots"]);
+        let report = botlog.stdin(pack(&pages(kind, 3))).report();
+        assert_eq!(report.line_counts(), [3, 0, 0, 0], "{kind}");
+    }
+}
+
+#[test]
+fn a_truncated_archive_gives_what_it_holds_and_a_warning() {
+    let sandbox = Sandbox::new();
+    for (kind, pack) in PACKERS {
+        let packed = pack(&pages(kind, 4000));
+        sandbox.write(&format!("logs/cut.{kind}"), &packed[..packed.len() * 3 / 4]);
+    }
+    let botlog = sandbox.botlog(&["logs", "--only", "bots", "--format", "json"]);
+    let output = botlog.run().exits(0);
+    let report = output.report();
+    let files = report["input"]["files"].as_array().unwrap();
+    for (kind, _) in PACKERS {
+        let name = format!("logs/cut.{kind}");
+        let names = [name.clone(), format!("{name}/a.log")];
+        let file = files
+            .iter()
+            .find(|file| names.iter().any(|name| file["name"] == *name));
+        let file = file.expect(kind);
+        assert!(
+            (1500..3300).contains(&file["requests"].as_u64().unwrap()),
+            "{file}"
+        );
+        assert!(file["damage"].is_string(), "{file}");
+        assert_says(&output.stderr, &[&name]);
+    }
+}
+
+#[test]
+fn an_archive_is_read_like_a_folder() {
+    let (old, new) = (gzip(pages("old", 2)), pages("new", 3));
+    let members = [
+        ("logs/access.log", &new[..]),
+        ("logs/access.log.1.gz", &old),
+        (
+            "logs/error.log",
+            b"[Mon Mar 02 10:00:00.1 2026] [core:error] [pid 7] AH00037\n",
+        ),
+        ("README", b"The logs you asked for.\n"),
+        ("__MACOSX/logs/._access.log", b"\0\x05\x16\x07"),
+    ];
+    for archive in [zip(&members), tar(&members)] {
+        let report = Sandbox::new().report(archive, &["--only", "bots"]);
+        assert_eq!(report.line_counts(), [5, 0, 0, 0]);
+        let notes = [
+            "logs/error.log (an error log)",
+            "README (not an access log)",
+        ];
+        assert_says(&report.to_string(), &notes);
+    }
+}
+
+#[test]
+fn encodings_line_ends_and_padding_change_nothing() {
+    fn utf16(text: &str, order: fn(u16) -> [u8; 2]) -> Vec<u8> {
+        text.encode_utf16().flat_map(order).collect()
+    }
+    let forms: [fn(&str) -> Vec<u8>; 9] = [
+        |text| format!("\u{feff}{text}").into(),
+        |text| text.replace('\n', "\r\n").into(),
+        |text| text.replace('\n', "\r").into(),
+        |text| text.trim_end().into(),
+        |text| ("\0".repeat(1_200_000) + text).into(),
+        |text| (text.to_owned() + &"\0".repeat(5000)).into(),
+        |text| {
+            utf16(
+                &format!("\u{feff}{}", text.replace('\n', "\r\n")),
+                u16::to_le_bytes,
+            )
+        },
+        |text| utf16(&format!("\u{feff}{text}"), u16::to_be_bytes),
+        |text| gzip(utf16(text, u16::to_le_bytes)),
+    ];
+    let json = r#"{"time":"2026-03-02T10:00:00Z","url":"/é/ID","status":200,"ua":"GPTBot/1.2"}"#;
+    let logs = [
+        Line::gptbot("/é/ID").times(2),
+        log([json; 2]),
+        format!("[\n{json},\n{json}\n]\n"),
+        "time,url,status,ua\n".to_owned() + &log(["1772445600,/é/ID,200,GPTBot/1.2"; 2]),
+        "#Fields: date time cs-uri-stem sc-status cs(User-Agent)\n".to_owned()
+            + &log(["2026-03-02 10:00:00 /é/ID 200 GPTBot/1.2"; 2]),
+    ];
+    let (sandbox, mut expected) = (Sandbox::new(), Vec::new());
+    for (kind, text) in logs.iter().enumerate() {
+        for (form, write) in forms.iter().enumerate() {
+            let id = format!("{kind}-{form}");
+            sandbox.write(&format!("logs/{id}"), write(&text.replace("ID", &id)));
+            expected.extend(vec![format!("/%C3%A9/{id}"); 2]);
+        }
+    }
+    assert_eq!(
+        hits(&sandbox, &["logs"]).column("url"),
+        Value::from(expected)
+    );
+    assert_eq!(report(&sandbox, "logs")["input"]["rejected"], 0);
+}
+
+#[test]
+fn a_copy_counts_once_even_if_it_is_packed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("logs/a.log", pages("a", 3));
+    sandbox.write("logs/b.log", pages("a", 3));
+    sandbox.write("logs/c.log.gz", gzip(pages("a", 3)));
+    sandbox.write("logs/d.log", pages("d", 3));
+    let report = report(&sandbox, "logs");
+    assert_eq!(report.line_counts(), [6, 0, 0, 0]);
+    let notes = [
+        "b.log is a copy of logs/a.log",
+        "c.log.gz is a copy of logs/a.log",
+    ];
+    assert_says(&report.to_string(), &notes);
+    assert_eq!(hits(&sandbox, &["logs"]).as_array().unwrap().len(), 6);
+}
+
+#[test]
+fn thousands_of_small_files() {
+    let sandbox = Sandbox::new();
+    for index in 0..2000 {
+        let name = format!("logs/{}/{index}", index % 30);
+        sandbox.write(&name, pages(&name, 2));
+    }
+    assert_eq!(report(&sandbox, "logs").line_counts(), [4000, 0, 0, 0]);
+}
