@@ -20,6 +20,10 @@ pub(crate) enum Fault {
     Write { name: String, cause: io::Error },
     #[error("{name} is not an access log that botlog can read: {why}")]
     NotALog { name: String, why: String },
+    #[error("cannot lock {name}: {cause}")]
+    Lock { name: String, cause: io::Error },
+    #[error("{name} is damaged: {why}")]
+    Damaged { name: String, why: String },
     #[error("no access log found in {0}")]
     NoLogs(String),
     #[error("cannot use temporary space in {}: {}; set TMPDIR to a folder with room", std::env::temp_dir().display(), .0)]

@@ -3,9 +3,11 @@
 use std::borrow::Borrow;
 use std::hash::Hash;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use foldhash::HashMap;
+
+use crate::threads::lock;
 
 /// Numbers values from zero. Past `cap` of them, every new value gets the number `cap`.
 pub(crate) struct Interner<K> {
@@ -24,7 +26,7 @@ impl<K: Hash + Eq + Clone> Interner<K> {
     }
 
     fn ids(&self) -> MutexGuard<'_, HashMap<K, u32>> {
-        self.ids.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.ids)
     }
 
     pub fn id<Q>(&self, key: &Q) -> u32
@@ -111,7 +113,7 @@ impl<V> Default for TextMemo<V> {
 
 impl<V: Copy> TextMemo<V> {
     #[inline]
-    pub fn get_or(&mut self, text: &[u8], work: impl FnOnce() -> V) -> V {
+    pub fn get_or(&mut self, text: impl Hash, work: impl FnOnce() -> V) -> V {
         self.memo
             .get_or(std::hash::BuildHasher::hash_one(&self.hasher, text), |_| {
                 work()

@@ -8,9 +8,9 @@ use chrono::{DateTime, Utc};
 use crate::agent::Catalogue;
 use crate::analysis;
 use crate::error::{Error, Result};
-use crate::input::{Inputs, Progress};
+use crate::input::Inputs;
 use crate::report::{Report, Section, View};
-use crate::scan::{Filter, Scan};
+use crate::scan::{Feed, Filter, Keep, Scan, SiteRule};
 use crate::site::{Site, SiteFiles};
 use crate::time::{Timestamp, Zone};
 use crate::url;
@@ -23,6 +23,9 @@ const TABLE_MEMORY: usize = 320 << 20;
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub(crate) reading: crate::format::Settings,
+    pub(crate) sites: Vec<SiteRule>,
+    /// `None` for the built-in one.
+    pub(crate) catalogue: Option<&'static Catalogue>,
     pub(crate) filter: Filter,
     pub(crate) zone: Zone,
     pub(crate) view: View,
@@ -165,16 +168,22 @@ impl Options {
         self
     }
 
-    pub(crate) fn scan(&self, inputs: Inputs, progress: Option<Progress>) -> Scan {
+    pub(crate) fn scan(&self, feed: Feed) -> Scan {
         Scan {
-            inputs,
+            feed,
             reading: self.reading.clone(),
+            sites: self.sites.clone(),
             copies: Default::default(),
             filter: self.filter.clone(),
             zone: self.zone,
-            catalogue: Catalogue::builtin(),
-            table_memory: self.view.needs_hit_table().then_some(TABLE_MEMORY),
-            progress,
+            catalogue: self.catalogue.unwrap_or_else(Catalogue::builtin),
+            keep: if self.view.needs_hit_table() {
+                Keep::HitTable
+            } else {
+                Keep::Nothing
+            },
+            memory: TABLE_MEMORY,
+            progress: None,
         }
     }
 }
@@ -187,7 +196,9 @@ impl Options {
 pub fn analyse(logs: &[impl AsRef<Path>], options: &Options) -> Result<Report> {
     let paths: Vec<_> = logs.iter().map(|log| log.as_ref().to_owned()).collect();
     let site = Site::load(&options.site)?;
-    let scan = options.scan(Inputs::discover(&paths)?, None);
+    let inputs = Inputs::discover(&paths)?;
+    let given = inputs.given.clone();
+    let scan = options.scan(Feed::Logs(inputs));
     let crawl = scan.run(&mut Verifier::start(&options.verify)?)?;
-    Ok(analysis::analyse(&crawl, &options.view, &site)?.into_report(&scan.inputs.given))
+    Ok(analysis::analyse(&crawl, &options.view, &site)?.into_report(&given))
 }

@@ -7,13 +7,16 @@ use chrono::{
     DateTime, Days, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, TimeZone, Utc,
 };
 use chrono_tz::Tz;
+use serde::{Deserialize, Serialize};
 
 pub(crate) const MINUTE: u32 = 60;
 pub(crate) const HOUR: u32 = 3600;
 pub(crate) const DAY: u32 = 86_400;
 
 /// Whole seconds since 1970, which reach to 2106.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub(crate) struct Timestamp(pub u32);
 
 impl Timestamp {
@@ -120,6 +123,15 @@ impl Default for Period {
 impl Period {
     pub fn contains(self, time: Timestamp) -> bool {
         self.start <= time && time < self.end
+    }
+
+    pub fn seconds(self) -> u32 {
+        self.end.since(self.start)
+    }
+
+    /// The seconds that lie in both.
+    pub fn overlap(self, other: Self) -> u32 {
+        self.end.min(other.end).since(self.start.max(other.start))
     }
 }
 

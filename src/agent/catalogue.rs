@@ -31,6 +31,12 @@ pub(crate) struct Catalogue {
     tokens: Tokens,
 }
 
+impl std::fmt::Debug for Catalogue {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Catalogue of {} bots", self.bots.len())
+    }
+}
+
 impl Catalogue {
     pub fn builtin() -> &'static Self {
         static BUILTIN: LazyLock<Catalogue> = LazyLock::new(|| {

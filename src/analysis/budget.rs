@@ -57,7 +57,7 @@ impl<'a> Spending<'a> {
         if page.hits.is_empty() || page.url.text.is_empty() {
             return;
         }
-        let section = placer.section(page.url);
+        let section = placer.named_section(page.url);
         let by_url = if page.url.is_asset() {
             Class::Assets
         } else if page.url.query.is_empty() && page.url.bare_path() == page.url.path {

@@ -5,9 +5,10 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 
 use super::selector::Selector;
-use crate::report::{Finding, Severity};
+use crate::report::{Finding, Report, Severity};
 use crate::scan::Crawl;
 use crate::table::{BotId, HostId};
+use crate::words;
 
 #[derive(Default)]
 pub(super) struct Findings {
@@ -46,8 +47,27 @@ impl Findings {
         });
     }
 
-    pub fn ranked(mut self) -> (Vec<Finding>, Vec<Option<Selector>>) {
+    /// Drops what the reader does not want to hear of, and says that it did.
+    pub fn mute(&mut self, report: &mut Report) {
         self.drop_symptoms();
+        let view = &report.view;
+        let muted = self
+            .found
+            .extract_if(.., |(finding, _)| view.mutes(&finding.id, &finding.kind));
+        let mut ids = Vec::from_iter(muted.map(|(finding, _)| finding.id));
+        ids.sort_unstable();
+        if !ids.is_empty() {
+            report.notes.push(format!(
+                "Muted in the configuration: {}.",
+                words::list(&ids, 5)
+            ));
+        }
+        if let Some(traps) = &mut report.traps {
+            traps.retain(|trap| !view.mutes(&trap.id, &trap.kind));
+        }
+    }
+
+    pub fn ranked(mut self) -> (Vec<Finding>, Vec<Option<Selector>>) {
         // A broken log casts doubt on all else, and errors cost rankings where waste costs time.
         let urgency = |kind: &str| {
             ["log.", "robots.", "errors."]

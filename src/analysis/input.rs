@@ -46,6 +46,15 @@ pub(super) fn account(crawl: &Crawl, bots: &[BotRow]) -> Input {
     }
 }
 
+/// Findings on the lines that an ingest could not read.
+pub(crate) fn losses(crawl: &Crawl) -> Vec<Finding> {
+    let input = account(crawl, &[]);
+    rejected(&input)
+        .into_iter()
+        .chain(damaged(&input))
+        .collect()
+}
+
 pub(super) fn check(crawl: &Crawl, report: &mut Report, findings: &mut Findings) {
     let input = &report.input;
     let found = [no_user_agent(crawl), rejected(input), damaged(input)];
@@ -53,7 +62,10 @@ pub(super) fn check(crawl: &Crawl, report: &mut Report, findings: &mut Findings)
         .into_iter()
         .flatten()
         .for_each(|finding| findings.add(finding, None));
-    if input.requests == 0 && input.filtered > 0 {
+    if input.requests == 0 && crawl.is_history() {
+        let note = "The history has no request of this time that passes the filters.";
+        report.notes.insert(0, note.into());
+    } else if input.requests == 0 && input.filtered > 0 {
         let mut span = crate::time::Span::default();
         crawl
             .files

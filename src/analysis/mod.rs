@@ -17,16 +17,19 @@ mod site;
 mod sweep;
 mod top;
 mod traps;
+mod weekly;
 
 use crate::error::{Error, Result};
-use crate::report::{Report, Section, View};
+use crate::report::{Finding, Report, Section, View};
 use crate::scan::Crawl;
 use crate::site::Site;
 use crate::words;
 
 pub(crate) use claims::claimants;
 use findings::Findings;
+pub(crate) use input::losses;
 pub(crate) use selector::Selector;
+pub(crate) use weekly::{IsoWeek, Weekly};
 
 const SCHEMA: u32 = 1;
 
@@ -79,8 +82,16 @@ impl Analysis {
 }
 
 pub(crate) fn analyse(crawl: &Crawl, view: &View, site: &Site) -> Result<Analysis> {
+    analyse_with(crawl, view, site, Vec::new())
+}
+
+/// `extra` are ranked among the crawl's own findings.
+fn analyse_with(crawl: &Crawl, view: &View, site: &Site, extra: Vec<Finding>) -> Result<Analysis> {
     let bots = bots::table(crawl)?;
     let mut findings = Findings::default();
+    extra
+        .into_iter()
+        .for_each(|finding| findings.add(finding, None));
     let mut report = Report {
         schema: SCHEMA,
         input: input::account(crawl, &bots),
@@ -104,6 +115,7 @@ pub(crate) fn analyse(crawl: &Crawl, view: &View, site: &Site) -> Result<Analysi
     if view.needs_hit_table() {
         sweep::run(crawl, site, &mut report, &mut findings)?;
     }
+    findings.mute(&mut report);
     let selectors;
     (report.findings, selectors) = findings.ranked();
     Ok(Analysis { report, selectors })

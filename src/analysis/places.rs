@@ -1,13 +1,13 @@
 //! Numbers for a site's sections and URL patterns, so that polars can group on integers.
 
 use crate::intern::{Interner, TextMemo};
-use crate::url::Url;
+use crate::url::{NamedSections, Url};
 use crate::words;
 
 const MAX_PLACES: u32 = 50_000;
 const OTHER: &str = "(other)";
 
-pub(super) struct Places(Interner<String>);
+pub(super) struct Places(Interner<String>, NamedSections);
 
 /// One thread's way to the numbers.
 pub(super) struct Placer<'a> {
@@ -19,8 +19,8 @@ pub(super) struct Placer<'a> {
 pub(super) struct PlaceNames(Vec<String>);
 
 impl Places {
-    pub fn new() -> Self {
-        Self(Interner::new(MAX_PLACES))
+    pub fn new(named: NamedSections) -> Self {
+        Self(Interner::new(MAX_PLACES), named)
     }
 
     pub fn placer(&self) -> Placer<'_> {
@@ -49,6 +49,11 @@ impl Placer<'_> {
 
     pub fn section(&mut self, url: Url<'_>) -> u32 {
         self.id(url.section())
+    }
+
+    /// By the name that the site gives it, if any.
+    pub fn named_section(&mut self, url: Url<'_>) -> u32 {
+        self.id(self.places.1.name_of(url).unwrap_or_else(|| url.section()))
     }
 
     pub fn template(&mut self, url: Url<'_>) -> u32 {

@@ -82,7 +82,7 @@ pub(super) fn run(
         || (site.sitemap.is_some() && view.needs(Section::Coverage)))
     .then(|| Suspects::survey(crawl))
     .transpose()?;
-    let places = Places::new();
+    let places = Places::new(view.sections.clone());
     let next = AtomicUsize::new(0);
     let work = |_| -> Result<_> {
         let mut collectors = Collectors::new(crawl, &view, &places, suspects.as_ref());

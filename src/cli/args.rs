@@ -7,9 +7,11 @@ use std::time::Duration;
 use clap::builder::FalseyValueParser;
 use ipnetwork::IpNetwork;
 
+use super::config::Config;
 use crate::error::{Error, Result};
 use crate::format::{self, DateOrder, FieldChoice, FormatChoice};
 use crate::options::Options;
+use crate::scan::SiteRule;
 use crate::time::{Moment, Zone};
 use crate::verify::{Settings, TrustedProxy};
 
@@ -28,16 +30,21 @@ pub(super) struct ReadArgs {
     /// Whether the day or the month comes first in 03/02/2026
     #[arg(long, value_name = "ORDER")]
     date_order: Option<DateOrder>,
+    /// The host of files whose lines name none, as in 'shop*=shop.example.com'; may repeat
+    #[arg(long, value_name = "GLOB=HOST")]
+    site: Vec<SiteRule>,
 }
 
 impl ReadArgs {
-    pub fn settings(&self) -> format::Settings {
-        format::Settings {
-            format: self.log_format.clone(),
-            fields: self.field.clone(),
-            zone: self.log_tz,
+    pub fn apply(&self, config: &Config, options: &mut Options) {
+        let format = config.log_format.as_ref().map(|format| &format.0);
+        options.reading = format::Settings {
+            format: self.log_format.as_ref().or(format).cloned(),
+            fields: config.field.unless(&self.field),
+            zone: self.log_tz.or(config.log_tz.as_ref().map(|zone| zone.0)),
             date_order: self.date_order,
-        }
+        };
+        options.sites = config.site.unless(&self.site);
     }
 }
 
@@ -65,8 +72,11 @@ pub(super) struct FilterArgs {
 }
 
 impl FilterArgs {
-    pub fn apply(&self, mut options: Options) -> Result<Options> {
-        options.zone = self.tz.unwrap_or(options.zone);
+    pub fn apply(&self, config: &Config, mut options: Options) -> Result<Options> {
+        options.zone = self
+            .tz
+            .or(config.tz.as_ref().map(|zone| zone.0))
+            .unwrap_or_default();
         let period = &mut options.filter.period;
         period.start = self
             .since
@@ -77,7 +87,7 @@ impl FilterArgs {
         if period.start >= period.end {
             return Err(Error::usage("--since must be earlier than --until"));
         }
-        options.filter.ignored.extend(&self.ignore_address);
+        options.filter.ignored = config.ignore_address.unless(&self.ignore_address);
         options = self
             .bot
             .iter()
@@ -121,15 +131,15 @@ pub(super) struct VerifyArgs {
 }
 
 impl VerifyArgs {
-    pub fn settings(&self) -> Settings {
+    pub fn settings(&self, config: &Config) -> Settings {
         Settings {
             offline: self.offline,
             resolver: self.resolver,
-            ranges: self.ranges.clone(),
-            cache_dir: self.cache_dir.clone(),
+            ranges: self.ranges.clone().or(config.ranges.clone()),
+            cache_dir: self.cache_dir.clone().or(config.cache_dir.clone()),
             list_urls: self.list_url.clone(),
             budget: self.verify_budget,
-            trusted_proxies: self.trusted_proxy.clone(),
+            trusted_proxies: config.trusted_proxy.unless(&self.trusted_proxy),
         }
     }
 }

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use clap::ValueEnum;
 use serde_json::json;
 
+use super::config::ConfigArgs;
 use super::output;
 use crate::agent::{Bot, Catalogue, Identity};
 use crate::error::{Error, Result};
@@ -29,10 +30,12 @@ pub(super) struct Args {
     /// The form of the catalogue
     #[arg(long, default_value = "text", conflicts_with = "identify")]
     format: Listing,
+    #[command(flatten)]
+    config: ConfigArgs,
 }
 
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
-    let catalogue = Catalogue::builtin();
+    let catalogue = args.config.load()?.catalogue();
     if args.identify {
         identify(catalogue)
     } else {

@@ -4,15 +4,13 @@ use std::io::{BufWriter, Write};
 use std::ops::RangeInclusive;
 use std::process::ExitCode;
 
-use clap::parser::ValueSource;
-use clap::{ArgMatches, Args as _};
 use ipnetwork::IpNetwork;
 
 use super::export::ExportArgs;
 use super::site::SiteArgs;
 use super::source::Source;
 use crate::analysis::{self, Selector};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::export::{Columns, Sheet, Type, Value};
 use crate::report::Section;
 use crate::scan::{Crawl, Referrer, Seen};
@@ -99,15 +97,23 @@ impl Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
-    let export = args.export.prepare(&args.source.logs)?;
-    let options = args.site.apply(args.source.options()?);
-    let options = options.only(if args.finding.is_some() {
-        Section::Findings
-    } else {
-        Section::Bots
-    });
+    let export = args.export.prepare(&args.source.origin.logs)?;
+    let mut setup = args.source.setup()?;
+    if export.encoding.is_none() && !setup.stores.is_empty() {
+        return Err(Error::usage(
+            "a history keeps no raw lines; choose csv, jsonl or parquet",
+        ));
+    }
+    args.site.apply(&mut setup);
+    setup.options.view.only = vec![
+        args.finding
+            .as_ref()
+            .map_or(Section::Bots, |_| Section::Findings),
+    ];
+    setup.options.view.muted.clear();
+    let options = &setup.options;
     let site = Site::load(&options.site)?;
-    let crawl = args.source.crawl_for_replay(&options)?;
+    let crawl = setup.crawl_for_replay()?;
     let finding = args
         .finding
         .as_ref()
@@ -163,43 +169,4 @@ fn row<'a>(crawl: &'a Crawl, seen: &Seen<'a>) -> [Value<'a>; COLUMNS.len()] {
         ),
         Value::bytes(&request.agent),
     ]
-}
-
-/// The words after `botlog hits` that make it read and judge the same requests as this run did.
-pub(super) fn same_input(matches: &ArgMatches) -> Vec<String> {
-    let shared = SiteArgs::augment_args(Source::augment_args(clap::Command::new("hits")));
-    let mut words = Vec::new();
-    for arg in shared.get_arguments() {
-        let id = arg.get_id().as_str();
-        if matches.try_contains_id(id).is_err()
-            || matches.value_source(id) != Some(ValueSource::CommandLine)
-        {
-            continue;
-        }
-        let mut values: Vec<_> = matches
-            .get_raw(id)
-            .into_iter()
-            .flatten()
-            .map(|value| value.to_string_lossy().into_owned())
-            .collect();
-        match arg.get_long() {
-            None => {
-                values.sort();
-                words.extend(values.into_iter().map(|log| {
-                    if log.starts_with('-') && log != "-" {
-                        format!("./{log}")
-                    } else {
-                        log
-                    }
-                }));
-            }
-            Some(flag) if arg.get_action().takes_values() => words.extend(
-                values
-                    .into_iter()
-                    .flat_map(|value| [format!("--{flag}"), value]),
-            ),
-            Some(flag) => words.push(format!("--{flag}")),
-        }
-    }
-    words
 }

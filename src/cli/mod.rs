@@ -2,18 +2,24 @@
 
 mod args;
 mod bots;
+mod config;
 mod export;
 mod form;
 mod hits;
+mod ingest;
 mod output;
+mod progress;
+mod prune;
 mod report;
 mod robots;
 mod rules;
+mod same_input;
 mod site;
 mod source;
 mod update;
 mod urls;
 mod verify;
+mod weekly;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -30,6 +36,7 @@ const EXAMPLES: &str = "Examples:
   botlog /var/log/nginx --since 7d              a folder of logs, rotated ones too
   botlog access.log --bot Googlebot --top 25    one crawler in depth
   botlog access.log -o report.json              for scripts
+  botlog weekly /var/log/nginx --store history  keep a history, and report on last week
   botlog verify 66.249.66.1 --as Googlebot      one claim, with its evidence";
 
 /// Reports which crawlers visit a site, whether they are real, and what they cost.
@@ -45,6 +52,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Report on the last complete week, against the weeks before
+    Weekly(Box<weekly::Args>),
+    /// Add logs to the history
+    Ingest(Box<ingest::Args>),
+    /// Remove the history's oldest days
+    Prune(prune::Args),
     /// Check one address, or every address in a log that claims to be a crawler
     Verify(Box<verify::Args>),
     /// Say whether a robots.txt lets a bot fetch some URLs, and which line decides
@@ -76,7 +89,12 @@ pub fn run_command_line() -> ExitCode {
 fn run(matches: &ArgMatches) -> Result<ExitCode> {
     let cli = Cli::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
     match cli.command {
-        None => report::run(&cli.report, &hits::same_input(matches)),
+        None => report::run(&cli.report, &same_input::words(matches, true)),
+        Some(Command::Weekly(args)) => {
+            weekly::run(&args, matches.subcommand().map_or(matches, |(_, own)| own))
+        }
+        Some(Command::Ingest(args)) => ingest::run(&args),
+        Some(Command::Prune(args)) => prune::run(&args),
         Some(Command::Hits(args)) => hits::run(&args),
         Some(Command::Urls(args)) => urls::run(&args),
         Some(Command::Verify(args)) => verify::run(&args),

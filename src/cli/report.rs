@@ -7,11 +7,11 @@ use std::process::ExitCode;
 use super::form::Format;
 use super::output::{self, Destination};
 use super::site::SiteArgs;
-use super::source::Source;
+use super::source::{Setup, Source};
 use crate::analysis;
 use crate::error::Result;
 use crate::render::Page;
-use crate::report::{Section, Severity};
+use crate::report::{Report, Section, Severity};
 use crate::site::Site;
 
 #[derive(clap::Args)]
@@ -32,48 +32,59 @@ pub(super) struct Args {
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<Severity>,
     #[command(flatten)]
-    source: Source,
+    pub source: Source,
     #[command(flatten)]
     site: SiteArgs,
 }
 
-pub(super) fn run(args: &Args, same_input: &[String]) -> Result<ExitCode> {
-    let mut options = args.site.apply(args.source.options()?);
-    options.view.only.clone_from(&args.only);
-    options.view.all_findings = args.fail_on.is_some();
-    options.view.top = args.top.map_or(options.view.top, |top| top as usize);
-    let destination = |path: &PathBuf| {
-        Ok((
-            Format::of(path, args.format)?,
-            Destination::check(path, &args.source.logs)?,
-        ))
-    };
-    let files: Vec<_> = args.output.iter().map(destination).collect::<Result<_>>()?;
+type Outputs = Vec<(Format, Destination)>;
 
-    let site = Site::load(&options.site)?;
-    let crawl = args.source.crawl(&options)?;
-    let report = analysis::analyse(&crawl, &options.view, &site)?.into_report(same_input);
-    for (format, destination) in &files {
-        destination.replace(|file| {
-            let mut out = BufWriter::new(file);
-            format
-                .write(&report, &mut out, Page::default())
-                .and_then(|()| out.flush())
-                .map_err(|cause| destination.failure(cause))
-        })?;
+impl Args {
+    /// Adds these flags to the set-up, and checks that the report can be written.
+    pub fn prepare(&self, setup: &mut Setup) -> Result<Outputs> {
+        self.site.apply(setup);
+        let view = &mut setup.options.view;
+        view.only.clone_from(&self.only);
+        view.all_findings = self.fail_on.is_some();
+        view.top = self.top.map_or(view.top, |top| top as usize);
+        let output = |path: &PathBuf| {
+            Ok((
+                Format::of(path, self.format)?,
+                Destination::check(path, &setup.logs)?,
+            ))
+        };
+        self.output.iter().map(output).collect()
     }
-    if files.is_empty() {
-        output::to_stdout(|out| {
-            args.format
-                .unwrap_or(Format::Text)
-                .write(&report, out, output::terminal_page())
-        })?;
-    }
-    let failed = args.fail_on.is_some_and(|least| {
-        report
-            .findings
+
+    pub fn deliver(&self, report: &Report, outputs: &Outputs) -> Result<ExitCode> {
+        for (format, destination) in outputs {
+            destination.replace(|file| {
+                let mut out = BufWriter::new(file);
+                format
+                    .write(report, &mut out, Page::default())
+                    .and_then(|()| out.flush())
+                    .map_err(|cause| destination.failure(cause))
+            })?;
+        }
+        if outputs.is_empty() {
+            let format = self.format.unwrap_or(Format::Text);
+            output::to_stdout(|out| format.write(report, out, output::terminal_page()))?;
+        }
+        let worst = report
+            .open_findings()
             .iter()
-            .any(|finding| finding.severity >= least)
-    });
-    Ok(ExitCode::from(u8::from(failed)))
+            .map(|finding| finding.severity)
+            .max();
+        Ok(ExitCode::from(u8::from(
+            self.fail_on.is_some() && worst >= self.fail_on,
+        )))
+    }
+}
+
+pub(super) fn run(args: &Args, same_input: &[String]) -> Result<ExitCode> {
+    let mut setup = args.source.setup()?;
+    let outputs = args.prepare(&mut setup)?;
+    let site = Site::load(&setup.options.site)?;
+    let report = analysis::analyse(&setup.crawl()?, &setup.options.view, &site)?;
+    args.deliver(&report.into_report(same_input), &outputs)
 }

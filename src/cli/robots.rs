@@ -19,6 +19,8 @@ pub(super) struct Args {
     /// Whole URLs, or paths such as /shop?page=2
     #[arg(value_name = "URL", required = true)]
     urls: Vec<String>,
+    #[command(flatten)]
+    config: super::config::ConfigArgs,
 }
 
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
@@ -31,7 +33,9 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
             file.name
         ));
     }
-    let group = file.robots.group(&tokens(&args.bot));
+    let group = file
+        .robots
+        .group(&tokens(args.config.load()?.catalogue(), &args.bot));
     let answers: Vec<_> = paths
         .iter()
         .map(|path| answer(group.as_ref(), path))
@@ -61,8 +65,7 @@ fn path(url: &str) -> Result<String> {
 }
 
 /// A known bot's tokens in fallback order; for any other, its own and then `*`.
-fn tokens(name: &str) -> Vec<String> {
-    let catalogue = Catalogue::builtin();
+fn tokens(catalogue: &Catalogue, name: &str) -> Vec<String> {
     // A bare token such as Applebot-Extended must not be taken for the bot whose name it holds.
     let by_user_agent = || match catalogue.identify(name.as_bytes()) {
         Some(Identity::Listed { index, .. }) if name.contains('/') => Some(index),

@@ -54,10 +54,13 @@ struct Json<'a> {
 }
 
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
-    let options = args.site.apply(args.source.options()?).only(Section::Traps);
+    let mut setup = args.source.setup()?;
+    args.site.apply(&mut setup);
+    setup.options.view.only = vec![Section::Traps];
+    let options = &setup.options;
     let site = Site::load(&options.site)?;
     let draft = args.draft.as_deref().map(RobotsFile::load).transpose()?;
-    let crawl = args.source.crawl_for_replay(&options)?;
+    let crawl = setup.crawl_for_replay()?;
     crawl.notes.iter().for_each(|note| tell(note));
     let mut plan = if let Some(draft) = &draft {
         rules::try_draft(&crawl, &site, draft)?
@@ -70,7 +73,8 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
         let target = args.target.unwrap_or(Target::Robots);
         rules::propose(target, &crawl, &site, &traps.unwrap_or_default(), &blocks)?
     };
-    plan.notes.extend(blind_spots(&options, &site));
+    plan.notes
+        .extend(blind_spots(options, &site, crawl.is_history()));
     match args.format {
         Listing::Text => output::to_stdout(|out| write!(out, "{plan}")),
         Listing::Json => output::json_to_stdout(&Json {
@@ -83,8 +87,12 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
 }
 
 /// The harm that this run's replay cannot see.
-fn blind_spots(options: &Options, site: &Site) -> impl Iterator<Item = String> {
+fn blind_spots(options: &Options, site: &Site, is_history: bool) -> impl Iterator<Item = String> {
     let spots = [
+        (
+            is_history,
+            "A history keeps no visitor's address, user agent or query, so the replay cannot show all the people that a rule would refuse. Replay it on a log too.",
+        ),
         (
             site.sitemap.is_none(),
             "Add --sitemap FILE to check the rules against your sitemap.",

@@ -1,6 +1,7 @@
 //! The flags that name a site's robots.txt and sitemaps.
 
-use crate::options::Options;
+use super::source::Setup;
+use crate::site::SiteFiles;
 use crate::time::Moment;
 
 #[derive(clap::Args)]
@@ -10,7 +11,7 @@ pub(super) struct SiteArgs {
     #[arg(long, value_name = "FILE")]
     robots: Option<String>,
     /// Since when robots.txt has been as it is [default: the file's modification time]
-    #[arg(long, value_name = "TIME", requires = "robots")]
+    #[arg(long, value_name = "TIME")]
     robots_date: Option<Moment>,
     /// A sitemap, a sitemap index or a list of URLs, as a path or a URL; may repeat
     #[arg(long, value_name = "FILE")]
@@ -18,14 +19,16 @@ pub(super) struct SiteArgs {
 }
 
 impl SiteArgs {
-    /// To be called once the time zone is set.
-    pub fn apply(&self, mut options: Options) -> Options {
-        if let Some(robots) = &self.robots {
-            options = options.robots(robots);
-        }
-        if let Some(date) = self.robots_date {
-            options.site.robots_date = Some(date.as_start(options.zone));
-        }
-        self.sitemap.iter().fold(options, Options::sitemap)
+    pub fn apply(
+        &self,
+        Setup {
+            options, config, ..
+        }: &mut Setup,
+    ) {
+        options.site = SiteFiles {
+            robots: self.robots.clone().or(config.robots.clone()),
+            robots_date: self.robots_date.map(|date| date.as_start(options.zone)),
+            sitemaps: config.sitemap.unless(&self.sitemap),
+        };
     }
 }

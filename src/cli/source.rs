@@ -1,44 +1,97 @@
-//! Where a command's requests come from, and reading them with a progress bar.
+//! Where a command's requests come from.
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-
 use super::args::{FilterArgs, ReadArgs, VerifyArgs};
-use super::tell;
+use super::config::{Config, ConfigArgs};
+use super::{progress, tell};
 use crate::error::{Error, Result};
 use crate::input::Inputs;
 use crate::options::Options;
-use crate::scan::Crawl;
+use crate::scan::{Crawl, Feed};
+use crate::store::{Access, Store};
 use crate::verify::Verifier;
 
-/// Anything smaller is read before a bar could be seen.
-const WORTH_A_BAR: u64 = 20 << 20;
-
+/// Logs and stores, and how to read and verify them.
 #[derive(clap::Args)]
-pub(super) struct Source {
+pub(super) struct Origin {
     /// Log files, folders of them, or - for standard input; archives are unpacked
     #[arg(value_name = "LOG")]
     pub logs: Vec<PathBuf>,
+    /// The folder of a history; may repeat, to report on several
+    #[arg(long, value_name = "DIR")]
+    store: Vec<PathBuf>,
+    #[command(flatten)]
+    config: ConfigArgs,
     #[command(flatten)]
     read: ReadArgs,
-    #[command(flatten)]
-    filter: FilterArgs,
     #[command(flatten)]
     verify: VerifyArgs,
 }
 
-impl Source {
-    pub fn options(&self) -> Result<Options> {
-        self.filter.apply(Options {
-            verify: self.verify.settings(),
-            reading: self.read.settings(),
+#[derive(clap::Args)]
+pub(super) struct Source {
+    #[command(flatten)]
+    pub origin: Origin,
+    #[command(flatten)]
+    pub filter: FilterArgs,
+}
+
+/// The flags, laid over the configuration.
+pub(super) struct Setup {
+    pub options: Options,
+    pub config: Config,
+    pub logs: Vec<PathBuf>,
+    pub stores: Vec<PathBuf>,
+}
+
+impl Origin {
+    pub fn setup(&self) -> Result<Setup> {
+        let config = self.config.load()?;
+        let mut options = Options {
+            verify: self.verify.settings(&config),
+            catalogue: Some(config.catalogue()),
             ..Options::default()
+        };
+        self.read.apply(&config, &mut options);
+        options.view.sections = config.sections();
+        options.view.muted.clone_from(&config.mute.0);
+        Ok(Setup {
+            options,
+            logs: self.logs.clone(),
+            stores: config.store.unless(&self.store),
+            config,
         })
     }
+}
 
-    fn inputs(&self) -> Result<Inputs> {
+impl Source {
+    /// With both the logs and the stores that were named.
+    pub fn setup_with_both(&self) -> Result<Setup> {
+        let mut setup = self.origin.setup()?;
+        setup.options = self.filter.apply(&setup.config, setup.options)?;
+        Ok(setup)
+    }
+
+    /// Logs take the place of the configuration's store.
+    pub fn setup(&self) -> Result<Setup> {
+        let mut setup = self.setup_with_both()?;
+        if !setup.logs.is_empty() {
+            if !self.origin.store.is_empty() {
+                return Err(Error::usage(
+                    "give logs or --store, not both; `botlog ingest LOG --store DIR` adds logs to a history",
+                ));
+            }
+            setup.stores.clear();
+        }
+        Ok(setup)
+    }
+}
+
+impl Setup {
+    pub fn inputs(&self) -> Result<Inputs> {
         if self.logs.is_empty() {
             return Err(Error::usage(
                 "no log given; name a file or a folder, or - for standard input",
@@ -47,73 +100,55 @@ impl Source {
         Inputs::discover(&self.logs)
     }
 
-    pub fn crawl(&self, options: &Options) -> Result<Crawl> {
-        Self::scan(self.inputs()?, options)
+    /// The stores if there are any, or else the logs. With `twice`, pipes can be read again.
+    pub fn feed(&self, twice: bool) -> Result<Feed> {
+        if self.stores.is_empty() {
+            let mut inputs = self.inputs()?;
+            if twice {
+                inputs.make_rereadable()?;
+            }
+            return Ok(Feed::Logs(inputs));
+        }
+        let mut places = HashSet::new();
+        let roots = self.stores.iter();
+        let roots = roots.filter(|root| root.canonicalize().map_or(true, |it| places.insert(it)));
+        let stores = roots.map(|root| open_store(root, Access::Read).map(Arc::new));
+        stores.collect::<Result<_>>().map(Feed::History)
+    }
+
+    pub fn crawl(&self) -> Result<Crawl> {
+        self.scan(self.feed(false)?)
     }
 
     /// A crawl that can be replayed, even if it comes from a pipe.
-    pub fn crawl_for_replay(&self, options: &Options) -> Result<Crawl> {
-        let mut inputs = self.inputs()?;
-        inputs.make_rereadable()?;
-        Self::scan(inputs, options)
+    pub fn crawl_for_replay(&self) -> Result<Crawl> {
+        self.scan(self.feed(true)?)
     }
 
-    fn scan(inputs: Inputs, options: &Options) -> Result<Crawl> {
-        let mut verifier = Verifier::start(&options.verify)?;
-        let bar = progress_bar(inputs.length());
-        let progress = bar.clone();
-        let crawl = options
-            .scan(inputs, Some(Arc::new(move |bytes| progress.inc(bytes))))
-            .run(&mut verifier);
-        bar.finish_and_clear();
-        crawl.inspect(warn_of_losses)
+    fn scan(&self, feed: Feed) -> Result<Crawl> {
+        let mut verifier = Verifier::start(&self.options.verify)?;
+        progress::showing(self.options.scan(feed), 1, |scan| scan.run(&mut verifier))
+            .inspect(progress::warn_of_losses)
     }
 }
 
-/// indicatif draws nothing unless standard error is a terminal.
-fn progress_bar(length: Option<u64>) -> ProgressBar {
-    let (bar, template) = match length {
-        Some(..WORTH_A_BAR) => return ProgressBar::hidden(),
-        Some(length) => (
-            ProgressBar::new(length),
-            "Reading {wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left",
-        ),
-        None => (
-            ProgressBar::no_length(),
-            "Reading {spinner} {decimal_bytes}",
-        ),
-    };
-    let style =
-        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-    bar.with_style(style).with_finish(ProgressFinish::AndClear)
-}
-
-/// What could not be read is said on standard error too, since the output may go to a script.
-fn warn_of_losses(crawl: &Crawl) {
-    const SHOWN: usize = 3;
-    for file in &crawl.files {
-        if let Some(damage) = &file.damage {
+pub(super) fn open_store(root: &Path, access: Access) -> Result<Store> {
+    let waiting = || {
+        if progress::is_watched() {
             tell(&format!(
-                "warning: {} is cut short or damaged ({damage}); the lines before that are counted",
-                file.name
+                "waiting for another botlog to finish with {}",
+                root.display()
             ));
         }
-    }
-    let rejections = crawl
-        .files
-        .iter()
-        .flat_map(|file| file.lines.rejections.iter().map(move |line| (file, line)));
-    for (file, line) in rejections.take(SHOWN) {
-        tell(&format!(
-            "warning: {}:{}: {}\n  {}",
-            file.name, line.line, line.reason, line.excerpt
-        ));
-    }
-    let rejected: u64 = crawl.files.iter().map(|file| file.lines.rejected).sum();
-    if rejected > SHOWN as u64 {
-        tell(&format!(
-            "warning: {} rejected in all",
-            crate::words::count(rejected, "line")
-        ));
+    };
+    Store::open(root, access, waiting)
+}
+
+/// The one store that a command is to change.
+pub(super) fn only_store(stores: &[PathBuf]) -> Result<&Path> {
+    match stores {
+        [root] => Ok(root),
+        [] => Err(Error::usage("name the history's folder with --store DIR")),
+        _ => Err(Error::usage("logs go into one history; give --store once")),
     }
 }

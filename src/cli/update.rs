@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use super::args::VerifyArgs;
+use super::config::ConfigArgs;
 use super::{output, tell};
 use crate::error::Result;
 use crate::verify;
@@ -12,11 +13,13 @@ use crate::words::number;
 #[command(after_help = "Exits 1 if any list could not be updated. Its earlier copies stay in use.")]
 pub(super) struct Args {
     #[command(flatten)]
+    config: ConfigArgs,
+    #[command(flatten)]
     verify: VerifyArgs,
 }
 
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
-    let updates = verify::update(&args.verify.settings())?;
+    let updates = verify::update(&args.verify.settings(&args.config.load()?))?;
     output::to_stdout(|out| {
         updates.iter().try_for_each(|update| match &update.result {
             Ok(prefixes) => writeln!(

@@ -40,11 +40,11 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
-    let export = args.export.prepare(&args.source.logs)?;
+    let export = args.export.prepare(&args.source.origin.logs)?;
     let encoding = export.encoding.ok_or_else(|| {
         Error::usage("a table of URLs has no raw lines; choose csv, jsonl or parquet")
     })?;
-    let crawl = args.source.crawl(&args.source.options()?)?;
+    let crawl = args.source.setup()?.crawl()?;
     let wanted = |page: &Page<'_>| {
         !page.url.text.is_empty()
             && (args.url.is_empty()

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::bots::Listing;
 use super::source::Source;
 use super::{output, tell};
-use crate::agent::{Catalogue, Identity};
+use crate::agent::Identity;
 use crate::analysis;
 use crate::error::{Error, Result};
 use crate::report::Section;
@@ -41,7 +41,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
-    let address = match args.source.logs.as_slice() {
+    let address = match args.source.origin.logs.as_slice() {
         [only] => parse_address(only.as_os_str().as_encoded_bytes())
             .filter(|_| args.claimed.is_some() || !only.exists()),
         _ => None,
@@ -54,6 +54,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
         (None, Some(_)) => {
             let given: Vec<_> = args
                 .source
+                .origin
                 .logs
                 .iter()
                 .map(|log| log.display().to_string())
@@ -68,7 +69,8 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
 }
 
 fn one_claim(args: &Args, address: IpAddr, claimed: &str) -> Result<ExitCode> {
-    let catalogue = Catalogue::builtin();
+    let setup = args.source.setup()?;
+    let catalogue = setup.config.catalogue();
     let (index, any_address) = match (
         catalogue.find(claimed),
         catalogue.identify(claimed.as_bytes()),
@@ -93,7 +95,7 @@ fn one_claim(args: &Args, address: IpAddr, claimed: &str) -> Result<ExitCode> {
         day,
         hits: 1,
     };
-    let outcome = Verifier::start(&args.source.options()?.verify)?.judge(&[claim]);
+    let outcome = Verifier::start(&setup.options.verify)?.judge(&[claim]);
     outcome.notes.iter().for_each(|note| tell(note));
     let (verdict, reason) = (
         outcome.judgements[0].verdict,
@@ -120,9 +122,9 @@ fn one_claim(args: &Args, address: IpAddr, claimed: &str) -> Result<ExitCode> {
 }
 
 fn every_claim(args: &Args) -> Result<ExitCode> {
-    let crawl = args
-        .source
-        .crawl(&args.source.options()?.only(Section::Verification))?;
+    let mut setup = args.source.setup()?;
+    setup.options.view.only = vec![Section::Verification];
+    let crawl = setup.crawl()?;
     crawl.notes.iter().for_each(|note| tell(note));
     let wanted = |verdict| args.verdict.is_empty() || args.verdict.contains(&verdict);
     let (claimants, _) = analysis::claimants(&crawl, wanted, usize::MAX);

@@ -53,6 +53,9 @@ pub(crate) struct Chunks<R> {
     next_line: u64,
     fingerprint: u64,
     ended: bool,
+    /// If unfinished last lines are held back: whether the file is still being written.
+    holding: Option<bool>,
+    pub held_line: bool,
     /// What ended the stream early. The lines before it have been delivered.
     pub failure: Option<io::Error>,
 }
@@ -65,8 +68,20 @@ impl<R: Read> Chunks<R> {
             next_line: 1,
             fingerprint: 0,
             ended: false,
+            holding: None,
+            held_line: false,
             failure: None,
         }
+    }
+
+    /// Leaves out a last line without a line feed if the file is live or turns out to be cut,
+    /// since more of that line may come.
+    pub fn hold_unfinished_line(&mut self, is_live: bool) {
+        self.holding = Some(is_live);
+    }
+
+    pub fn held_only_line(&self) -> bool {
+        self.held_line && self.next_line == 1
     }
 
     /// Fills `chunk` with the next lines. False at the end of the stream.
@@ -92,6 +107,15 @@ impl<R: Read> Chunks<R> {
             let padding = chunk.text().iter().take_while(|&&b| b == 0).count();
             chunk.buffer.copy_within(padding..chunk.length, 0);
             chunk.length = (chunk.length - padding).min(MAX_LINE + 1);
+        }
+        if self
+            .holding
+            .is_some_and(|is_live| is_live || self.failure.is_some())
+        {
+            let whole = memrchr(b'\n', chunk.text()).map_or(0, |last| last + 1);
+            if !is_finished(&chunk.text()[whole..]) {
+                (chunk.length, self.held_line) = (whole, true);
+            }
         }
         chunk.first_line = self.next_line;
         self.next_line += memchr_iter(b'\n', chunk.text()).count() as u64;
@@ -120,6 +144,12 @@ impl<R: Read> Chunks<R> {
             }
         }
     }
+}
+
+/// A JSON object shows its own end.
+fn is_finished(line: &[u8]) -> bool {
+    line.is_empty()
+        || (line.starts_with(b"{") && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok())
 }
 
 fn grow(buffer: &mut Vec<u8>, length: usize) {

@@ -4,10 +4,14 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use walkdir::WalkDir;
 
 use crate::error::{Error, Result};
+
+/// A file that was written to this lately may be in the middle of a line.
+const LIVE: Duration = Duration::from_secs(600);
 
 /// A file, a pipe or standard input.
 #[derive(Clone, Debug)]
@@ -18,6 +22,7 @@ pub(crate) struct Input {
     /// A regular file's length when it was found. Reading stops there, so that two passes over a
     /// growing log see the same lines.
     pub length: Option<u64>,
+    modified: Option<SystemTime>,
     origin: Origin,
 }
 
@@ -29,7 +34,29 @@ enum Origin {
 }
 
 impl Input {
-    pub(super) fn open(&self) -> io::Result<Box<dyn Read>> {
+    pub fn path(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::Path(path) => Some(path),
+            _ => None,
+        }
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.modified
+            .is_some_and(|time| time.elapsed().unwrap_or_default() < LIVE)
+    }
+
+    /// Whether it is a regular file that is still as it was found.
+    pub fn is_unchanged(&self) -> bool {
+        let now = self.path().and_then(|path| fs::metadata(path).ok());
+        now.is_some_and(|now| {
+            self.length == Some(now.len())
+                && self.modified.is_some()
+                && self.modified == now.modified().ok()
+        })
+    }
+
+    pub fn open(&self) -> io::Result<Box<dyn Read>> {
         let file = match &self.origin {
             Origin::Stdin => return Ok(Box::new(io::stdin())),
             Origin::Path(path) => File::open(path)?,
@@ -50,6 +77,8 @@ pub(crate) struct Inputs {
     /// The paths as given.
     pub given: Vec<String>,
     pub notes: Vec<String>,
+    /// How many logs were taken off the list because a store has them.
+    pub known_logs: usize,
 }
 
 impl Inputs {
@@ -63,6 +92,7 @@ impl Inputs {
                     name,
                     named: true,
                     length: None,
+                    modified: None,
                     origin: Origin::Stdin,
                 });
             } else if path.is_dir() {
@@ -87,6 +117,7 @@ impl Inputs {
             name,
             named,
             length,
+            modified: length.and(metadata.modified().ok()),
             origin: Origin::Path(path.into()),
         });
         Ok(())

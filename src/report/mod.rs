@@ -98,6 +98,9 @@ pub(crate) struct View {
     pub top: usize,
     /// Look for every finding, even in sections that are not shown.
     pub all_findings: bool,
+    /// Ids or kinds of findings to leave out.
+    pub muted: Vec<String>,
+    pub sections: crate::url::NamedSections,
 }
 
 impl Default for View {
@@ -106,11 +109,17 @@ impl Default for View {
             only: Vec::new(),
             top: 10,
             all_findings: false,
+            muted: Vec::new(),
+            sections: Default::default(),
         }
     }
 }
 
 impl View {
+    pub fn mutes(&self, id: &str, kind: &str) -> bool {
+        self.muted.iter().any(|muted| muted == id || muted == kind)
+    }
+
     pub fn shows(&self, section: Section) -> bool {
         self.only.is_empty() || self.only.contains(&section)
     }

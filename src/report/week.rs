@@ -33,7 +33,7 @@ pub struct Week {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Gap {
-    /// Its start, to the hour.
+    /// Its start.
     pub start: Time,
     /// Its end.
     pub end: Time,
@@ -64,7 +64,7 @@ pub enum Trend {
     New,
     /// Not seen this week.
     Gone,
-    /// At least twice its usual hits.
+    /// At least twice the hits of the week before.
     Surging,
     /// At most half of them.
     Falling,

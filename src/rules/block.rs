@@ -1,6 +1,6 @@
 //! The bots that a name given to `--block` stands for.
 
-use crate::agent::{Bot, Catalogue, Purpose};
+use crate::agent::{Bot, Purpose};
 use crate::error::{Error, Result};
 use crate::scan::Crawl;
 use crate::words::closest;
@@ -28,9 +28,8 @@ impl<'a> Block<'a> {
         };
         if let Ok(purpose) = name.parse::<Purpose>() {
             // The purpose of an unlisted bot is only a guess.
-            let listed = |bot: &Bot| {
-                !bot.operator.is_empty() || Catalogue::builtin().find(&bot.name).is_some()
-            };
+            let listed =
+                |bot: &Bot| !bot.operator.is_empty() || crawl.catalogue().find(&bot.name).is_some();
             let bots = bots().filter(|bot| bot.purpose == purpose && listed(bot));
             let tokens = ROBOTS_ONLY
                 .into_iter()

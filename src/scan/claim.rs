@@ -17,4 +17,17 @@ pub(crate) struct ClaimKey {
     pub file: FileId,
     /// This form of the bot runs on its users' machines.
     pub any_address: bool,
+    pub basis: Basis,
+}
+
+/// Where a claim's verdict is to come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Basis {
+    /// Today's checks.
+    Fresh,
+    /// A store, by the number of its judgement.
+    Saved(u32),
+    /// Today's checks, for a stored request that was then taken for another bot's. What its log
+    /// showed of proxies is lost, so they cannot prove it false.
+    Renamed,
 }

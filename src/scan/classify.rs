@@ -2,18 +2,19 @@
 
 use std::net::IpAddr;
 
-use super::claim::ClaimKey;
+use super::claim::{Basis, ClaimKey};
 use super::filter::Filter;
 use super::names::Names;
 use super::referrer::{self, Referrer};
-use super::summary::FileId;
-use crate::agent::{Device, Identity};
+use super::sink::Entry;
+use crate::agent::{Device, Identity, Purpose};
 use crate::format::{Field, Request};
 use crate::intern::{Memo, TextMemo};
+use crate::store::{Record, Text};
 use crate::table::{BotId, ClaimId, HostId, ReferrerId};
 use crate::time::Day;
 use crate::url::{self, Url};
-use crate::verify::{Proxies, parse_address};
+use crate::verify::{Proxies, Saved, parse_address};
 
 #[derive(Clone, Copy)]
 struct Agent {
@@ -21,6 +22,7 @@ struct Agent {
     device: Option<Device>,
     any_address: bool,
     has_operator: bool,
+    is_monitor: bool,
     wanted: bool,
 }
 
@@ -28,6 +30,7 @@ struct Agent {
 pub(super) struct Claimant {
     pub claim: ClaimId,
     pub device: Option<Device>,
+    pub is_monitor: bool,
 }
 
 pub(super) struct Event<'a> {
@@ -35,6 +38,10 @@ pub(super) struct Event<'a> {
     /// `None` for anyone who does not say they are a bot.
     pub bot: Option<Claimant>,
     pub host: HostId,
+    /// As the log or `--site` spells it.
+    pub host_name: &'a [u8],
+    /// The file's `--site` host, if the line has none of its own.
+    pub site: &'a str,
     /// The path and query, not yet normalised.
     pub url: Field<'a>,
     /// Whether it passes the filters on time, host and address.
@@ -52,11 +59,13 @@ pub(super) struct Classifier<'a> {
     hosts: TextMemo<(HostId, bool)>,
     referrers: TextMemo<Option<ReferrerId>>,
     claims: Memo<ClaimKey, ClaimId>,
+    stored_bots: TextMemo<Agent>,
+    stored_judgements: TextMemo<u32>,
 }
 
 impl<'a> Classifier<'a> {
     pub fn new(names: &'a Names, proxies: &'a Proxies, filter: &'a Filter) -> Self {
-        let (agents, hosts, referrers, claims) = Default::default();
+        let (agents, hosts, referrers, claims, stored_bots, stored_judgements) = Default::default();
         Self {
             names,
             proxies,
@@ -65,43 +74,41 @@ impl<'a> Classifier<'a> {
             hosts,
             referrers,
             claims,
+            stored_bots,
+            stored_judgements,
         }
     }
 
     #[inline]
-    pub fn classify<'r>(&mut self, file: FileId, request: &'r Request<'_>) -> Event<'r> {
-        let (names, filter) = (self.names, self.filter);
-        let mut client = parse_address(&request.peer);
-        // A peer that is a host name is no proxy of ours, so its chain is not believed.
-        if !request.forwarded.is_empty()
-            && (client.is_some() || request.peer.is_empty() || request.peer.starts_with(b"unix:"))
-        {
-            client = self.proxies.client(client, &request.forwarded);
-        }
-        let (target_host, url) = url::split_target(&request.target);
-        let host = if request.host.is_empty() {
-            target_host
-        } else {
-            &request.host
+    pub fn classify<'r>(&mut self, entry: &Entry<'r>) -> Event<'r> {
+        let (names, filter, request) = (self.names, self.filter, entry.request);
+        let (client, agent, basis) = match entry.kept {
+            None => (self.client(request), self.agent(request), Basis::Fresh),
+            Some(record) => self.recall(request, record),
         };
+        let (target_host, url) = url::split_target(&request.target);
+        let (host, site) = match (&*request.host, target_host) {
+            (b"" | b"-" | b"_", b"") => (entry.site.as_bytes(), entry.site),
+            (b"", host) | (host, _) => (host, ""),
+        };
+        let host_name = host;
         let (host, host_wanted) = self.hosts.get_or(host, || {
             let name = url::normalise_host(host);
             (names.host(&name), filter.wants_host(&name))
         });
-        let agent = self
-            .agents
-            .get_or(&request.agent, || identify(names, filter, &request.agent));
         let bot = agent.map(|agent| {
             let key = ClaimKey {
                 bot: agent.bot,
                 address: client.filter(|_| agent.has_operator),
                 day: Day::utc(request.time),
-                file,
+                file: entry.file,
                 any_address: agent.any_address,
+                basis,
             };
             Claimant {
                 claim: self.claims.get_or(key, |key| names.claim(key)),
                 device: agent.device,
+                is_monitor: agent.is_monitor,
             }
         });
         let in_scope =
@@ -111,21 +118,79 @@ impl<'a> Classifier<'a> {
             client,
             bot,
             host,
+            host_name,
+            site,
             url,
             in_scope,
             counted,
         }
     }
 
+    #[inline]
+    fn client(&self, request: &Request<'_>) -> Option<IpAddr> {
+        self.proxies.client_of(&request.peer, &request.forwarded)
+    }
+
+    #[inline]
+    fn agent(&mut self, request: &Request<'_>) -> Option<Agent> {
+        let (names, filter) = (self.names, self.filter);
+        self.agents.get_or(&request.agent, || {
+            let identity = names.catalogue.identify(&request.agent)?;
+            Some(Agent::of(identity, names, filter))
+        })
+    }
+
+    /// A stored bot is named by today's catalogue, so that all weeks are named alike.
+    fn recall(
+        &mut self,
+        request: &Request<'_>,
+        record: &Record<'_>,
+    ) -> (Option<IpAddr>, Option<Agent>, Basis) {
+        let (names, filter, name) = (self.names, self.filter, record[Text::Bot]);
+        if name.is_empty() {
+            return (None, None, Basis::Fresh);
+        }
+        let stored = self.stored_bots.get_or(name.as_bytes(), || {
+            let identity = match names.catalogue.find(name) {
+                Some(index) => Identity::Listed {
+                    index,
+                    device: None,
+                    any_address: false,
+                },
+                None => Identity::Unlisted {
+                    name: name.into(),
+                    purpose: record[Text::Purpose].parse().unwrap_or(Purpose::Other),
+                },
+            };
+            Agent::of(identity, names, filter)
+        });
+        let agent = self.agent(request).unwrap_or(stored);
+        let basis = if agent.bot == stored.bot {
+            let words = [Text::Verdict, Text::Hidden, Text::Reason].map(|column| record[column]);
+            let read = || names.saved(&Saved::read(words[0], words[1], words[2]));
+            Basis::Saved(self.stored_judgements.get_or(words, read))
+        } else {
+            Basis::Renamed
+        };
+        (
+            parse_address(record[Text::Address].as_bytes()),
+            Some(agent),
+            basis,
+        )
+    }
+
     /// Who sent this visitor, and the path they landed on. Images shown elsewhere are no visits.
     #[inline]
     pub fn referral<'r>(
         &mut self,
-        request: &Request<'_>,
+        entry: &Entry<'_>,
         url: &'r [u8],
     ) -> Option<(ReferrerId, Field<'r>)> {
+        if let Some(record) = entry.kept {
+            return Some((Referrer::named(record[Text::Referrer])?, url.into()));
+        }
         let query = memchr::memchr(b'?', url);
-        let site = referrer::host_of(&request.referrer);
+        let site = referrer::host_of(&entry.request.referrer);
         let tagged = query.and_then(|mark| Referrer::of_query(&url[mark + 1..]));
         let referrer =
             tagged.or_else(|| self.referrers.get_or(site, || Referrer::of_host(site)))?;
@@ -136,29 +201,32 @@ impl<'a> Classifier<'a> {
     }
 }
 
-fn identify(names: &Names, filter: &Filter, user_agent: &[u8]) -> Option<Agent> {
-    Some(match names.catalogue.identify(user_agent)? {
-        Identity::Listed {
-            index,
-            device,
-            any_address,
-        } => {
-            let bot = &names.catalogue.bots()[index];
-            let has_operator = !bot.operator.is_empty() || bot.method.is_some();
-            Agent {
-                bot: BotId(index as u16),
+impl Agent {
+    fn of(identity: Identity, names: &Names, filter: &Filter) -> Self {
+        match identity {
+            Identity::Listed {
+                index,
                 device,
                 any_address,
-                has_operator,
-                wanted: filter.wants_bot(&bot.name, bot.purpose),
+            } => {
+                let bot = &names.catalogue.bots()[index];
+                Self {
+                    bot: BotId(index as u16),
+                    device,
+                    any_address,
+                    has_operator: !bot.operator.is_empty() || bot.method.is_some(),
+                    is_monitor: bot.purpose == Purpose::Monitor,
+                    wanted: filter.wants_bot(&bot.name, bot.purpose),
+                }
             }
+            Identity::Unlisted { name, purpose } => Self {
+                bot: names.unlisted_bot(&name, purpose),
+                device: None,
+                any_address: false,
+                has_operator: false,
+                is_monitor: purpose == Purpose::Monitor,
+                wanted: filter.wants_bot(&name, purpose),
+            },
         }
-        Identity::Unlisted { name, purpose } => Agent {
-            bot: names.unlisted_bot(&name, purpose),
-            device: None,
-            any_address: false,
-            has_operator: false,
-            wanted: filter.wants_bot(&name, purpose),
-        },
-    })
+    }
 }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::Scan;
 use super::claim::ClaimKey;
 use super::names::Names;
+use super::pulse::{Beat, Pulse};
 use super::summary::FileSummary;
 use super::tally::Bucket;
-use crate::agent::{Bot, Purpose};
+use super::{Feed, Scan, Spooled};
+use crate::agent::{Bot, Catalogue, Purpose};
 use crate::error::Result;
 use crate::http::Status;
 use crate::table::{BotId, ClaimId, HostId, Sealed, Shard, Standing, Trust};
@@ -30,6 +31,12 @@ pub(crate) struct Crawl {
     pub host_hits: foldhash::HashMap<(BotId, HostId), u64>,
     /// What the reader should know about the input and the checks.
     pub notes: Vec<String>,
+    /// The one of them that suggests `--site`.
+    pub site_warning: Option<String>,
+    /// Every request, if the scan was for a store.
+    pub spooled: Option<Spooled>,
+    pub(super) pulse: Pulse,
+    pub(super) sources: Vec<String>,
     pub(super) bots: Vec<Bot>,
     pub(super) hosts: Vec<String>,
     pub(super) names: Names,
@@ -59,6 +66,19 @@ impl Crawl {
     /// `None` where the log names no host.
     pub fn host(&self, id: HostId) -> Option<&str> {
         Some(self.hosts[usize::from(id.0)].as_str()).filter(|name| !name.is_empty())
+    }
+
+    pub fn catalogue(&self) -> &'static Catalogue {
+        self.scan.catalogue
+    }
+
+    pub fn is_history(&self) -> bool {
+        matches!(self.scan.feed, Feed::History(_))
+    }
+
+    /// Empty unless the scan kept them.
+    pub fn beats(&self) -> Vec<Beat<'_>> {
+        self.pulse.beats(&self.sources, &self.hosts)
     }
 
     pub fn filters_bots(&self) -> bool {

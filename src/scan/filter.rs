@@ -17,6 +17,8 @@ pub(crate) struct Filter {
     /// Normalised host names.
     pub hosts: Vec<String>,
     pub ignored: Vec<IpNetwork>,
+    /// Whether `bots` has been checked against more requests than these.
+    pub unseen_bots_are_fine: bool,
 }
 
 impl Filter {
@@ -39,7 +41,8 @@ impl Filter {
     /// A name that is neither in the catalogue nor in the log is a typing error.
     pub(super) fn check_bot_names(&self, known: &[Bot]) -> Result<()> {
         let is_known = |name: &&String| {
-            name.parse::<Purpose>().is_ok()
+            self.unseen_bots_are_fine
+                || name.parse::<Purpose>().is_ok()
                 || known.iter().any(|bot| bot.name.eq_ignore_ascii_case(name))
         };
         match self.bots.iter().find(|name| !is_known(name)) {

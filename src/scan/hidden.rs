@@ -201,3 +201,11 @@ fn shared_addresses(claims: &[ClaimKey], bots: &[Bot]) -> Vec<IpAddr> {
         .map(|same| same[0].0)
         .collect()
 }
+
+/// Which of these addresses are masked, judging by all of them.
+pub(crate) fn masked(addresses: impl Iterator<Item = IpAddr>) -> impl Fn(IpAddr) -> bool {
+    let mut counter = AddressCounter::new();
+    addresses.for_each(|address| counter.add(FileId::default(), address, false));
+    let is_masked = counter.finish().0.values().any(Traffic::is_masked);
+    move |address| is_masked && ends_in_zero(address)
+}

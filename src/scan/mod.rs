@@ -1,72 +1,112 @@
-//! The pass over the logs: lines become buckets, claims and rows of the hit table.
+//! The pass over logs or stores: requests become buckets, claims and rows of the hit table.
 
 mod claim;
 mod classify;
 mod crawl;
 mod filter;
 mod hidden;
+mod history;
 mod names;
+mod pulse;
 mod read;
 mod referrer;
 mod replay;
+mod sink;
+mod sites;
+mod spool;
 mod summary;
 mod tally;
 mod verdicts;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::agent::Catalogue;
 use crate::error::Result;
 use crate::input::{Inputs, Progress};
+use crate::store::Store;
 use crate::table::Table;
 use crate::time::Zone;
 use crate::verify::{Proxies, Verifier};
 
 pub(crate) use crawl::Crawl;
 pub(crate) use filter::Filter;
+pub(crate) use hidden::masked;
+pub(crate) use pulse::Beat;
 pub(crate) use referrer::Referrer;
 pub(crate) use replay::{Judged, Seen};
+pub(crate) use sites::SiteRule;
+pub(crate) use spool::{Packed, Spooled};
 pub(crate) use summary::FileSummary;
 
 use classify::Classifier;
 use names::Names;
 use read::Reader;
-use tally::{Tally, Totals};
+use sink::Sink;
+use spool::Spool;
+use tally::{Outlet, Tally, Totals};
+
+/// Where requests come from.
+#[derive(Clone)]
+pub(crate) enum Feed {
+    Logs(Inputs),
+    History(Vec<Arc<Store>>),
+}
+
+/// What a scan keeps besides its buckets.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) enum Keep {
+    Nothing,
+    HitTable,
+    /// When each host and source had requests.
+    Pulse,
+    /// Every request, for a store, under this `--source` label.
+    Everything(String),
+}
 
 /// What to read and how.
 #[derive(Clone)]
 pub(crate) struct Scan {
-    pub inputs: Inputs,
+    pub feed: Feed,
     pub reading: crate::format::Settings,
+    pub sites: Vec<SiteRule>,
     /// Logs to pass over, each with the name of the one that it repeats.
     pub copies: foldhash::HashMap<summary::FileId, String>,
     pub filter: Filter,
     pub zone: Zone,
     pub catalogue: &'static Catalogue,
-    /// Bytes of the hit table to keep in memory, or `None` where the buckets are enough.
-    pub table_memory: Option<usize>,
+    pub keep: Keep,
+    /// Bytes of rows to hold in memory before the rest go to a temporary file.
+    pub memory: usize,
     pub progress: Option<Progress>,
 }
 
 impl Scan {
     pub fn run(&self, verifier: &mut Verifier) -> Result<Crawl> {
         let names = Names::new(self.catalogue);
-        let table = Table::new(self.table_memory.unwrap_or(0));
+        let table = Table::new(self.memory);
+        let spool = match &self.keep {
+            Keep::Everything(source) => Some(Spool::new(source, self.memory)),
+            _ => None,
+        };
         let proxies: Proxies = verifier.proxies().clone();
         let tally = |_| {
             let classifier = Classifier::new(&names, &proxies, &self.filter);
-            Mutex::new(Tally::new(
-                classifier,
-                self.zone,
-                self.table_memory.map(|_| &table),
-            ))
+            let outlet = match (&self.keep, &spool) {
+                (_, Some(spool)) => Outlet::Spool(Box::new(spool.writer())),
+                (Keep::HitTable, _) => Outlet::Table(table.writer()),
+                (Keep::Pulse, _) => Outlet::Pulse(Default::default()),
+                _ => Outlet::None,
+            };
+            Mutex::new(Tally::new(classifier, self.zone, outlet))
         };
         let tallies: Vec<_> = (0..rayon::current_num_threads()).map(tally).collect();
-        let (files, mut notes) = Reader::new(self, &tallies).read_all()?;
+        let (files, mut notes) = self.read(&names, &tallies)?;
 
         // A copy shows only once it has been read, and is rare enough to start again for.
+        // A store needs no second start, since it drops what it has.
         let copies = summary::copies(&files);
-        if !copies.is_empty() && self.copies.is_empty() && self.inputs.length().is_some() {
+        let rereadable = matches!(&self.feed, Feed::Logs(inputs) if inputs.length().is_some());
+        if !copies.is_empty() && self.copies.is_empty() && rereadable && spool.is_none() {
             drop(tallies);
             drop(table);
             return Self {
@@ -78,17 +118,15 @@ impl Scan {
 
         let mut totals = Totals::default();
         for tally in tallies {
-            totals.merge(
-                tally
-                    .into_inner()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .finish()?,
-            );
+            let tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
+            totals.merge(tally.finish()?);
         }
         let (bots, hosts) = (names.bots(), names.hosts());
         self.filter.check_bot_names(&bots)?;
         notes.extend(names.notes());
-        let judged = verdicts::judge(verifier, names.claims(), &bots, &totals);
+        let site_warning = sites::parallel_logs(&files);
+        notes.extend(site_warning.clone());
+        let judged = verdicts::judge(verifier, &names, &bots, &totals);
         notes.extend(judged.notes);
         Ok(Crawl {
             zone: self.zone,
@@ -100,8 +138,12 @@ impl Scan {
             standings: judged.standings,
             host_hits: judged.host_hits,
             notes,
+            site_warning,
+            spooled: spool.map(Spool::seal),
+            pulse: totals.pulse,
             bots,
             hosts,
+            sources: names.sources(),
             names,
             table: table.seal(),
             proxies,
@@ -110,5 +152,20 @@ impl Scan {
                 ..self.clone()
             },
         })
+    }
+
+    /// The account of each log or store, and notes on what was passed over or assumed.
+    fn read(
+        &self,
+        names: &Names,
+        sinks: &[Mutex<impl Sink>],
+    ) -> Result<(Vec<FileSummary>, Vec<String>)> {
+        match &self.feed {
+            Feed::Logs(inputs) => Reader::new(self, inputs, sinks).read_all(),
+            Feed::History(stores) => {
+                let files = history::read(stores, self.filter.period, names, sinks)?;
+                Ok((files, Vec::new()))
+            }
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! The numbers that stand for bots, hosts and claims, agreed on by all threads.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use foldhash::HashMap;
 
@@ -8,6 +8,8 @@ use super::claim::ClaimKey;
 use crate::agent::{Bot, Catalogue, Purpose};
 use crate::intern::Interner;
 use crate::table::{BotId, ClaimId, HostId};
+use crate::threads::lock;
+use crate::verify::Saved;
 use crate::words;
 
 const MAX_UNLISTED_BOTS: u32 = 2000;
@@ -23,26 +25,29 @@ pub(super) struct Names {
     spellings: Mutex<HashMap<u32, (String, Purpose)>>,
     hosts: Interner<String>,
     claims: Interner<ClaimKey>,
+    sources: Interner<String>,
+    saved: Interner<Saved>,
 }
 
 impl Names {
     pub fn new(catalogue: &'static Catalogue) -> Self {
+        let sources = Interner::new(u32::MAX);
+        sources.id("");
         Self {
             catalogue,
             unlisted: Interner::new(MAX_UNLISTED_BOTS),
             spellings: Mutex::default(),
             hosts: Interner::new(MAX_HOSTS),
             claims: Interner::new(u32::MAX),
+            sources,
+            saved: Interner::new(u32::MAX),
         }
     }
 
     pub fn unlisted_bot(&self, name: &str, purpose: Purpose) -> BotId {
         let index = self.unlisted.id(&name.to_ascii_lowercase());
         if index < MAX_UNLISTED_BOTS {
-            let mut spellings = self
-                .spellings
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner);
+            let mut spellings = lock(&self.spellings);
             let least = spellings
                 .entry(index)
                 .or_insert_with(|| (name.into(), purpose));
@@ -62,12 +67,26 @@ impl Names {
         ClaimId(self.claims.id(key))
     }
 
+    /// Zero for no label.
+    pub fn source(&self, label: &str) -> u32 {
+        self.sources.id(label)
+    }
+
+    pub fn sources(&self) -> Vec<String> {
+        self.sources.keys()
+    }
+
+    pub fn saved(&self, judgement: &Saved) -> u32 {
+        self.saved.id(judgement)
+    }
+
+    pub fn saved_judgements(&self) -> Vec<Saved> {
+        self.saved.keys()
+    }
+
     /// By [`BotId`].
     pub fn bots(&self) -> Vec<Bot> {
-        let spellings = self
-            .spellings
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let spellings = lock(&self.spellings);
         let unlisted = (0..)
             .map_while(|index| spellings.get(&index))
             .map(|(name, purpose)| Bot::unlisted(name, *purpose));

@@ -2,29 +2,21 @@
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use rayon::prelude::*;
 
-use super::Scan;
+use super::sink::{Entry, Fate, Sink};
 use super::summary::{FileId, FileSummary, Lines, Rejection};
+use super::{Keep, Scan, SiteRule};
 use crate::error::{Error, Fault, Result};
-use crate::format::{Formats, Layout, Miss, Parser, Request, Unrecognised, tidy};
-use crate::input::{Chunk, Chunks, Input, MAX_LINE, Stream};
+use crate::format::{Formats, Layout, Miss, Parser, Unrecognised, tidy};
+use crate::input::{Chunk, Chunks, Input, Inputs, MAX_LINE, Stream};
+use crate::threads::lock;
 
 use crate::words;
 
 const ERROR_LOG: &str = "an error log";
-
-pub(super) enum Fate {
-    Counted,
-    Filtered,
-}
-
-/// Where parsed requests go. Each thread has its own.
-pub(super) trait Sink: Send {
-    fn accept(&mut self, file: FileId, line: &[u8], request: &Request<'_>) -> Result<Fate>;
-}
 
 enum Outcome {
     Read {
@@ -41,6 +33,7 @@ enum Outcome {
 
 pub(super) struct Reader<'a, S> {
     scan: &'a Scan,
+    inputs: &'a Inputs,
     formats: Formats,
     /// One per thread; or just one, which then gets the requests in the order of the input.
     sinks: &'a [Mutex<S>],
@@ -49,14 +42,11 @@ pub(super) struct Reader<'a, S> {
     failure: OnceLock<Error>,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl<'a, S: Sink> Reader<'a, S> {
-    pub fn new(scan: &'a Scan, sinks: &'a [Mutex<S>]) -> Self {
+    pub fn new(scan: &'a Scan, inputs: &'a Inputs, sinks: &'a [Mutex<S>]) -> Self {
         Self {
             scan,
+            inputs,
             formats: Formats::new(&scan.reading),
             sinks,
             spare: Mutex::default(),
@@ -67,7 +57,7 @@ impl<'a, S: Sink> Reader<'a, S> {
 
     /// The account of each log, and notes on what was passed over or assumed.
     pub fn read_all(mut self) -> Result<(Vec<FileSummary>, Vec<String>)> {
-        let inputs = &self.scan.inputs;
+        let inputs = self.inputs;
         let read = |(index, input)| self.read_input(index, input);
         let outcomes: Result<Vec<_>> = if self.sinks.len() == 1 {
             inputs.files.iter().enumerate().map(read).collect()
@@ -110,7 +100,7 @@ impl<'a, S: Sink> Reader<'a, S> {
             "Skipped {}.",
             words::list(&Vec::from_iter(passed.iter().map(brief)), 10)
         );
-        if files.iter().all(|file| file.format.is_empty()) {
+        if files.iter().all(|file| file.format.is_empty()) && inputs.known_logs == 0 {
             let given = words::list(&inputs.given, 5);
             if let Some((name, cause)) = files
                 .iter()
@@ -142,13 +132,13 @@ impl<'a, S: Sink> Reader<'a, S> {
                 input: index as u32,
                 member: outcomes.len() as u32,
             };
-            outcomes.push(self.read_stream(file, stream)?);
+            outcomes.push(self.read_stream(file, input, stream)?);
             Ok(())
         })?;
         Ok(outcomes)
     }
 
-    fn read_stream(&self, file: FileId, stream: Stream<'_>) -> Result<Outcome> {
+    fn read_stream(&self, file: FileId, input: &Input, stream: Stream<'_>) -> Result<Outcome> {
         let Stream {
             name,
             named,
@@ -162,15 +152,20 @@ impl<'a, S: Sink> Reader<'a, S> {
         }
         let (text, detected) = self.formats.open(text);
         let mut chunks = Chunks::new(text);
+        if matches!(self.scan.keep, Keep::Everything(_)) {
+            chunks.hold_unfinished_line(layers == 0 && input.is_live());
+        }
         let mut summary = FileSummary {
             id: file,
+            site: SiteRule::host_of(&self.scan.sites, &name).into(),
             name,
             ..FileSummary::default()
         };
         let mut assumptions = Vec::new();
         match detected {
             Ok(layout) => {
-                summary.lines = self.parse_all(file, &layout, &mut chunks);
+                summary.lines = self.parse_all(&summary, &layout, &mut chunks);
+                summary.may_need_site = summary.site.is_empty() && summary.lines.with_host == 0;
                 (summary.format, assumptions) = (layout.name, layout.assumptions);
             }
             Err(Unrecognised::Empty) => {
@@ -191,6 +186,7 @@ impl<'a, S: Sink> Reader<'a, S> {
                 self.next_chunk(&mut chunks);
                 let name = summary.name.clone();
                 match chunks.failure {
+                    None if chunks.held_only_line() => {}
                     None if named => return Err(Fault::NotALog { name, why }.into()),
                     None => return Ok(Outcome::Passed { name, why }),
                     Some(_) => {}
@@ -198,6 +194,7 @@ impl<'a, S: Sink> Reader<'a, S> {
             }
         }
         summary.fingerprint = chunks.fingerprint();
+        summary.held_line = chunks.held_line;
         match chunks.failure {
             Some(cause) if layers == 0 || (named && summary.format.is_empty()) => {
                 return Err(Error::read(summary.name, cause));
@@ -223,7 +220,7 @@ impl<'a, S: Sink> Reader<'a, S> {
     /// whenever they have enough to do, which also bounds the memory in flight.
     fn parse_all(
         &self,
-        file: FileId,
+        file: &FileSummary,
         layout: &Layout<'_>,
         chunks: &mut Chunks<impl std::io::Read>,
     ) -> Lines {
@@ -254,7 +251,7 @@ impl<'a, S: Sink> Reader<'a, S> {
         std::mem::take(&mut lock(&lines))
     }
 
-    fn parse(&self, file: FileId, mut parser: Parser<'_>, chunk: &Chunk) -> Result<Lines> {
+    fn parse(&self, file: &FileSummary, mut parser: Parser<'_>, chunk: &Chunk) -> Result<Lines> {
         let mut sink =
             lock(&self.sinks[rayon::current_thread_index().unwrap_or(0) % self.sinks.len()]);
         let mut lines = Lines::default();
@@ -273,7 +270,15 @@ impl<'a, S: Sink> Reader<'a, S> {
                 Ok(ref request) => {
                     lines.with_agent += u64::from(!request.agent.is_empty());
                     lines.span.include(request.time);
-                    match sink.accept(file, line, request)? {
+                    lines.with_host += u64::from(request.host.len() > 1);
+                    let entry = Entry {
+                        file: file.id,
+                        line,
+                        site: &file.site,
+                        request,
+                        kept: None,
+                    };
+                    match sink.accept(&entry)? {
                         Fate::Counted => lines.requests += 1,
                         Fate::Filtered => lines.filtered += 1,
                     }

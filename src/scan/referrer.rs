@@ -145,6 +145,10 @@ impl Referrer {
             .map(|index| ReferrerId(index as u8))
     }
 
+    pub(super) fn named(name: &str) -> Option<ReferrerId> {
+        Self::find(|referrer| referrer.name == name)
+    }
+
     fn has_host(&self, host: &str) -> bool {
         let host = host.strip_prefix("www.").unwrap_or(host);
         self.hosts

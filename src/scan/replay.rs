@@ -5,8 +5,7 @@ use std::sync::Mutex;
 
 use super::Crawl;
 use super::classify::Classifier;
-use super::read::{Fate, Reader, Sink};
-use super::summary::FileId;
+use super::sink::{Entry, Fate, Sink};
 use crate::error::Result;
 use crate::format::Request;
 use crate::http::Status;
@@ -34,6 +33,7 @@ pub(crate) struct Judged<'a> {
 
 /// Any counted request.
 pub(crate) struct Seen<'a> {
+    /// Empty for a request from a store.
     pub line: &'a [u8],
     pub request: &'a Request<'a>,
     pub client: Option<IpAddr>,
@@ -61,14 +61,14 @@ impl Crawl {
             classifier,
             visit,
         })];
-        Reader::new(&self.scan, &sink).read_all().map(drop)
+        self.scan.read(&self.names, &sink).map(drop)
     }
 }
 
 impl Sink for Replay<'_, '_> {
-    fn accept(&mut self, file: FileId, line: &[u8], request: &Request<'_>) -> Result<Fate> {
-        let crawl = self.crawl;
-        let event = self.classifier.classify(file, request);
+    fn accept(&mut self, entry: &Entry<'_>) -> Result<Fate> {
+        let (crawl, &Entry { line, request, .. }) = (self.crawl, entry);
+        let event = self.classifier.classify(entry);
         let changed = || {
             crate::error::Error::usage(
                 "a log changed while it was being read; run the command again",
@@ -108,7 +108,7 @@ impl Sink for Replay<'_, '_> {
         } else {
             referrer = self
                 .classifier
-                .referral(request, &event.url)
+                .referral(entry, &event.url)
                 .map(|(referrer, _)| referrer);
         }
         (self.visit)(&Seen {

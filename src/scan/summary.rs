@@ -31,6 +31,8 @@ pub(crate) struct Lines {
     pub rejected: u64,
     /// Requests, filtered ones too, that have a user agent.
     pub with_agent: u64,
+    /// Requests, filtered ones too, whose line names a host.
+    pub with_host: u64,
     /// Of all requests, filtered ones too.
     pub span: Span,
     /// The first few.
@@ -55,6 +57,7 @@ impl Lines {
         self.skipped += other.skipped;
         self.rejected += other.rejected;
         self.with_agent += other.with_agent;
+        self.with_host += other.with_host;
         self.span.merge(other.span);
         self.rejections.extend(other.rejections);
         self.rejections.sort();
@@ -73,6 +76,12 @@ pub(crate) struct FileSummary {
     pub lines: Lines,
     /// Why the file could not be read to its end.
     pub damage: Option<String>,
+    /// The host that `--site` gives it, or nothing.
+    pub site: String,
+    /// Whether it is a log of which nothing tells the host.
+    pub may_need_site: bool,
+    /// Whether its last line was unfinished, and left for the next ingest.
+    pub held_line: bool,
 }
 
 /// The logs that repeat an earlier one, each with that one's name.
@@ -80,7 +89,9 @@ pub(super) fn copies(files: &[FileSummary]) -> HashMap<FileId, String> {
     let mut originals = HashMap::default();
     let logs = files.iter().filter(|file| file.lines.requests > 0);
     logs.filter_map(|file| {
-        let original = *originals.entry(file.fingerprint).or_insert(file);
+        let original = *originals
+            .entry((file.fingerprint, &file.site))
+            .or_insert(file);
         (original.id != file.id).then(|| (file.id, original.name.clone()))
     })
     .collect()

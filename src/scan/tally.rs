@@ -6,13 +6,14 @@ use foldhash::HashMap;
 
 use super::classify::Classifier;
 use super::hidden::{AddressCounter, Addresses};
-use super::read::{Fate, Sink};
-use super::summary::FileId;
+use super::pulse::{Pulse, Stream};
+use super::sink::{Entry, Fate, Sink};
+use super::spool;
 use crate::agent::Device;
 use crate::error::Result;
 use crate::format::Request;
 use crate::http::{Method, Status};
-use crate::table::{Actor, ClaimId, HostId, Row, Table, Writer};
+use crate::table::{Actor, ClaimId, HostId, Row, Writer};
 use crate::time::{Day, DayFinder, Span, Zone};
 use crate::url;
 
@@ -43,6 +44,7 @@ pub(super) struct Totals {
     pub statuses: BTreeMap<Status, u64>,
     pub buckets: Vec<Bucket>,
     pub addresses: Addresses,
+    pub pulse: Pulse,
 }
 
 impl Totals {
@@ -53,7 +55,16 @@ impl Totals {
         }
         self.buckets.extend(other.buckets);
         self.addresses.merge(other.addresses);
+        self.pulse.merge(other.pulse);
     }
+}
+
+/// Where single requests go.
+pub(super) enum Outlet<'a> {
+    None,
+    Table(Writer<'a>),
+    Pulse(Pulse),
+    Spool(Box<spool::Writer<'a>>),
 }
 
 pub(super) struct Tally<'a> {
@@ -63,11 +74,11 @@ pub(super) struct Tally<'a> {
     statuses: Vec<u64>,
     buckets: HashMap<BucketKey, (u64, u64)>,
     addresses: AddressCounter,
-    rows: Option<Writer<'a>>,
+    outlet: Outlet<'a>,
 }
 
 impl<'a> Tally<'a> {
-    pub fn new(classifier: Classifier<'a>, zone: Zone, table: Option<&'a Table>) -> Self {
+    pub fn new(classifier: Classifier<'a>, zone: Zone, outlet: Outlet<'a>) -> Self {
         Self {
             classifier,
             days: DayFinder::new(zone),
@@ -75,13 +86,20 @@ impl<'a> Tally<'a> {
             statuses: vec![0; STATUSES],
             buckets: HashMap::default(),
             addresses: AddressCounter::new(),
-            rows: table.map(Writer::new),
+            outlet,
         }
     }
 
-    pub fn finish(mut self) -> Result<Totals> {
-        self.rows.as_mut().map_or(Ok(()), Writer::flush)?;
+    pub fn finish(self) -> Result<Totals> {
+        let mut pulse = Pulse::default();
+        match self.outlet {
+            Outlet::None => {}
+            Outlet::Table(mut rows) => rows.flush()?,
+            Outlet::Spool(mut spool) => spool.flush()?,
+            Outlet::Pulse(own) => pulse = own,
+        }
         Ok(Totals {
+            pulse,
             span: self.span,
             statuses: (0..)
                 .map(Status)
@@ -100,8 +118,9 @@ impl<'a> Tally<'a> {
 
 impl Sink for Tally<'_> {
     #[inline]
-    fn accept(&mut self, file: FileId, _: &[u8], request: &Request<'_>) -> Result<Fate> {
-        let event = self.classifier.classify(file, request);
+    fn accept(&mut self, entry: &Entry<'_>) -> Result<Fate> {
+        let &Entry { file, request, .. } = entry;
+        let event = self.classifier.classify(entry);
         let &Request {
             time,
             status,
@@ -125,11 +144,29 @@ impl Sink for Tally<'_> {
                 event.bot.is_none() && !request.agent.is_empty(),
             );
         }
-        // Visits are kept under `--bot` too, since they are evidence about that bot's pages.
-        if let (None, true, Some(rows)) = (event.bot, event.in_scope, &mut self.rows)
-            && let Some((referrer, path)) = self.classifier.referral(request, &event.url)
-        {
-            rows.push(row(Actor::Visitor(referrer)), &path)?;
+        match (&mut self.outlet, event.bot) {
+            _ if !event.in_scope => {}
+            (Outlet::None, _) => {}
+            (Outlet::Table(rows), Some(bot)) => {
+                if event.counted {
+                    rows.push(row(Actor::Bot(bot.claim)), &url::normalise(&event.url))?;
+                }
+            }
+            // Visits are kept under `--bot` too, since they are evidence about that bot's pages.
+            (Outlet::Table(rows), None) => {
+                if let Some((referrer, path)) = self.classifier.referral(entry, &event.url) {
+                    rows.push(row(Actor::Visitor(referrer)), &path)?;
+                }
+            }
+            (Outlet::Pulse(pulse), _) => {
+                let (source, host) = (entry.kept.map_or(0, |_| file.member), event.host);
+                pulse.add(Stream { source, host }, time);
+            }
+            (Outlet::Spool(spool), Some(_)) => spool.push(entry, &event, None)?,
+            (Outlet::Spool(spool), None) => {
+                let referral = self.classifier.referral(entry, &event.url);
+                spool.push(entry, &event, referral.as_ref())?;
+            }
         }
         if !event.counted {
             return Ok(Fate::Filtered);
@@ -146,9 +183,6 @@ impl Sink for Tally<'_> {
             };
             let sums = self.buckets.entry(key).or_default();
             *sums = (sums.0 + 1, sums.1.saturating_add(bytes));
-            if let Some(rows) = &mut self.rows {
-                rows.push(row(Actor::Bot(bot.claim)), &url::normalise(&event.url))?;
-            }
         }
         Ok(Fate::Counted)
     }

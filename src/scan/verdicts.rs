@@ -2,11 +2,13 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::claim::ClaimKey;
+use super::claim::{Basis, ClaimKey};
+use super::names::Names;
 use super::tally::Totals;
 use crate::agent::Bot;
 use crate::table::{BotId, HostId, Standing, Trust};
 use crate::verify::{Claim, Judgement, MethodId, Verdict, Verifier};
+use crate::words::count;
 
 pub(super) struct Judged {
     pub claims: Vec<(ClaimKey, Option<Judgement>)>,
@@ -17,10 +19,11 @@ pub(super) struct Judged {
 
 pub(super) fn judge(
     verifier: &mut Verifier,
-    keys: Vec<ClaimKey>,
+    names: &Names,
     bots: &[Bot],
     totals: &Totals,
 ) -> Judged {
+    let keys = names.claims();
     let mut hits = vec![0; keys.len()];
     for bucket in &totals.buckets {
         hits[bucket.key.claim.0 as usize] += bucket.hits;
@@ -34,7 +37,7 @@ pub(super) fn judge(
         .iter()
         .zip(hidden)
         .zip(&hits)
-        .filter(|(_, hits)| **hits > 0);
+        .filter(|((key, _), hits)| **hits > 0 && !matches!(key.basis, Basis::Saved(_)));
     let asked: Vec<Claim> = counted
         .map(|((key, hidden), &hits)| Claim {
             method: methods[usize::from(key.bot.0)],
@@ -49,8 +52,21 @@ pub(super) fn judge(
     drop(asked);
 
     let mut judgements = outcome.judgements.into_iter();
-    let judged =
-        |(key, hits): (ClaimKey, u64)| (key, if hits > 0 { judgements.next() } else { None });
+    let saved = Vec::from_iter(names.saved_judgements().into_iter().map(Judgement::from));
+    let mut still_unchecked = 0;
+    let judged = |(key, hits): (ClaimKey, u64)| {
+        let judgement = match key.basis {
+            _ if hits == 0 => None,
+            Basis::Fresh => judgements.next(),
+            Basis::Renamed => judgements.next().map(at_most_suspect),
+            Basis::Saved(number) => {
+                let judgement = saved[number as usize].clone();
+                still_unchecked += hits * u64::from(judgement.verdict == Verdict::Unchecked);
+                Some(judgement)
+            }
+        };
+        (key, judgement)
+    };
     let claims: Vec<_> = keys.into_iter().zip(hits).map(judged).collect();
     let standings = standings(&claims);
     let mut host_hits = HashMap::default();
@@ -61,12 +77,23 @@ pub(super) fn judge(
                 .or_default() += bucket.hits;
         }
     }
+    let mut notes = outcome.notes;
+    notes.extend((still_unchecked > 0).then(|| {
+        format!("{} in the history could not be checked, for want of an IP list or of DNS. Each ingest tries again; `botlog verify` shows what is missing.", count(still_unchecked, "request"))
+    }));
     Judged {
         claims,
         standings,
         host_hits,
-        notes: outcome.notes,
+        notes,
     }
+}
+
+fn at_most_suspect(mut judgement: Judgement) -> Judgement {
+    if judgement.verdict == Verdict::Spoofed {
+        judgement.verdict = Verdict::Suspect;
+    }
+    judgement
 }
 
 fn standings(claims: &[(ClaimKey, Option<Judgement>)]) -> Vec<Option<Standing>> {

@@ -1,6 +1,7 @@
 //! URLs as logs hold them: split, normalised and generalised.
 
 mod kind;
+mod named;
 mod pattern;
 mod shape;
 
@@ -8,6 +9,7 @@ use std::borrow::Cow;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 
+pub(crate) use named::NamedSections;
 pub(crate) use pattern::Pattern;
 pub(crate) use shape::{is_language, is_number, is_token};
 

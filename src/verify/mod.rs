@@ -35,7 +35,7 @@ pub(crate) use download::{DownloadError, download};
 pub(crate) use error::VerifyError;
 pub(crate) use methods::MethodId;
 pub(crate) use proxies::{Cdn, Hidden, Proxies, TrustedProxy};
-pub(crate) use reason::Reason;
+pub(crate) use reason::{Reason, Saved};
 pub(crate) use refresh::update;
 pub use verdict::{UnknownVerdict, Verdict};
 pub(crate) use verifier::Verifier;

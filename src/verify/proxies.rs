@@ -42,6 +42,30 @@ pub(crate) enum Hidden {
     ProbableProxy,
 }
 
+impl Hidden {
+    const KEYS: [(Self, &str); 8] = [
+        (Self::NoAddress, "no-address"),
+        (Self::Private, "private"),
+        (Self::Masked, "masked"),
+        (Self::Edge(Cdn::Cloudflare), "cloudflare"),
+        (Self::Edge(Cdn::Fastly), "fastly"),
+        (Self::Edge(Cdn::CloudFront), "cloudfront"),
+        (Self::TrustedProxy, "trusted-proxy"),
+        (Self::ProbableProxy, "probable-proxy"),
+    ];
+
+    /// Its name in a store.
+    pub fn key(self) -> &'static str {
+        let found = Self::KEYS.iter().find(|(kind, _)| *kind == self);
+        found.map_or("", |(_, key)| key)
+    }
+
+    pub fn named(key: &str) -> Option<Self> {
+        let found = Self::KEYS.iter().find(|(_, name)| *name == key);
+        found.map(|(kind, _)| *kind)
+    }
+}
+
 impl fmt::Display for Hidden {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -107,11 +131,23 @@ impl Proxies {
         }
     }
 
+    /// The client behind a logged peer and its chain.
+    #[inline]
+    pub fn client_of(&self, peer: &[u8], forwarded: &[u8]) -> Option<IpAddr> {
+        let address = parse_address(peer);
+        // A peer that is a host name is no proxy of ours, so its chain is not believed.
+        let may_be_proxy = || address.is_some() || peer.is_empty() || peer.starts_with(b"unix:");
+        if !forwarded.is_empty() && may_be_proxy() {
+            return self.client(address, forwarded);
+        }
+        address
+    }
+
     /// The rightmost untrusted hop, or the leftmost hop if all are trusted.
     ///
     /// Each proxy appends its own peer, so whatever stands left of an untrusted hop is that
     /// hop's own invention. A hop that is no address leaves the client unknown.
-    pub fn client(&self, peer: Option<IpAddr>, forwarded: &[u8]) -> Option<IpAddr> {
+    pub(super) fn client(&self, peer: Option<IpAddr>, forwarded: &[u8]) -> Option<IpAddr> {
         let mut client = peer;
         if matches!(forwarded, b"" | b"-") {
             return client;

@@ -1,6 +1,7 @@
 //! The evidence on one claim, the verdict that follows from it, and both in words.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::copies::{Citation, Miss, Origin};
 use super::hosts::{DnsFinding, Forward};
@@ -19,6 +20,16 @@ pub(super) enum Evidence {
     Hidden(Hidden),
     Listed(Citation),
     Unlisted(Checks),
+    /// Weighed when the request was stored.
+    Saved(Arc<Saved>),
+}
+
+/// A judgement as a store keeps it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Saved {
+    pub verdict: Verdict,
+    pub hidden: Option<Hidden>,
+    pub reason: String,
 }
 
 /// The checks on an address that no list confirms.
@@ -47,8 +58,9 @@ pub(super) enum Excuse {
 
 impl Reason {
     pub fn hidden(&self) -> Option<Hidden> {
-        match self.0 {
-            Evidence::Hidden(hidden) => Some(hidden),
+        match &self.0 {
+            Evidence::Hidden(hidden) => Some(*hidden),
+            Evidence::Saved(saved) => saved.hidden,
             _ => None,
         }
     }
@@ -60,9 +72,41 @@ impl From<Evidence> for Judgement {
             Evidence::NoMethod | Evidence::Hidden(_) => Verdict::Unverifiable,
             Evidence::Listed(_) => Verdict::Verified,
             Evidence::Unlisted(checks) => checks.verdict(),
+            Evidence::Saved(saved) => saved.verdict,
         };
         let reason = Reason(evidence);
         Self { verdict, reason }
+    }
+}
+
+impl From<Saved> for Judgement {
+    fn from(saved: Saved) -> Self {
+        Evidence::Saved(Arc::new(saved)).into()
+    }
+}
+
+impl From<&Judgement> for Saved {
+    fn from(judgement: &Judgement) -> Self {
+        Self {
+            verdict: judgement.verdict,
+            hidden: judgement.reason.hidden(),
+            reason: judgement.reason.to_string(),
+        }
+    }
+}
+
+impl Saved {
+    pub fn hidden_by(cause: Hidden) -> Self {
+        Self::from(&Judgement::from(Evidence::Hidden(cause)))
+    }
+
+    /// From a store's columns. A verdict that is not known counts as none.
+    pub fn read(verdict: &str, hidden: &str, reason: &str) -> Self {
+        Self {
+            verdict: verdict.parse().unwrap_or(Verdict::Unchecked),
+            hidden: Hidden::named(hidden),
+            reason: reason.into(),
+        }
     }
 }
 
@@ -90,6 +134,7 @@ impl fmt::Display for Reason {
             Evidence::Hidden(hidden) => write!(f, "the log hides the client: it shows {hidden}"),
             Evidence::Listed(copy) => write!(f, "in {copy}"),
             Evidence::Unlisted(checks) => checks.fmt(f),
+            Evidence::Saved(saved) => f.write_str(&saved.reason),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::policy::{Policy, closing};
-use crate::agent::{Catalogue, Obedience, Purpose};
+use crate::agent::{Obedience, Purpose};
 use crate::report::{Access, AiAccess};
 
 /// Tokens that no bot sends, each with its fallback. They govern training on what others fetch.
@@ -40,7 +40,8 @@ pub(super) fn access(policy: &Policy<'_>) -> Vec<AiAccess> {
             Purpose::AiTraining | Purpose::AiSearch | Purpose::AiAssistant
         )
     };
-    let bots = Catalogue::builtin()
+    let bots = crawl
+        .catalogue()
         .bots()
         .iter()
         .filter(|bot| is_ai(bot.purpose));

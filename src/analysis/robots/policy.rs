@@ -1,6 +1,6 @@
 //! To which host a robots.txt applies, and what it asks of each bot from when.
 
-use crate::agent::{Bot, Catalogue, Obedience};
+use crate::agent::{Bot, Obedience};
 use crate::analysis::site::Hosts;
 use crate::scan::Crawl;
 use crate::site::{Group, RobotsFile, Rule, Sitemap};
@@ -111,7 +111,8 @@ impl<'a> Policy<'a> {
                 from: file.modified.map(|date| date.plus(cached)),
             })
         };
-        let engines = Catalogue::builtin()
+        let engines = crawl
+            .catalogue()
             .bots()
             .iter()
             .filter(|bot| bot.is_major_engine());

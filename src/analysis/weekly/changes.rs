@@ -1,0 +1,221 @@
+//! Each bot's hits against the weeks before, on the days that the log covers in full.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use chrono::NaiveDate;
+
+use super::WEEKS;
+use super::calendar::IsoWeek;
+use crate::report::{BotRow, Change, Comparison, Report, Trend, Week};
+use crate::words::number;
+
+/// Below this many hits, a percentage or a doubling is noise.
+const LEAST_BASE: u64 = 50;
+/// A bot with fewer hits than this comes and goes all the time.
+const LEAST_VISIT: u64 = 10;
+
+type Days = BTreeMap<NaiveDate, u64>;
+
+/// What the log has of the week, at index 0, and of each week before it.
+pub(super) struct Cover {
+    pub week: IsoWeek,
+    pub has_requests: [bool; WEEKS],
+    pub complete_days: [[bool; 7]; WEEKS],
+}
+
+impl Cover {
+    fn sum(&self, days: &Days, back: usize, counts: impl Fn(usize) -> bool) -> u64 {
+        let week = self.week.minus(back as u32);
+        let dates = (0..7).filter(|day| counts(*day)).map(|day| week.date(day));
+        dates.filter_map(|date| days.get(&date)).sum()
+    }
+
+    fn in_both(&self, weekday: usize) -> bool {
+        self.complete_days[0][weekday] && self.complete_days[1][weekday]
+    }
+
+    pub fn compared_days(&self) -> u32 {
+        let compared = (0..7).filter(|day| self.in_both(*day)).count() as u32;
+        compared * u32::from(self.has_requests[0] && self.has_requests[1])
+    }
+
+    /// This week's and last week's hits on the weekdays that both cover.
+    fn like_for_like(&self, days: &Days) -> Option<[u64; 2]> {
+        (self.compared_days() >= Week::LEAST_COMPARED_DAYS)
+            .then(|| [0, 1].map(|back| self.sum(days, back, |day| self.in_both(day))))
+    }
+
+    fn median(&self, days: &Days, counts: impl Fn(usize) -> bool + Copy) -> Option<u64> {
+        let whole =
+            |back: &usize| self.has_requests[*back] && self.complete_days[*back] == [true; 7];
+        let sums = (1..WEEKS)
+            .filter(whole)
+            .map(|back| self.sum(days, back, counts));
+        let mut sums = Vec::from_iter(sums);
+        sums.sort_unstable();
+        let lower = sums.get(sums.len().checked_sub(1)? / 2)?;
+        Some(lower.midpoint(sums[sums.len() / 2]))
+    }
+
+    pub fn compare(&self, days: &Days) -> Comparison {
+        let covered = |day: usize| self.has_requests[0] && self.complete_days[0][day];
+        let enough = (0..7).filter(|day| covered(*day)).count() as u32 >= Week::LEAST_COMPARED_DAYS;
+        let usual = self.median(days, covered).filter(|_| enough);
+        Comparison {
+            previous_hits: self.has_requests[1].then(|| self.sum(days, 1, |_| true)),
+            median_hits: self.median(days, |_| true),
+            change_percent: self
+                .like_for_like(days)
+                .and_then(|[now, then]| percent(now, then)),
+            median_change_percent: usual.and_then(|then| percent(self.sum(days, 0, covered), then)),
+        }
+    }
+
+    /// With the size of the change.
+    fn trend(&self, bot: &BotRow) -> Option<(Trend, u64)> {
+        let [now, then] = self.like_for_like(&bot.days)?;
+        let total = |back| self.sum(&bot.days, back, |_| true);
+        let least_new = if bot.operator.is_empty() {
+            LEAST_VISIT
+        } else {
+            1
+        };
+        let change = now.abs_diff(then);
+        let trend = if now >= least_new && (1..WEEKS).all(|back| total(back) == 0) {
+            Trend::New
+        } else if total(0) == 0 && then >= LEAST_VISIT {
+            Trend::Gone
+        } else if change >= LEAST_BASE && now >= 2 * then {
+            Trend::Surging
+        } else if change >= LEAST_BASE && then >= 2 * now {
+            Trend::Falling
+        } else {
+            return None;
+        };
+        Some((trend, change))
+    }
+}
+
+fn percent(now: u64, then: u64) -> Option<i64> {
+    (then >= LEAST_BASE).then(|| (100.0 * (now as f64 / then as f64 - 1.0)).round() as i64)
+}
+
+/// Fills in the report's comparisons from `surveyed`, the bots table of all five weeks.
+pub(super) fn compare(
+    cover: &Cover,
+    surveyed: &[BotRow],
+    is_newly_recognised: impl Fn(&str) -> bool,
+    report: &mut Report,
+    before: Option<&Report>,
+) -> Vec<Change> {
+    let mut changes = Vec::new();
+    for bot in surveyed {
+        let mut comparison = cover.compare(&bot.days);
+        let mut trend = cover.trend(bot);
+        if is_newly_recognised(&bot.name)
+            && let Some((trend @ (Trend::New | Trend::Surging), _)) = &mut trend
+        {
+            *trend = Trend::NewlyRecognised;
+            (comparison.change_percent, comparison.median_change_percent) = (None, None);
+        }
+        match report.bots.iter_mut().find(|row| row.name == bot.name) {
+            Some(row) => row.comparison = Some(comparison),
+            None if comparison.previous_hits > Some(0) => report.bots.push(absent(bot, comparison)),
+            None => {}
+        }
+        changes.extend(trend.map(|(trend, size)| (Reverse(size), &bot.name, trend)));
+    }
+    changes.sort_by_key(|(size, name, _)| (*size, *name));
+    let change = |(_, bot, trend): (_, &String, Trend)| Change {
+        bot: bot.clone(),
+        trend,
+        cause: match (trend, before) {
+            (Trend::NewlyRecognised, _) => {
+                Some("its earlier requests were counted as people's".into())
+            }
+            (Trend::New | Trend::Surging, Some(before)) => cause(bot, report, before, "more"),
+            (Trend::Falling, Some(before)) => cause(bot, before, report, "fewer"),
+            _ => None,
+        },
+    };
+    changes.into_iter().map(change).collect()
+}
+
+fn absent(bot: &BotRow, comparison: Comparison) -> BotRow {
+    BotRow {
+        claimed: 0,
+        verdicts: Default::default(),
+        hits: 0,
+        bytes: 0,
+        status: BTreeMap::new(),
+        days: BTreeMap::new(),
+        variants: BTreeMap::new(),
+        comparison: Some(comparison),
+        ..bot.clone()
+    }
+}
+
+/// The trap, or else the section, that holds at least half of what `busier` has over `quieter`.
+fn cause(bot: &str, busier: &Report, quieter: &Report, word: &str) -> Option<String> {
+    let hits = |report: &Report| {
+        report
+            .bots
+            .iter()
+            .find(|row| row.name == bot)
+            .map_or(0, |row| row.hits)
+    };
+    let difference = hits(busier).checked_sub(hits(quieter))?;
+    let on = |host: &Option<String>| {
+        host.as_ref()
+            .map(|host| format!(" on {host}"))
+            .unwrap_or_default()
+    };
+
+    let trapped = |report: &Report, id: &str| -> u64 {
+        let traps = report.traps.iter().flatten().filter(|trap| trap.id == id);
+        let caught = traps
+            .flat_map(|trap| &trap.bots)
+            .filter(|it| it.name == bot);
+        caught.map(|it| it.hits).sum()
+    };
+    let traps = busier.traps.iter().flatten().map(|trap| {
+        let excess = trapped(busier, &trap.id).saturating_sub(trapped(quieter, &trap.id));
+        (
+            excess,
+            format!("in the trap {}{}", trap.pattern, on(&trap.host)),
+        )
+    });
+
+    let budgets = busier
+        .budget
+        .iter()
+        .flatten()
+        .filter(|budget| budget.bot == bot);
+    let sections = budgets.flat_map(|budget| {
+        let other = quieter
+            .budget
+            .iter()
+            .flatten()
+            .find(|it| it.bot == bot && it.host == budget.host);
+        budget.sections.iter().map(move |share| {
+            // A section that a cut list leaves out has at most what that list does not show.
+            let then = other.map_or_else(
+                || hits(quieter),
+                |other| {
+                    let listed = other.sections.iter().find(|it| it.section == share.section);
+                    listed.map_or(other.other_sections_hits, |it| it.hits)
+                },
+            );
+            let place = format!("under {}{}", share.section, on(&budget.host));
+            (share.hits.saturating_sub(then), place)
+        })
+    });
+    let explains = |(excess, _): &(u64, String)| *excess > 0 && 2 * excess >= difference;
+    let (excess, place) = traps
+        .filter(explains)
+        .max()
+        .or_else(|| sections.filter(explains).max())?;
+    let noun = if excess == 1 { "hit" } else { "hits" };
+    Some(format!("{} {word} {noun} {place}", number(excess)))
+}

@@ -1,0 +1,102 @@
+//! Telling a gap in a log from a quiet night.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::scan::Beat;
+use crate::time::{DAY, Day, HOUR, Period, Span};
+
+/// No silence this short is a gap, however busy the site.
+pub(super) const SHORTEST: u32 = 3 * HOUR;
+/// A host or source with less than one request in this many cannot shift the totals much.
+const MINOR: u64 = 10;
+
+pub(super) struct Silence {
+    pub period: Period,
+    /// The host or source that was silent while others were not.
+    pub scope: Option<String>,
+}
+
+/// When something had requests, in order.
+pub(super) struct Presence(Vec<Span>);
+
+impl Presence {
+    pub fn of<'a, 'b: 'a>(beats: impl IntoIterator<Item = &'a Beat<'b>>) -> Self {
+        let mut hours = BTreeMap::<u32, Span>::new();
+        for beat in beats {
+            let hour = hours.entry(beat.span.first.0 / HOUR).or_default();
+            hour.merge(beat.span);
+        }
+        Self(hours.into_values().collect())
+    }
+
+    pub fn span(&self) -> Option<Span> {
+        let (first, last) = (self.0.first()?.first, self.0.last()?.last);
+        Some(Span { first, last })
+    }
+
+    pub fn touches(&self, period: Period) -> bool {
+        let overlaps = |span: &Span| span.first < period.end && period.start <= span.last;
+        self.0.iter().any(overlaps)
+    }
+
+    /// The shortest silence that is a gap: well beyond the longest silence of a usual day.
+    pub fn threshold(&self) -> u32 {
+        let days = BTreeSet::from_iter(self.0.iter().map(|span| Day::utc(span.first))).len();
+        let pairs = self.0.windows(2);
+        let mut silences = Vec::from_iter(pairs.map(|pair| pair[1].first.since(pair[0].last)));
+        silences.sort_unstable();
+        let usual = silences.iter().rev().nth(days.saturating_sub(1) / 2);
+        let usual = usual.map_or(0, |usual| (*usual).min(7 * DAY));
+        SHORTEST.max((3 * usual).min(usual + 12 * HOUR) + HOUR)
+    }
+
+    fn gaps(&self, window: Period) -> Vec<Period> {
+        let starts = std::iter::once(window.start).chain(self.0.iter().map(|span| span.last));
+        let ends = self.0.iter().map(|span| span.first).chain([window.end]);
+        let silences = starts.zip(ends).map(|(start, end)| Period { start, end });
+        let threshold = self.threshold();
+        silences.filter(|it| it.seconds() >= threshold).collect()
+    }
+}
+
+/// The gaps within `window`, in order. Hosts and sources with no request in `compared` have none.
+pub(super) fn find(beats: &[Beat<'_>], window: Period, compared: Period) -> Vec<Silence> {
+    let whole = Presence::of(beats).gaps(window);
+    let all: u64 = beats.iter().map(|beat| beat.requests).sum();
+    let mut scopes = BTreeMap::<(bool, &str), Vec<&Beat<'_>>>::new();
+    for beat in beats {
+        for scope in [(false, beat.source), (true, beat.host)] {
+            scopes.entry(scope).or_default().push(beat);
+        }
+    }
+
+    let mut gaps = Vec::from_iter(whole.iter().map(|&period| Silence {
+        period,
+        scope: None,
+    }));
+    for ((_, name), beats) in scopes {
+        let requests: u64 = beats.iter().map(|beat| beat.requests).sum();
+        let presence = Presence::of(beats);
+        if name.is_empty() || MINOR * requests < all || !presence.touches(compared) {
+            continue;
+        }
+        let threshold = presence.threshold();
+        // What has not started yet is not missing.
+        for period in presence
+            .gaps(window)
+            .into_iter()
+            .filter(|it| it.start > window.start)
+        {
+            let known: u32 = gaps
+                .iter()
+                .map(|gap| gap.period.overlap(period))
+                .fold(0, u32::saturating_add);
+            if period.seconds().saturating_sub(known) >= threshold {
+                let scope = Some(name.into());
+                gaps.push(Silence { period, scope });
+            }
+        }
+    }
+    gaps.sort_by_key(|gap| gap.period.start);
+    gaps
+}

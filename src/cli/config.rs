@@ -1,0 +1,206 @@
+//! `botlog.toml`: the settings that a cron job repeats.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use ipnetwork::IpNetwork;
+use serde::de::{Error as _, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use crate::agent::{Bot, Catalogue};
+use crate::error::{Error, Result};
+use crate::format::{FieldChoice, FormatChoice};
+use crate::scan::SiteRule;
+use crate::time::Zone;
+use crate::url::{NamedSections, Pattern};
+use crate::verify::{MethodId, TrustedProxy};
+use crate::words;
+
+const DEFAULT_FILE: &str = "botlog.toml";
+
+#[derive(clap::Args)]
+pub(super) struct ConfigArgs {
+    /// A file of settings [default: botlog.toml in this folder, if there is one]
+    #[arg(
+        long,
+        value_name = "FILE",
+        env = "BOTLOG_CONFIG",
+        hide_env_values = true
+    )]
+    config: Option<PathBuf>,
+}
+
+/// Keys are named as the flags are.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct Config {
+    pub store: Many<PathBuf>,
+    pub source: Option<String>,
+    pub tz: Option<Parsed<Zone>>,
+    pub robots: Option<String>,
+    pub sitemap: Many<String>,
+    pub trusted_proxy: Many<TrustedProxy>,
+    pub ignore_address: Many<IpNetwork>,
+    pub site: Many<SiteRule>,
+    pub log_format: Option<Parsed<FormatChoice>>,
+    pub log_tz: Option<Parsed<Zone>>,
+    pub field: Many<FieldChoice>,
+    pub ranges: Option<PathBuf>,
+    pub cache_dir: Option<PathBuf>,
+    pub mute: Many<String>,
+    sections: BTreeMap<String, Many<Pattern>>,
+    bots: Vec<Bot>,
+    #[serde(skip)]
+    catalogue: Option<&'static Catalogue>,
+}
+
+impl ConfigArgs {
+    pub fn load(&self) -> Result<Config> {
+        let found = Some(Path::new(DEFAULT_FILE)).filter(|path| path.exists());
+        let Some(path) = self.config.as_deref().or(found) else {
+            return Ok(Config::default());
+        };
+        let text =
+            std::fs::read_to_string(path).map_err(|cause| Error::read(path.display(), cause))?;
+        let mut config: Config = toml::from_str(&text).map_err(|error| {
+            let before = error.span().and_then(|span| text.get(..span.start));
+            let line = before.map_or(1, |before| before.matches('\n').count() + 1);
+            Error::usage(format!(
+                "{}:{line}: {}",
+                path.display(),
+                explain(error.message())
+            ))
+        })?;
+        config.resolve_paths(path.parent().unwrap_or(Path::new("")));
+        config
+            .add_bots()
+            .map_err(|why| Error::usage(format!("{}: {why}", path.display())))?;
+        Ok(config)
+    }
+}
+
+/// Turns serde's list of the keys that it expected into a suggestion.
+fn explain(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let Some(key) = quoted
+        .next()
+        .filter(|_| message.starts_with("unknown field"))
+    else {
+        return message.into();
+    };
+    let meant = if key.contains("zone") { "tz" } else { key };
+    match words::closest(meant, quoted.clone()) {
+        Some(closest) => format!("unknown key '{key}'; did you mean {closest}?"),
+        None => format!(
+            "unknown key '{key}'; the keys are {}",
+            Vec::from_iter(quoted).join(", ")
+        ),
+    }
+}
+
+impl Config {
+    pub fn catalogue(&self) -> &'static Catalogue {
+        self.catalogue.unwrap_or_else(Catalogue::builtin)
+    }
+
+    pub fn sections(&self) -> NamedSections {
+        let patterns = self.sections.iter().flat_map(|(name, patterns)| {
+            patterns
+                .0
+                .iter()
+                .map(|pattern| (pattern.clone(), name.clone()))
+        });
+        NamedSections::new(patterns.collect())
+    }
+
+    /// Paths start at the file's own folder, since cron starts a job anywhere.
+    fn resolve_paths(&mut self, folder: &Path) {
+        let paths = self
+            .store
+            .0
+            .iter_mut()
+            .chain(&mut self.ranges)
+            .chain(&mut self.cache_dir);
+        paths.for_each(|path| *path = folder.join(&path));
+        let files = self.sitemap.0.iter_mut().chain(&mut self.robots);
+        for file in files.filter(|file| !file.contains("://")) {
+            *file = folder.join(&file).display().to_string();
+        }
+    }
+
+    fn add_bots(&mut self) -> Result<(), String> {
+        for bot in &self.bots {
+            if let Some(method) = bot
+                .method
+                .as_deref()
+                .filter(|it| MethodId::named(it).is_none())
+            {
+                return Err(format!(
+                    "the bot {:?} names the unknown verification method {method:?}",
+                    bot.name
+                ));
+            }
+        }
+        if !self.bots.is_empty() {
+            let catalogue = Catalogue::with_extra(std::mem::take(&mut self.bots));
+            // A process loads one configuration, and needs it to the end.
+            self.catalogue = Some(Box::leak(Box::new(
+                catalogue.map_err(|why| why.to_string())?,
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// A value that is written as its flag's is.
+pub(super) struct Parsed<T>(pub T);
+
+impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Parsed<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        text.parse().map(Self).map_err(D::Error::custom)
+    }
+}
+
+/// One such value, or a list of them.
+pub(super) struct Many<T>(pub Vec<T>);
+
+impl<T> Default for Many<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T: Clone> Many<T> {
+    /// Flags replace the file's values; they do not add to them.
+    pub fn unless(&self, flags: &[T]) -> Vec<T> {
+        if flags.is_empty() { &self.0 } else { flags }.to_vec()
+    }
+}
+
+impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Many<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self::default())
+    }
+}
+
+impl<'de, T: FromStr<Err: Display>> Visitor<'de> for Many<T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a string or a list of strings")
+    }
+
+    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<Self, E> {
+        Ok(Self(vec![text.parse().map_err(E::custom)?]))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
+        while let Some(Parsed(value)) = list.next_element()? {
+            self.0.push(value);
+        }
+        Ok(self)
+    }
+}

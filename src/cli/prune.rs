@@ -1,0 +1,54 @@
+//! `botlog prune`: dropping the history's oldest days.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::config::ConfigArgs;
+use super::output;
+use super::source::{only_store, open_store};
+use crate::error::Result;
+use crate::ingest;
+use crate::store::Access;
+use crate::time::{Timestamp, parse_age};
+use crate::words::{count, inert};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// How far back from now to keep whole days: 400d, 52w
+    #[arg(long, value_name = "AGE", value_parser = age)]
+    keep: u32,
+    /// The folder of the history; may repeat
+    #[arg(long, value_name = "DIR")]
+    store: Vec<PathBuf>,
+    /// Say what would be removed, and remove nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    config: ConfigArgs,
+}
+
+fn age(text: &str) -> Result<u32, &'static str> {
+    parse_age(text).ok_or("give an age in days or weeks, such as 400d or 52w")
+}
+
+pub(super) fn run(args: &Args) -> Result<ExitCode> {
+    let stores = args.config.load()?.store.unless(&args.store);
+    if stores.is_empty() {
+        only_store(&stores)?;
+    }
+    let cutoff = Timestamp(Timestamp::now().0.saturating_sub(args.keep));
+    let (access, verb) = if args.dry_run {
+        (Access::Read, "Would remove")
+    } else {
+        (Access::Change, "Removed")
+    };
+    for root in &stores {
+        let days = ingest::prune(&open_store(root, access)?, cutoff, args.dry_run)?;
+        let range = days.first().zip(days.last());
+        let range = range.map(|(first, last)| format!(" ({} to {})", first.date(), last.date()));
+        let (days, range) = (count(days.len() as u64, "day"), range.unwrap_or_default());
+        let message = format!("{verb} {days}{range} from {}.", root.display());
+        output::to_stdout(|out| writeln!(out, "{}", inert(&message)))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}

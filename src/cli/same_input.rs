@@ -1,0 +1,47 @@
+//! Repeating a run's flags in a suggested command.
+
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Args as _};
+
+use super::site::SiteArgs;
+use super::source::Source;
+
+/// The words after `botlog hits` that make it read and judge the same requests as this run did.
+pub(super) fn words(matches: &ArgMatches, with_logs: bool) -> Vec<String> {
+    let shared = SiteArgs::augment_args(Source::augment_args(clap::Command::new("hits")));
+    let mut words = Vec::new();
+    for arg in shared.get_arguments() {
+        let id = arg.get_id().as_str();
+        if matches.try_contains_id(id).is_err()
+            || matches.value_source(id) != Some(ValueSource::CommandLine)
+        {
+            continue;
+        }
+        let mut values: Vec<_> = matches
+            .get_raw(id)
+            .into_iter()
+            .flatten()
+            .map(|value| value.to_string_lossy().into_owned())
+            .collect();
+        match arg.get_long() {
+            None if !with_logs => {}
+            None => {
+                values.sort();
+                words.extend(values.into_iter().map(|log| {
+                    if log.starts_with('-') && log != "-" {
+                        format!("./{log}")
+                    } else {
+                        log
+                    }
+                }));
+            }
+            Some(flag) if arg.get_action().takes_values() => words.extend(
+                values
+                    .into_iter()
+                    .flat_map(|value| [format!("--{flag}"), value]),
+            ),
+            Some(flag) => words.push(format!("--{flag}")),
+        }
+    }
+    words
+}

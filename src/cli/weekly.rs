@@ -1,0 +1,70 @@
+//! `botlog weekly`: ingesting, and reporting on one week.
+
+use std::process::ExitCode;
+
+use clap::ArgMatches;
+
+use super::ingest::LabelArgs;
+use super::{progress, report, same_input};
+use crate::analysis::{self, IsoWeek, Weekly};
+use crate::error::{Error, Result};
+use crate::site::Site;
+use crate::time::{Period, Timestamp};
+use crate::verify::Verifier;
+
+/// Without a store, the logs are read for the five weeks' counts, and for each of two weeks.
+const PASSES: u64 = 3;
+
+#[derive(clap::Args)]
+#[command(mut_arg("since", |arg| arg.hide(true)), mut_arg("until", |arg| arg.hide(true)))]
+#[command(
+    after_help = "With logs and a store, the logs are ingested first. For cron:
+  botlog weekly /var/log/nginx --store /var/lib/botlog -o report.html"
+)]
+pub(super) struct Args {
+    /// An ISO week, such as 2026-W39 [default: the last complete one]
+    #[arg(long)]
+    week: Option<IsoWeek>,
+    #[command(flatten)]
+    label: LabelArgs,
+    #[command(flatten)]
+    report: report::Args,
+}
+
+pub(super) fn run(args: &Args, matches: &ArgMatches) -> Result<ExitCode> {
+    let mut setup = args.report.source.setup_with_both()?;
+    if setup.options.filter.period != Period::default() {
+        return Err(Error::usage(
+            "a weekly report takes --week in place of --since and --until",
+        ));
+    }
+    let outputs = args.report.prepare(&mut setup)?;
+    let mut verifier = Verifier::start(&setup.options.verify)?;
+    let (mut findings, mut notes) = (Vec::new(), Vec::new());
+    // First, so that a sitemap that cannot be fetched does not cost the history a week.
+    if !setup.logs.is_empty() && !setup.stores.is_empty() {
+        let ingested = args.label.ingest(&setup, &mut verifier)?.crawl;
+        findings = analysis::losses(&ingested);
+        notes = ingested.notes;
+    }
+
+    let weekly = |scan| {
+        let weekly = Weekly {
+            scan: &scan,
+            view: &setup.options.view,
+            site: &Site::load(&setup.options.site)?,
+            week: args.week,
+            now: Timestamp::now(),
+            same_input: &same_input::words(matches, setup.stores.is_empty()),
+        };
+        weekly.report(&mut verifier, findings)
+    };
+    let scan = setup.options.scan(setup.feed(true)?);
+    let (mut report, crawl) = progress::showing(scan, PASSES, weekly)?;
+    progress::warn_of_losses(&crawl);
+    // The store is not held while a slow reader takes the report.
+    drop(crawl);
+    notes.retain(|note| !report.notes.contains(note));
+    report.notes.extend(notes);
+    args.report.deliver(&report, &outputs)
+}

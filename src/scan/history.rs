@@ -1,0 +1,101 @@
+//! Reading stores in place of logs.
+
+use std::sync::{Arc, Mutex};
+
+use super::names::Names;
+use super::sink::{Entry, Fate, Sink};
+use super::summary::{FileId, FileSummary, Lines};
+use crate::error::Result;
+use crate::format::Request;
+use crate::store::{Kind, Part, Record, Store, Text};
+use crate::threads::{lock, map_bounded};
+use crate::time::{Day, Period, Timestamp};
+
+const FORMAT: &str = "history";
+
+/// Feeds the days that touch `period` to the sinks; a single sink gets them in order.
+pub(super) fn read<S: Sink>(
+    stores: &[Arc<Store>],
+    period: Period,
+    names: &Names,
+    sinks: &[Mutex<S>],
+) -> Result<Vec<FileSummary>> {
+    let wanted = Day::utc(period.start)..=Day::utc(Timestamp(period.end.0.saturating_sub(1)));
+    let mut files = Vec::new();
+    let mut parts = Vec::new();
+    for (input, store) in (0..).zip(stores) {
+        files.push(FileSummary {
+            id: FileId { input, member: 0 },
+            name: store.root().display().to_string(),
+            format: FORMAT.into(),
+            ..FileSummary::default()
+        });
+        for day in store.days()?.into_iter().filter(|day| wanted.contains(day)) {
+            for kind in Kind::ALL {
+                let found = store.parts(kind, day)?.into_iter();
+                parts.extend(found.map(|part| (day, input, part)));
+            }
+        }
+    }
+    parts.sort_by_key(|(day, ..)| *day);
+
+    let accounts = map_bounded(&parts, sinks.len(), |worker, (_, input, part)| {
+        // In a fleet, a store's name stands in for a missing label.
+        let store = &files[*input as usize].name;
+        let fallback = if stores.len() > 1 { store } else { "" };
+        let file = |source: &str| FileId {
+            input: *input,
+            member: names.source(if source.is_empty() { fallback } else { source }),
+        };
+        feed(part, file, &sinks[worker])
+    })?;
+    for ((_, input, _), lines) in parts.iter().zip(accounts) {
+        files[*input as usize].lines.merge(lines);
+    }
+    Ok(files)
+}
+
+fn feed(part: &Part, file_of: impl Fn(&str) -> FileId, sink: &Mutex<impl Sink>) -> Result<Lines> {
+    let rows = part.read()?;
+    let mut lines = Lines::default();
+    let (mut source, mut file) = (String::new(), file_of(""));
+    let mut sink = lock(sink);
+    rows.for_each(|record| {
+        if record[Text::Source] != source {
+            record[Text::Source].clone_into(&mut source);
+            file = file_of(&source);
+        }
+        let entry = Entry {
+            file,
+            line: b"",
+            site: "",
+            request: &request(record),
+            kept: Some(record),
+        };
+        lines.with_agent += u64::from(record.has_agent);
+        lines.span.include(record.time);
+        match sink.accept(&entry)? {
+            Fate::Counted => lines.requests += 1,
+            Fate::Filtered => lines.filtered += 1,
+        }
+        Ok(())
+    })?;
+    Ok(lines)
+}
+
+fn request<'a>(record: &Record<'a>) -> Request<'a> {
+    let field = |column: Text| record[column].as_bytes().into();
+    Request {
+        time: record.time,
+        peer: field(Text::Peer),
+        forwarded: field(Text::Forwarded),
+        host: field(Text::Host),
+        method: field(Text::Method),
+        target: field(Text::Url),
+        status: record.status,
+        bytes: record.bytes,
+        referrer: field(Text::Referrer),
+        agent: field(Text::Agent),
+        duration: record.duration,
+    }
+}
