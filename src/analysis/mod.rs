@@ -15,6 +15,7 @@ mod robots;
 mod selector;
 mod site;
 mod sweep;
+mod timeline;
 mod top;
 mod traps;
 mod weekly;
@@ -106,6 +107,7 @@ fn analyse_with(crawl: &Crawl, view: &View, site: &Site, extra: Vec<Finding>) ->
         robots: None,
         coverage: None,
         ai: None,
+        timeline: None,
         notes: crawl.notes.clone(),
         view: view.clone(),
     };

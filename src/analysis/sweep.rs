@@ -10,9 +10,10 @@ use super::errors::Faults;
 use super::findings::Findings;
 use super::ledger::Ledger;
 use super::places::{Placer, Places};
+use super::timeline::Chronicle;
 use super::traps::{Costs, Suspects};
 use crate::error::Result;
-use crate::report::{Report, Section, View};
+use crate::report::{Report, Section};
 use crate::scan::Crawl;
 use crate::site::Site;
 use crate::table::{SHARDS, Shard};
@@ -25,15 +26,17 @@ struct Collectors<'a> {
     faults: Faults<'a>,
     ledger: Ledger<'a>,
     traps: Option<Costs<'a>>,
+    chronicle: Option<Chronicle<'a>>,
 }
 
 impl<'a> Collectors<'a> {
     fn new(
         crawl: &'a Crawl,
-        view: &View,
+        report: &Report,
         places: &'a Places,
         suspects: Option<&'a Suspects>,
     ) -> Self {
+        let view = &report.view;
         Self {
             placer: places.placer(),
             activity: Activity::new(crawl),
@@ -41,6 +44,7 @@ impl<'a> Collectors<'a> {
             faults: Faults::new(crawl, view.top),
             ledger: Ledger::new(crawl, view.top),
             traps: suspects.map(|suspects| Costs::new(crawl, suspects)),
+            chronicle: view.timeline.then(|| Chronicle::new(crawl, &report.bots)),
         }
     }
 
@@ -54,6 +58,9 @@ impl<'a> Collectors<'a> {
         if let Some(traps) = &mut self.traps {
             traps.observe(shard);
         }
+        if let Some(chronicle) = &mut self.chronicle {
+            shard.pages().for_each(|page| chronicle.observe(page));
+        }
         self.activity.settle()?;
         self.spending.settle()?;
         self.faults.settle()
@@ -66,6 +73,9 @@ impl<'a> Collectors<'a> {
         self.ledger.merge(other.ledger);
         if let (Some(traps), Some(other)) = (&mut self.traps, other.traps) {
             traps.merge(other);
+        }
+        if let (Some(chronicle), Some(other)) = (&mut self.chronicle, other.chronicle) {
+            chronicle.merge(other);
         }
         Ok(self)
     }
@@ -85,7 +95,7 @@ pub(super) fn run(
     let places = Places::new(view.sections.clone());
     let next = AtomicUsize::new(0);
     let work = |_| -> Result<_> {
-        let mut collectors = Collectors::new(crawl, &view, &places, suspects.as_ref());
+        let mut collectors = Collectors::new(crawl, report, &places, suspects.as_ref());
         while let shard @ ..SHARDS = next.fetch_add(1, Ordering::Relaxed) {
             collectors.observe(&crawl.shard(shard)?)?;
         }
@@ -102,6 +112,7 @@ pub(super) fn run(
 
     let names = places.names();
     report.notes.extend(places.note());
+    report.timeline = all.chronicle.and_then(Chronicle::finish);
     let minutes = all.activity.finish()?;
     if view.shows(Section::Budget) {
         report.budget = Some(all.spending.finish(&minutes, &names, &mut report.notes)?);

@@ -13,6 +13,9 @@ use crate::report::Report;
 pub(super) enum Format {
     Text,
     Json,
+    #[value(alias = "md")]
+    Markdown,
+    Html,
 }
 
 impl Format {
@@ -23,8 +26,10 @@ impl Format {
         match extension.as_deref() {
             Some("txt" | "text") => Ok(Self::Text),
             Some("json") => Ok(Self::Json),
+            Some("md" | "markdown") => Ok(Self::Markdown),
+            Some("html" | "htm") => Ok(Self::Html),
             _ => fallback.ok_or_else(|| {
-                Error::usage(format!("cannot tell the format of {} from its name; end it in .txt or .json, or give --format", path.display()))
+                Error::usage(format!("cannot tell the format of {} from its name; end it in .txt, .json, .md or .html, or give --format", path.display()))
             }),
         }
     }
@@ -33,6 +38,8 @@ impl Format {
         match self {
             Self::Text => report.write_for_terminal(out, page),
             Self::Json => report.write_json(out),
+            Self::Markdown => report.write_markdown(out),
+            Self::Html => report.write_html(out),
         }
     }
 }

@@ -2,16 +2,21 @@
 
 use chrono::NaiveDate;
 
-use super::document::{Cell, Column, Document};
+use super::chart::{Bar, Bars, Ink, Scale, Series};
+use super::document::{Block, Cell, Chapter, Column, Document, Value};
 use crate::report::{BotRow, Report};
 use crate::words::{list, number, percent};
 
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 /// The width that the other columns leave for a bot's name and its bars.
 const NAME_AND_BARS: usize = 27;
+/// The most bars in a trend that is drawn.
+const DRAWN_BARS: usize = 31;
 
 pub(super) fn bots(report: &Report, document: &mut Document<'_>) {
+    let is_page = document.is_page();
     let chapter = document.chapter("Bots");
+    chapter.about = "Who came, what for, and what they were given.";
     let Some((first, last)) = report
         .input
         .first
@@ -41,7 +46,11 @@ pub(super) fn bots(report: &Report, document: &mut Document<'_>) {
             .filter(|(index, bot)| *index < most || bot.verdicts.spoofed > 0)
     };
     let longest = shown().map(|(_, bot)| bot.name.len()).max().unwrap_or(0);
-    let per_bar = days.div_ceil(NAME_AND_BARS.saturating_sub(longest).clamp(7, 14));
+    let per_bar = days.div_ceil(if is_page {
+        DRAWN_BARS
+    } else {
+        NAME_AND_BARS.saturating_sub(longest).clamp(7, 14)
+    });
     columns
         .extend((days > 1).then(|| Column::label(if per_bar == 1 { "Per day" } else { "Trend" })));
     let rows = shown().map(|(_, bot)| {
@@ -91,7 +100,9 @@ pub(super) fn bots(report: &Report, document: &mut Document<'_>) {
             Cell::size(row.bytes),
         ]
     });
-    chapter.table(columns, rows, 0, "purpose");
+    chapter
+        .caption("By purpose")
+        .table(columns, rows, 0, "purpose");
 }
 
 /// The verified share of a bot's hits; where there is none, the main reason.
@@ -140,7 +151,7 @@ fn sparkline(bot: &BotRow, first: NaiveDate, days: usize, per_bar: usize) -> Cel
             BARS[((hits * BARS.len() as u64 - 1) / highest) as usize]
         }
     };
-    Cell::text(bars.iter().map(bar).collect::<String>())
+    Cell::text(bars.iter().map(bar).collect::<String>()).with(Value::Trend(bars))
 }
 
 pub(super) fn verification(report: &Report, document: &mut Document<'_>) {
@@ -151,7 +162,9 @@ pub(super) fn verification(report: &Report, document: &mut Document<'_>) {
     else {
         return;
     };
+    let is_page = document.is_page();
     let chapter = document.chapter("Verification");
+    chapter.about = "Anyone can claim to be Googlebot. Each claim is checked against the operator's published addresses or its DNS.";
     let verdicts = verification.verdicts;
     let counts = [
         (verdicts.verified, "verified"),
@@ -172,6 +185,9 @@ pub(super) fn verification(report: &Report, document: &mut Document<'_>) {
         .map(|(requests, verdict)| format!("{} {verdict}", number(*requests)))
         .collect();
     chapter.say(format!("Bot requests: {}.", list(&counts, counts.len())));
+    if is_page {
+        return claims(report, chapter);
+    }
     let columns = vec![
         Column::label("Impostor"),
         Column::label("Posed as"),
@@ -187,4 +203,61 @@ pub(super) fn verification(report: &Report, document: &mut Document<'_>) {
         ]
     });
     chapter.table(columns, rows, verification.impostors_omitted, "impostor");
+}
+
+/// Verdicts by bot. They stand in for the impostors, whose addresses a page must not pass on.
+fn claims(report: &Report, chapter: &mut Chapter<'_>) {
+    let checked = report
+        .bots
+        .iter()
+        .filter(|bot| bot.verifiable || bot.verdicts.verified > 0);
+    let bar = |bot: &BotRow| {
+        let verdicts = bot.verdicts;
+        Bar {
+            label: bot.name.clone(),
+            values: vec![
+                verdicts.verified,
+                verdicts.unchecked,
+                verdicts.unverifiable,
+                verdicts.suspect,
+                verdicts.spoofed,
+            ],
+            figure: number(bot.claimed),
+        }
+    };
+    chapter.blocks.push(Block::Bars(Bars {
+        title: "Requests in the name of the busiest bots that can be checked",
+        scale: Scale::Shares,
+        series: vec![
+            Series::new("Verified", Ink::Good),
+            Series::new("Unchecked", Ink::Rest),
+            Series::new("Unverifiable", Ink::Fair),
+            Series::new("Suspect", Ink::Warning),
+            Series::new("Spoofed", Ink::Bad),
+        ],
+        bars: checked.take(report.view.top).map(bar).collect(),
+    }));
+    let mut imitated: Vec<_> = report
+        .bots
+        .iter()
+        .filter(|bot| bot.verdicts.spoofed > 0)
+        .collect();
+    imitated.sort_by_key(|bot| std::cmp::Reverse(bot.verdicts.spoofed));
+    let columns = vec![
+        Column::text("Posed as"),
+        Column::number("Spoofed requests"),
+        Column::number("Of all in its name"),
+    ];
+    let rows = imitated.iter().map(|bot| {
+        let spoofed = bot.verdicts.spoofed;
+        vec![
+            Cell::text(&bot.name),
+            Cell::count(spoofed),
+            Cell::share(spoofed, bot.claimed),
+        ]
+    });
+    chapter.caption("Impostors").table(columns, rows, 0, "bot");
+    if !imitated.is_empty() {
+        chapter.say("Addresses are left out of this page. Run `botlog verify` on the log for each impostor and its evidence.");
+    }
 }

@@ -1,8 +1,9 @@
 //! Crawl budget: a line per crawler, then the detail of the few that matter most.
 
-use super::document::{Cell, Chapter, Column, Document};
+use super::chart::{Bar, Bars, Ink, Scale, Series};
+use super::document::{Block, Cell, Chapter, Column, Document};
 use crate::report::{Budget, Report};
-use crate::words::{count, percent};
+use crate::words::{count, number, percent};
 
 const DETAILED: usize = 3;
 
@@ -26,7 +27,10 @@ pub(super) fn budget(report: &Report, document: &mut Document<'_>) {
     let shown = &crawlers[..crawlers.len().min(report.view.top)];
     let timed = shown.iter().any(|budget| budget.response_time.is_some());
 
+    let is_page = document.is_page();
     let chapter = document.chapter("Crawl budget");
+    chapter.about = "A crawler makes only so many requests to a site. This is where they went.";
+    chapter.blocks.push(Block::Bars(classes(shown)));
     let mut columns = vec![Column::text("Crawler")];
     columns.extend(
         [
@@ -70,35 +74,63 @@ pub(super) fn budget(report: &Report, document: &mut Document<'_>) {
     let googlebot = crawlers.iter().position(|budget| budget.bot == "Googlebot");
     let others = (0..shown.len()).filter(|index| Some(*index) != googlebot);
     for index in googlebot.into_iter().chain(others).take(DETAILED) {
-        detail(crawlers[index], chapter);
+        let budget = crawlers[index];
+        let heading = format!("{}, {}", name(budget), count(budget.hits, "hit"));
+        if is_page {
+            chapter.subheading(heading);
+            chapter.blocks.push(Block::Bars(sections(budget)));
+        } else {
+            let shares = sections(budget).bars.into_iter();
+            let shares = shares.map(|bar| format!("{} {}", bar.label, bar.figure));
+            chapter.subheading(format!("{heading}: {}", Vec::from_iter(shares).join(", ")));
+        }
+        pages(budget, chapter);
     }
 }
 
-fn detail(budget: &Budget, chapter: &mut Chapter<'_>) {
-    let mut shares: Vec<_> = budget
+fn classes(budgets: &[&Budget]) -> Bars {
+    let bar = |budget: &&Budget| Bar {
+        label: name(budget),
+        values: budget.classes.iter().map(|class| class.hits).collect(),
+        figure: number(budget.hits),
+    };
+    Bars {
+        title: "What each crawler's hits were spent on",
+        scale: Scale::Shares,
+        series: vec![
+            Series::new("Pages", Ink::Good),
+            Series::new("URLs with parameters", Ink::Warning),
+            Series::new("Assets", Ink::Rest),
+            Series::new("Redirects", Ink::Fair),
+            Series::new("Errors", Ink::Bad),
+        ],
+        bars: budgets.iter().map(bar).collect(),
+    }
+}
+
+fn sections(budget: &Budget) -> Bars {
+    let listed = budget
         .sections
         .iter()
-        .map(|section| {
-            let name = if section.section == "/" {
-                "top level"
-            } else {
-                &section.section
-            };
-            format!("{name} {}", percent(section.hits, budget.hits))
-        })
-        .collect();
-    shares.extend((budget.other_sections_hits > 0).then(|| {
-        format!(
-            "others {}",
-            percent(budget.other_sections_hits, budget.hits)
-        )
-    }));
-    chapter.subheading(format!(
-        "{}, {}: {}",
-        name(budget),
-        count(budget.hits, "hit"),
-        shares.join(", ")
-    ));
+        .map(|share| match share.section.as_str() {
+            "/" => ("top level", share.hits),
+            section => (section, share.hits),
+        });
+    let others = Some(("others", budget.other_sections_hits)).filter(|(_, hits)| *hits > 0);
+    let bar = |(label, hits): (&str, u64)| Bar {
+        label: label.into(),
+        values: vec![hits],
+        figure: percent(hits, budget.hits),
+    };
+    Bars {
+        title: "Hits by section",
+        scale: Scale::Counts,
+        series: vec![Series::new("Hits", Ink::Good)],
+        bars: listed.chain(others).map(bar).collect(),
+    }
+}
+
+fn pages(budget: &Budget, chapter: &mut Chapter<'_>) {
     let columns = vec![
         Column::text("Most crawled page"),
         Column::number("Hits"),
@@ -117,7 +149,7 @@ fn detail(budget: &Budget, chapter: &mut Chapter<'_>) {
                     .map(|seconds| seconds as f64),
             );
             vec![
-                Cell::text(&page.url),
+                Cell::url(None, &page.url),
                 Cell::count(page.hits),
                 every,
                 Cell::time(page.last),

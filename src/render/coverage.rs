@@ -9,6 +9,7 @@ pub(super) fn coverage(report: &Report, document: &mut Document<'_>) {
         return;
     };
     let chapter = document.chapter("Sitemap coverage");
+    chapter.about = "The pages that the site lists, against those that search crawlers fetched.";
     if coverage.listed == 0 {
         return chapter.say("The sitemap lists no page on this log's hosts.");
     }

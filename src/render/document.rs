@@ -1,19 +1,41 @@
 //! A report's content, independent of the form in which it is written.
 
+use super::chart::{Bars, Columns, Heat};
 use crate::report::{Finding, Time};
 use crate::words;
 
 /// A brief finding shows no more lines to paste than this.
 pub(super) const BRIEF_PASTE: usize = 4;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Medium {
+    /// Read from top to bottom, by whoever runs the site.
+    Text,
+    /// Has room for charts, and is passed on to others.
+    Page,
+}
+
 pub(super) struct Document<'a> {
+    pub medium: Medium,
+    pub title: String,
     /// What was read, in a few phrases.
     pub headline: Vec<String>,
+    pub figures: Vec<Figure>,
     pub chapters: Vec<Chapter<'a>>,
+}
+
+/// A key figure.
+pub(super) struct Figure {
+    pub label: &'static str,
+    pub value: String,
+    pub note: String,
+    pub alarming: bool,
 }
 
 pub(super) struct Chapter<'a> {
     pub title: &'static str,
+    /// What it is for, for a reader who is new to logs. May be empty.
+    pub about: &'static str,
     pub blocks: Vec<Block<'a>>,
 }
 
@@ -21,7 +43,12 @@ pub(super) enum Block<'a> {
     Subheading(String),
     Paragraph(String),
     List(Vec<String>),
+    /// The title of the table that follows, in forms that have room for one.
+    Caption(&'static str),
     Table(Table),
+    Columns(Columns),
+    Bars(Bars),
+    Heat(Heat),
     /// Lines to paste.
     Code(Vec<&'a str>),
     /// Numbered from `first`.
@@ -34,16 +61,14 @@ pub(super) enum Block<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub fn new(headline: Vec<String>) -> Self {
-        Self {
-            headline,
-            chapters: Vec::new(),
-        }
+    pub fn is_page(&self) -> bool {
+        self.medium == Medium::Page
     }
 
     pub fn chapter(&mut self, title: &'static str) -> &mut Chapter<'a> {
         self.chapters.push_mut(Chapter {
             title,
+            about: "",
             blocks: Vec::new(),
         })
     }
@@ -58,6 +83,12 @@ impl Chapter<'_> {
         self.blocks.push(Block::Subheading(text.into()));
     }
 
+    /// Names the table that is added next.
+    pub fn caption(&mut self, text: &'static str) -> &mut Self {
+        self.blocks.push(Block::Caption(text));
+        self
+    }
+
     /// Adds a table unless it is empty, and says how many `things` it leaves out.
     pub fn table(
         &mut self,
@@ -67,7 +98,10 @@ impl Chapter<'_> {
         things: &str,
     ) {
         let rows: Vec<_> = rows.into_iter().collect();
-        if !rows.is_empty() {
+        if rows.is_empty() {
+            self.blocks
+                .pop_if(|block| matches!(block, Block::Caption(_)));
+        } else {
             let footnote = (omitted > 0)
                 .then(|| format!("and {}", words::count(omitted, &format!("more {things}"))));
             self.blocks.push(Block::Table(Table {
@@ -124,13 +158,30 @@ impl Column {
 
 pub(crate) struct Cell {
     pub text: String,
+    pub value: Value,
+}
+
+/// What a cell's text stands for.
+pub(crate) enum Value {
+    /// Nothing more than it says.
+    Plain,
+    /// A quantity whose text is rounded or has a unit, and so does not sort.
+    Quantity(f64),
+    Url,
+    /// The heights of small bars.
+    Trend(Vec<u64>),
 }
 
 impl Cell {
     pub fn text(text: impl ToString) -> Self {
         Self {
             text: text.to_string(),
+            value: Value::Plain,
         }
+    }
+
+    pub fn with(self, value: Value) -> Self {
+        Self { value, ..self }
     }
 
     pub fn none() -> Self {
@@ -142,23 +193,29 @@ impl Cell {
     }
 
     pub fn share(part: u64, whole: u64) -> Self {
-        Self::text(words::percent(part, whole))
+        let cell = Self::text(words::percent(part, whole));
+        match whole {
+            0 => cell,
+            _ => cell.with(Value::Quantity((1e6 * part as f64 / whole as f64).round())),
+        }
     }
 
     pub fn size(bytes: u64) -> Self {
-        Self::text(words::size(bytes))
+        Self::text(words::size(bytes)).with(Value::Quantity(bytes as f64))
     }
 
     pub fn seconds(seconds: Option<f64>) -> Self {
-        seconds.map_or_else(Self::none, |seconds| Self::text(words::duration(seconds)))
+        seconds.map_or_else(Self::none, |seconds| {
+            Self::text(words::duration(seconds)).with(Value::Quantity(seconds))
+        })
     }
 
     pub fn time(time: Time) -> Self {
-        Self::text(time.format("%d %b %R"))
+        Self::text(time.format("%d %b %R")).with(Value::Quantity(time.timestamp() as f64))
     }
 
     /// A URL with its host, where the log names one.
     pub fn url(host: Option<&str>, url: &str) -> Self {
-        Self::text(format!("{}{url}", host.unwrap_or_default()))
+        Self::text(format!("{}{url}", host.unwrap_or_default())).with(Value::Url)
     }
 }

@@ -25,6 +25,7 @@ pub(super) fn errors(report: &Report, document: &mut Document<'_>) {
     };
     let top = report.view.top;
     let chapter = document.chapter("Errors");
+    chapter.about = "Server errors make search engines slow their crawl, and missing pages drop out of the index.";
     if errors.by_bot.is_empty() {
         chapter.say("No bot got a 4xx or 5xx answer.");
     }
@@ -43,7 +44,7 @@ pub(super) fn errors(report: &Report, document: &mut Document<'_>) {
         row.extend([bot.first, bot.last].map(Cell::time));
         row
     });
-    chapter.table(
+    chapter.caption("Errors by bot").table(
         columns,
         rows,
         errors.by_bot.len().saturating_sub(top) as u64,
@@ -68,7 +69,9 @@ pub(super) fn errors(report: &Report, document: &mut Document<'_>) {
             Cell::time(url.last),
         ]
     });
-    chapter.table(columns, rows, errors.urls_omitted, "URL");
+    chapter
+        .caption("URLs with most errors")
+        .table(columns, rows, errors.urls_omitted, "URL");
 
     let columns = vec![
         Column::label("Incident"),
@@ -96,12 +99,14 @@ pub(super) fn errors(report: &Report, document: &mut Document<'_>) {
                 place,
             ]
         });
-    chapter.table(
-        columns,
-        rows,
-        errors.incidents.len().saturating_sub(top) as u64,
-        "earlier incident",
-    );
+    chapter
+        .caption("Incidents: bursts of 5xx and 429 to search crawlers")
+        .table(
+            columns,
+            rows,
+            errors.incidents.len().saturating_sub(top) as u64,
+            "earlier incident",
+        );
 
     let mut columns = vec![Column::text("Not found")];
     columns.extend(["URLs", "Search crawler hits", "Visits"].map(Column::number));
@@ -109,10 +114,20 @@ pub(super) fn errors(report: &Report, document: &mut Document<'_>) {
     let rows = errors.broken.iter().map(|broken| {
         let mut row = vec![Cell::url(broken.host.as_deref(), &broken.pattern)];
         row.extend([broken.urls, broken.hits, broken.visits].map(Cell::count));
-        row.push(broken.examples.first().map_or_else(Cell::none, Cell::text));
+        row.push(
+            broken
+                .examples
+                .first()
+                .map_or_else(Cell::none, |url| Cell::url(None, url)),
+        );
         row
     });
-    chapter.table(columns, rows, errors.broken_omitted, "pattern");
+    chapter.caption("Missing pages by pattern").table(
+        columns,
+        rows,
+        errors.broken_omitted,
+        "pattern",
+    );
     let columns = vec![
         Column::text("Slow section"),
         Column::number("Hits"),
@@ -129,7 +144,7 @@ pub(super) fn errors(report: &Report, document: &mut Document<'_>) {
             p95,
         ]
     });
-    chapter.table(
+    chapter.caption("Slow sections").table(
         columns,
         rows,
         errors.slow.len().saturating_sub(top) as u64,
@@ -152,7 +167,7 @@ pub(super) fn errors(report: &Report, document: &mut Document<'_>) {
             example,
         ]
     });
-    chapter.table(
+    chapter.caption("Redirects given to search crawlers").table(
         columns,
         rows,
         errors.redirects.len().saturating_sub(top) as u64,
@@ -176,7 +191,7 @@ pub(super) fn errors(report: &Report, document: &mut Document<'_>) {
             Cell::text(health.last_status),
         ]
     });
-    chapter.table(
+    chapter.caption("Answers for robots.txt").table(
         columns,
         rows,
         errors.robots_txt.len().saturating_sub(top) as u64,
@@ -194,7 +209,9 @@ pub(super) fn traps<'a>(report: &'a Report, document: &mut Document<'a>) {
     let Some(traps) = report.traps.as_ref().filter(|_| !report.bots.is_empty()) else {
         return;
     };
+    let is_page = document.is_page();
     let chapter = document.chapter("Traps");
+    chapter.about = "Endless or duplicate URLs, on which crawlers spend requests that real pages could have had.";
     if traps.is_empty() {
         chapter.say("None found.");
     }
@@ -205,13 +222,20 @@ pub(super) fn traps<'a>(report: &'a Report, document: &mut Document<'a>) {
             count(trap.hits, "hit"),
             size(trap.bytes)
         );
-        chapter.subheading(format!("{}: {} ({cost})", trap.id, trap.pattern));
+        let finding = report.findings.iter().find(|finding| finding.id == trap.id);
+        match finding.filter(|_| is_page) {
+            Some(finding) => chapter.subheading(&finding.title),
+            None => chapter.subheading(format!("{}: {} ({cost})", trap.id, trap.pattern)),
+        }
         let bots: Vec<_> = trap
             .bots
             .iter()
             .map(|bot| format!("{} {}", bot.name, percent(bot.hits, bot.host_hits)))
             .collect();
         let mut items = vec![format!("Share of each crawler's hits: {}", list(&bots, 4))];
+        if is_page && finding.is_some() {
+            items.insert(0, format!("{}: {cost}", trap.pattern));
+        }
         items.extend(
             trap.examples
                 .iter()
@@ -219,16 +243,15 @@ pub(super) fn traps<'a>(report: &'a Report, document: &mut Document<'a>) {
                 .map(|url| shorten(url, 96).into_owned()),
         );
         chapter.blocks.push(Block::List(items));
-        // The fix stands with the finding, unless that is cut short or not shown.
-        let finding = report.findings.iter().find(|finding| finding.id == trap.id);
+        // In text the fix stands with the finding, unless that is cut short or not shown.
+        let in_full = is_page || !report.view.shows(Section::Findings);
         let Some((advice, paste)) = finding.map(Finding::fix_parts) else {
             continue;
         };
-        if !report.view.shows(Section::Findings) {
+        if in_full {
             chapter.say(advice);
         }
-        if !paste.is_empty() && (paste.len() > BRIEF_PASTE || !report.view.shows(Section::Findings))
-        {
+        if !paste.is_empty() && (paste.len() > BRIEF_PASTE || in_full) {
             chapter.blocks.push(Block::Code(paste));
         }
     }

@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::document::{Cell, Column, Document};
+use super::chart::{Bar, Bars, Ink, Scale, Series};
+use super::document::{Block, Cell, Column, Document};
 use crate::report::{AiOperator, Report};
 use crate::words::number;
 
@@ -15,12 +16,34 @@ fn ratio(entry: &AiOperator) -> Cell {
     }
 }
 
+fn fetches<'a>(entries: impl Iterator<Item = &'a AiOperator>) -> Bars {
+    let bar = |entry: &AiOperator| Bar {
+        label: entry.operator.clone(),
+        values: vec![entry.training, entry.search, entry.user_triggered],
+        figure: number(entry.fetches),
+    };
+    Bars {
+        title: "Fetches by operator",
+        scale: Scale::Counts,
+        series: vec![
+            Series::new("Training", Ink::Series(0)),
+            Series::new("Search", Ink::Series(1)),
+            Series::new("For users", Ink::Series(2)),
+        ],
+        bars: entries.filter(|entry| entry.fetches > 0).map(bar).collect(),
+    }
+}
+
 pub(super) fn ledger(report: &Report, document: &mut Document<'_>) {
     let Some(ledger) = report.ai.as_ref().filter(|ledger| !ledger.is_empty()) else {
         return;
     };
     let top = report.view.top;
     let chapter = document.chapter("AI ledger");
+    chapter.about = "What AI companies fetched, and how many visitors they sent back.";
+    chapter
+        .blocks
+        .push(Block::Bars(fetches(ledger.iter().take(top))));
     let mut columns = vec![Column::text("Operator")];
     columns.extend(
         [
@@ -67,6 +90,8 @@ pub(super) fn ledger(report: &Report, document: &mut Document<'_>) {
             Cell::count(page.hits),
         ]
     });
-    chapter.table(columns, rows, 0, "page");
+    chapter
+        .caption("Pages that assistants fetched for their users")
+        .table(columns, rows, 0, "page");
     chapter.say("A fetch is not a citation: the log cannot show whether an answer used the page. Visits are a floor, since apps often send no referrer.");
 }

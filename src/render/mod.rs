@@ -1,12 +1,18 @@
-//! A report as text or JSON.
+//! A report as text, JSON, Markdown or HTML.
 
+mod activity;
 mod bots;
 mod budget;
+mod chart;
 mod coverage;
 mod document;
 mod errors;
+mod figures;
+mod html;
 mod ledger;
+mod markdown;
 mod overview;
+mod prose;
 mod robots;
 mod text;
 mod week;
@@ -14,7 +20,7 @@ mod week;
 use std::io::{self, Write};
 
 use crate::report::{Report, Section};
-use document::Document;
+use document::{Document, Medium};
 
 pub(crate) use document::{Cell, Column, Table};
 pub(crate) use text::{Page, table as text_table};
@@ -37,16 +43,40 @@ impl Report {
         self.write_for_terminal(out, Page::default())
     }
 
+    /// Writes the report as GitHub-flavoured Markdown.
+    ///
+    /// # Errors
+    /// Only those of `out`.
+    pub fn write_markdown(&self, mut out: impl Write) -> io::Result<()> {
+        out.write_all(markdown::document(&self.document(Medium::Text)).as_bytes())
+    }
+
+    /// Writes the report as one self-contained web page, under 2 MB and without IP addresses.
+    ///
+    /// # Errors
+    /// Only those of `out`.
+    pub fn write_html(&self, mut out: impl Write) -> io::Result<()> {
+        let page = html::document(&self.document(Medium::Page)).map_err(io::Error::other)?;
+        out.write_all(page.as_bytes())
+    }
+
     pub(crate) fn write_for_terminal(&self, mut out: impl Write, page: Page) -> io::Result<()> {
-        out.write_all(text::document(&self.document(), page).as_bytes())
+        out.write_all(text::document(&self.document(Medium::Text), page).as_bytes())
     }
 
     /// What the report says, in the order in which it says it.
-    fn document(&self) -> Document<'_> {
-        let mut document = Document::new(overview::headline(self));
+    fn document(&self, medium: Medium) -> Document<'_> {
+        let mut document = Document {
+            medium,
+            title: overview::title(self),
+            headline: overview::headline(self),
+            figures: figures::figures(self),
+            chapters: Vec::new(),
+        };
         overview::attention(self, &mut document);
         week::resolved(self, &mut document);
         week::changes(self, &mut document);
+        activity::activity(self, &mut document);
         if self.view.shows(Section::Bots) {
             bots::bots(self, &mut document);
         }

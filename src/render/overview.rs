@@ -11,6 +11,23 @@ use crate::words::{count, list, percent};
 /// How many findings the first screen holds.
 const FIRST_SCREEN: usize = 5;
 
+/// Names the site where the log is of one host.
+pub(super) fn title(report: &Report) -> String {
+    let kind = match report.week {
+        Some(_) => "Weekly crawler report",
+        None => "Crawler report",
+    };
+    let hosts = report
+        .budget
+        .iter()
+        .flatten()
+        .map(|budget| budget.host.as_ref());
+    match Vec::from_iter(BTreeSet::from_iter(hosts))[..] {
+        [Some(host)] => format!("{kind} for {host}"),
+        _ => kind.into(),
+    }
+}
+
 pub(super) fn headline(report: &Report) -> Vec<String> {
     let input = &report.input;
     let mut phrases = vec![match input.files.as_slice() {
@@ -47,7 +64,7 @@ pub(super) fn headline(report: &Report) -> Vec<String> {
 }
 
 /// `21-27 Sep 2026`, with no more repeated than is needed.
-fn dates(first: Time, last: Time) -> String {
+pub(super) fn dates(first: Time, last: Time) -> String {
     let start = match (
         first.year() == last.year(),
         first.month() == last.month(),
@@ -68,9 +85,15 @@ pub(super) fn attention<'a>(report: &'a Report, document: &mut Document<'a>) {
     if !report.view.shows(Section::Findings) {
         return;
     }
+    // A page folds findings away, so it has room for all of them.
+    let most = if document.is_page() {
+        usize::MAX
+    } else {
+        FIRST_SCREEN
+    };
     let chapter = document.chapter("Needs attention");
     let open = report.open_findings();
-    match &open[..open.len().min(FIRST_SCREEN)] {
+    match &open[..open.len().min(most)] {
         [] => chapter.say("Nothing needs attention."),
         findings => chapter.blocks.push(Block::Findings {
             first: 1,
@@ -82,7 +105,7 @@ pub(super) fn attention<'a>(report: &'a Report, document: &mut Document<'a>) {
 
 pub(super) fn more_findings<'a>(report: &'a Report, document: &mut Document<'a>) {
     if let (true, Some(findings @ [_, ..])) = (
-        report.view.shows(Section::Findings),
+        report.view.shows(Section::Findings) && !document.is_page(),
         report.open_findings().get(FIRST_SCREEN..),
     ) {
         document

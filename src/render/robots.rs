@@ -9,6 +9,7 @@ pub(super) fn robots(report: &Report, document: &mut Document<'_>) {
         return;
     };
     let chapter = document.chapter("robots.txt");
+    chapter.about = "Who fetched what the rules disallow, and what the rules say to AI bots.";
     if robots.violations.is_empty() && robots.disallowed_today.is_empty() {
         chapter.say("No crawler fetched what it disallows.");
     }
@@ -84,7 +85,9 @@ fn table(chapter: &mut Chapter<'_>, rows: &[Disallowed], omitted: u64) {
             Cell::count(row.hits),
             Cell::share(row.verified, row.hits),
             Cell::time(row.last),
-            row.examples.first().map_or_else(Cell::none, Cell::text),
+            row.examples
+                .first()
+                .map_or_else(Cell::none, |url| Cell::url(None, url)),
         ]
     });
     chapter.table(columns, rows, omitted, "row");

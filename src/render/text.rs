@@ -90,11 +90,8 @@ pub(super) fn document(document: &Document<'_>, page: Page) -> String {
         text += &format!("\n{}\n", page.paint(Style::new().bold(), chapter.title));
         let mut joined = true;
         for block in &chapter.blocks {
-            if !joined {
-                text.push('\n');
-            }
-            joined = matches!(block, Block::Subheading(_));
-            text += &match block {
+            let lines = match block {
+                Block::Caption(_) | Block::Columns(_) | Block::Bars(_) | Block::Heat(_) => continue,
                 Block::Subheading(words) | Block::Paragraph(words) => page.wrap(words, " ", " "),
                 Block::List(items) => items
                     .iter()
@@ -111,6 +108,11 @@ pub(super) fn document(document: &Document<'_>, page: Page) -> String {
                     .map(|(number, found)| finding(number, found, *brief, page))
                     .collect(),
             };
+            if !joined {
+                text.push('\n');
+            }
+            joined = matches!(block, Block::Subheading(_));
+            text += &lines;
         }
     }
     text
@@ -137,8 +139,7 @@ fn finding(number: usize, finding: &Finding, brief: bool, page: Page) -> String 
     );
     let (advice, paste) = finding.fix_parts();
     text += &page.wrap(&format!("{} {advice}", finding.evidence), &margin, &margin);
-    let is_trap = finding.kind.starts_with("trap.") || finding.kind.starts_with("waste.");
-    let shown = if brief && is_trap && paste.len() > BRIEF_PASTE {
+    let shown = if brief && finding.is_trap() && paste.len() > BRIEF_PASTE {
         BRIEF_PASTE / 2
     } else {
         paste.len()

@@ -1,7 +1,7 @@
 //! What changed since the week before.
 
 use super::document::{Block, Cell, Column, Document};
-use crate::report::{Comparison, Report, Section, Week};
+use crate::report::{Comparison, Gap, Report, Section, Week};
 use crate::words::{count, number};
 
 const GAPS_SHOWN: usize = 10;
@@ -29,15 +29,7 @@ pub(super) fn changes(report: &Report, document: &mut Document<'_>) {
     };
     let chapter = document.chapter("Changes");
     chapter.say(summary(week));
-    let gaps = week.gaps.iter().take(GAPS_SHOWN).map(|gap| {
-        let scope = gap
-            .scope
-            .as_ref()
-            .map(|scope| format!(" of {scope}"))
-            .unwrap_or_default();
-        let [start, end] = [gap.start, gap.end].map(|time| time.format("%a %-d %b %R"));
-        format!("Gap in the log{scope}: {start} to {end}.")
-    });
+    let gaps = week.gaps.iter().take(GAPS_SHOWN).map(gap);
     let more = week
         .gaps
         .len()
@@ -105,7 +97,17 @@ pub(super) fn changes(report: &Report, document: &mut Document<'_>) {
     );
 }
 
-fn signed(percent: i64) -> String {
+pub(super) fn gap(gap: &Gap) -> String {
+    let scope = gap
+        .scope
+        .as_ref()
+        .map(|scope| format!(" of {scope}"))
+        .unwrap_or_default();
+    let [start, end] = [gap.start, gap.end].map(|time| time.format("%a %-d %b %R"));
+    format!("Gap in the log{scope}: {start} to {end}.")
+}
+
+pub(super) fn signed(percent: i64) -> String {
     let sign = ["-", "", "+"][(percent.signum() + 1) as usize];
     format!("{sign}{}%", number(percent.unsigned_abs()))
 }

@@ -68,6 +68,11 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// Whether a [`Trap`] stands behind it.
+    pub(crate) fn is_trap(&self) -> bool {
+        self.kind.starts_with("trap.") || self.kind.starts_with("waste.")
+    }
+
     /// The advice, and the lines to paste.
     pub(crate) fn fix_parts(&self) -> (&str, Vec<&str>) {
         let mut lines = self.fix.lines();

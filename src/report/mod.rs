@@ -8,6 +8,9 @@ mod finding;
 mod input;
 mod ledger;
 mod robots;
+mod step;
+mod timeline;
+mod totals;
 mod week;
 
 use std::fmt;
@@ -26,6 +29,8 @@ pub use finding::{Finding, Severity, Trap, TrappedBot};
 pub use input::{Input, InputFile, RejectedLine};
 pub use ledger::{AiOperator, CountedPage};
 pub use robots::{Access, AiAccess, Compliance, Disallowed};
+pub(crate) use step::Step;
+pub(crate) use timeline::{Counts, Hours, Slot, Timeline};
 
 pub use week::{Change, Comparison, Gap, State, Trend, Week};
 
@@ -73,6 +78,8 @@ pub struct Report {
     /// What was assumed, left out or could not be checked.
     pub notes: Vec<String>,
     #[serde(skip)]
+    pub(crate) timeline: Option<Timeline>,
+    #[serde(skip)]
     pub(crate) view: View,
 }
 
@@ -96,6 +103,8 @@ pub(crate) struct View {
     /// Empty for all.
     pub only: Vec<Section>,
     pub top: usize,
+    /// Gather hits over time, which only the charts show.
+    pub timeline: bool,
     /// Look for every finding, even in sections that are not shown.
     pub all_findings: bool,
     /// Ids or kinds of findings to leave out.
@@ -108,6 +117,7 @@ impl Default for View {
         Self {
             only: Vec::new(),
             top: 10,
+            timeline: true,
             all_findings: false,
             muted: Vec::new(),
             sections: Default::default(),

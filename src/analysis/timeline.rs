@@ -1,0 +1,117 @@
+//! Hits over time by bot and by outcome, and by hour of the day.
+
+use std::collections::BTreeMap;
+
+use chrono::{Datelike, Timelike, Weekday};
+
+use crate::http::Status;
+use crate::report::{BotRow, Counts, Hours, Slot, Step, Timeline};
+use crate::scan::Crawl;
+use crate::table::Page;
+use crate::time::{DAY, MINUTE, Timestamp};
+
+const SLOTS: u32 = 100;
+/// A longer log's hours are summed by weekday.
+const DATED_DAYS: u32 = 31;
+const QUARTER_HOUR: u32 = 15 * MINUTE;
+
+pub(super) struct Chronicle<'a> {
+    crawl: &'a Crawl,
+    names: Vec<String>,
+    /// By bot id, the bot's place in [`Counts::by_bot`].
+    places: Vec<usize>,
+    /// The length of a bin in seconds. No bin straddles a slot or a local hour.
+    grain: u32,
+    bins: foldhash::HashMap<u32, Counts>,
+}
+
+impl<'a> Chronicle<'a> {
+    /// `bots` are in order, busiest first.
+    pub fn new(crawl: &'a Crawl, bots: &[BotRow]) -> Self {
+        let busiest = bots.iter().take(Timeline::BOTS).filter(|bot| bot.hits > 0);
+        let names: Vec<_> = busiest.map(|bot| bot.name.clone()).collect();
+        let place = |name: &str| names.iter().position(|known| known == name);
+        let offset = crawl.zone.local(crawl.span.last).offset().local_minus_utc();
+        let coarse =
+            crawl.span.seconds() > DAY && offset.unsigned_abs().is_multiple_of(QUARTER_HOUR);
+        Self {
+            crawl,
+            places: crawl
+                .bots()
+                .map(|(_, bot)| place(&bot.name).unwrap_or(Timeline::BOTS))
+                .collect(),
+            names,
+            grain: if coarse { QUARTER_HOUR } else { MINUTE },
+            bins: Default::default(),
+        }
+    }
+
+    pub fn observe(&mut self, page: Page<'_>) {
+        for hit in page.hits {
+            let counts = self.bins.entry(hit.time.0 / self.grain).or_default();
+            counts.by_bot[self.places[usize::from(hit.bot.0)]] += 1;
+            counts.by_outcome[outcome(hit.status)] += 1;
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        for (bin, counts) in other.bins {
+            self.bins.entry(bin).or_default().add(&counts);
+        }
+    }
+
+    /// `None` if no bot came.
+    pub fn finish(self) -> Option<Timeline> {
+        let (span, zone) = (self.crawl.span, self.crawl.zone);
+        if self.bins.is_empty() {
+            return None;
+        }
+        let step = Step::covering(span, SLOTS);
+        let edges = step.edges(span, zone);
+        let mut slots: Vec<_> = edges
+            .windows(2)
+            .filter(|pair| pair[0] < pair[1])
+            .map(|pair| Slot {
+                start: zone.local(pair[0]),
+                end: zone.local(pair[1]),
+                counts: Counts::default(),
+            })
+            .collect();
+        let mut dates = BTreeMap::<_, [u64; 24]>::new();
+        for (bin, counts) in &self.bins {
+            let time = zone.local(Timestamp(bin * self.grain));
+            let after = slots.partition_point(|slot| slot.start <= time);
+            slots.get_mut(after.saturating_sub(1))?.counts.add(counts);
+            dates.entry(time.date_naive()).or_default()[time.hour() as usize] += counts.hits();
+        }
+        let hours = if span.seconds() <= DATED_DAYS * DAY {
+            Hours::ByDate(dates)
+        } else {
+            let week = std::iter::successors(Some(Weekday::Mon), |day| Some(day.succ()));
+            let mut weekdays: Vec<_> = week.take(7).map(|day| (day, [0; 24])).collect();
+            for (date, hours) in dates {
+                let (_, sums) = &mut weekdays[date.weekday().num_days_from_monday() as usize];
+                sums.iter_mut()
+                    .zip(hours)
+                    .for_each(|(sum, hits)| *sum += hits);
+            }
+            Hours::ByWeekday(weekdays)
+        };
+        Some(Timeline {
+            zone,
+            step,
+            bots: self.names,
+            slots,
+            hours,
+        })
+    }
+}
+
+/// The status's place in [`Counts::by_outcome`].
+fn outcome(status: Status) -> usize {
+    match status.0 {
+        _ if status.is_success() => 0,
+        code @ 300..=599 => usize::from(code / 100 - 2),
+        _ => 4,
+    }
+}

@@ -1,0 +1,216 @@
+//! The charts of hits over time.
+
+use std::cmp::Reverse;
+
+use chrono::{NaiveDate, NaiveTime, TimeDelta};
+
+use super::chart::{Columns, Heat, Ink, Scale, Series, Stretch};
+use super::document::{Block, Document};
+use crate::report::{Counts, Gap, Hours, Report, Section, Slot, Step, Time, Timeline};
+use crate::time::{HOUR, Span, Timestamp};
+use crate::words::{count, number};
+
+const TICKS: u32 = 8;
+/// More marks than this would hide the chart.
+const MARKS: usize = 40;
+
+pub(super) fn activity(report: &Report, document: &mut Document<'_>) {
+    let (bots, errors) = (Section::Bots, Section::Errors);
+    let [bots, errors] = [bots, errors].map(|section| report.view.shows(section));
+    let timeline = report.timeline.as_ref();
+    let Some(timeline) = timeline.filter(|_| document.is_page() && (bots || errors)) else {
+        return;
+    };
+    let chapter = document.chapter("Activity");
+    chapter.about = "When bots came, and how the site answered them. Impostors are left out.";
+    if bots {
+        chapter
+            .blocks
+            .extend(by_bot(report, timeline).map(Block::Columns));
+    }
+    chapter
+        .blocks
+        .extend(by_status(report, timeline).map(Block::Columns));
+    let incidents = report.errors.as_ref().map(|errors| errors.incidents.len());
+    if let Some(incidents) = incidents.filter(|incidents| *incidents > MARKS) {
+        let incidents = number(incidents as u64);
+        chapter.say(format!(
+            "The largest {MARKS} of {incidents} incidents are marked."
+        ));
+    }
+    if bots {
+        chapter
+            .blocks
+            .extend(by_hour(report, timeline).map(Block::Heat));
+    }
+}
+
+fn by_bot(report: &Report, timeline: &Timeline) -> Option<Columns> {
+    let named = timeline.bots.iter().enumerate();
+    let mut series: Vec<_> = named
+        .map(|(index, name)| Series::new(name, Ink::Series(index)))
+        .collect();
+    series.push(Series::new("All other bots", Ink::Rest));
+    let values = |counts: &Counts| {
+        let named = counts.by_bot.iter().take(timeline.bots.len());
+        named.chain(counts.by_bot.last()).copied().collect()
+    };
+    Some(Columns {
+        title: format!("Hits per {}, by bot", timeline.step.name()),
+        series,
+        ..over_time(report, timeline, values)?
+    })
+}
+
+fn by_status(report: &Report, timeline: &Timeline) -> Option<Columns> {
+    let mut incidents: Vec<_> = report
+        .errors
+        .iter()
+        .flat_map(|errors| &errors.incidents)
+        .collect();
+    incidents.sort_by_key(|incident| Reverse(incident.hits));
+    let incidents = incidents.iter().take(MARKS).map(|incident| Stretch {
+        start: incident.start,
+        end: incident.end,
+        label: format!(
+            "Incident, {}: {} of search crawlers",
+            between(incident.start, incident.end),
+            count(incident.hits, "failed request")
+        ),
+    });
+    // Errors stand on the axis, where their share is easiest to read.
+    let values = |counts: &Counts| {
+        let [success, redirect, client, server, other] = counts.by_outcome;
+        vec![server, client, redirect, success, other]
+    };
+    Some(Columns {
+        title: format!("Status mix per {}", timeline.step.name()),
+        scale: Scale::Shares,
+        series: vec![
+            Series::new("5xx server error", Ink::Bad),
+            Series::new("4xx client error", Ink::Warning),
+            Series::new("3xx redirect", Ink::Fair),
+            Series::new("2xx and 304", Ink::Good),
+            Series::new("Other or none", Ink::Rest),
+        ],
+        incidents: incidents.collect(),
+        ..over_time(report, timeline, values)?
+    })
+}
+
+/// A chart's time axis and stacks. A weekly report's axis is the week, however little of it is logged.
+fn over_time(
+    report: &Report,
+    timeline: &Timeline,
+    values: impl Fn(&Counts) -> Vec<u64>,
+) -> Option<Columns> {
+    let logged = (timeline.slots.first()?.start, timeline.slots.last()?.end);
+    let week = report.week.as_ref();
+    let (start, end) = week.map_or(logged, |week| (week.start, week.end));
+    let stack = |slot: &Slot| {
+        let (start, end) = (slot.start, slot.end);
+        let label = slot_name(slot, timeline.step);
+        (Stretch { start, end, label }, values(&slot.counts))
+    };
+    let gaps = gaps(report).filter(|gap| gap.start < end && gap.end > start);
+    let gaps = gaps.take(MARKS).map(|gap| Stretch {
+        start: gap.start,
+        end: gap.end,
+        label: super::week::gap(gap),
+    });
+    Some(Columns {
+        title: String::new(),
+        scale: Scale::Counts,
+        series: Vec::new(),
+        start,
+        end,
+        ticks: ticks(start, end, timeline),
+        stacks: timeline.slots.iter().map(stack).collect(),
+        incidents: Vec::new(),
+        gaps: gaps.collect(),
+    })
+}
+
+fn gaps(report: &Report) -> impl Iterator<Item = &Gap> {
+    report.week.iter().flat_map(|week| &week.gaps)
+}
+
+fn ticks(start: Time, end: Time, timeline: &Timeline) -> Vec<(Time, String)> {
+    let [first, last] = [start, end].map(|time| Timestamp::clamped(time.timestamp()));
+    let span = Span { first, last };
+    let step = Step::covering(span, TICKS);
+    let label = |time: Time| match step {
+        Step::Minutes(_) | Step::Hours(_) if time.time() != NaiveTime::MIN => time.format("%R"),
+        Step::Minutes(_) | Step::Hours(_) | Step::Days(1) => time.format("%a %-d %b"),
+        Step::Days(_) => time.format("%-d %b"),
+        Step::Months(..12) => time.format("%b %Y"),
+        Step::Months(_) => time.format("%Y"),
+    };
+    let edges = step.edges(span, timeline.zone).into_iter();
+    edges
+        .map(|edge| timeline.zone.local(edge))
+        .filter(|time| (start..end).contains(time))
+        .map(|time| (time, label(time).to_string()))
+        .collect()
+}
+
+fn slot_name(slot: &Slot, step: Step) -> String {
+    let (first, last) = (slot.start, slot.end - TimeDelta::seconds(1));
+    match step {
+        Step::Minutes(_) | Step::Hours(_) => {
+            format!("{}-{}", first.format("%a %-d %b %R"), slot.end.format("%R"))
+        }
+        Step::Days(1) => first.format("%a %-d %b %Y").to_string(),
+        Step::Days(_) | Step::Months(_) => super::overview::dates(first, last),
+    }
+}
+
+fn between(start: Time, end: Time) -> String {
+    let same_day = start.date_naive() == end.date_naive();
+    let end = end.format(if same_day { "%R" } else { "%a %-d %b %R" });
+    format!("{} to {end}", start.format("%a %-d %b %R"))
+}
+
+fn by_hour(report: &Report, timeline: &Timeline) -> Option<Heat> {
+    let zone = timeline.zone;
+    let dates = match &timeline.hours {
+        Hours::ByDate(dates) => dates,
+        Hours::ByWeekday(weekdays) => {
+            let days = weekdays.iter();
+            return Some(Heat {
+                title: format!("Hits by weekday and hour ({zone})"),
+                days: days
+                    .map(|(day, hits)| (day.to_string(), hits.map(Some)))
+                    .collect(),
+            });
+        }
+    };
+    let (first, last) = match &report.week {
+        Some(week) => (week.start, week.end - TimeDelta::seconds(1)),
+        None => report.input.first.zip(report.input.last)?,
+    };
+    let is_logged = |date: NaiveDate, hour| {
+        let start = zone.instant(date.and_time(NaiveTime::MIN) + TimeDelta::hours(hour));
+        let within = |gap: &Gap| (gap.start.timestamp()..gap.end.timestamp()).contains(&start);
+        start + i64::from(HOUR) > first.timestamp()
+            && start <= last.timestamp()
+            && !gaps(report).any(|gap| gap.scope.is_none() && within(gap))
+    };
+    let day = |date: NaiveDate| {
+        let hits = dates.get(&date).copied().unwrap_or_default();
+        let hour =
+            |hour: usize| Some(hits[hour]).filter(|hits| *hits > 0 || is_logged(date, hour as i64));
+        (
+            date.format("%a %-d %b").to_string(),
+            std::array::from_fn(hour),
+        )
+    };
+    let days = first.date_naive().iter_days();
+    Some(Heat {
+        title: format!("Hits by day and hour ({zone})"),
+        days: days
+            .take_while(|date| *date <= last.date_naive())
+            .map(day)
+            .collect(),
+    })
+}

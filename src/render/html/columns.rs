@@ -1,0 +1,157 @@
+//! The geometry of stacked columns along a time axis.
+
+use super::limits::Limits;
+use super::plot::{Palette, Percent, Piece};
+use crate::render::chart::{Columns, Scale, Series, Stretch};
+use crate::report::Time;
+use crate::words::number;
+
+/// The part of its slot that a column fills.
+const FILL: f64 = 0.84;
+/// An incident of a few minutes must still be seen on an axis of months.
+const LEAST_MARK: f64 = 0.5;
+/// A label further right than this would run off the chart.
+const LAST_LABEL: f64 = 93.0;
+
+pub(super) struct ColumnChart {
+    pub title: String,
+    pub legend: Vec<Series>,
+    /// The lines of the value axis, by their distance from the top.
+    pub levels: Vec<(Percent, String)>,
+    pub ticks: Vec<(Percent, String)>,
+    pub columns: Vec<Column>,
+    pub incidents: Vec<Band>,
+    pub gaps: Vec<Band>,
+}
+
+pub(super) struct Column {
+    pub slot: Band,
+    pub x: Percent,
+    pub width: Percent,
+    pub pieces: Vec<Piece>,
+}
+
+/// A stretch of the time axis, at full height.
+pub(super) struct Band {
+    pub x: Percent,
+    pub width: Percent,
+    pub hint: String,
+}
+
+impl Band {
+    pub fn middle(&self) -> Percent {
+        Percent(self.x.0 + self.width.0 / 2.0)
+    }
+}
+
+impl ColumnChart {
+    pub fn new(chart: &Columns, limits: Limits) -> Self {
+        let seconds = |time: Time| (time.clamp(chart.start, chart.end) - chart.start).num_seconds();
+        let x = |time| {
+            Percent::of(
+                seconds(time).unsigned_abs(),
+                seconds(chart.end).unsigned_abs(),
+            )
+        };
+        let band = |stretch: &Stretch, hint| Band {
+            x: x(stretch.start),
+            width: Percent((x(stretch.end).0 - x(stretch.start).0).max(0.0)),
+            hint,
+        };
+        let mark = |stretch: &Stretch| {
+            let mut band = band(stretch, limits.cell(&stretch.label));
+            band.width.0 = band.width.0.max(LEAST_MARK);
+            band
+        };
+        let palette = Palette::new(&chart.series, limits);
+        let values = || chart.stacks.iter().map(|(_, values)| values);
+        let highest = values()
+            .map(|values| values.iter().sum())
+            .max()
+            .unwrap_or(0);
+        let (interval, top) = match chart.scale {
+            Scale::Counts => axis(highest),
+            Scale::Shares => (25, 100),
+        };
+        let column = |(stretch, values): &(Stretch, Vec<u64>)| {
+            let slot = band(stretch, palette.hint(&stretch.label, values));
+            let full = match chart.scale {
+                Scale::Counts => top,
+                Scale::Shares => values.iter().sum(),
+            };
+            Column {
+                x: Percent(slot.x.0 + slot.width.0 * (1.0 - FILL) / 2.0),
+                width: Percent(slot.width.0 * FILL),
+                pieces: palette.pieces(values, full),
+                slot,
+            }
+        };
+        let level = |index| {
+            let value = index * interval;
+            let label = match chart.scale {
+                Scale::Counts => compact(value),
+                Scale::Shares => format!("{value}%"),
+            };
+            (Percent::of(top - value, top), label)
+        };
+        let ticks = chart
+            .ticks
+            .iter()
+            .map(|(time, label)| (x(*time), label.clone()));
+        Self {
+            title: chart.title.clone(),
+            levels: (0..=top / interval).map(level).collect(),
+            ticks: ticks.filter(|(x, _)| x.0 <= LAST_LABEL).collect(),
+            columns: chart.stacks.iter().map(column).collect(),
+            incidents: chart.incidents.iter().map(mark).collect(),
+            gaps: chart.gaps.iter().map(mark).collect(),
+            legend: palette.legend(values()),
+        }
+    }
+}
+
+/// A round interval, and the first of at most five multiples of it that reaches `highest`.
+fn axis(highest: u64) -> (u64, u64) {
+    let mut round = (0..19).flat_map(|power| [1, 2, 5].map(|digit| digit * 10u64.pow(power)));
+    let interval = round
+        .find(|interval| highest.div_ceil(*interval) <= 5)
+        .unwrap_or(highest);
+    (
+        interval,
+        highest.max(1).div_ceil(interval).saturating_mul(interval),
+    )
+}
+
+/// A round number in the few letters that the margin holds.
+fn compact(value: u64) -> String {
+    match value {
+        ..10_000 => number(value),
+        10_000..1_000_000 => format!("{}k", value as f64 / 1e3),
+        _ => format!("{}M", value as f64 / 1e6),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_value_axis_is_round_and_reaches_the_highest_column() {
+        let axes = [0, 1, 7, 100, 101, 2_400_000].map(axis);
+        assert_eq!(
+            axes,
+            [
+                (1, 1),
+                (1, 1),
+                (2, 8),
+                (20, 100),
+                (50, 150),
+                (500_000, 2_500_000)
+            ]
+        );
+        assert_eq!(
+            [5000, 20_000, 2_500_000].map(compact),
+            ["5,000", "20k", "2.5M"]
+        );
+    }
+}

@@ -1,0 +1,85 @@
+//! A document as one self-contained web page.
+//!
+//! The modules here turn blocks into plain values, and the templates turn those into markup. Only
+//! the style sheet and the script are exempt from escaping.
+
+mod bars;
+mod columns;
+mod content;
+mod heat;
+mod limits;
+mod plot;
+mod redact;
+mod table;
+
+use askama::Template;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use ring::digest::{SHA256, digest};
+
+use super::document::{Document, Figure};
+use content::{Item, Section};
+use limits::Limits;
+
+const MOST_BYTES: usize = 2_000_000;
+const STYLE: &str = concat!(
+    include_str!("assets/page.css"),
+    include_str!("assets/charts.css"),
+    include_str!("assets/print.css"),
+);
+const SCRIPT: &str = include_str!("assets/page.js");
+
+#[derive(Template)]
+#[template(path = "page.html")]
+struct Page<'a> {
+    title: String,
+    headline: Vec<String>,
+    figures: &'a [Figure],
+    sections: Vec<Section>,
+    style: &'a Asset,
+    script: &'a Asset,
+    version: &'static str,
+}
+
+/// Inline code, with the hash by which the page's security policy allows it and nothing else.
+struct Asset {
+    text: String,
+    hash: String,
+}
+
+impl Asset {
+    fn new(text: &str) -> Self {
+        // A browser hashes the text after it has dropped the carriage returns of a Windows checkout.
+        let text = text.replace('\r', "");
+        let hash = BASE64_STANDARD.encode(digest(&SHA256, text.as_bytes()));
+        Self { text, hash }
+    }
+}
+
+/// The fullest page that is small enough to mail.
+pub(super) fn document(document: &Document<'_>) -> askama::Result<String> {
+    let (style, script) = (&Asset::new(STYLE), &Asset::new(SCRIPT));
+    let mut limits = Limits::WIDEST;
+    loop {
+        let chapters = document.chapters.iter();
+        let page = Page {
+            title: limits.label(&document.title),
+            headline: document
+                .headline
+                .iter()
+                .map(|phrase| limits.cell(phrase))
+                .collect(),
+            figures: &document.figures,
+            sections: chapters
+                .map(|chapter| Section::new(chapter, limits))
+                .collect(),
+            style,
+            script,
+            version: env!("CARGO_PKG_VERSION"),
+        };
+        let page = page.render()?;
+        match limits.tighter() {
+            Some(tighter) if page.len() >= MOST_BYTES => limits = tighter,
+            _ => return Ok(page),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Bots' hits over time, for charts. Impostors are left out.
+
+use std::collections::BTreeMap;
+
+use chrono::{NaiveDate, Weekday};
+
+use super::{Step, Time};
+use crate::time::Zone;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Timeline {
+    pub zone: Zone,
+    /// The length of a slot.
+    pub step: Step,
+    /// The busiest bots, which are counted one by one.
+    pub bots: Vec<String>,
+    /// In order, from the log's first request to its last.
+    pub slots: Vec<Slot>,
+    pub hours: Hours,
+}
+
+impl Timeline {
+    /// As many as colours can keep apart.
+    pub const BOTS: usize = 6;
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Slot {
+    pub start: Time,
+    pub end: Time,
+    pub counts: Counts,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Counts {
+    /// In the order of [`Timeline::bots`]; the last is all other bots.
+    pub by_bot: [u64; Timeline::BOTS + 1],
+    /// 2xx and 304, redirects, 4xx, 5xx, and any other status.
+    pub by_outcome: [u64; 5],
+}
+
+impl Counts {
+    pub fn add(&mut self, other: &Self) {
+        let own = self.by_bot.iter_mut().chain(&mut self.by_outcome);
+        own.zip(other.by_bot.iter().chain(&other.by_outcome))
+            .for_each(|(own, other)| *own += other);
+    }
+
+    pub fn hits(&self) -> u64 {
+        self.by_bot.iter().sum()
+    }
+}
+
+/// Hits by the hour of the local clock.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Hours {
+    /// Days without hits are absent.
+    ByDate(BTreeMap<NaiveDate, [u64; 24]>),
+    /// For a log of too many days to show each.
+    ByWeekday(Vec<(Weekday, [u64; 24])>),
+}

@@ -1,0 +1,36 @@
+//! Sums over all bots, for a report's key figures.
+
+use super::{BotRow, Report};
+use crate::agent::Purpose;
+
+/// All but `spoofed` leave impostors out.
+pub(crate) struct Totals {
+    pub bots: u64,
+    pub hits: u64,
+    pub search: u64,
+    pub ai: u64,
+    pub client_errors: u64,
+    pub server_errors: u64,
+    pub spoofed: u64,
+    pub verified: u64,
+}
+
+impl Report {
+    pub(crate) fn totals(&self) -> Totals {
+        use Purpose::{AiAssistant, AiSearch, AiTraining, Search};
+        let sum = |part: &dyn Fn(&BotRow) -> u64| self.bots.iter().map(part).sum();
+        let hits_for = |purposes: &[Purpose]| {
+            sum(&|bot| bot.hits * u64::from(purposes.contains(&bot.purpose)))
+        };
+        Totals {
+            bots: sum(&|bot| u64::from(bot.hits > 0)),
+            hits: sum(&|bot| bot.hits),
+            search: hits_for(&[Search]),
+            ai: hits_for(&[AiTraining, AiSearch, AiAssistant]),
+            client_errors: sum(&|bot| bot.outcomes()[2]),
+            server_errors: sum(&|bot| bot.outcomes()[3]),
+            spoofed: sum(&|bot| bot.verdicts.spoofed),
+            verified: sum(&|bot| bot.verdicts.verified),
+        }
+    }
+}
