@@ -16,6 +16,7 @@ use crate::verify::Verifier;
 const PASSES: u64 = 3;
 
 #[derive(clap::Args)]
+#[group(skip)]
 #[command(mut_arg("since", |arg| arg.hide(true)), mut_arg("until", |arg| arg.hide(true)))]
 #[command(
     after_help = "With logs and a store, the logs are ingested first. For cron:

@@ -154,6 +154,14 @@ impl Slot {
         self.quoted || is_free_text || has_port || self.content == Content::Text
     }
 
+    /// Where quotes are not escaped, a stray one shows that the field before was ended too early.
+    fn is_tail_of_quoted(&self, value: &[u8]) -> bool {
+        self.content == Content::Anything
+            && !self.quoted
+            && value.ends_with(b"\"")
+            && !value.starts_with(b"\"")
+    }
+
     fn admits(&self, value: &[u8]) -> bool {
         let value = text::present(value);
         let all = |test: fn(&u8) -> bool| value.iter().all(test);
@@ -201,6 +209,7 @@ impl<'a> Search<'a, '_> {
             let value = &body[..end];
             if let Some(rest) = body[end + quote..].strip_prefix(slot.after.as_bytes())
                 && slot.admits(value)
+                && !(self.raw && slot.is_tail_of_quoted(value))
                 && self.fill(later, rest)
             {
                 if let Content::Value(binding) = slot.content {

@@ -3,12 +3,14 @@
 mod servers;
 mod support;
 
+mod config;
 mod coverage;
 mod diagnosis;
 mod exports;
 mod figures;
 mod filters;
 mod formats;
+mod history;
 mod identify;
 mod inputs;
 mod output;
@@ -22,3 +24,4 @@ mod sample;
 mod traps;
 mod update;
 mod verification;
+mod weekly;

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::calendar::IsoWeek;
 use crate::scan::Beat;
-use crate::time::{DAY, Day, HOUR, Period, Span};
+use crate::time::{DAY, Day, HOUR, Period, Span, Zone};
 
 /// No silence this short is a gap, however busy the site.
 pub(super) const SHORTEST: u32 = 3 * HOUR;
@@ -50,18 +51,44 @@ impl Presence {
         SHORTEST.max((3 * usual).min(usual + 12 * HOUR) + HOUR)
     }
 
-    fn gaps(&self, window: Period) -> Vec<Period> {
+    fn gaps(&self, window: Period, zone: Zone) -> Vec<Period> {
         let starts = std::iter::once(window.start).chain(self.0.iter().map(|span| span.last));
         let ends = self.0.iter().map(|span| span.first).chain([window.end]);
         let silences = starts.zip(ends).map(|(start, end)| Period { start, end });
         let threshold = self.threshold();
-        silences.filter(|it| it.seconds() >= threshold).collect()
+        // The quiet start or end of a week is not part of a gap in its neighbour.
+        let trim = |mut gap: Period| {
+            let [first, last] =
+                [gap.start, gap.end].map(|time| IsoWeek::containing(time, zone).period(zone));
+            if first != last
+                && first.end.since(gap.start) < threshold
+                && gap.end.since(first.end) >= threshold
+            {
+                gap.start = first.end;
+            }
+            if first != last
+                && gap.end.since(last.start) < threshold
+                && last.start.since(gap.start) >= threshold
+            {
+                gap.end = last.start;
+            }
+            gap
+        };
+        silences
+            .filter(|it| it.seconds() >= threshold)
+            .map(trim)
+            .collect()
     }
 }
 
 /// The gaps within `window`, in order. Hosts and sources with no request in `compared` have none.
-pub(super) fn find(beats: &[Beat<'_>], window: Period, compared: Period) -> Vec<Silence> {
-    let whole = Presence::of(beats).gaps(window);
+pub(super) fn find(
+    beats: &[Beat<'_>],
+    window: Period,
+    compared: Period,
+    zone: Zone,
+) -> Vec<Silence> {
+    let whole = Presence::of(beats).gaps(window, zone);
     let all: u64 = beats.iter().map(|beat| beat.requests).sum();
     let mut scopes = BTreeMap::<(bool, &str), Vec<&Beat<'_>>>::new();
     for beat in beats {
@@ -83,7 +110,7 @@ pub(super) fn find(beats: &[Beat<'_>], window: Period, compared: Period) -> Vec<
         let threshold = presence.threshold();
         // What has not started yet is not missing.
         for period in presence
-            .gaps(window)
+            .gaps(window, zone)
             .into_iter()
             .filter(|it| it.start > window.start)
         {

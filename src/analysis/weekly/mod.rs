@@ -67,7 +67,7 @@ impl Weekly<'_> {
             },
             ..window
         };
-        let gaps = gaps::find(&beats, elapsed, compared);
+        let gaps = gaps::find(&beats, elapsed, compared, zone);
         let cover = cover(week, zone, &presence, &gaps, elapsed);
         if let (None, Some(span)) = (self.week, all.span()) {
             extra.extend(findings::stale(

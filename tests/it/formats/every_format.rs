@@ -43,6 +43,8 @@ fn requests(seed: u64) -> Vec<Request> {
             " (+http://a.example/b)",
             " {a};b",
         ]);
+        // With a URL of its own, a browser would be a bot.
+        let aside = if agent == BROWSER { "" } else { aside };
         let path = pick(&["/", "/café/", "/a\"b", "/a,b;c", "/a%20b"]);
         let query = pick(&["", "?a=1&b=2", "?q=\"é\"", "?a=b+c"]);
         let offset = pick(&["+00:00", "+05:30", "-08:00"]).parse().unwrap();

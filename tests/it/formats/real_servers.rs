@@ -34,7 +34,7 @@ fn check(sandbox: &Sandbox, server: WebServer, logs: &[(&str, &[&str])]) {
         let log = || {
             String::from_utf8_lossy(&fs::read(sandbox.path(file)).unwrap_or_default()).into_owned()
         };
-        for _ in (0..600).take_while(|_| !log().contains("/latin-1")) {
+        for _ in (0..600).take_while(|_| log().matches("GPTBot").count() < requests.len()) {
             thread::sleep(Duration::from_millis(50));
         }
     }
@@ -43,7 +43,8 @@ fn check(sandbox: &Sandbox, server: WebServer, logs: &[(&str, &[&str])]) {
     for (file, flags) in logs {
         let found = hits(sandbox, &[&[*file], *flags].concat());
         assert_eq!(found.column("bot"), json!(vec!["GPTBot"; 5]), "{file}");
-        for (hit, (url, agent)) in found.as_array().unwrap().iter().zip(requests) {
+        for (url, agent) in requests {
+            let hit = found.row("url", &shown(url));
             assert_has(
                 hit,
                 json!({"address": "127.0.0.1", "method": "GET", "url": shown(url), "status": 200}),

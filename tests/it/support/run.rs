@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::{self, Write};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::thread;
 
 use serde_json::Value;
@@ -25,6 +25,7 @@ impl<'a> Botlog<'a> {
             .env("BOTLOG_OFFLINE", "1")
             .env("BOTLOG_CACHE_DIR", sandbox.path("cache"))
             .env_remove("CLICOLOR_FORCE")
+            .env_remove("BOTLOG_CONFIG")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
@@ -66,6 +67,11 @@ impl<'a> Botlog<'a> {
         let (_, writer) = io::pipe().unwrap();
         self.command.stdout(writer);
         self
+    }
+
+    /// Starts it, for the test to wait for or to kill.
+    pub fn spawn(mut self) -> Child {
+        self.command.spawn().unwrap()
     }
 
     pub fn run(mut self) -> Output {

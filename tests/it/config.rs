@@ -1,0 +1,103 @@
+//! `botlog.toml`.
+
+use serde_json::json;
+
+use crate::support::{IMPOSTOR, Line, Report, Sandbox, assert_has, assert_says, log, verdicts};
+
+#[test]
+fn the_file_holds_what_a_cron_job_repeats_and_flags_win() {
+    let sandbox = Sandbox::with_ranges();
+    let proxied = Line::googlebot("/p/tent")
+        .address("203.0.113.200")
+        .forwarded("192.0.2.1");
+    let own = Line::browser("/p/help/a").agent("Mozilla/5.0 (X11) Firefox/148.0 Warmer/2");
+    sandbox.write(
+        "access.log",
+        log([proxied, own, Line::gptbot("/").address(IMPOSTOR)]),
+    );
+    sandbox.write("etc/robots.txt", "User-agent: *\nDisallow: /cart\n");
+    sandbox.write("etc/pages.txt", "https://shop.example/p/tent\n");
+    sandbox.write(
+        "etc/site.toml",
+        r#"store = "history"
+        tz = "-11:00"
+        ranges = "../ranges"
+        robots = "robots.txt"
+        sitemap = ["pages.txt"]
+        trusted-proxy = "203.0.113.200"
+        site = ["access.*=shop.example"]
+        mute = ["spoofing"]
+        [sections]
+        Products = "/p/"
+        Help = ["/p/help/", "/faq"]
+        [[bots]]
+        name = "Warmer"
+        purpose = "seo""#,
+    );
+    let botlog = |args| sandbox.botlog(args).args(&["--config", "etc/site.toml"]);
+    botlog(&["ingest", "access.log"]).text();
+    assert!(sandbox.path("etc/history/store.json").exists());
+
+    let report = botlog(&[]).report();
+    assert_eq!(report.bot("Googlebot")["days"], json!({"2026-03-01": 1}));
+    assert_eq!(verdicts(&report, "Googlebot"), json!({"verified": 1}));
+    for (bot, section) in [("Googlebot", "Products"), ("Warmer", "Help")] {
+        let budget = report["budget"].row("bot", bot);
+        assert_eq!(budget["host"], "shop.example");
+        assert_has(&budget["sections"][0], json!({"section": section}));
+    }
+    assert!(report["robots"].is_object() && report["coverage"].is_object());
+    assert!(report.findings("spoofing").is_empty());
+    assert_says(
+        &report["notes"].to_string(),
+        &["Muted in the configuration: spoofing"],
+    );
+
+    let flags = botlog(&[
+        "access.log",
+        "--tz",
+        "UTC",
+        "--trusted-proxy",
+        "203.0.113.1",
+    ])
+    .report();
+    assert_eq!(flags["input"]["time_zone"], "UTC");
+    assert_eq!(verdicts(&flags, "Googlebot"), json!({"spoofed": 1}));
+    assert_says(
+        &botlog(&["bots", "--identify"]).stdin("Warmer/2\n").text(),
+        &["Warmer seo"],
+    );
+}
+
+#[test]
+fn a_mistake_in_the_file_is_named_with_its_line() {
+    let sandbox = Sandbox::new();
+    let cases = [
+        (
+            "\ntrusted_proxies = []",
+            "botlog.toml:2: unknown key 'trusted_proxies'; did you mean trusted-proxy?",
+        ),
+        ("zone = 'UTC'", "did you mean tz?"),
+        ("xyz = 1", "the keys are store, source"),
+        (
+            "[[bots]]\nname = 'A'\npurpse = 'seo'",
+            "botlog.toml:3: unknown key 'purpse'; did you mean purpose?",
+        ),
+        ("tz = 'Mars'", "botlog.toml:1: unknown time zone 'Mars'"),
+        ("sitemap = 3", "a string or a list of strings"),
+        (
+            "bots = [{ name = 'A', method = 'none' }]",
+            "unknown verification method",
+        ),
+        ("store = ", "botlog.toml:1:"),
+    ];
+    for (text, message) in cases {
+        sandbox.write("botlog.toml", text);
+        assert_says(
+            &sandbox.analyse(log([Line::googlebot("/")]), &[]).error(),
+            &[message],
+        );
+    }
+    let missing = sandbox.botlog(&["access.log", "--config", "other.toml"]);
+    assert_says(&missing.error(), &["cannot read other.toml"]);
+}
