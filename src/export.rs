@@ -94,7 +94,7 @@ enum Output<W: Write> {
     Csv(Box<csv::Writer<W>>),
     JsonLines(BufWriter<W>),
     Parquet(
-        Box<polars::io::parquet::write::BatchedWriter<W>>,
+        Box<polars_io::parquet::write::BatchedWriter<W>>,
         Vec<Vec<AnyValue<'static>>>,
     ),
 }

@@ -147,7 +147,7 @@ fn people_leave_no_address_agent_or_query() {
     ingest(&sandbox, &["access.log"]);
     let part = fs::File::open(sandbox.path("store/people/date=2026-03-02/00000.parquet"));
     let mut frame = {
-        use polars::prelude::{ParquetReader, SerReader};
+        use polars_io::prelude::{ParquetReader, SerReader};
         ParquetReader::new(part.unwrap()).finish().unwrap()
     };
     frame.rechunk_mut();
