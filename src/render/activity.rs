@@ -15,8 +15,7 @@ const TICKS: u32 = 8;
 const MARKS: usize = 40;
 
 pub(super) fn activity(report: &Report, document: &mut Document<'_>) {
-    let (bots, errors) = (Section::Bots, Section::Errors);
-    let [bots, errors] = [bots, errors].map(|section| report.view.shows(section));
+    let [bots, errors] = [Section::Bots, Section::Errors].map(|section| report.view.shows(section));
     let timeline = report.timeline.as_ref();
     let Some(timeline) = timeline.filter(|_| document.is_page() && (bots || errors)) else {
         return;

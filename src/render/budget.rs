@@ -125,7 +125,7 @@ fn sections(budget: &Budget) -> Bars {
     Bars {
         title: "Hits by section",
         scale: Scale::Counts,
-        series: vec![Series::new("Hits", Ink::Good)],
+        series: vec![Series::new("Hits", Ink::Series(0))],
         bars: listed.chain(others).map(bar).collect(),
     }
 }

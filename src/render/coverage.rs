@@ -1,7 +1,8 @@
 //! How much of the sitemap is crawled.
 
-use super::document::{Cell, Chapter, Column, Document};
-use crate::report::{CoveredPage, Report};
+use super::chart::{Bar, Bars, Ink, Scale, Series};
+use super::document::{Block, Cell, Chapter, Column, Document};
+use crate::report::{BotCoverage, Coverage, CoveredPage, Report};
 use crate::words::{count, list, number, percent};
 
 pub(super) fn coverage(report: &Report, document: &mut Document<'_>) {
@@ -33,30 +34,57 @@ pub(super) fn coverage(report: &Report, document: &mut Document<'_>) {
         let pages = count(coverage.disallowed, "unfetched page");
         chapter.say(format!("robots.txt disallows {pages}."));
     }
+    chapter
+        .blocks
+        .push(Block::Bars(reach(coverage, report.view.top)));
     let pages = &coverage.uncrawled_pages;
-    chapter.table(
-        vec![Column::text("Not fetched")],
-        pages
-            .iter()
-            .map(|page| vec![Cell::url(page.host.as_deref(), &page.url)]),
-        coverage.uncrawled - pages.len() as u64,
-        "page",
-    );
+    chapter
+        .caption("Listed pages that no search crawler fetched")
+        .table(
+            vec![Column::text("Not fetched")],
+            pages
+                .iter()
+                .map(|page| vec![Cell::url(page.host.as_deref(), &page.url)]),
+            coverage.uncrawled - pages.len() as u64,
+            "page",
+        );
     table(
-        chapter,
+        chapter.caption("Listed pages that cannot be indexed"),
         "Listed, but an error or redirect",
         &coverage.broken_pages,
         coverage.broken,
     );
     let stale = &coverage.stalest_pages;
     let stale = &stale[..stale.partition_point(|page| page.days_since_fetch > Some(0))];
-    table(chapter, "Longest since a fetch", stale, 0);
     table(
-        chapter,
+        chapter.caption("Listed pages that crawlers neglect"),
+        "Longest since a fetch",
+        stale,
+        0,
+    );
+    table(
+        chapter.caption("Working pages that the sitemap leaves out"),
         "Fetched, but not listed",
         &coverage.unlisted_pages,
         coverage.unlisted,
     );
+}
+
+fn reach(coverage: &Coverage, top: usize) -> Bars {
+    let bar = |bot: &BotCoverage| Bar {
+        label: bot.bot.clone(),
+        values: vec![bot.crawled, coverage.listed.saturating_sub(bot.crawled)],
+        figure: percent(bot.crawled, coverage.listed),
+    };
+    Bars {
+        title: "Listed pages that each crawler fetched",
+        scale: Scale::Shares,
+        series: vec![
+            Series::new("Fetched", Ink::Series(0)),
+            Series::new("Not fetched", Ink::Rest),
+        ],
+        bars: coverage.by_bot.iter().take(top).map(bar).collect(),
+    }
 }
 
 fn table(chapter: &mut Chapter<'_>, title: &'static str, pages: &[CoveredPage], total: u64) {

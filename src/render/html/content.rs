@@ -9,8 +9,6 @@ use crate::render::document::{Block, Chapter};
 use crate::render::prose::Span;
 use crate::report::{Finding, Severity, State};
 
-/// So many findings start unfolded.
-const UNFOLDED: usize = 2;
 const EXAMPLES: usize = 3;
 
 pub(super) struct Section {
@@ -104,7 +102,7 @@ impl Card {
             Block::Findings { findings, .. } => {
                 let (shown, cut) = limits.first(findings, "finding");
                 items.extend(shown.iter().enumerate().map(|(index, finding)| {
-                    Item::Finding(Action::new(finding, index < UNFOLDED, limits))
+                    Item::Finding(Action::new(finding, index == 0, limits))
                 }));
                 items.extend(cut.map(Item::Cut));
             }

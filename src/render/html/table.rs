@@ -14,6 +14,8 @@ pub(super) struct Grid {
 
 pub(super) struct Field {
     pub class: &'static str,
+    /// Zero or absent, and so set in a fainter shade.
+    pub is_nil: bool,
     pub text: String,
     pub key: Option<f64>,
     /// The heights of small bars, drawn in place of the text.
@@ -55,6 +57,7 @@ impl Field {
         let mut field = Self {
             class,
             text: limits.cell(&cell.text),
+            is_nil: matches!(cell.text.as_str(), "0" | "0%" | "-"),
             key: None,
             trend: Vec::new(),
         };
