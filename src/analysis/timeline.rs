@@ -10,7 +10,10 @@ use crate::scan::Crawl;
 use crate::table::Page;
 use crate::time::{DAY, MINUTE, Timestamp};
 
-const SLOTS: u32 = 100;
+/// A quiet log gets fewer slots, since shares of a handful of hits are noise.
+const HITS_PER_SLOT: u64 = 10;
+const LEAST_SLOTS: u64 = 30;
+const MOST_SLOTS: u64 = 100;
 /// A longer log's hours are summed by weekday.
 const DATED_DAYS: u32 = 31;
 const QUARTER_HOUR: u32 = 15 * MINUTE;
@@ -66,7 +69,9 @@ impl<'a> Chronicle<'a> {
         if self.bins.is_empty() {
             return None;
         }
-        let step = Step::covering(span, SLOTS);
+        let hits: u64 = self.bins.values().map(Counts::hits).sum();
+        let most = (hits / HITS_PER_SLOT).clamp(LEAST_SLOTS, MOST_SLOTS);
+        let step = Step::covering(span, most as u32);
         let edges = step.edges(span, zone);
         let mut slots: Vec<_> = edges
             .windows(2)

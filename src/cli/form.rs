@@ -34,6 +34,12 @@ impl Format {
         }
     }
 
+    /// Whether it has charts, for which hits over time must be gathered.
+    #[expect(dead_code, reason = "hits over time are gathered for every form")]
+    pub fn needs_timeline(self) -> bool {
+        self == Self::Html
+    }
+
     pub fn write(self, report: &Report, out: &mut dyn Write, page: Page) -> io::Result<()> {
         match self {
             Self::Text => report.write_for_terminal(out, page),

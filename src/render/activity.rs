@@ -10,7 +10,7 @@ use crate::report::{Counts, Gap, Hours, Report, Section, Slot, Step, Time, Timel
 use crate::time::{HOUR, Span, Timestamp};
 use crate::words::{count, number};
 
-const TICKS: u32 = 8;
+const TICKS: u32 = 9;
 /// More marks than this would hide the chart.
 const MARKS: usize = 40;
 
@@ -111,6 +111,12 @@ fn over_time(
         let label = slot_name(slot, timeline.step);
         (Stretch { start, end, label }, values(&slot.counts))
     };
+    // No hits in a gap is not a count of zero.
+    let is_known = |slot: &&Slot| {
+        slot.counts.hits() > 0
+            || !gaps(report).any(|gap| gap.start < slot.end && gap.end > slot.start)
+    };
+    let stacks = timeline.slots.iter().filter(is_known).map(stack).collect();
     let gaps = gaps(report).filter(|gap| gap.start < end && gap.end > start);
     let gaps = gaps.take(MARKS).map(|gap| Stretch {
         start: gap.start,
@@ -124,7 +130,7 @@ fn over_time(
         start,
         end,
         ticks: ticks(start, end, timeline),
-        stacks: timeline.slots.iter().map(stack).collect(),
+        stacks,
         incidents: Vec::new(),
         gaps: gaps.collect(),
     })
@@ -184,9 +190,10 @@ fn by_hour(report: &Report, timeline: &Timeline) -> Option<Heat> {
             });
         }
     };
-    let (first, last) = match &report.week {
+    let (first, last) = report.input.first.zip(report.input.last)?;
+    let (start, end) = match &report.week {
         Some(week) => (week.start, week.end - TimeDelta::seconds(1)),
-        None => report.input.first.zip(report.input.last)?,
+        None => (first, last),
     };
     let is_logged = |date: NaiveDate, hour| {
         let start = zone.instant(date.and_time(NaiveTime::MIN) + TimeDelta::hours(hour));
@@ -204,11 +211,11 @@ fn by_hour(report: &Report, timeline: &Timeline) -> Option<Heat> {
             std::array::from_fn(hour),
         )
     };
-    let days = first.date_naive().iter_days();
+    let days = start.date_naive().iter_days();
     Some(Heat {
         title: format!("Hits by day and hour ({zone})"),
         days: days
-            .take_while(|date| *date <= last.date_naive())
+            .take_while(|date| *date <= end.date_naive())
             .map(day)
             .collect(),
     })

@@ -234,7 +234,7 @@ pub(super) fn traps<'a>(report: &'a Report, document: &mut Document<'a>) {
             .collect();
         let mut items = vec![format!("Share of each crawler's hits: {}", list(&bots, 4))];
         if is_page && finding.is_some() {
-            items.insert(0, format!("Cost: {cost}"));
+            items.insert(0, format!("Cost of {}: {cost}", trap.pattern));
         }
         items.extend(
             trap.examples

@@ -21,6 +21,7 @@ pub(super) fn figures(report: &Report) -> Vec<Figure> {
             .filter(|finding| finding.severity == Severity::High);
         let high = high.count() as u64;
         let note = match high {
+            0 if open.is_empty() => "nothing needs attention".into(),
             0 => "none of high severity".into(),
             _ => format!("{} of high severity", number(high)),
         };

@@ -142,16 +142,71 @@ fn the_heat_map_is_in_the_reports_zone_and_tells_quiet_hours_from_unlogged_ones(
 
 #[test]
 fn a_year_is_charted_by_week_and_weekday() {
-    let page = page(
-        &log((0..364).map(|day| Line::googlebot("/").later(day * DAY))),
-        &[],
-    );
+    let days = (0..364).map(|day| Line::googlebot("/").later(day * DAY).times(2));
+    let page = page(&days.collect::<String>(), &[]);
     let weeks = hints(&page, "Hits per week, by bot");
     assert_eq!(
         (weeks.len(), weeks[0]),
-        (52, "2-8 Mar 2026\nGooglebot: 7 (100%)")
+        (52, "2-8 Mar 2026\nGooglebot: 14 (100%)")
     );
-    assert!(hints(&page, "Hits by weekday and hour (UTC)").contains(&"Sun 10:00\nHits: 52"));
+    assert!(hints(&page, "Hits by weekday and hour (UTC)").contains(&"Sun 10:00\nHits: 104"));
+}
+
+#[test]
+fn a_weekly_page_shows_gaps_changes_and_what_became_of_findings() {
+    let monday = Line::googlebot("/").at("2026-03-02T00:00:00Z");
+    let is_logged = |time: &i64| !(9 * DAY..9 * DAY + DAY / 2).contains(time);
+    let times = (0..14 * DAY).step_by(600).filter(is_logged);
+    let missing = |section, day| {
+        let line = |index| Line::googlebot(format!("/{section}/{index}")).status(404);
+        log((0..300).map(|index| line(index % 30).later(day * DAY + index)))
+    };
+    let log = log(times.map(|time| monday.clone().later(time)))
+        + &missing("old", 1)
+        + &missing("fresh", 8);
+    let sandbox = Sandbox::with_ranges();
+    sandbox.write("access.log", log);
+    let weekly = |format| {
+        let args = [
+            "weekly",
+            "access.log",
+            "--ranges",
+            "ranges",
+            "--week",
+            "2026-W11",
+        ];
+        sandbox.botlog(&args).args(&["--format", format]).text()
+    };
+    let page = weekly("html");
+    assert_says(
+        &page,
+        &[
+            "<h1>Weekly crawler report",
+            "<h2>Changes",
+            ">new</span>",
+            "on the week before",
+        ],
+    );
+    assert_says(
+        page.split_once("<h2>Resolved").unwrap().1,
+        &["<code>/old/*</code>"],
+    );
+
+    let slots = hints(&page, "Hits per 2 hours, by bot");
+    assert!(
+        slots[0].starts_with("Gap in the log: Wed 11 Mar"),
+        "{}",
+        slots[0]
+    );
+    assert!(!slots.iter().any(|hint| hint.ends_with("Hits: 0")));
+    assert!(
+        hints(&page, "Hits by day and hour (UTC)")
+            .contains(&"Wed 11 Mar 05:00\nHits: not in the log")
+    );
+    assert_says(
+        &weekly("markdown"),
+        &[", new: ", "## Resolved", "- Gap in the log: Wed 11 Mar"],
+    );
 }
 
 #[test]
@@ -168,7 +223,7 @@ fn any_report_makes_a_page() {
         ),
         (Line::googlebot("/").times(1), &[], "Hits per minute"),
         (impostor, &[], "1 address posed as Googlebot"),
-        (ages, &["--tz", "Pacific/Apia"], "Hits per 2 years"),
+        (ages, &["--tz", "Pacific/Apia"], "Hits per 5 years"),
         (sample(), &["--bot", "Applebot", "--top", "1"], "Applebot"),
     ] {
         let page = page(&log, args);

@@ -110,11 +110,11 @@ impl ColumnChart {
     }
 }
 
-/// A round interval, and the first of at most five multiples of it that reaches `highest`.
+/// A round interval, and the first of at most six multiples of it that reaches `highest`.
 fn axis(highest: u64) -> (u64, u64) {
     let mut round = (0..19).flat_map(|power| [1, 2, 5].map(|digit| digit * 10u64.pow(power)));
     let interval = round
-        .find(|interval| highest.div_ceil(*interval) <= 5)
+        .find(|interval| highest.div_ceil(*interval) <= 6)
         .unwrap_or(highest);
     (
         interval,
@@ -145,7 +145,7 @@ mod tests {
                 (1, 1),
                 (2, 8),
                 (20, 100),
-                (50, 150),
+                (20, 120),
                 (500_000, 2_500_000)
             ]
         );
