@@ -4,6 +4,7 @@ mod browser;
 mod driver;
 
 use std::fs;
+use std::ops::Range;
 
 use crate::support::{IMPOSTOR, Line, Sandbox, assert_says, log, repository};
 
@@ -152,61 +153,56 @@ fn a_year_is_charted_by_week_and_weekday() {
     assert!(hints(&page, "Hits by weekday and hour (UTC)").contains(&"Sun 10:00\nHits: 104"));
 }
 
-#[test]
-fn a_weekly_page_shows_gaps_changes_and_what_became_of_findings() {
+/// The report on the second of two weeks in which Googlebot comes every ten minutes, but for `gap`.
+fn weekly(gap: Range<i64>, more: &str, format: &str) -> String {
     let monday = Line::googlebot("/").at("2026-03-02T00:00:00Z");
-    let is_logged = |time: &i64| !(9 * DAY..9 * DAY + DAY / 2).contains(time);
-    let times = (0..14 * DAY).step_by(600).filter(is_logged);
+    let times = (0..14 * DAY)
+        .step_by(600)
+        .filter(|time| !gap.contains(time));
+    let sandbox = Sandbox::with_ranges();
+    sandbox.write(
+        "access.log",
+        log(times.map(|time| monday.clone().later(time))) + more,
+    );
+    let args = [
+        "--ranges", "ranges", "--week", "2026-W11", "--format", format,
+    ];
+    sandbox.botlog(&["weekly", "access.log"]).args(&args).text()
+}
+
+#[test]
+fn a_weekly_page_says_what_became_of_findings() {
     let missing = |section, day| {
         let line = |index| Line::googlebot(format!("/{section}/{index}")).status(404);
         log((0..300).map(|index| line(index % 30).later(day * DAY + index)))
     };
-    let log = log(times.map(|time| monday.clone().later(time)))
-        + &missing("old", 1)
-        + &missing("fresh", 8);
-    let sandbox = Sandbox::with_ranges();
-    sandbox.write("access.log", log);
-    let weekly = |format| {
-        let args = [
-            "weekly",
-            "access.log",
-            "--ranges",
-            "ranges",
-            "--week",
-            "2026-W11",
-        ];
-        sandbox.botlog(&args).args(&["--format", format]).text()
-    };
-    let page = weekly("html");
+    let errors = missing("old", 1) + &missing("fresh", 8);
+    let page = weekly(0..0, &errors, "html");
+    let (open, resolved) = page.split_once("<h2>Resolved").unwrap();
     assert_says(
-        &page,
+        open,
         &[
             "<h1>Weekly crawler report",
-            "<h2>Changes",
-            ">new</span>",
             "on the week before",
+            "<code>/fresh/*</code>",
+            ">new</span>",
         ],
     );
+    assert_says(resolved, &["<code>/old/*</code>", "<h2>Changes"]);
     assert_says(
-        page.split_once("<h2>Resolved").unwrap().1,
-        &["<code>/old/*</code>"],
+        &weekly(0..0, &errors, "markdown"),
+        &[", new: ", "## Resolved", "`/old/*`"],
     );
+}
 
+#[test]
+fn a_gap_is_charted_as_a_gap_and_not_as_no_hits() {
+    let page = weekly(9 * DAY..9 * DAY + DAY / 2, "", "html");
     let slots = hints(&page, "Hits per 2 hours, by bot");
-    assert!(
-        slots[0].starts_with("Gap in the log: Wed 11 Mar"),
-        "{}",
-        slots[0]
-    );
+    assert_says(slots[0], &["Gap in the log:", "to Wed 11 Mar 12:00"]);
     assert!(!slots.iter().any(|hint| hint.ends_with("Hits: 0")));
-    assert!(
-        hints(&page, "Hits by day and hour (UTC)")
-            .contains(&"Wed 11 Mar 05:00\nHits: not in the log")
-    );
-    assert_says(
-        &weekly("markdown"),
-        &[", new: ", "## Resolved", "- Gap in the log: Wed 11 Mar"],
-    );
+    let hours = hints(&page, "Hits by day and hour (UTC)");
+    assert!(hours.contains(&"Wed 11 Mar 05:00\nHits: not in the log"));
 }
 
 #[test]
