@@ -16,8 +16,7 @@ use crate::time::{Timestamp, Zone};
 use crate::url;
 use crate::verify::{self, Verifier};
 
-/// How much of the hit table is kept in memory before the rest goes to a temporary file.
-const TABLE_MEMORY: usize = 320 << 20;
+const DEFAULT_MEMORY: usize = 512 << 20;
 
 /// The settings of [`analyse`]. The default is what `botlog LOG` does.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +25,7 @@ pub struct Options {
     pub(crate) sites: Vec<SiteRule>,
     /// `None` for the built-in one.
     pub(crate) catalogue: Option<&'static Catalogue>,
+    pub(crate) memory: Option<usize>,
     pub(crate) filter: Filter,
     pub(crate) zone: Zone,
     pub(crate) view: View,
@@ -168,6 +168,13 @@ impl Options {
         self
     }
 
+    /// The memory to aim at, 512 MiB by default. Hits beyond half of it go to a temporary file.
+    #[must_use]
+    pub fn memory(mut self, bytes: usize) -> Self {
+        self.memory = Some(bytes);
+        self
+    }
+
     pub(crate) fn scan(&self, feed: Feed) -> Scan {
         Scan {
             feed,
@@ -182,7 +189,8 @@ impl Options {
             } else {
                 Keep::Nothing
             },
-            memory: TABLE_MEMORY,
+            // The rest is for what is worked out from the rows.
+            memory: self.memory.unwrap_or(DEFAULT_MEMORY) / 2,
             progress: None,
         }
     }

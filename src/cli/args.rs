@@ -33,6 +33,9 @@ pub(super) struct ReadArgs {
     /// The host of files whose lines name none, as in 'shop*=shop.example.com'; may repeat
     #[arg(long, value_name = "GLOB=HOST")]
     site: Vec<SiteRule>,
+    /// The memory to aim at; hits beyond half of it go to a temporary file [default: 512M]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    memory: Option<usize>,
 }
 
 impl ReadArgs {
@@ -44,6 +47,7 @@ impl ReadArgs {
             zone: self.log_tz.or(config.log_tz.as_ref().map(|zone| zone.0)),
             date_order: self.date_order,
         };
+        options.memory = self.memory;
         options.sites = config.site.unless(&self.site);
     }
 }
@@ -171,4 +175,23 @@ fn seconds(text: &str) -> Result<Duration, String> {
     seconds
         .map(Duration::from_secs_f64)
         .ok_or_else(|| "give a number of seconds, at most 86400".into())
+}
+
+/// `512M`, `2GiB` or `1.5GB`, all in powers of 1,024; a bare number is bytes.
+fn size(text: &str) -> Result<usize, String> {
+    let lower = text.to_ascii_lowercase();
+    let number = lower.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let unit = lower[number.len()..]
+        .trim_end_matches("ib")
+        .trim_end_matches('b');
+    let power = ["", "k", "m", "g", "t"]
+        .iter()
+        .position(|known| *known == unit);
+    let number = number.trim().parse::<f64>().ok().filter(|it| *it >= 0.0);
+    let bytes = number
+        .zip(power)
+        .map(|(it, power)| it * 1024_f64.powi(power as i32));
+    bytes
+        .map(|bytes| bytes as usize)
+        .ok_or_else(|| "give a size such as 256M or 2G".into())
 }

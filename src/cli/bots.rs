@@ -22,6 +22,9 @@ pub(super) enum Listing {
 }
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  botlog bots --format json
+  botlog bots --identify < user-agents.txt")]
 pub(super) struct Args {
     /// For each user agent on standard input, print the bot's name (- for a browser), its purpose,
     /// its operator and the user agent, separated by tabs

@@ -35,7 +35,7 @@ impl Format {
     }
 
     /// Whether it has charts, for which hits over time must be gathered.
-    #[expect(dead_code, reason = "hits over time are gathered for every form")]
+
     pub fn needs_timeline(self) -> bool {
         self == Self::Html
     }

@@ -36,6 +36,9 @@ const COLUMNS: Columns = &[
 ];
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  botlog hits access.log --bot Googlebot --status 5xx
+  botlog hits access.log --finding trap.facets -o trap.csv")]
 pub(super) struct Args {
     /// Only the requests behind this finding
     #[arg(long, value_name = "ID")]

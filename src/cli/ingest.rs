@@ -19,7 +19,11 @@ use crate::words::{count, inert, number};
     override_usage = "botlog ingest LOG... --store DIR [OPTIONS]\n       botlog ingest --reverify --store DIR [OPTIONS]"
 )]
 #[command(
-    after_help = "Only requests that the history lacks are added, so it is safe to run again."
+    after_help = "Only requests that the history lacks are added, so it is safe to run again.
+
+Examples:
+  botlog ingest /var/log/nginx --store /var/lib/botlog
+  botlog ingest web2.tar.gz --source web2 --store /var/lib/botlog"
 )]
 pub(super) struct Args {
     #[command(flatten)]

@@ -7,6 +7,7 @@ mod export;
 mod form;
 mod hits;
 mod ingest;
+mod manual;
 mod output;
 mod progress;
 mod prune;
@@ -35,7 +36,7 @@ const EXAMPLES: &str = "Examples:
   botlog access.log                             the report
   botlog /var/log/nginx --since 7d              a folder of logs, rotated ones too
   botlog access.log --bot Googlebot --top 25    one crawler in depth
-  botlog access.log -o report.json              for scripts
+  botlog access.log -o report.html              a page to send on; .json for scripts
   botlog weekly /var/log/nginx --store history  keep a history, and report on last week
   botlog verify 66.249.66.1 --as Googlebot      one claim, with its evidence";
 
@@ -72,6 +73,10 @@ enum Command {
     Urls(Box<urls::Args>),
     /// Download the operators' IP lists now
     Update(update::Args),
+    /// Print a completion script for a shell
+    Completions(manual::CompletionsArgs),
+    /// Print the man page
+    Man(manual::ManArgs),
 }
 
 /// Runs botlog with this process's arguments. For the binary only: not part of the library's API.
@@ -102,6 +107,8 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
         Some(Command::Rules(args)) => rules::run(&args),
         Some(Command::Bots(args)) => bots::run(&args),
         Some(Command::Update(args)) => update::run(&args),
+        Some(Command::Completions(args)) => manual::completions(&args, Cli::command()),
+        Some(Command::Man(args)) => manual::man(&args, Cli::command()),
     }
 }
 

@@ -13,6 +13,8 @@ use crate::time::{Timestamp, parse_age};
 use crate::words::{count, inert};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  botlog prune --keep 400d --store /var/lib/botlog")]
 pub(super) struct Args {
     /// How far back from now to keep whole days: 400d, 52w
     #[arg(long, value_name = "AGE", value_parser = age)]

@@ -53,7 +53,10 @@ impl Args {
                 Destination::check(path, &setup.logs)?,
             ))
         };
-        self.output.iter().map(output).collect()
+        let outputs: Outputs = self.output.iter().map(output).collect::<Result<_>>()?;
+        let mut formats = outputs.iter().map(|(format, _)| *format).chain(self.format);
+        view.timeline = formats.any(Format::needs_timeline);
+        Ok(outputs)
     }
 
     pub fn deliver(&self, report: &Report, outputs: &Outputs) -> Result<ExitCode> {

@@ -9,7 +9,10 @@ use crate::site::{Group, RobotsFile, split_address};
 use crate::words::inert;
 
 #[derive(clap::Args)]
-#[command(after_help = "Exits 1 if any URL is disallowed.")]
+#[command(after_help = "Exits 1 if any URL is disallowed.
+
+Examples:
+  botlog robots robots.txt --as GPTBot / '/shop?color=red'")]
 pub(super) struct Args {
     /// A robots.txt, as a path or a URL
     file: String,

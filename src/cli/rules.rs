@@ -19,7 +19,14 @@ use crate::site::{RobotsFile, Site};
 #[command(
     override_usage = "botlog rules LOG... --for TARGET [OPTIONS]\n       botlog rules LOG... --try FILE [OPTIONS]"
 )]
-#[command(after_help = "Nothing is applied: read the comments, then paste or include the output.")]
+#[command(
+    after_help = "Nothing is applied: read the comments, then paste or include the output.
+
+Examples:
+  botlog rules access.log --for robots --sitemap sitemap.xml
+  botlog rules access.log --for nginx --block ai-training
+  botlog rules access.log --try draft-robots.txt"
+)]
 #[command(group = clap::ArgGroup::new("task").args(["target", "draft"]).required(true))]
 pub(super) struct Args {
     /// The program to write rules for

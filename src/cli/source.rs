@@ -56,6 +56,7 @@ impl Origin {
             ..Options::default()
         };
         self.read.apply(&config, &mut options);
+        options.view.timeline = false;
         options.view.sections = config.sections();
         options.view.muted.clone_from(&config.mute.0);
         Ok(Setup {

@@ -10,7 +10,12 @@ use crate::verify;
 use crate::words::number;
 
 #[derive(clap::Args)]
-#[command(after_help = "Exits 1 if any list could not be updated. Its earlier copies stay in use.")]
+#[command(
+    after_help = "Exits 1 if any list could not be updated. Its earlier copies stay in use.
+
+Examples:
+  botlog update --cache-dir /var/cache/botlog"
+)]
 pub(super) struct Args {
     #[command(flatten)]
     config: ConfigArgs,

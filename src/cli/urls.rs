@@ -29,6 +29,8 @@ const COLUMNS: Columns = &[
 ];
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  botlog urls access.log --bot Googlebot -o crawled.csv")]
 pub(super) struct Args {
     /// Only URLs that match, as in robots.txt: /shop/*?color=
     #[arg(long, value_name = "PATTERN")]

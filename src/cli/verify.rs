@@ -21,7 +21,11 @@ use crate::words::count;
     override_usage = "botlog verify ADDRESS --as BOT [OPTIONS]\n       botlog verify LOG... [OPTIONS]"
 )]
 #[command(
-    after_help = "With an address, exits 0 if it is verified, 1 if spoofed or suspect, and 3 otherwise."
+    after_help = "With an address, exits 0 if it is verified, 1 if spoofed or suspect, and 3 otherwise.
+
+Examples:
+  botlog verify 66.249.66.1 --as Googlebot
+  botlog verify access.log --verdict spoofed"
 )]
 pub(super) struct Args {
     /// The bot that the address claims to be: its name or its user agent

@@ -18,10 +18,11 @@ const PASSES: u64 = 3;
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(mut_arg("since", |arg| arg.hide(true)), mut_arg("until", |arg| arg.hide(true)))]
-#[command(
-    after_help = "With logs and a store, the logs are ingested first. For cron:
-  botlog weekly /var/log/nginx --store /var/lib/botlog -o report.html"
-)]
+#[command(after_help = "With logs and a store, the logs are ingested first.
+
+Examples:
+  botlog weekly /var/log/nginx --store /var/lib/botlog -o report.html
+  botlog weekly --store /var/lib/botlog --week 2026-W39 --format markdown")]
 pub(super) struct Args {
     /// An ISO week, such as 2026-W39 [default: the last complete one]
     #[arg(long)]

@@ -127,7 +127,9 @@ fn summary(week: &Week) -> String {
     };
     let others = [
         previous_hits.map(|hits| figure(hits, change_percent, "the week before")),
-        median_hits.map(|hits| figure(hits, median_change_percent, "in the median week")),
+        median_hits
+            .filter(|hits| Some(*hits) != previous_hits)
+            .map(|hits| figure(hits, median_change_percent, "in the median week")),
     ];
     let others: Vec<_> = others.into_iter().flatten().collect();
     let mut text = format!("Bots made {} in {}", count(week.hits, "request"), week.name);

@@ -14,6 +14,7 @@ mod history;
 mod html;
 mod identify;
 mod inputs;
+mod manual;
 mod markdown;
 mod output;
 mod parsing;

@@ -85,6 +85,7 @@ impl Weekly<'_> {
         let before = cover.has_requests[1].then(|| {
             let view = View {
                 top: SECTIONS_COMPARED,
+                timeline: false,
                 ..self.view.clone()
             };
             let gap = findings::gap(&gaps, previous, zone).into_iter().collect();
