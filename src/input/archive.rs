@@ -10,6 +10,9 @@ use crate::error::{Error, Result};
 
 pub(crate) const OFFICE_MAGIC: &[u8] = b"\xd0\xcf\x11\xe0";
 
+/// The tar crate reads long names and other headers into memory, whatever size they claim.
+const TAR_HEADERS: u64 = 16 << 20;
+
 struct Archive<'a, 'v> {
     name: &'a str,
     layers: usize,
@@ -47,6 +50,11 @@ impl Archive<'_, '_> {
 }
 
 pub(super) fn tar(name: &str, layers: usize, text: impl Read, visit: Visit<'_>) -> Result<()> {
+    let ration = Cell::new(TAR_HEADERS);
+    let text = Rationed {
+        inner: text,
+        ration: &ration,
+    };
     let (mut archive, mut tar) = (
         Archive {
             name,
@@ -58,6 +66,9 @@ pub(super) fn tar(name: &str, layers: usize, text: impl Read, visit: Visit<'_>) 
     tar.set_ignore_zeros(true);
     let failed = Cell::new(false);
     for entry in tar.entries().map_err(|cause| Error::read(name, cause))? {
+        if let Ok(entry) = &entry {
+            ration.set(stored_size(entry).saturating_add(TAR_HEADERS));
+        }
         match entry {
             Ok(entry) if entry.header().entry_type().is_file() => {
                 let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
@@ -76,6 +87,14 @@ pub(super) fn tar(name: &str, layers: usize, text: impl Read, visit: Visit<'_>) 
         }
     }
     Ok(())
+}
+
+/// A sparse member's size counts its holes, which the archive does not hold.
+fn stored_size(entry: &tar::Entry<'_, impl Read>) -> u64 {
+    match entry.header() {
+        header if header.entry_type().is_gnu_sparse() => header.entry_size().unwrap_or(0),
+        _ => entry.size(),
+    }
 }
 
 pub(super) fn zip(
@@ -180,6 +199,22 @@ impl<R: Read> Read for Exact<'_, R> {
         };
         let length = length.inspect_err(|_| self.failed.set(true))?;
         self.missing = self.missing.saturating_sub(length as u64);
+        Ok(length)
+    }
+}
+
+/// A tar file that fails once more is read than its last member and the next headers may hold.
+struct Rationed<'a, R> {
+    inner: R,
+    ration: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Rationed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.inner.read(buffer)?;
+        let left = self.ration.get().checked_sub(length as u64);
+        let excess = || io::Error::other("its tar headers pass the limit of 16 MiB");
+        self.ration.set(left.ok_or_else(excess)?);
         Ok(length)
     }
 }

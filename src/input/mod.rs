@@ -3,11 +3,13 @@
 mod archive;
 mod chunks;
 mod discover;
+mod gzip;
 mod peek;
 mod unpack;
 
 pub(crate) use archive::OFFICE_MAGIC;
 pub(crate) use chunks::{Chunk, Chunks, MAX_LINE};
 pub(crate) use discover::{Input, Inputs};
+pub(crate) use gzip::Gunzip;
 pub(crate) use peek::Peek;
 pub(crate) use unpack::{Progress, Stream};

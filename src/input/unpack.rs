@@ -7,7 +7,7 @@ use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use liblzma::stream::{CONCATENATED, Stream as Lzma};
 
-use super::{Input, Peek, archive};
+use super::{Gunzip, Input, Peek, archive};
 use crate::error::{Error, Result};
 
 const MAX_LAYERS: usize = 6;
@@ -70,7 +70,7 @@ impl Stream<'_> {
         let magic = text.head(MAGIC).to_vec();
         let buffered = |text| BufReader::with_capacity(PACKED_BUFFER, text);
         let text: Box<dyn Read> = match magic[..] {
-            [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(buffered(text))),
+            [0x1f, 0x8b, ..] => Box::new(Gunzip::new(buffered(text))),
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
                 Box::new(zstd::Decoder::with_buffer(buffered(text)).map_err(failed)?)
             }

@@ -3,14 +3,16 @@
 use std::io::Read;
 
 use encoding_rs::{Encoding, UTF_8};
-use flate2::read::MultiGzDecoder;
 use quick_xml::Reader;
 use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesRef, Event};
 
-use super::source::{self, LARGEST};
+use super::source;
+use crate::input::Gunzip;
 use crate::words::{excerpt, number};
 
+/// The most that a sitemap may hold, packed or not.
+pub(super) const LARGEST: u64 = 50 << 20;
 const MOST_SITEMAPS: usize = 50_000;
 /// Sitemaps need five levels at most.
 const DEEPEST: usize = 64;
@@ -27,7 +29,7 @@ impl Listing {
     pub fn parse(mut bytes: Vec<u8>) -> Result<Self, String> {
         if bytes.starts_with(b"\x1f\x8b") && bytes.len() as u64 <= LARGEST {
             let packed = std::mem::take(&mut bytes);
-            MultiGzDecoder::new(&packed[..])
+            Gunzip::new(&packed[..])
                 .take(LARGEST + 1)
                 .read_to_end(&mut bytes)
                 .map_err(|cause| format!("its gzip data is damaged ({cause})"))?;

@@ -24,7 +24,9 @@ pub(crate) struct RobotsFile {
 
 impl RobotsFile {
     pub fn load(name: &str) -> Result<Self> {
-        let source::Content { bytes, modified } = source::read(name, LARGEST as u64)?;
+        let source::Content {
+            bytes, modified, ..
+        } = source::read(name, LARGEST as u64, &|_| true)?;
         let robots = Robots::parse(&bytes);
         let fault = if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
             Some("it is in UTF-16, which crawlers do not read; save it as UTF-8".into())

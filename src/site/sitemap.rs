@@ -1,20 +1,22 @@
 //! The pages that a site wants crawled.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use hashbrown::HashTable;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::listing::Listing;
-use super::{source, spelling};
+use super::listing::{LARGEST, Listing};
+use super::source::{self, Content};
+use super::spelling;
 use crate::error::{Error, Result};
 use crate::url::{Url, decode, split_target};
 use crate::words::{excerpt, number};
 
 /// Keeps the memory of a large index near a gigabyte.
 const MOST_PAGES: usize = 10_000_000;
+const MOST_TEXT: usize = 1_000_000_000;
 
 /// A page's host, as a position in the list of hosts, and its URL.
 type Entry = (Option<u32>, Box<str>);
@@ -35,6 +37,8 @@ struct Builder {
     hosts: Vec<String>,
     positions: BTreeMap<String, u32>,
     pages: Vec<Entry>,
+    /// The length of all addresses so far.
+    text: usize,
     unusable: u64,
 }
 
@@ -42,16 +46,25 @@ fn refuse(name: &str, cause: &str) -> Error {
     Error::usage(format!("cannot use the sitemap {name}: {cause}"))
 }
 
-fn read(name: &str) -> Result<Listing> {
-    Listing::parse(source::read(name, source::LARGEST)?.bytes).map_err(|cause| refuse(name, &cause))
+/// A file's addresses, and where it was found.
+fn read(name: &str, may_follow: &dyn Fn(&str) -> bool) -> Result<(Listing, String)> {
+    let Content { bytes, place, .. } = source::read(name, LARGEST, may_follow)?;
+    let listing = Listing::parse(bytes).map_err(|cause| refuse(name, &cause))?;
+    Ok((listing, place))
+}
+
+/// A URL's host, with its port unless that is one of the web's own.
+fn server(url: &str) -> Option<Vec<u8>> {
+    let server = split_target(url.as_bytes()).0;
+    let bare = server.strip_suffix(b":443").or(server.strip_suffix(b":80"));
+    source::is_url(url).then(|| bare.unwrap_or(server).to_ascii_lowercase())
 }
 
 /// Where to read a sitemap that an index lists. An index never leads to another folder or server.
-fn locate(index: &str, listed: &str) -> Result<String> {
+fn locate(index: &str, listed: &str, is_own: &dyn Fn(&str) -> bool) -> Result<String> {
     let shown = excerpt(listed.as_bytes());
     if source::is_url(index) {
-        let server = |url: &str| split_target(url.as_bytes()).0.to_ascii_lowercase();
-        if source::is_url(listed) && server(listed) == server(index) {
+        if is_own(listed) {
             return Ok(spelling::printable(listed.as_bytes()));
         }
         let cause = format!("it lists {shown}, which is on another host; name each with --sitemap");
@@ -82,6 +95,10 @@ impl Builder {
                 &format!("it passes the limit of {most} URLs in all"),
             ));
         }
+        self.text += addresses.iter().map(String::len).sum::<usize>();
+        if self.text > MOST_TEXT {
+            return Err(refuse(name, "it passes the limit of 1 GB of URLs in all"));
+        }
         for address in addresses {
             let Some((host, url)) = spelling::split_address(address) else {
                 self.unusable += 1;
@@ -94,6 +111,21 @@ impl Builder {
                 })
             });
             self.pages.push((host, spelling::for_pages(&url).into()));
+        }
+        Ok(())
+    }
+
+    /// An index's own servers are the one that was named, and the `place` that this redirected to.
+    fn add_parts(&mut self, index: &str, place: &str, listed: &[String]) -> Result<()> {
+        let own = [index, place].map(server);
+        let is_own = |url: &str| own.contains(&server(url));
+        let parts = listed.iter().map(|listed| locate(index, listed, &is_own));
+        for part in parts.collect::<Result<BTreeSet<_>>>()? {
+            let (Listing::Pages(addresses), _) = read(&part, &is_own)? else {
+                let cause = format!("it lists {part}, another index; an index nests only once");
+                return Err(refuse(index, &cause));
+            };
+            self.add(&part, &addresses)?;
         }
         Ok(())
     }
@@ -125,22 +157,9 @@ impl Sitemap {
         let mut sitemap = Builder::default();
         for name in names {
             let before = sitemap.pages.len();
-            match read(name)? {
-                Listing::Pages(addresses) => sitemap.add(name, &addresses)?,
-                Listing::Index(listed) => {
-                    let parts = listed.iter().map(|listed| locate(name, listed));
-                    let mut parts = parts.collect::<Result<Vec<_>>>()?;
-                    parts.sort_unstable();
-                    parts.dedup();
-                    for part in parts {
-                        let Listing::Pages(addresses) = read(&part)? else {
-                            let cause =
-                                format!("it lists {part}, another index; an index nests only once");
-                            return Err(refuse(name, &cause));
-                        };
-                        sitemap.add(&part, &addresses)?;
-                    }
-                }
+            match read(name, &|_| true)? {
+                (Listing::Pages(addresses), _) => sitemap.add(name, &addresses)?,
+                (Listing::Index(listed), place) => sitemap.add_parts(name, &place, &listed)?,
             }
             if sitemap.pages.len() == before {
                 return Err(refuse(name, "it lists no URL"));
@@ -183,5 +202,34 @@ impl Sitemap {
     /// How many entries are neither a web address nor a path.
     pub fn unusable(&self) -> u64 {
         self.unusable
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_urls_count_towards_a_limit_too() {
+        let mut sitemap = Builder {
+            text: MOST_TEXT - 2,
+            ..Builder::default()
+        };
+        sitemap.add("first", &["/a".into()]).unwrap();
+        let error = sitemap.add("second", &["/b".into()]).unwrap_err();
+        assert!(error.to_string().contains("1 GB"));
+    }
+
+    #[test]
+    fn a_server_is_the_same_over_http_and_https() {
+        let own = server("http://example.com/index.xml");
+        assert_eq!(server("https://Example.com:443/a.xml"), own);
+        for other in [
+            "http://example.com:8080/",
+            "http://example.com@b.example/",
+            "/a.xml",
+        ] {
+            assert_ne!(server(other), own, "{other}");
+        }
     }
 }

@@ -8,14 +8,14 @@ use crate::error::{Error, Result};
 use crate::time::Timestamp;
 use crate::verify::download;
 
-/// The most that a sitemap may hold, packed or not, and the most that is ever downloaded.
-pub(super) const LARGEST: u64 = 50 << 20;
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(super) struct Content {
     pub bytes: Vec<u8>,
     /// Known only for an ordinary file: servers make up `Last-Modified` too often.
     pub modified: Option<Timestamp>,
+    /// The path, or the URL that redirects led to.
+    pub place: String,
 }
 
 pub(super) fn is_url(name: &str) -> bool {
@@ -25,13 +25,14 @@ pub(super) fn is_url(name: &str) -> bool {
 }
 
 /// Reads a file up to one byte past `limit`, so that the caller can tell that there is more.
-pub(super) fn read(name: &str, limit: u64) -> Result<Content> {
+pub(super) fn read(name: &str, limit: u64, may_follow: &dyn Fn(&str) -> bool) -> Result<Content> {
     if is_url(name) {
-        let bytes =
-            download(name, LARGEST, TIMEOUT).map_err(|error| Error::usage(error.to_string()))?;
+        let file = download(name, limit, TIMEOUT, may_follow)
+            .map_err(|error| Error::usage(error.to_string()))?;
         return Ok(Content {
-            bytes,
+            bytes: file.bytes,
             modified: None,
+            place: file.url,
         });
     }
     let failed = |cause| Error::read(name, cause);
@@ -45,7 +46,11 @@ pub(super) fn read(name: &str, limit: u64) -> Result<Content> {
     file.take(limit + 1)
         .read_to_end(&mut bytes)
         .map_err(failed)?;
-    Ok(Content { bytes, modified })
+    Ok(Content {
+        bytes,
+        modified,
+        place: name.into(),
+    })
 }
 
 pub(super) fn is_binary(bytes: &[u8]) -> bool {

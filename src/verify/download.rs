@@ -1,59 +1,123 @@
 //! HTTP downloads, bounded in size and time.
 
 use std::io::Read;
-use std::net::IpAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use ureq::http::Uri;
+use ureq::http::{Response, Uri, header};
 use ureq::tls::TlsConfig;
-use ureq::{Agent, Proxy};
+use ureq::{Agent, Body};
+
+use super::egress;
+use crate::words::excerpt;
 
 /// Longer waits are cut to this, so that a deadline cannot overflow.
 pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(86_400);
+const MOST_REDIRECTS: usize = 10;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum DownloadError {
     #[error("{url} answered with status {status}")]
     Status { url: String, status: u16 },
-    #[error("{url} is larger than the limit of {limit} bytes")]
-    TooLarge { url: String, limit: u64 },
     #[error("{url} did not answer in time")]
     TimedOut { url: String },
     #[error("cannot fetch {url}: {cause}")]
-    Failed { url: String, cause: ureq::Error },
+    Failed { url: String, cause: String },
 }
 
-/// Fetches at most `limit` bytes within `timeout`, following redirects except from HTTPS to HTTP.
-pub(crate) fn download(url: &str, limit: u64, timeout: Duration) -> Result<Vec<u8>, DownloadError> {
-    let failed = |cause| {
-        let url = url.to_owned();
-        match cause {
-            ureq::Error::Timeout(_) => DownloadError::TimedOut { url },
-            cause => DownloadError::Failed { url, cause },
-        }
+pub(crate) struct Downloaded {
+    pub bytes: Vec<u8>,
+    /// Where the redirects led.
+    pub url: String,
+}
+
+/// Fetches up to one byte past `limit`, so that the caller can tell that there is more.
+///
+/// Redirects are followed to the URLs that `may_follow` accepts, and never from HTTPS to HTTP.
+/// ureq would follow them itself, but with the proxy and the rules of the first URL.
+pub(crate) fn download(
+    url: &str,
+    limit: u64,
+    timeout: Duration,
+    may_follow: &dyn Fn(&str) -> bool,
+) -> Result<Downloaded, DownloadError> {
+    let refuse = |cause: String| DownloadError::Failed {
+        url: url.into(),
+        cause,
     };
-    let uri = Uri::try_from(url).map_err(|error| failed(ureq::Error::Http(error.into())))?;
-    let response = agent(&uri, timeout).get(uri).call().map_err(failed)?;
-    let url = url.to_owned();
-    if !response.status().is_success() {
-        let status = response.status().as_u16();
-        return Err(DownloadError::Status { url, status });
+    let failed = |cause| match cause {
+        ureq::Error::Timeout(_) => DownloadError::TimedOut { url: url.into() },
+        cause => refuse(cause.to_string()),
+    };
+    let deadline = Instant::now() + timeout.min(LONGEST_WAIT);
+    let mut uri = Uri::try_from(url).map_err(|cause| refuse(cause.to_string()))?;
+    for _ in 0..=MOST_REDIRECTS {
+        let agent = agent(&uri, deadline).map_err(refuse)?;
+        let response = agent.get(&uri).call().map_err(failed)?;
+        if let Some(location) = location(&response) {
+            uri = follow(&uri, location, may_follow).map_err(refuse)?;
+            continue;
+        }
+        if !response.status().is_success() {
+            let (url, status) = (url.into(), response.status().as_u16());
+            return Err(DownloadError::Status { url, status });
+        }
+        // Limited here, after decompression: ureq's own limit counts the bytes on the wire.
+        let (mut bytes, body) = (Vec::new(), response.into_body().into_reader());
+        body.take(limit.saturating_add(1))
+            .read_to_end(&mut bytes)
+            .map_err(|error| failed(error.into()))?;
+        let url = uri.to_string();
+        return Ok(Downloaded { bytes, url });
     }
-    // Limited here, after decompression: ureq's own limit counts the bytes on the wire.
-    let mut body = Vec::new();
-    let reader = response.into_body().into_reader();
-    reader
-        .take(limit.saturating_add(1))
-        .read_to_end(&mut body)
-        .map_err(|error| failed(error.into()))?;
-    if body.len() as u64 > limit {
-        return Err(DownloadError::TooLarge { url, limit });
-    }
-    Ok(body)
+    Err(refuse(format!("more than {MOST_REDIRECTS} redirects")))
 }
 
-fn agent(uri: &Uri, timeout: Duration) -> Agent {
+fn location(response: &Response<Body>) -> Option<&[u8]> {
+    let location = response.headers().get(header::LOCATION)?.as_bytes();
+    response.status().is_redirection().then_some(location)
+}
+
+/// The URL that a `Location` header leads to, or why it is not followed.
+pub(super) fn follow(
+    from: &Uri,
+    location: &[u8],
+    may_follow: &dyn Fn(&str) -> bool,
+) -> Result<Uri, String> {
+    let refuse = |why| format!("it redirects to {}, which is {why}", excerpt(location));
+    let target = String::from_utf8_lossy(&crate::url::normalise(location)).into_owned();
+    let to = Uri::try_from(join(from, &target)).map_err(|_| refuse("not a URL"))?;
+    match (from.scheme_str(), to.scheme_str()) {
+        (Some("https"), to) if to != Some("https") => Err(refuse("not HTTPS")),
+        _ if !may_follow(&to.to_string()) => Err(refuse("on another host")),
+        _ => Ok(to),
+    }
+}
+
+fn join(base: &Uri, target: &str) -> String {
+    let scheme = base.scheme_str().unwrap_or_default();
+    let server = base.authority().map_or("", |server| server.as_str());
+    let first_mark = target.find([':', '/', '?']).map(|at| &target[at..]);
+    match target.as_bytes() {
+        _ if first_mark.is_some_and(|rest| rest.starts_with(':')) => target.into(),
+        [b'/', b'/', ..] => format!("{scheme}:{target}"),
+        [b'/', ..] => format!("{scheme}://{server}{target}"),
+        [b'?', ..] => format!("{scheme}://{server}{}{target}", base.path()),
+        _ => {
+            let parent = |path: &str| path.rfind('/').unwrap_or(0);
+            let (mut folder, mut target) = (&base.path()[..parent(base.path())], target);
+            while let Some((dots @ ("." | ".."), rest)) = target.split_once('/') {
+                if dots == ".." {
+                    folder = &folder[..parent(folder)];
+                }
+                target = rest;
+            }
+            format!("{scheme}://{server}{folder}/{target}")
+        }
+    }
+}
+
+fn agent(uri: &Uri, deadline: Instant) -> Result<Agent, String> {
     #[allow(
         deprecated,
         reason = "ring lacks post-quantum ciphers, which public files do not need"
@@ -62,21 +126,12 @@ fn agent(uri: &Uri, timeout: Duration) -> Agent {
     let tls = TlsConfig::builder()
         .unversioned_rustls_crypto_provider(crypto)
         .build();
-    Agent::config_builder()
+    let config = Agent::config_builder()
         .tls_config(tls)
-        .proxy(Proxy::try_from_env().filter(|_| !is_loopback(uri)))
-        .https_only(uri.scheme_str() == Some("https"))
+        .proxy(egress::proxy_for(uri, |name| std::env::var(name).ok())?)
+        .max_redirects(0)
         .http_status_as_error(false)
-        .timeout_global(Some(timeout.min(LONGEST_WAIT)))
-        .user_agent(concat!("botlog/", env!("CARGO_PKG_VERSION")))
-        .build()
-        .new_agent()
-}
-
-pub(super) fn is_loopback(uri: &Uri) -> bool {
-    let host = uri.host().unwrap_or_default();
-    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
-        Ok(address) => address.to_canonical().is_loopback(),
-        Err(_) => host.eq_ignore_ascii_case("localhost"),
-    }
+        .timeout_global(Some(deadline.saturating_duration_since(Instant::now())))
+        .user_agent(concat!("botlog/", env!("CARGO_PKG_VERSION")));
+    Ok(config.build().new_agent())
 }

@@ -8,6 +8,7 @@ mod cache;
 mod copies;
 mod dns;
 mod download;
+mod egress;
 mod error;
 mod hosts;
 mod lists;

@@ -160,8 +160,9 @@ impl Source {
     }
 
     fn fetch(&self, now: DateTime<Utc>, timeout: Duration) -> Result<Edition, String> {
-        let bytes = download(&self.url, MAX_LIST_BYTES, timeout).map_err(|it| it.to_string())?;
-        let list = shapes::parse(&bytes, self.list.get().shape)
+        let file =
+            download(&self.url, MAX_LIST_BYTES, timeout, &|_| true).map_err(|it| it.to_string())?;
+        let list = shapes::parse(&file.bytes, self.list.get().shape)
             .map_err(|cause| format!("cannot use {}: {cause}", self.url))?;
         Ok(Edition::new(list, now.date_naive()))
     }

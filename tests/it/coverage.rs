@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::servers::http::HttpServer;
+use crate::servers::http::{HttpServer, Reply};
 use crate::support::{IMPOSTOR, Line, Report, Sandbox, assert_has, assert_says, gzip, log};
 
 const DAY: i64 = 86_400;
@@ -167,6 +167,38 @@ fn an_index_stays_in_its_folder_or_on_its_host() {
         &run(&other.serve("/index.xml", index(&[&part]))).error(),
         &["another host"],
     );
+}
+
+#[test]
+fn an_index_may_move_but_its_parts_may_not_redirect_away() {
+    let (sandbox, server, other) = (Sandbox::new(), HttpServer::start(), HttpServer::start());
+    let run =
+        |sitemap: &str| sandbox.analyse(Line::googlebot("/").times(1), &["--sitemap", sitemap]);
+    let part = server.reply("/part.xml", Reply::Redirect("pages.xml".into()));
+    server.serve("/pages.xml", urlset(&["/"]));
+    let own = server.serve("/index.xml", index(&[&part]));
+    let moved = other.reply("/index.xml", Reply::Redirect(own.clone()));
+    assert_eq!(run(&moved).report()["coverage"]["listed"], 1);
+
+    let elsewhere = other.serve("/pages.xml", urlset(&["/"]));
+    server.reply("/part.xml", Reply::Redirect(elsewhere.clone()));
+    assert_says(&run(&own).error(), &[&part, &elsewhere, "another host"]);
+    server.serve("/index.xml", index(&[&elsewhere]));
+    assert_says(&run(&own).error(), &[&elsewhere, "another host"]);
+    assert_eq!(other.requests_for("/pages.xml"), 0);
+}
+
+#[test]
+fn an_index_that_lists_itself_is_refused() {
+    let (sandbox, server) = (Sandbox::new(), HttpServer::start());
+    let url = server.url("/index.xml");
+    server.serve("/index.xml", index(&[&url]));
+    sandbox.write("index.xml", index(&[&url]));
+    for name in ["index.xml", &url] {
+        let botlog = sandbox.analyse(Line::googlebot("/").times(1), &["--sitemap", name]);
+        assert_says(&botlog.error(), &[name, "nests only once"]);
+    }
+    assert_eq!(server.requests(), 2);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use super::super::cache::Cache;
-use super::super::download::is_loopback;
+use super::super::download::follow;
 use super::super::methods::ListId;
 use super::super::refresh::{Need, Source, cached_editions, update_at};
 use super::super::{DownloadError, download};
@@ -158,28 +158,32 @@ fn updating_offline_needs_a_named_source() {
     ));
 }
 
+fn fetch(url: &str, limit: u64, timeout: Duration) -> Result<Vec<u8>, DownloadError> {
+    download(url, limit, timeout, &|_| true).map(|file| file.bytes)
+}
+
 #[test]
 fn downloads_are_bounded_in_size_and_time() {
     let server = HttpServer::start();
     let url = server.serve("/five", "12345");
-    assert_eq!(download(&url, 5, Duration::MAX).unwrap(), b"12345");
-    assert!(matches!(
-        download(&url, 4, PATIENCE),
-        Err(DownloadError::TooLarge { .. })
-    ));
+    assert_eq!(fetch(&url, 5, Duration::MAX).unwrap(), b"12345");
+    assert_eq!(fetch(&url, 2, PATIENCE).unwrap(), b"123");
 
     let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
     gzip.write_all(&[0; 100_000]).unwrap();
     let url = server.reply("/packed", Reply::Gzip(gzip.finish().unwrap()));
-    assert!(matches!(
-        download(&url, 10_000, PATIENCE),
-        Err(DownloadError::TooLarge { .. })
-    ));
+    assert_eq!(fetch(&url, 10_000, PATIENCE).unwrap().len(), 10_001);
 
-    let url = server.reply("/silent", Reply::Silence);
-    let result = download(&url, 5, Duration::from_millis(100));
-    assert!(matches!(result, Err(DownloadError::TimedOut { .. })));
-    let result = download(&server.url("/absent"), 5, PATIENCE);
+    // The second never gives a byte to count: it is empty gzip members without end.
+    let nothing = GzEncoder::new(Vec::new(), Compression::default()).finish();
+    for reply in [Reply::Silence, Reply::EndlessGzip(nothing.unwrap())] {
+        let result = fetch(&server.reply("/slow", reply), 5, Duration::from_millis(100));
+        assert!(
+            matches!(result, Err(DownloadError::TimedOut { .. })),
+            "{result:?}"
+        );
+    }
+    let result = fetch(&server.url("/absent"), 5, PATIENCE);
     assert!(matches!(
         result,
         Err(DownloadError::Status { status: 404, .. })
@@ -197,16 +201,24 @@ fn bad_urls_and_failed_handshakes_are_errors() {
         &with_scheme("ftp"),
         &with_scheme("https"),
     ] {
-        assert!(
-            download(url, 5, Duration::from_millis(500)).is_err(),
-            "{url}"
-        );
+        assert!(fetch(url, 5, Duration::from_millis(500)).is_err(), "{url}");
     }
 }
 
 #[test]
-fn loopback_urls_are_told_apart_to_bypass_a_proxy() {
-    let loopback = |url: &str| is_loopback(&url.parse().unwrap());
-    assert!(loopback("http://127.0.0.2:80/") && loopback("http://[::1]/"));
-    assert!(loopback("http://LocalHost/") && !loopback("http://localhost.example/"));
+fn a_redirect_may_be_relative_and_never_leaves_https() {
+    let from = "https://a.example/b/c/d?e".parse().unwrap();
+    let to = |location: &str| follow(&from, location.as_bytes(), &|_| true);
+    for (location, expected) in [
+        ("https://f.example/g", "https://f.example/g"),
+        ("//f.example/g", "https://f.example/g"),
+        ("/é g", "https://a.example/%C3%A9%20g"),
+        ("?f=http://g", "https://a.example/b/c/d?f=http://g"),
+        ("f", "https://a.example/b/c/f"),
+        ("./../f", "https://a.example/b/f"),
+        ("../../../f", "https://a.example/f"),
+    ] {
+        assert_eq!(to(location).unwrap().to_string(), expected);
+    }
+    assert!(to("http://a.example/").unwrap_err().contains("not HTTPS"));
 }

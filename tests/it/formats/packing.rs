@@ -113,6 +113,39 @@ fn a_truncated_archive_gives_what_it_holds_and_a_warning() {
 }
 
 #[test]
+fn padding_after_gzip_is_no_damage_but_other_bytes_are() {
+    let sandbox = Sandbox::new();
+    let (member, padding) = (gzip(pages("a", 3)), vec![0; 200_000]);
+    for (tail, is_damaged) in [(&b"\n"[..], false), (b"not gzip at all", true)] {
+        sandbox.write("a.gz", [&member, &padding, &member, tail].concat());
+        let report = report(&sandbox, "a.gz");
+        assert_eq!(report.line_counts(), [6, 0, 0, 0]);
+        assert_eq!(
+            report["input"]["files"][0]["damage"].is_string(),
+            is_damaged
+        );
+    }
+}
+
+#[test]
+fn a_tar_header_has_a_limit_that_members_do_not() {
+    let sandbox = Sandbox::new();
+    let (large, log) = (vec![b'a'; 17 << 20], pages("a", 3));
+    let packed = tar(&[(".hidden", &large), ("a.log", &log)]);
+    let mut name = tar::Header::new_gnu();
+    name.set_entry_type(tar::EntryType::GNULongName);
+    name.set_size(2 << 30);
+    name.set_cksum();
+    sandbox.write("a.tar", [&packed[..], name.as_bytes(), &large].concat());
+    let output = sandbox
+        .botlog(&["a.tar", "--format", "json"])
+        .run()
+        .exits(0);
+    assert_eq!(output.report().line_counts(), [3, 0, 0, 0]);
+    assert_says(&output.stderr, &["a.tar", "16 MiB"]);
+}
+
+#[test]
 fn an_archive_is_read_like_a_folder() {
     let (old, new) = (gzip(pages("old", 2)), pages("new", 3));
     let members = [

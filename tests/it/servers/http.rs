@@ -1,6 +1,7 @@
 //! An HTTP server that answers 404 unless told otherwise.
 
 use std::collections::HashMap;
+use std::io::{self, Cursor, Read};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -11,6 +12,10 @@ pub enum Reply {
     Body(Vec<u8>),
     /// Bytes that are already compressed, sent with `Content-Encoding: gzip`.
     Gzip(Vec<u8>),
+    /// These bytes over and over.
+    Endless(Vec<u8>),
+    /// The same, sent with `Content-Encoding: gzip`.
+    EndlessGzip(Vec<u8>),
     Status(u16),
     /// A 301 to this path or URL.
     Redirect(String),
@@ -81,12 +86,17 @@ fn run(server: &Server, site: &Mutex<Site>) {
             site.replies.get(request.url()).cloned()
         };
         let header = |name: &str, value: &str| Header::from_bytes(name, value).unwrap();
-        let empty = |status: u16| Response::from_data([]).with_status_code(status);
+        let gzip = || header("Content-Encoding", "gzip");
+        let empty = |status: u16| Response::empty(status).boxed();
+        let endless = |part| {
+            let body = Endless(Cursor::new(part));
+            Response::empty(200).with_data(body, None).boxed()
+        };
         let response = match reply.unwrap_or(Reply::Status(404)) {
-            Reply::Body(body) => Response::from_data(body),
-            Reply::Gzip(body) => {
-                Response::from_data(body).with_header(header("Content-Encoding", "gzip"))
-            }
+            Reply::Body(body) => Response::from_data(body).boxed(),
+            Reply::Gzip(body) => Response::from_data(body).with_header(gzip()).boxed(),
+            Reply::Endless(part) => endless(part),
+            Reply::EndlessGzip(part) => endless(part).with_header(gzip()),
             Reply::Status(status) => empty(status),
             Reply::Redirect(target) => empty(301).with_header(header("Location", &target)),
             Reply::Silence => {
@@ -96,5 +106,16 @@ fn run(server: &Server, site: &Mutex<Site>) {
         };
         // A client that stops reading must not hold up the others.
         thread::spawn(move || request.respond(response).ok());
+    }
+}
+
+struct Endless(Cursor<Vec<u8>>);
+
+impl Read for Endless {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.0.position() == self.0.get_ref().len() as u64 {
+            self.0.set_position(0);
+        }
+        self.0.read(buffer)
     }
 }
