@@ -10,7 +10,29 @@ const GPTBOT: &str = "Mozilla/5.0 (compatible; GPTBot/1.2)";
 /// Syntax of every target, escaped as a log holds it.
 const SYNTAX: &str = r"\x22;}{$HOME}${x}%{y}#`'\x0Areturn\x20200;\x5C";
 
-/// Rules for a trap, a blocked purpose and two impostors, from a log that is full of syntax.
+/// What a path may hold and still get a rule. Much of it is syntax in a regular expression.
+const PUNCTUATED: &str = "/a.b|c+[d]:e=f,g@h~%20i/tents";
+
+/// Traps whose own host, path, key or bot holds syntax: the text that rules are made from.
+fn hostile_traps() -> String {
+    let with = |host: &str, part: &str, other: &str| {
+        trap(|url| Line::gptbot(format!("http://{host}{}", url.replace(part, other))))
+            // A style sheet with the same keys keeps the rule to the trap's own path.
+            + &Line::gptbot(format!("http://{host}/a.css?color=1&size=2&brand=3")).times(1)
+    };
+    let syntax = r"a\x22'`{$HOME}\x0A\x5C";
+    let agent = r"Odd.Crawler\x22;}{$HOME}\x5C/1.0";
+    [
+        with("plain.example", "/shop/tents", PUNCTUATED),
+        with("path.example", "shop", syntax),
+        with("key.example", "color", syntax),
+        with(&format!("{syntax};.example"), "", ""),
+        trap(|url| Line::browser(url).host("agent.example").agent(agent)),
+    ]
+    .concat()
+}
+
+/// Rules for traps, a blocked purpose and two impostors, from a log that is full of syntax.
 fn generated(sandbox: &Sandbox, target: &str) -> String {
     let awkward = format!("{TRAP_URL}&q={SYNTAX}");
     let others = [
@@ -23,6 +45,7 @@ fn generated(sandbox: &Sandbox, target: &str) -> String {
     ];
     let log = trap(|url| Line::gptbot(url).host(HOST))
         + &trap(|url| Line::googlebot(url).host(HOST))
+        + &hostile_traps()
         + &log(others.map(|line| line.host(HOST)));
     let file = rules(
         sandbox,
@@ -55,9 +78,19 @@ fn check(target: &str, start: impl Fn(&Sandbox) -> WebServer) {
     let file = generated(&sandbox, target);
     let server = start(&sandbox);
     let query = &TRAP_URL[TRAP_URL.find('?').unwrap()..];
+    let punctuated = format!("{PUNCTUATED}{query}");
     for (host, agent, url, status) in [
         (HOST, GPTBOT, TRAP_URL, 403),
         ("Shop.Example:80", GPTBOT, TRAP_URL, 403),
+        ("plain.example", GPTBOT, &punctuated, 403),
+        ("plain.example", GPTBOT, &punctuated.replace('.', "x"), 200),
+        ("plain.example", GPTBOT, &format!("/a.b{query}"), 200),
+        ("path.example", GPTBOT, "/about", 200),
+        ("key.example", GPTBOT, "/shop/tents", 200),
+        ("key.example", BROWSER, TRAP_URL, 200),
+        ("agent.example", "Odd.Crawler/1.0", TRAP_URL, 403),
+        ("agent.example", "OddxCrawler/1.0", TRAP_URL, 200),
+        ("agent.example", BROWSER, TRAP_URL, 200),
         (HOST, "CCBot/2.0", "/about", 403),
         (
             "other.example",
