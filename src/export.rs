@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, BufWriter, Write};
+use std::sync::{Arc, OnceLock};
 
 use chrono::SecondsFormat;
 use polars::prelude::*;
@@ -94,7 +95,7 @@ enum Output<W: Write> {
     Csv(Box<csv::Writer<W>>),
     JsonLines(BufWriter<W>),
     Parquet(
-        Box<polars_io::parquet::write::BatchedWriter<W>>,
+        Box<polars_io::parquet::write::BatchedWriter<Watched<W>>>,
         Vec<Vec<AnyValue<'static>>>,
     ),
 }
@@ -102,6 +103,40 @@ enum Output<W: Write> {
 pub(crate) struct Sheet<W: Write> {
     columns: Columns,
     output: Output<W>,
+    failure: Failure,
+}
+
+/// The first error from writing Parquet. polars would call a closed pipe or a full disk bad data.
+#[derive(Clone, Default)]
+struct Failure(Arc<OnceLock<io::Error>>);
+
+impl Failure {
+    fn explain(&self, error: PolarsError) -> io::Error {
+        match self.0.get() {
+            Some(cause) => io::Error::new(cause.kind(), cause.to_string()),
+            None => from_polars(error),
+        }
+    }
+
+    fn note(&self, cause: io::Error) -> io::Error {
+        let kind = cause.kind();
+        if kind != io::ErrorKind::Interrupted {
+            self.0.get_or_init(|| cause);
+        }
+        kind.into()
+    }
+}
+
+struct Watched<W>(W, Failure);
+
+impl<W: Write> Write for Watched<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).map_err(|cause| self.1.note(cause))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush().map_err(|cause| self.1.note(cause))
+    }
 }
 
 fn from_csv(error: csv::Error) -> io::Error {
@@ -155,6 +190,7 @@ fn frame(columns: Columns, values: &mut [Vec<AnyValue<'static>>]) -> PolarsResul
 
 impl<W: Write> Sheet<W> {
     pub fn new(out: W, encoding: Encoding, columns: Columns) -> io::Result<Self> {
+        let failure = Failure::default();
         let output = match encoding {
             Encoding::Csv => {
                 let mut csv = csv::Writer::from_writer(out);
@@ -165,12 +201,17 @@ impl<W: Write> Sheet<W> {
             Encoding::JsonLines => Output::JsonLines(BufWriter::new(out)),
             Encoding::Parquet => {
                 let mut values = vec![Vec::new(); columns.len()];
+                let out = Watched(out, failure.clone());
                 let writer = frame(columns, &mut values)
                     .and_then(|empty| ParquetWriter::new(out).batched(empty.schema()));
                 Output::Parquet(Box::new(writer.map_err(from_polars)?), values)
             }
         };
-        Ok(Self { columns, output })
+        Ok(Self {
+            columns,
+            output,
+            failure,
+        })
     }
 
     pub fn write(&mut self, row: &[Value<'_>]) -> io::Result<()> {
@@ -194,7 +235,7 @@ impl<W: Write> Sheet<W> {
                 }
                 frame(self.columns, values)
                     .and_then(|rows| writer.write_batch(&rows))
-                    .map_err(from_polars)
+                    .map_err(|error| self.failure.explain(error))
             }
         }
     }
@@ -209,7 +250,7 @@ impl<W: Write> Sheet<W> {
                 written
                     .and_then(|()| writer.finish())
                     .map(drop)
-                    .map_err(from_polars)
+                    .map_err(|error| self.failure.explain(error))
             }
         }
     }

@@ -18,6 +18,7 @@
 
 mod agent;
 mod analysis;
+mod aside;
 mod cli;
 mod error;
 mod export;

@@ -71,11 +71,11 @@ impl<const K: usize, const V: usize> Rollup<K, V> {
             return Ok(());
         }
         let batch = self.take_rows()?;
-        let groups = self.group(batch).collect()?;
+        let groups = run(self.group(batch))?;
         self.append(groups)?;
         let limit = 4 * self.compact.max(BATCH);
         if let Some(grouped) = self.grouped.take_if(|grouped| grouped.height() > limit) {
-            let compact = self.group(grouped).collect()?;
+            let compact = run(self.group(grouped))?;
             self.compact = compact.height();
             self.grouped = Some(compact);
         }
@@ -89,7 +89,7 @@ impl<const K: usize, const V: usize> Rollup<K, V> {
     /// One row per key.
     pub fn finish(mut self) -> Result<LazyFrame> {
         let rows = self.all_rows()?;
-        Ok(self.group(rows).collect()?.lazy())
+        Ok(run(self.group(rows))?.lazy())
     }
 
     fn all_rows(&mut self) -> Result<DataFrame> {
@@ -125,11 +125,15 @@ impl<const K: usize, const V: usize> Rollup<K, V> {
     }
 }
 
+/// `collect` would panic under `POLARS_AUTO_STREAMING` or `POLARS_FORCE_STREAMING`, which ask for
+/// an engine that is not built in.
+fn run(query: LazyFrame) -> Result<DataFrame> {
+    Ok(query._collect_post_opt(|_, _, _, _| Ok(()))?)
+}
+
 /// Runs a query and returns the named whole-number columns, row by row.
 pub(super) fn rows<const N: usize>(query: LazyFrame, names: [&str; N]) -> Result<Vec<[u64; N]>> {
-    let frame = query
-        .select(names.map(|name| col(name).cast(DataType::UInt64)))
-        .collect()?;
+    let frame = run(query.select(names.map(|name| col(name).cast(DataType::UInt64))))?;
     let mut rows = vec![[0; N]; frame.height()];
     for (index, name) in names.iter().enumerate() {
         for (row, value) in rows.iter_mut().zip(frame.column(name)?.u64()?.iter()) {

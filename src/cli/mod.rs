@@ -17,6 +17,7 @@ mod rules;
 mod same_input;
 mod site;
 mod source;
+mod tidy;
 mod update;
 mod urls;
 mod verify;
@@ -81,6 +82,7 @@ enum Command {
 
 /// Runs botlog with this process's arguments. For the binary only: not part of the library's API.
 pub fn run_command_line() -> ExitCode {
+    let _tidy = tidy::Tidy::start();
     match run(&Cli::command().get_matches()) {
         Ok(code) => code,
         Err(error) if error.is_closed_pipe() => ExitCode::SUCCESS,

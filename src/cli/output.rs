@@ -4,8 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
-
+use crate::aside::Aside;
 use crate::error::{Error, Result};
 use crate::render::Page;
 
@@ -71,16 +70,13 @@ impl Destination {
         fs::metadata(&self.0).is_ok_and(|metadata| !metadata.is_file())
     }
 
-    /// Made like any new file, since the private mode of a temporary one would outlive the rename.
-    fn aside(&self) -> io::Result<NamedTempFile> {
+    fn aside(&self) -> io::Result<Aside> {
         let folder = self
             .0
             .parent()
             .filter(|folder| !folder.as_os_str().is_empty())
             .unwrap_or(Path::new("."));
-        tempfile::Builder::new()
-            .prefix(".botlog-")
-            .make_in(folder, |path| File::create_new(path))
+        Aside::new(folder)
     }
 
     pub fn replace(&self, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
@@ -91,16 +87,12 @@ impl Destination {
         let mut aside = self.aside().map_err(failed)?;
         if let Ok(old) = fs::metadata(&self.0) {
             aside
-                .as_file()
+                .file()
                 .set_permissions(old.permissions())
                 .map_err(failed)?;
         }
-        write(aside.as_file_mut())?;
-        aside.as_file().sync_all().map_err(failed)?;
-        aside
-            .persist(&self.0)
-            .map(drop)
-            .map_err(|error| failed(error.error))
+        write(aside.file())?;
+        aside.rename(&self.0).map_err(failed)
     }
 
     pub fn failure(&self, cause: io::Error) -> Error {

@@ -9,6 +9,7 @@ use super::known::Syntax;
 use super::parser::{is_error_log_line, tidy};
 use super::text::Unit;
 use super::{Layout, Miss, Unrecognised, json};
+use crate::input::MAX_LINE;
 use crate::words;
 
 const KEYS_SHOWN: usize = 30;
@@ -62,6 +63,9 @@ pub(super) fn why_not(trial: &Layout<'_>, text: &[u8]) -> Unrecognised {
             Unrecognised::Empty
         };
     };
+    if first.len() > MAX_LINE {
+        return Unrecognised::Other(format!("line {number} is longer than the limit of 1 MiB"));
+    }
     let mut parser = trial.parser();
     let outcome = lines
         .take(number as usize)

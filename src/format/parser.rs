@@ -45,18 +45,18 @@ impl<'l> Parser<'l> {
     /// Takes in the W3C headers among lines that a copy will parse.
     pub fn skim(&mut self, text: &[u8]) {
         if self.layout.has_directives {
-            let starts = std::iter::once(0)
-                .chain(memmem::find_iter(text, "#Fields:"))
-                .chain(memmem::find_iter(text, "Date:"));
-            let mut starts: Vec<_> = starts
-                .map(|at| text[..at].rfind_byte(b'\n').map_or(0, |end| end + 1))
-                .collect();
-            starts.sort_unstable();
-            for line in starts
-                .into_iter()
-                .filter_map(|start| text[start..].lines().next())
-            {
-                self.directive(tidy(line));
+            let mut marks = Vec::from_iter(memmem::find_iter(text, "#Fields:"));
+            marks.extend(memmem::find_iter(text, "Date:").chain([0]));
+            marks.sort_unstable();
+            // A line is read once, however many marks it has.
+            let mut end = 0;
+            for at in marks {
+                if at >= end {
+                    let start = text[..at].rfind_byte(b'\n').map_or(0, |end| end + 1);
+                    let line = text[start..].lines().next().unwrap_or_default();
+                    self.directive(tidy(line));
+                    end = start + line.len();
+                }
             }
         }
     }

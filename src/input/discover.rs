@@ -66,7 +66,25 @@ impl Input {
                 file
             }
         };
-        Ok(Box::new(file.take(self.length.unwrap_or(u64::MAX))))
+        Ok(match self.length {
+            Some(length) => Box::new(AsFound(file.take(length))),
+            None => Box::new(file),
+        })
+    }
+}
+
+/// A file up to the length that it was found with. It fails, rather than ends, if it has shrunk.
+struct AsFound(io::Take<File>);
+
+impl Read for AsFound {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer)? {
+            0 if self.0.limit() > 0 && !buffer.is_empty() => Err(io::Error::new(
+                io::ErrorKind::UnexpectedEof,
+                "it was truncated during the run",
+            )),
+            length => Ok(length),
+        }
     }
 }
 

@@ -195,8 +195,11 @@ impl<'a, S: Sink> Reader<'a, S> {
         }
         summary.fingerprint = chunks.fingerprint();
         summary.held_line = chunks.held_line;
+        let is_cut = |cause: &std::io::Error| cause.kind() == std::io::ErrorKind::UnexpectedEof;
         match chunks.failure {
-            Some(cause) if layers == 0 || (named && summary.format.is_empty()) => {
+            Some(cause)
+                if (layers == 0 && !is_cut(&cause)) || (named && summary.format.is_empty()) =>
+            {
                 return Err(Error::read(summary.name, cause));
             }
             cause => summary.damage = cause.map(|cause| cause.to_string()),

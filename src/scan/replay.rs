@@ -6,7 +6,8 @@ use std::sync::Mutex;
 use super::Crawl;
 use super::classify::Classifier;
 use super::sink::{Entry, Fate, Sink};
-use crate::error::Result;
+use super::summary::FileSummary;
+use crate::error::{Error, Result};
 use crate::format::Request;
 use crate::http::Status;
 use crate::table::{BotId, HostId, ReferrerId, Trust};
@@ -61,19 +62,26 @@ impl Crawl {
             classifier,
             visit,
         })];
-        self.scan.read(&self.names, &sink).map(drop)
+        let (files, _) = self.scan.read(&self.names, &sink)?;
+        let requests = |files: &[FileSummary]| -> u64 {
+            let lines = files.iter().map(|file| &file.lines);
+            lines.map(|lines| lines.requests + lines.filtered).sum()
+        };
+        if requests(&files) < requests(&self.files) {
+            return Err(changed());
+        }
+        Ok(())
     }
+}
+
+fn changed() -> Error {
+    Error::usage("a log changed while it was being read; run the command again")
 }
 
 impl Sink for Replay<'_, '_> {
     fn accept(&mut self, entry: &Entry<'_>) -> Result<Fate> {
         let (crawl, &Entry { line, request, .. }) = (self.crawl, entry);
         let event = self.classifier.classify(entry);
-        let changed = || {
-            crate::error::Error::usage(
-                "a log changed while it was being read; run the command again",
-            )
-        };
         if !event.counted {
             return Ok(Fate::Filtered);
         }

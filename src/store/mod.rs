@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::aside::Aside;
 use crate::error::{Error, Fault, Result};
 use crate::time::{Day, Timestamp};
 
@@ -190,15 +191,12 @@ impl Store {
 
     fn replace(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         let write = || {
-            // Made like any new file, since a temporary one's private mode would outlive the rename.
-            let mut aside = tempfile::Builder::new()
-                .make_in(self.root.join(STAGING), |path| File::create_new(path))?;
-            aside.as_file_mut().write_all(bytes)?;
-            aside.as_file().sync_all()?;
+            let mut aside = Aside::new(&self.root.join(STAGING))?;
+            aside.file().write_all(bytes)?;
             let folder = path.parent().unwrap_or(&self.root);
             let changed = if folder.exists() { 1 } else { 3 };
             fs::create_dir_all(folder)?;
-            aside.persist(path)?;
+            aside.rename(path)?;
             folder.ancestors().take(changed).for_each(sync_folder);
             Ok(())
         };

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tempfile::NamedTempFile;
 
 use super::Settings;
+use crate::aside::Aside;
 
 #[derive(Clone, Debug)]
 pub(super) struct Cache {
@@ -41,11 +41,9 @@ impl Cache {
         let write = || -> io::Result<()> {
             let bytes = serde_json::to_vec(value)?;
             fs::create_dir_all(folder)?;
-            let mut file = NamedTempFile::new_in(folder)?;
-            file.write_all(&bytes)?;
-            file.as_file().sync_data()?;
-            file.persist(&path)?;
-            Ok(())
+            let mut aside = Aside::private(folder)?;
+            aside.file().write_all(&bytes)?;
+            aside.rename(&path)
         };
         write().map_err(|cause| {
             let message = format!("cannot write {}: {cause}", path.display());

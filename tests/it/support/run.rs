@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::{self, Write};
-use std::process::{Child, Command, Stdio};
+use std::process::{self, Child, Command, Stdio};
 use std::thread;
 
 use serde_json::Value;
@@ -69,6 +69,12 @@ impl<'a> Botlog<'a> {
         self
     }
 
+    pub fn closed_stderr(mut self) -> Self {
+        let (_, writer) = io::pipe().unwrap();
+        self.command.stderr(writer);
+        self
+    }
+
     /// Starts it, for the test to wait for or to kill.
     pub fn spawn(mut self) -> Child {
         self.command.spawn().unwrap()
@@ -81,11 +87,7 @@ impl<'a> Botlog<'a> {
         let feeder = thread::spawn(move || pipe.write_all(&self.stdin).ok());
         let output = child.wait_with_output().unwrap();
         feeder.join().unwrap();
-        Output {
-            code: output.status.code(),
-            stdout: String::from_utf8(output.stdout).unwrap(),
-            stderr: String::from_utf8(output.stderr).unwrap(),
-        }
+        output.into()
     }
 
     /// The stdout of a run that must succeed.
@@ -115,6 +117,16 @@ pub struct Output {
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
+}
+
+impl From<process::Output> for Output {
+    fn from(output: process::Output) -> Self {
+        Self {
+            code: output.status.code(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
 }
 
 impl Output {

@@ -63,6 +63,22 @@ impl Sandbox {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
+    /// Every file and folder, by its relative path, in order.
+    pub fn contents(&self) -> Vec<String> {
+        let root = self.folder.path();
+        let walk = walkdir::WalkDir::new(root).min_depth(1).sort_by_file_name();
+        let paths = walk.into_iter().flatten().map(|entry| entry.into_path());
+        paths
+            .map(|path| {
+                path.strip_prefix(root)
+                    .unwrap()
+                    .to_str()
+                    .unwrap()
+                    .replace('\\', "/")
+            })
+            .collect()
+    }
+
     /// `botlog` with exactly these arguments.
     pub fn botlog(&self, args: &[&str]) -> Botlog<'_> {
         Botlog::new(self).args(args)

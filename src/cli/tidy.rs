@@ -1,0 +1,38 @@
+//! Leaving no half-written file behind, however the run ends.
+
+use crate::aside;
+
+/// Tidies up on Ctrl-C or SIGTERM, and when dropped, since a download may still be saving its list.
+pub(super) struct Tidy;
+
+impl Tidy {
+    pub fn start() -> Self {
+        #[cfg(unix)]
+        watch_signals();
+        Self
+    }
+}
+
+impl Drop for Tidy {
+    fn drop(&mut self) {
+        drop(aside::discard_all());
+    }
+}
+
+#[cfg(unix)]
+fn watch_signals() {
+    use signal_hook::consts::{SIGINT, SIGTERM};
+    use signal_hook::iterator::Signals;
+    use signal_hook::low_level::emulate_default_handler;
+
+    // Caught only once the thread runs, so that a failure here leaves Ctrl-C working.
+    let _ = std::thread::Builder::new().spawn(|| {
+        if let Ok(mut signals) = Signals::new([SIGINT, SIGTERM])
+            && let Some(signal) = signals.forever().next()
+        {
+            let _writers_wait = aside::discard_all();
+            // Dying of the signal tells a shell to stop its loop too.
+            let _ = emulate_default_handler(signal);
+        }
+    });
+}
