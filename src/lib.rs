@@ -23,6 +23,8 @@ mod cli;
 mod error;
 mod export;
 mod format;
+#[cfg(test)]
+mod fuzz;
 mod http;
 mod ingest;
 mod input;

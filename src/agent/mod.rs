@@ -14,6 +14,8 @@ mod vocabulary;
 #[cfg(test)]
 mod corpus_tests;
 #[cfg(test)]
+mod fuzz;
+#[cfg(test)]
 mod tests;
 
 pub(crate) use bot::{Bot, Obedience};

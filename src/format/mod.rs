@@ -8,6 +8,8 @@ mod diagnose;
 mod directives;
 mod extras;
 mod fields;
+#[cfg(test)]
+mod fuzz;
 mod haproxy;
 mod json;
 mod keys;

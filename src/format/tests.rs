@@ -88,86 +88,61 @@ fn each_sample_is_detected_as_its_own_format_and_can_be_named() {
     }
 }
 
+pub(super) fn wrappings(line: &str) -> [String; 9] {
+    let json = serde_json::to_string(&format!("{line}\n")).unwrap();
+    let (start, end) = line.split_at(30);
+    [
+        format!("Mar  2 10:00:01 web1 app[7]: {line}"),
+        format!("<134>Mar  2 10:00:01 app: {line}"),
+        format!("2026-03-02T11:00:01.5+01:00 198.51.100.7 app: {line}"),
+        format!("<134>1 2026-03-02T10:00:01Z web1 app 7 - [x@1 a=\"b c\"] {line}"),
+        format!("{{\"log\":{json},\"stream\":\"stdout\",\"time\":\"2026-03-02T10:00:01Z\"}}"),
+        format!("2026-03-02T10:00:01Z stdout P {start}\n2026-03-02T10:00:01Z stdout F {end}"),
+        format!("\x1b[36mweb-1  |\x1b[0m {line}"),
+        format!("[pod/web-1/app] {line}"),
+        format!("web-1  | 2026-03-02T10:00:01.000000000Z {line}"),
+    ]
+}
+
 #[test]
 fn each_sample_reads_the_same_in_every_wrapper() {
     let one_liners = TABLE
         .iter()
         .filter(|entry| !entry.sample.contains('\n') && entry.name != "tomcat");
     for entry in one_liners {
-        let line = &entry.sample;
-        let json = serde_json::to_string(&format!("{line}\n")).unwrap();
-        let (start, end) = line.split_at(30);
-        for wrapped in [
-            format!("Mar  2 10:00:01 web1 app[7]: {line}"),
-            format!("<134>Mar  2 10:00:01 app: {line}"),
-            format!("2026-03-02T11:00:01.5+01:00 198.51.100.7 app: {line}"),
-            format!("<134>1 2026-03-02T10:00:01Z web1 app 7 - [x@1 a=\"b c\"] {line}"),
-            format!("{{\"log\":{json},\"stream\":\"stdout\",\"time\":\"2026-03-02T10:00:01Z\"}}"),
-            format!("2026-03-02T10:00:01Z stdout P {start}\n2026-03-02T10:00:01Z stdout F {end}"),
-            format!("\x1b[36mweb-1  |\x1b[0m {line}"),
-            format!("[pod/web-1/app] {line}"),
-            format!("web-1  | 2026-03-02T10:00:01.000000000Z {line}"),
-        ] {
+        for wrapped in wrappings(&entry.sample) {
             assert_is_the_sample(&read(&wrapped, &Settings::default()).1, &wrapped);
         }
     }
 }
 
-#[test]
-fn format_strings_as_they_stand_in_a_configuration() {
-    for (format, line) in [
-        (
-            "log_format main escape=json '$time_local $remote_addr:$remote_port '\n  '$upstream_addr $status \"$http_user_agent\" $request_method $scheme://$host$request_uri ${request_time}s';",
-            r#"02/Mar/2026:11:00:00 +0100 192.0.2.1:4711 10.0.0.8:80, 10.0.0.9:80 200 "Ex\u002f1 (test)" GET https://example.com/a?b=1 0.025s"#,
-        ),
-        (
-            "$msec $http_user_agent $status $request_method $uri$is_args$args $remote_addr",
-            "1772445600.120 Ex/1 (test) 200 GET /a?b=1 192.0.2.1",
-        ),
-        (
-            r#"'{"t":"$time_iso8601","a":"$remote_addr","r":"$request","s":$status,"u":"$http_user_agent"}'"#,
-            r#"{"t":"2026-03-02T10:00:00+00:00","a":"192.0.2.1","r":"GET /a?b=1 HTTP/1.1","s":200,"u":"Ex/1 (test)"}"#,
-        ),
-        (
-            r#"LogFormat "%V\t%a %u %t %m \"%U%q\" %>s %O \"%{User-agent}i\" %{ms}T 100%%" mine"#,
-            "example.com\t192.0.2.1 Ann Lee [02/Mar/2026:10:00:00 +0000] GET \"/a?b=1\" 200 512 \"Ex/1 (test)\" 25 100% more",
-        ),
-        (
-            r#"[%{%d.%m.%Y %T}t.%{msec_frac}t %{%z}t] %{X-Forwarded-For}i "%r" %s %D "%{User-Agent}i""#,
-            r#"[02.03.2026 05:00:00.120 -0500] 192.0.2.1, 10.0.0.1 "GET /a?b=1 HTTP/1.1" 200 25000 "Ex/1 (test)""#,
-        ),
-    ] {
-        assert_is_the_sample(&read(line, &chosen(format)).1, format);
-    }
-}
+/// Each with a line that it describes.
+pub(super) const FORMAT_STRINGS: [(&str, &str); 5] = [
+    (
+        "log_format main escape=json '$time_local $remote_addr:$remote_port '\n  '$upstream_addr $status \"$http_user_agent\" $request_method $scheme://$host$request_uri ${request_time}s';",
+        r#"02/Mar/2026:11:00:00 +0100 192.0.2.1:4711 10.0.0.8:80, 10.0.0.9:80 200 "Ex\u002f1 (test)" GET https://example.com/a?b=1 0.025s"#,
+    ),
+    (
+        "$msec $http_user_agent $status $request_method $uri$is_args$args $remote_addr",
+        "1772445600.120 Ex/1 (test) 200 GET /a?b=1 192.0.2.1",
+    ),
+    (
+        r#"'{"t":"$time_iso8601","a":"$remote_addr","r":"$request","s":$status,"u":"$http_user_agent"}'"#,
+        r#"{"t":"2026-03-02T10:00:00+00:00","a":"192.0.2.1","r":"GET /a?b=1 HTTP/1.1","s":200,"u":"Ex/1 (test)"}"#,
+    ),
+    (
+        r#"LogFormat "%V\t%a %u %t %m \"%U%q\" %>s %O \"%{User-agent}i\" %{ms}T 100%%" mine"#,
+        "example.com\t192.0.2.1 Ann Lee [02/Mar/2026:10:00:00 +0000] GET \"/a?b=1\" 200 512 \"Ex/1 (test)\" 25 100% more",
+    ),
+    (
+        r#"[%{%d.%m.%Y %T}t.%{msec_frac}t %{%z}t] %{X-Forwarded-For}i "%r" %s %D "%{User-Agent}i""#,
+        r#"[02.03.2026 05:00:00.120 -0500] 192.0.2.1, 10.0.0.1 "GET /a?b=1 HTTP/1.1" 200 25000 "Ex/1 (test)""#,
+    ),
+];
 
 #[test]
-fn no_change_to_a_sample_causes_a_panic() {
-    let formats = Formats::new(&Settings::default());
-    let mut random = fastrand::Rng::with_seed(4);
-    let (mut read, mut refused) = (0, 0);
-    for _ in 0..4000 {
-        let mut text = random
-            .choice(TABLE.iter())
-            .unwrap()
-            .sample
-            .clone()
-            .into_bytes();
-        for _ in 0..random.usize(1..4) {
-            let at = random.usize(..text.len());
-            match random.u8(..3) {
-                0 => text[at] = *random.choice(b"\"\\{}[]|,:#% \t\n\0\xffu9-").unwrap(),
-                1 => text.truncate(at + 1),
-                _ => text.insert(at, text[random.usize(..text.len())]),
-            }
-        }
-        match formats.open(&text[..]).1 {
-            Ok(_) => read += 1,
-            Err(_) => refused += 1,
-        }
+fn format_strings_as_they_stand_in_a_configuration() {
+    for (format, line) in FORMAT_STRINGS {
+        assert_is_the_sample(&read(line, &chosen(format)).1, format);
     }
-    assert!(
-        read > 400 && refused > 400,
-        "{read} read, {refused} refused"
-    );
 }

@@ -3,6 +3,8 @@
 mod archive;
 mod chunks;
 mod discover;
+#[cfg(test)]
+mod fuzz;
 mod gzip;
 mod peek;
 mod unpack;

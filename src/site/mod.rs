@@ -1,5 +1,7 @@
 //! What a site says about itself: its robots.txt and its sitemaps.
 
+#[cfg(test)]
+mod fuzz;
 mod group;
 mod listing;
 mod robots;

@@ -1,5 +1,7 @@
 //! URLs as logs hold them: split, normalised and generalised.
 
+#[cfg(test)]
+mod fuzz;
 mod kind;
 mod named;
 mod pattern;

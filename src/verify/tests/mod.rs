@@ -3,6 +3,7 @@
 mod catalogue;
 mod dns;
 mod downloads;
+mod fuzz;
 mod lists;
 mod proxies;
 #[path = "../../../tests/it/servers/mod.rs"]

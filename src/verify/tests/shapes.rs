@@ -2,8 +2,8 @@ use super::super::networks::{NetworkSet, Networks};
 use super::super::shapes::{Shape, ShapeError, parse};
 use super::ip;
 
-#[test]
-fn every_published_shape_is_read() {
+/// The same two networks in each shape.
+pub(super) fn published() -> impl Iterator<Item = (Shape, &'static str)> {
     let json = [
         r#"{"prefixes":[{"ipv4Prefix":"192.0.2.1/32"},{"ipv6Prefix":"2001:db8::/48"}],
             "notes":"x"}"#,
@@ -47,11 +47,14 @@ fn every_published_shape_is_read() {
              services = [{name = 'Claude-Agent', prefix_sets = ['a']}]",
         ),
     ];
-    for (shape, text) in json
-        .map(|text| (Shape::Json, text))
+    json.map(|text| (Shape::Json, text))
         .into_iter()
         .chain(others)
-    {
+}
+
+#[test]
+fn every_published_shape_is_read() {
+    for (shape, text) in published() {
         let list = parse(text.as_bytes(), shape).unwrap();
         assert!(list.complete, "{text}");
         assert_eq!(String::from(list.networks), "192.0.2.1/32 2001:db8::/48");

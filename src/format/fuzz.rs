@@ -1,0 +1,99 @@
+//! Changed logs and format strings.
+
+use std::io::Read;
+
+use bstr::ByteSlice;
+
+use super::known::TABLE;
+use super::{Formats, Miss, Settings, tidy};
+use crate::fuzz;
+
+/// Whether the text holds a request.
+fn read(formats: &Formats, text: &[u8]) -> bool {
+    let (mut reader, Ok(layout)) = formats.open(text) else {
+        return false;
+    };
+    let mut lines = Vec::new();
+    reader.read_to_end(&mut lines).unwrap();
+    layout.parser().skim(&lines);
+    let (mut parser, mut requests) = (layout.parser(), 0);
+    for (number, line) in (1..).zip(lines.split_str("\n")) {
+        match parser.parse(number, line) {
+            Ok(request) => {
+                assert!(
+                    request.status.0 < 1000 && request.bytes < 1 << 50,
+                    "{request:?}"
+                );
+                requests += 1;
+            }
+            Err(Miss::Rejected(mismatch)) => fuzz::assert_inert(&mismatch.describe(tidy(line))),
+            Err(Miss::Skipped) => {}
+        }
+    }
+    requests > 0
+}
+
+fn detect(seeds: impl IntoIterator<Item = String>) {
+    let formats = Formats::new(&Settings::default());
+    fuzz::run(1500, seeds, |text| read(&formats, text));
+}
+
+fn samples(are_json: bool) -> impl Iterator<Item = String> {
+    let all = TABLE.iter().map(|entry| entry.sample.clone());
+    all.filter(move |sample| sample.starts_with('{') == are_json)
+}
+
+#[test]
+fn text_logs() {
+    let line = r#"a.example:443 192.0.2.1, ::1 - Ann Lee [02/Mar/2026:10:00:00 +0100] "GET /\x22 HTTP/1.1" 200 5 "-" "A/1" "10.0.0.1" rt=0.025"#;
+    detect(samples(false).chain([line.into()]));
+}
+
+#[test]
+fn json_logs() {
+    let framings = |line: String| {
+        let indented = line.replace(",\"", ",\n  \"");
+        [
+            format!("[{line},\n{line}]"),
+            format!("{{\"records\":[{indented}]}}"),
+            line,
+        ]
+    };
+    detect(samples(true).flat_map(framings));
+}
+
+#[test]
+fn tables() {
+    detect([
+        "time,url,status,user_agent\n2026-03-02T10:00:00.5+01:00,/a,200,\"A \"\"b\"\"\nc\"\n",
+        "Title\n\nDate;Time;URL;Status;Size (bytes);User-Agent\n22.03.2026;10:00:00;/a;200;1.234;A+(b)\n",
+        "ip\ttimestamp\trequest\tstatus\tduration\n\t1772445600123\tGET /a HTTP/2\t200\t25ms\n",
+        "time,url,status\n3/22/2026 1:00:00 PM,https://a.example/,200\n\"Mon, 02 Mar 2026 10:00:00 GMT\",/,200\n",
+        "#Date: 2026-03-02 10:00:00\n#Fields: time c-ip cs-uri-stem sc-status\n10:00:00 192.0.2.1 /a 200\n",
+    ].map(String::from));
+}
+
+#[test]
+fn wrapped_logs() {
+    let one_liners = TABLE
+        .iter()
+        .filter(|entry| ["combined", "caddy"].contains(&&*entry.name));
+    detect(one_liners.flat_map(|entry| super::tests::wrappings(&entry.sample)));
+}
+
+/// The first line is the format, and the rest a log.
+#[test]
+fn format_strings() {
+    let seeds = super::tests::FORMAT_STRINGS
+        .map(|(format, line)| format!("{}\n{line}", format.replace('\n', " ")));
+    fuzz::run(2000, seeds, |text| {
+        let (format, log) = text.split_once_str("\n").unwrap_or((text, b""));
+        format.to_str_lossy().parse().is_ok_and(|format| {
+            let settings = Settings {
+                format: Some(format),
+                ..Settings::default()
+            };
+            read(&Formats::new(&settings), log)
+        })
+    });
+}

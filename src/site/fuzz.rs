@@ -1,0 +1,69 @@
+//! Changed robots.txt files and sitemaps.
+
+use super::listing::Listing;
+use super::{Robots, spelling, split_address};
+use crate::fuzz;
+
+#[test]
+fn robots_txt() {
+    let many = String::from_iter((0..14).map(|n| format!("Disallow: /*{n}/*a$\nAllow: /b{n}\n")));
+    let seeds = [
+        "\u{feff}User-agent: *\r\nDisallow: /é*?a=%2f # no\rAllow: /a/index.html\nSitemap: /s"
+            .into(),
+        "useragent Googlebot/2.1\nUser-agent: Odd Bot\nDissallow: *.pdf$\nDisallow:".into(),
+        format!("User-agent: a\n{many}"),
+    ];
+    fuzz::run(400, seeds, |text| {
+        let robots = Robots::parse(text);
+        let tokens = robots.tokens();
+        for group in tokens
+            .iter()
+            .filter_map(|token| robots.group(std::slice::from_ref(token)))
+        {
+            for rule in group.rules().iter().take(30) {
+                fuzz::assert_printable(rule.pattern.as_str());
+                // Whatever the index leaves untried, no shorter rule may win over this one.
+                let url = rule.pattern.as_str().replace(['*', '$'], "");
+                let winner = group.decide(&url);
+                if rule.pattern.matches(&spelling::for_rules(&url))
+                    && url != "/robots.txt"
+                    && url.len() < 8000
+                {
+                    let winner = winner.unwrap().pattern.as_str();
+                    assert!(winner.len() >= rule.pattern.as_str().len(), "{winner}");
+                }
+            }
+        }
+        !tokens.is_empty()
+    });
+}
+
+#[test]
+fn sitemaps() {
+    let list = "https://a.example/a,b\r\n/é#c\n";
+    let utf16 = Vec::from_iter(list.encode_utf16().flat_map(u16::to_le_bytes));
+    let seeds = [
+        "<?xml version=\"1.0\"?><urlset><url><loc>https://u@A.example:443/%7e?a&amp;b&#x41;</loc></url></urlset>".as_bytes(),
+        b"<!DOCTYPE s [<!ENTITY a 'b'>]><s:sitemapindex><sitemap><loc><![CDATA[/a.xml]]></loc></sitemap><!-- c --></s:sitemapindex>",
+        b"Title\nn;Address\n1;\"https://a.example/\xe9\"\n",
+        list.as_bytes(),
+        &utf16,
+    ];
+    fuzz::run(1000, seeds, |text| match Listing::parse(text.into()) {
+        Ok(Listing::Pages(addresses) | Listing::Index(addresses)) => {
+            for (host, url) in addresses
+                .iter()
+                .filter_map(|address| split_address(address))
+            {
+                fuzz::assert_printable(&host.unwrap_or_default());
+                fuzz::assert_printable(&spelling::for_pages(&url));
+                assert!(url.starts_with('/'), "{url}");
+            }
+            true
+        }
+        Err(cause) => {
+            fuzz::assert_inert(&cause);
+            false
+        }
+    });
+}

@@ -1,0 +1,76 @@
+//! Changed URLs and patterns.
+
+use bstr::ByteSlice;
+
+use super::*;
+use crate::fuzz;
+
+#[test]
+fn urls() {
+    let seeds = [
+        "/fr/blog/2026/how-to-pitch-a-tent/é.html;jsessionid=9f2c4e1ab07d4c55?a=%20&b;c",
+        "https://Example.com.:443/static/app.min.js?v=1#top",
+        "http://[2001:db8::1]?x",
+        "/.well-known/../wp-admin/index.php",
+    ];
+    fuzz::run(5000, seeds, |target| {
+        let (host, path) = split_target(target);
+        let text = String::from_utf8(normalise(&path).into_owned()).unwrap();
+        let url = Url::new(&text);
+        for printed in [&normalise_host(host), &text, &url.template()] {
+            fuzz::assert_printable(printed);
+        }
+        assert_eq!(normalise(text.as_bytes()), text.as_bytes());
+        assert!(url.section().starts_with('/') && url.section().ends_with('/'));
+        assert!(!url.is_style_or_script() || !url.is_robots_txt());
+        std::hint::black_box((
+            url.is_asset(),
+            url.is_download(),
+            url.is_document(),
+            url.is_conventional(),
+            url.is_probe(),
+        ));
+        std::hint::black_box((
+            url.segments().any(is_token),
+            decode(url.query),
+            alias_hash(&path),
+        ));
+        !text.is_empty()
+    });
+}
+
+/// Keeps every place in the URL that the pattern so far can reach.
+fn matches_plainly(pattern: &str, url: &[u8]) -> bool {
+    let body = pattern.strip_suffix('$');
+    let mut places = vec![0];
+    for byte in body.unwrap_or(pattern).bytes() {
+        places = match (byte, places.first()) {
+            (b'*', Some(&first)) => (first..=url.len()).collect(),
+            _ => places
+                .iter()
+                .filter(|at| url.get(**at) == Some(&byte))
+                .map(|at| at + 1)
+                .collect(),
+        };
+    }
+    places
+        .last()
+        .is_some_and(|&last| body.is_none() || last == url.len())
+}
+
+/// A pattern, a space and a URL.
+#[test]
+fn patterns() {
+    let seeds = [
+        "/*?color=*&a /b?color=red&a",
+        "/a*a*.pdf$ /aa.pdf.pdf",
+        "**/é$* //é$",
+    ];
+    fuzz::run(5000, seeds, |text| {
+        let text = text[..text.len().min(300)].to_str_lossy();
+        let (pattern, url) = text.split_once(' ').unwrap_or_default();
+        let matches = Pattern::new(pattern).matches(url);
+        assert_eq!(matches, matches_plainly(pattern, url.as_bytes()));
+        matches
+    });
+}

@@ -1,0 +1,46 @@
+//! Changed IP lists and addresses.
+
+use std::net::IpAddr;
+
+use super::super::networks::{NetworkSet, Networks};
+use super::super::parse_address;
+use super::super::shapes::{Shape, parse};
+use crate::fuzz;
+
+#[test]
+fn ip_lists() {
+    use Shape::*;
+    let dated = r#"{"creationTime":"2026-03-02T23:00:00-05:00","prefixes":["192.0.2.0/27","192.0.2.8/29"]}"#;
+    let seeds = super::shapes::published().map(|(_, text)| text);
+    fuzz::run(1000, seeds.chain([dated]), |text| {
+        let shapes = [Json, Text, Page, Locations, Cloudfront, Sail];
+        let lists = Vec::from_iter(shapes.iter().filter_map(|shape| parse(text, *shape).ok()));
+        for networks in lists.iter().map(|list| &list.networks) {
+            let saved = String::from(networks.clone());
+            assert_eq!(Networks::try_from(saved).as_ref(), Ok(networks));
+            let set = NetworkSet::new(&networks.0);
+            for address in networks.0.iter().map(|network| network.ip().to_canonical()) {
+                let is_listed = networks.0.iter().any(|network| network.contains(address));
+                assert_eq!(set.contains(address), is_listed, "{address}");
+            }
+        }
+        !lists.is_empty()
+    });
+}
+
+#[test]
+fn addresses() {
+    let seeds = [
+        "192.0.2.1",
+        "192.000.002.001:80",
+        "[2001:db8::1%eth0]:443",
+        "::ffff:192.0.2.1",
+    ];
+    fuzz::run(5000, seeds, |text| {
+        let address = parse_address(text);
+        if let Ok(standard) = String::from_utf8_lossy(text).parse::<IpAddr>() {
+            assert_eq!(address, Some(standard.to_canonical()));
+        }
+        address.is_some()
+    });
+}
