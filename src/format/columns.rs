@@ -138,17 +138,18 @@ impl<'f> Columns<'f> {
 
 /// Each cell, with the text from its start.
 fn cells(line: &[u8], delimiter: u8) -> impl Iterator<Item = (Field<'_>, &[u8])> {
-    let mut remaining = Some(line);
+    let (mut remaining, mut quotes_close) = (Some(line), true);
     std::iter::from_fn(move || {
         let mut from = remaining?;
         while let [b' ', rest @ ..] = from {
             from = rest;
         }
-        let bare = take_till(|b| b == delimiter).map(|cell: &[u8]| cell.trim_ascii().into());
-        let (rest, cell) = (|input| quoted(input, delimiter))
-            .or(bare)
-            .parse(from)
-            .ok()?;
+        let mut bare = take_till::<_, _, nom::error::Error<_>>(|b| b == delimiter)
+            .map(|cell: &[u8]| cell.trim_ascii().into());
+        // Looking for a closing quote again in each later cell would take quadratic time.
+        let in_quotes = quotes_close.then(|| quoted(from, delimiter).ok()).flatten();
+        quotes_close &= in_quotes.is_some() || !from.starts_with(b"\"");
+        let (rest, cell) = in_quotes.or_else(|| bare.parse(from).ok())?;
         remaining = rest.get(1..);
         Some((cell, from))
     })

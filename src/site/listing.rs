@@ -8,7 +8,7 @@ use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesRef, Event};
 
 use super::source;
-use crate::input::Gunzip;
+use crate::input::{Gunzip, MAX_LINE};
 use crate::words::{excerpt, number};
 
 /// The most that a sitemap may hold, packed or not.
@@ -18,6 +18,7 @@ const MOST_SITEMAPS: usize = 50_000;
 const DEEPEST: usize = 64;
 /// How many rows of a table are read to find its separator and its column of URLs.
 const SAMPLE_ROWS: usize = 200;
+const LONG_ROW: &str = "it has a row longer than the limit of 1 MiB";
 
 pub(super) enum Listing {
     Pages(Vec<String>),
@@ -143,18 +144,27 @@ fn is_address(cell: &str) -> bool {
     source::is_url(cell) || cell.starts_with('/')
 }
 
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = csv::StringRecord> {
-    let reader = csv::ReaderBuilder::new()
+/// Fails at a row of over 1 MiB, since each cell takes memory however empty it is.
+fn rows(text: &str, separator: u8) -> impl Iterator<Item = Result<csv::StringRecord, String>> {
+    let mut reader = csv::ReaderBuilder::new()
         .has_headers(false)
         .flexible(true)
         .trim(csv::Trim::All)
         .delimiter(separator)
-        .from_reader(text.as_bytes());
-    reader.into_records().map_while(Result::ok)
+        .from_reader(text.as_bytes().take(0));
+    std::iter::from_fn(move || {
+        reader.get_mut().set_limit(MAX_LINE as u64);
+        let row = reader.records().next()?.ok()?;
+        let is_whole = reader.get_ref().limit() > 0;
+        Some(is_whole.then_some(row).ok_or_else(|| LONG_ROW.into()))
+    })
 }
 
 /// A URL on each line, or in one column of a table. Rows without one are titles or totals.
 fn table(text: &str) -> Result<Vec<String>, String> {
+    if text.lines().any(|line| line.len() > MAX_LINE) {
+        return Err(LONG_ROW.into());
+    }
     let sample = || {
         text.lines()
             .map(str::trim)
@@ -168,19 +178,22 @@ fn table(text: &str) -> Result<Vec<String>, String> {
     // URLs hold commas and semicolons too. In a table, every row has the separator.
     let is_list = column == 0
         && sample().any(|line| is_address(line) && !line.contains(char::from(separator)));
-    Ok(if is_list {
+    if is_list {
         let lines = text.lines().map(str::trim);
-        lines
+        return Ok(lines
             .filter(|line| is_address(line))
             .map(String::from)
-            .collect()
-    } else {
-        let cell = |row: csv::StringRecord| Some(row.get(column)?.to_owned());
-        rows(text, separator)
-            .filter_map(cell)
-            .filter(|cell| is_address(cell))
-            .collect()
-    })
+            .collect());
+    }
+    let mut addresses = Vec::new();
+    for row in rows(text, separator) {
+        addresses.extend(
+            row?.get(column)
+                .filter(|cell| is_address(cell))
+                .map(String::from),
+        );
+    }
+    Ok(addresses)
 }
 
 /// The separator and column that give most addresses; then the separator that most rows have.
@@ -188,7 +201,10 @@ fn layout(text: &str) -> Option<(u8, usize)> {
     let mut best = None;
     for separator in *b"\t;," {
         let (mut addresses, mut split) = (Vec::<usize>::new(), 0);
-        for row in rows(text, separator).take(SAMPLE_ROWS) {
+        for row in rows(text, separator)
+            .map_while(Result::ok)
+            .take(SAMPLE_ROWS)
+        {
             addresses.resize(addresses.len().max(row.len()), 0);
             split += usize::from(row.len() > 1);
             for (count, cell) in addresses.iter_mut().zip(&row) {

@@ -212,6 +212,11 @@ fn a_bad_sitemap_is_refused_with_its_cause() {
         ("<urlset>\n</url>".into(), "line 2"),
         ("<urlset/>".into(), "no URL"),
         ("a,b\n".into(), "no URL"),
+        (format!("/a{}", ",".repeat(2 << 20)).into(), "1 MiB"),
+        (
+            format!("1,/a\n2,\"{}", "b\n".repeat(1 << 20)).into(),
+            "1 MiB",
+        ),
         (entity.into(), "&a;"),
         (gzip(urlset(&["/"]))[..20].into(), "gzip"),
         (gzip(vec![b' '; 1 << 20]).repeat(51), "50 MB"),

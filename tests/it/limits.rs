@@ -51,17 +51,13 @@ fn a_file_that_starts_with_a_huge_line_is_refused() {
     }
 }
 
+/// If each mark led to a search of the whole line, this would take hours.
 #[test]
-fn a_line_full_of_w3c_directives_is_read_once() {
-    let (fields, row) = (
-        "#Fields: date time cs-uri-stem sc-status\n",
-        "2026-03-02 10:00:00 / 200\n",
-    );
-    let log = format!(
-        "{fields}{row}{}\n{fields}{row}",
-        "#Fields: Date:".repeat(70_000)
-    );
-    assert_eq!(Sandbox::new().report(log, &[]).line_counts(), [2, 0, 3, 0]);
+fn a_line_full_of_directives_or_open_quotes_is_read_once() {
+    let good = "#Fields: date time cs-uri-stem sc-status\n2026-03-02 10:00:00 / 200\n";
+    let (directives, quotes) = ("#Fields: Date:".repeat(70_000), "\"a ".repeat(300_000));
+    let log = format!("{good}{quotes}\n{directives}\n{good}");
+    assert_eq!(Sandbox::new().report(log, &[]).line_counts(), [2, 0, 3, 1]);
 }
 
 #[test]
