@@ -1,11 +1,12 @@
 //! Small numbers for values that many threads meet.
 
 use std::borrow::Borrow;
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
 use foldhash::HashMap;
+use hashbrown::HashTable;
 
 use crate::threads::lock;
 
@@ -70,53 +71,43 @@ impl Interner<String> {
 }
 
 /// One thread's memory of what it has worked out, which starts afresh when it is full.
-pub(crate) struct Memo<K, V>(HashMap<K, V>);
-
-impl<K, V> Default for Memo<K, V> {
-    fn default() -> Self {
-        Self(HashMap::default())
-    }
-}
-
-impl<K: Hash + Eq, V: Copy> Memo<K, V> {
-    const CAPACITY: usize = 200_000;
-
-    #[inline]
-    pub fn get_or(&mut self, key: K, work: impl FnOnce(&K) -> V) -> V {
-        if let Some(&known) = self.0.get(&key) {
-            return known;
-        }
-        if self.0.len() >= Self::CAPACITY {
-            self.0.clear();
-        }
-        let value = work(&key);
-        self.0.insert(key, value);
-        value
-    }
-}
-
-/// A [`Memo`] of text, which keeps a randomly seeded 64-bit hash in place of each text. That is
-/// smaller and faster, and a wrong answer is less likely than one look-up in 10^13.
-pub(crate) struct TextMemo<V> {
+///
+/// It keeps a randomly seeded 64-bit hash in place of each key. That is smaller and faster, and a
+/// wrong answer is less likely than one look-up in 10^13.
+pub(crate) struct Memo<V> {
     hasher: foldhash::quality::RandomState,
-    memo: Memo<u64, V>,
+    known: HashTable<(u64, V)>,
 }
 
-impl<V> Default for TextMemo<V> {
+impl<V> Default for Memo<V> {
     fn default() -> Self {
         Self {
             hasher: Default::default(),
-            memo: Memo::default(),
+            known: HashTable::new(),
         }
     }
 }
 
-impl<V: Copy> TextMemo<V> {
+impl<V: Copy> Memo<V> {
+    const CAPACITY: usize = 200_000;
+
     #[inline]
-    pub fn get_or(&mut self, text: impl Hash, work: impl FnOnce() -> V) -> V {
-        self.memo
-            .get_or(std::hash::BuildHasher::hash_one(&self.hasher, text), |_| {
-                work()
-            })
+    pub fn get_or(&mut self, key: impl Hash, work: impl FnOnce() -> V) -> V {
+        let hash = self.hasher.hash_one(key);
+        match self.known.find(hash, |(known, _)| *known == hash) {
+            Some(&(_, value)) => value,
+            None => self.learn(hash, work),
+        }
+    }
+
+    #[cold]
+    fn learn(&mut self, hash: u64, work: impl FnOnce() -> V) -> V {
+        if self.known.len() >= Self::CAPACITY {
+            self.known.clear();
+        }
+        let value = work();
+        self.known
+            .insert_unique(hash, (hash, value), |(hash, _)| *hash);
+        value
     }
 }

@@ -6,6 +6,7 @@ use crate::error::Result;
 
 /// Rows gathered before they are grouped: enough to be worth a query, few enough to stay small.
 const BATCH: usize = 1 << 18;
+const SLOTS: std::ops::Range<usize> = 1 << 8..1 << 18;
 
 #[derive(Clone, Copy)]
 pub(super) enum Fold {
@@ -18,6 +19,15 @@ impl Fold {
     fn name(self) -> &'static str {
         let (Self::Sum(name) | Self::Min(name) | Self::Max(name)) = self;
         name
+    }
+
+    #[inline]
+    fn apply(self, a: u64, b: u64) -> u64 {
+        match self {
+            Self::Sum(_) => a.saturating_add(b),
+            Self::Min(_) => a.min(b),
+            Self::Max(_) => a.max(b),
+        }
     }
 
     fn expression(self) -> Expr {
@@ -33,6 +43,11 @@ impl Fold {
 pub(super) struct Rollup<const K: usize, const V: usize> {
     names: [&'static str; K],
     folds: [Fold; V],
+    /// Each holds the latest key that hashed to it. Most rows find their key there, and so need
+    /// not go to polars one by one.
+    slots: Vec<Option<([u32; K], [u64; V])>>,
+    /// Keys pushed out of their slot since there came to be this many slots.
+    evicted: usize,
     keys: [Vec<u32>; K],
     values: [Vec<u64>; V],
     /// Groups so far; a key may occur in it more than once.
@@ -46,6 +61,8 @@ impl<const K: usize, const V: usize> Rollup<K, V> {
         Self {
             names,
             folds,
+            slots: vec![None; SLOTS.start],
+            evicted: 0,
             keys: names.map(|_| Vec::new()),
             values: folds.map(|_| Vec::new()),
             grouped: None,
@@ -55,6 +72,39 @@ impl<const K: usize, const V: usize> Rollup<K, V> {
 
     #[inline]
     pub fn push(&mut self, keys: [u32; K], values: [u64; V]) {
+        let mix = |hash: u64, key: &u32| {
+            (hash ^ u64::from(*key))
+                .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+                .rotate_left(24)
+        };
+        let index = keys.iter().fold(0, mix) as usize & (self.slots.len() - 1);
+        match &mut self.slots[index] {
+            Some((known, folded)) if *known == keys => {
+                *folded = std::array::from_fn(|at| self.folds[at].apply(folded[at], values[at]));
+            }
+            slot => {
+                if let Some(row) = slot.replace((keys, values)) {
+                    self.evict(row);
+                }
+            }
+        }
+    }
+
+    fn evict(&mut self, row: ([u32; K], [u64; V])) {
+        self.queue(row);
+        self.evicted += 1;
+        if self.evicted > self.slots.len() && self.slots.len() < SLOTS.end {
+            self.replace_slots(4 * self.slots.len());
+        }
+    }
+
+    fn replace_slots(&mut self, count: usize) {
+        self.evicted = 0;
+        let old = std::mem::replace(&mut self.slots, vec![None; count]);
+        old.into_iter().flatten().for_each(|row| self.queue(row));
+    }
+
+    fn queue(&mut self, (keys, values): ([u32; K], [u64; V])) {
         self.keys
             .iter_mut()
             .zip(keys)
@@ -93,6 +143,7 @@ impl<const K: usize, const V: usize> Rollup<K, V> {
     }
 
     fn all_rows(&mut self) -> Result<DataFrame> {
+        self.replace_slots(SLOTS.start);
         let rows = self.take_rows()?;
         self.append(rows)?;
         Ok(self.grouped.take().unwrap_or_default())

@@ -1,6 +1,6 @@
 //! Numbers for a site's sections and URL patterns, so that polars can group on integers.
 
-use crate::intern::{Interner, TextMemo};
+use crate::intern::{Interner, Memo};
 use crate::url::{NamedSections, Url};
 use crate::words;
 
@@ -12,7 +12,7 @@ pub(super) struct Places(Interner<String>, NamedSections);
 /// One thread's way to the numbers.
 pub(super) struct Placer<'a> {
     places: &'a Places,
-    memo: TextMemo<u32>,
+    memo: Memo<u32>,
 }
 
 /// The names of the numbers.
@@ -26,7 +26,7 @@ impl Places {
     pub fn placer(&self) -> Placer<'_> {
         Placer {
             places: self,
-            memo: TextMemo::default(),
+            memo: Memo::default(),
         }
     }
 

@@ -240,6 +240,28 @@ pub(super) fn part<'a>(field: &Field<'a>, range: std::ops::Range<usize>) -> Fiel
 /// The method and target of `GET /a HTTP/1.1`. Both are empty for junk such as a TLS handshake.
 #[inline]
 pub(super) fn request_line<'a>(line: &Field<'a>) -> (Field<'a>, Field<'a>) {
+    // Nearly every line, without a loop.
+    if let Cow::Borrowed(line) = *line
+        && let [
+            b'G',
+            b'E',
+            b'T',
+            b' ',
+            target @ ..,
+            b' ',
+            b'H',
+            b'T',
+            b'T',
+            b'P',
+            b'/',
+            b'1'..=b'3',
+            b'.',
+            b'0' | b'1',
+        ] = line
+        && target.starts_with(b"/")
+    {
+        return (line[..3].into(), target.into());
+    }
     let method = line
         .iter()
         .take_while(|b| b.is_ascii_alphabetic() || matches!(b, b'-' | b'_'))

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::append::set_judgement;
 use crate::agent::{Catalogue, Identity};
 use crate::error::Result;
-use crate::intern::TextMemo;
+use crate::intern::Memo;
 use crate::scan::{self, Crawl};
 use crate::store::{Cache, Kind, Record, RowsBuilder, Store, Text};
 use crate::threads::map_bounded;
@@ -98,7 +98,7 @@ pub(crate) fn reverify(
     let (mut questions, mut uncovered) = (BTreeSet::new(), BTreeSet::new());
     for day in store.days()? {
         for part in store.parts(Kind::Hits, day)? {
-            let mut agents = TextMemo::default();
+            let mut agents = Memo::default();
             part.read()?.for_each(|record| {
                 if let Some(question) = reviser.question(record, &mut agents) {
                     uncovered.extend(question.address.filter(|it| Some(*it) != address(record)));
@@ -188,11 +188,7 @@ struct Reviser<'a> {
 }
 
 impl Reviser<'_> {
-    fn question(
-        &self,
-        record: &Record<'_>,
-        agents: &mut TextMemo<Option<bool>>,
-    ) -> Option<Question> {
+    fn question(&self, record: &Record<'_>, agents: &mut Memo<Option<bool>>) -> Option<Question> {
         let (bot, agent) = (record[Text::Bot], record[Text::Agent]);
         let any_address = agents.get_or((bot, agent), || {
             method(self.catalogue, bot)?;
@@ -248,7 +244,7 @@ impl Reviser<'_> {
         }
         let revised = map_bounded(&parts, rayon::current_num_threads(), |_, part| {
             let (mut rows, mut revised) = (RowsBuilder::new(Kind::Hits), 0);
-            let mut agents = TextMemo::default();
+            let mut agents = Memo::default();
             part.read()?.for_each(|stored| {
                 let mut client = String::new();
                 let mut record = stored.clone();

@@ -8,7 +8,7 @@ use super::replay::{self, Outcome, Policy, reaches};
 use super::{Block, Kind, Plan, Rule, Target, Wishes, impostors, names, place};
 use crate::agent::{Bot, Obedience};
 use crate::error::Result;
-use crate::intern::TextMemo;
+use crate::intern::Memo;
 use crate::report::Trap;
 use crate::scan::Seen;
 use crate::url::{Pattern, Url};
@@ -48,7 +48,7 @@ struct Refusal {
     requests: Requests,
     /// Whether a page that it covers is lost to a crawler that the site may want to see it.
     closes_pages: bool,
-    agents: TextMemo<bool>,
+    agents: Memo<bool>,
 }
 
 /// The rules for requests, and after them the one for addresses.
@@ -164,7 +164,7 @@ fn for_trap(wishes: &Wishes<'_>, trap: &Trap) -> Result<(Rule, Refusal), String>
         Refusal {
             requests,
             closes_pages: true,
-            agents: TextMemo::default(),
+            agents: Memo::default(),
         },
     ))
 }
@@ -196,7 +196,7 @@ fn for_block(block: &Block<'_>) -> Result<(Rule, Refusal), String> {
         Refusal {
             requests,
             closes_pages,
-            agents: TextMemo::default(),
+            agents: Memo::default(),
         },
     ))
 }

@@ -1,12 +1,13 @@
 //! A claim: one address saying, on one day, that it is a certain bot.
 
+use std::hash::{Hash, Hasher};
 use std::net::IpAddr;
 
 use super::summary::FileId;
 use crate::table::BotId;
 use crate::time::Day;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ClaimKey {
     pub bot: BotId,
     /// Left out for bots without an operator, of whose addresses nothing can be learnt.
@@ -20,8 +21,40 @@ pub(crate) struct ClaimKey {
     pub basis: Basis,
 }
 
+/// In three wide words, since this runs for every bot request.
+impl Hash for ClaimKey {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let (family, address) = match self.address {
+            None => (0, 0),
+            Some(IpAddr::V4(four)) => (1, four.to_bits().into()),
+            Some(IpAddr::V6(six)) => (2, six.to_bits()),
+        };
+        let (basis, judgement) = match self.basis {
+            Basis::Fresh => (0, 0),
+            Basis::Saved(number) => (1, number),
+            Basis::Renamed => (2, 0),
+        };
+        let numbers = [
+            self.day.0.cast_unsigned(),
+            self.file.input,
+            self.file.member,
+            judgement,
+        ];
+        state.write_u128(address);
+        state.write_u128(
+            numbers
+                .into_iter()
+                .fold(0, |all, it| all << 32 | u128::from(it)),
+        );
+        state.write_u32(
+            u32::from(self.bot.0) << 16 | family << 8 | basis << 1 | u32::from(self.any_address),
+        );
+    }
+}
+
 /// Where a claim's verdict is to come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Basis {
     /// Today's checks.
     Fresh,

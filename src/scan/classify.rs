@@ -9,7 +9,7 @@ use super::referrer::{self, Referrer};
 use super::sink::Entry;
 use crate::agent::{Device, Identity, Purpose};
 use crate::format::{Field, Request};
-use crate::intern::{Memo, TextMemo};
+use crate::intern::Memo;
 use crate::store::{Record, Text};
 use crate::table::{BotId, ClaimId, HostId, ReferrerId};
 use crate::time::Day;
@@ -55,12 +55,13 @@ pub(super) struct Classifier<'a> {
     names: &'a Names,
     proxies: &'a Proxies,
     filter: &'a Filter,
-    agents: TextMemo<Option<Agent>>,
-    hosts: TextMemo<(HostId, bool)>,
-    referrers: TextMemo<Option<ReferrerId>>,
-    claims: Memo<ClaimKey, ClaimId>,
-    stored_bots: TextMemo<Agent>,
-    stored_judgements: TextMemo<u32>,
+    agents: Memo<Option<Agent>>,
+    hosts: Memo<(HostId, bool)>,
+    no_host: Option<(HostId, bool)>,
+    referrers: Memo<Option<ReferrerId>>,
+    claims: Memo<ClaimId>,
+    stored_bots: Memo<Agent>,
+    stored_judgements: Memo<u32>,
 }
 
 impl<'a> Classifier<'a> {
@@ -70,6 +71,7 @@ impl<'a> Classifier<'a> {
             names,
             proxies,
             filter,
+            no_host: None,
             agents,
             hosts,
             referrers,
@@ -92,10 +94,14 @@ impl<'a> Classifier<'a> {
             (b"", host) | (host, _) => (host, ""),
         };
         let host_name = host;
-        let (host, host_wanted) = self.hosts.get_or(host, || {
+        let look_up = || {
             let name = url::normalise_host(host);
             (names.host(&name), filter.wants_host(&name))
-        });
+        };
+        let (host, host_wanted) = match host {
+            b"" => *self.no_host.get_or_insert_with(look_up),
+            _ => self.hosts.get_or(host, look_up),
+        };
         let bot = agent.map(|agent| {
             let key = ClaimKey {
                 bot: agent.bot,
@@ -106,7 +112,7 @@ impl<'a> Classifier<'a> {
                 basis,
             };
             Claimant {
-                claim: self.claims.get_or(key, |key| names.claim(key)),
+                claim: self.claims.get_or(key, || names.claim(&key)),
                 device: agent.device,
                 is_monitor: agent.is_monitor,
             }

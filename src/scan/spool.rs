@@ -14,7 +14,7 @@ use super::summary::FileId;
 use crate::error::Result;
 use crate::format::Field;
 use crate::http::{Micros, Status};
-use crate::intern::{Interner, TextMemo};
+use crate::intern::{Interner, Memo};
 use crate::spill::{Bins, SealedBins};
 use crate::store::{Label, Record, Text};
 use crate::table::{ClaimId, ReferrerId};
@@ -89,9 +89,9 @@ impl Spool {
             spool: self,
             buffers: HashMap::default(),
             buffered: 0,
-            salts: TextMemo::default(),
-            hosts: TextMemo::default(),
-            words: TextMemo::default(),
+            salts: Memo::default(),
+            hosts: Memo::default(),
+            words: Memo::default(),
             openings: Openings::new(),
         }
     }
@@ -110,9 +110,9 @@ pub(super) struct Writer<'a> {
     spool: &'a Spool,
     buffers: HashMap<u32, Vec<u8>>,
     buffered: usize,
-    salts: TextMemo<u64>,
-    hosts: TextMemo<Option<u32>>,
-    words: TextMemo<Option<u32>>,
+    salts: Memo<u64>,
+    hosts: Memo<Option<u32>>,
+    words: Memo<Option<u32>>,
     openings: Openings,
 }
 
@@ -239,7 +239,7 @@ fn put(out: &mut Vec<u8>, text: &[u8]) {
 /// Writes the number of what `raw` is `spelled` as, or that text itself if it has no number.
 fn put_word<'t>(
     out: &mut Vec<u8>,
-    memo: &mut TextMemo<Option<u32>>,
+    memo: &mut Memo<Option<u32>>,
     spool: &Spool,
     raw: &[u8],
     spelled: impl Fn() -> Cow<'t, str>,

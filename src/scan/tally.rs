@@ -19,6 +19,7 @@ use crate::url;
 
 /// Statuses have three digits.
 const STATUSES: usize = 1000;
+const BATCH: usize = 16_384;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct BucketKey {
@@ -73,6 +74,8 @@ pub(super) struct Tally<'a> {
     span: Span,
     statuses: Vec<u64>,
     buckets: HashMap<BucketKey, (u64, u64)>,
+    /// Hits with their bytes, not yet in a bucket.
+    waiting: Vec<(BucketKey, u64)>,
     addresses: AddressCounter,
     outlet: Outlet<'a>,
 }
@@ -85,12 +88,22 @@ impl<'a> Tally<'a> {
             span: Span::default(),
             statuses: vec![0; STATUSES],
             buckets: HashMap::default(),
+            waiting: Vec::new(),
             addresses: AddressCounter::new(),
             outlet,
         }
     }
 
-    pub fn finish(self) -> Result<Totals> {
+    /// In a loop of their own, the look-ups wait for memory side by side.
+    fn fill_buckets(&mut self) {
+        for (key, bytes) in self.waiting.drain(..) {
+            let sums = self.buckets.entry(key).or_default();
+            *sums = (sums.0 + 1, sums.1.saturating_add(bytes));
+        }
+    }
+
+    pub fn finish(mut self) -> Result<Totals> {
+        self.fill_buckets();
         let mut pulse = Pulse::default();
         match self.outlet {
             Outlet::None => {}
@@ -181,8 +194,10 @@ impl Sink for Tally<'_> {
                 status,
                 device: bot.device,
             };
-            let sums = self.buckets.entry(key).or_default();
-            *sums = (sums.0 + 1, sums.1.saturating_add(bytes));
+            self.waiting.push((key, bytes));
+            if self.waiting.len() >= BATCH {
+                self.fill_buckets();
+            }
         }
         Ok(Fate::Counted)
     }

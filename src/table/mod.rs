@@ -66,12 +66,13 @@ impl Writer<'_> {
     /// `url` is normalised, or empty for a request that had none.
     #[inline]
     pub fn push(&mut self, row: Row, url: &[u8]) -> Result<()> {
-        let shards = if memchr::memchr(b'?', url).is_some() {
-            QUERY_SHARDS
+        let (path, query) = url.split_at(memchr::memchr(b'?', url).unwrap_or(url.len()));
+        let first = if query.is_empty() {
+            PLAIN_SHARDS.start
         } else {
-            PLAIN_SHARDS
+            QUERY_SHARDS.start
         };
-        let shard = shards.start + (url::alias_hash(url) % shards.len() as u64) as usize;
+        let shard = first + url::alias_hash_of(path, query) as usize % (SHARDS / 2);
         let buffer = &mut self.buffers[shard];
         if buffer.len() + Row::SIZE + url.len() > BLOCK && !buffer.is_empty() {
             self.bins.add(shard as u32, buffer)?;

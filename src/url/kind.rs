@@ -1,5 +1,9 @@
 //! What a URL is for, judged by its path.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
 use super::Url;
 
 const STYLE_OR_SCRIPT: &[&str] = &["css", "js", "mjs"];
@@ -152,8 +156,13 @@ impl Url<'_> {
 
     /// A search for secrets or known holes rather than a link that someone followed.
     pub fn is_probe(self) -> bool {
-        let path = self.path.to_ascii_lowercase();
-        PROBES.iter().any(|probe| path.contains(probe))
+        static FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| {
+            let finder = AhoCorasick::builder()
+                .ascii_case_insensitive(true)
+                .build(PROBES);
+            finder.expect("a few short patterns fit")
+        });
+        FINDER.is_match(self.path)
             || self.extension_in(&[&["sql", "bak", "swp", "env", "old", "ini", "pem"]])
     }
 }

@@ -25,7 +25,7 @@ pub(crate) struct Url<'a> {
 
 impl<'a> Url<'a> {
     pub fn new(text: &'a str) -> Self {
-        let (path, query) = text.split_once('?').unwrap_or((text, ""));
+        let (path, query) = split_at(text, b'?');
         Self { text, path, query }
     }
 
@@ -41,19 +41,24 @@ impl<'a> Url<'a> {
 
     /// The path with `;name=value` parameters cut off.
     pub fn bare_path(self) -> &'a str {
-        self.path
-            .split_once(';')
-            .map_or(self.path, |(path, _)| path)
+        split_at(self.path, b';').0
     }
 
     pub fn extension(self) -> Option<&'a str> {
-        let name = self.bare_path().rsplit('/').next()?;
-        let (_, extension) = name.rsplit_once('.')?;
-        let plausible = extension.len() <= 11
-            && extension.bytes().all(|b| b.is_ascii_alphanumeric())
-            && extension.bytes().any(|b| b.is_ascii_alphabetic());
+        const LONGEST: usize = 11;
+        let path = self.bare_path();
+        let tail = path.bytes().rev().take(LONGEST);
+        let length = tail.take_while(u8::is_ascii_alphanumeric).count();
+        let (name, extension) = path.split_at(path.len() - length);
+        let plausible = name.ends_with('.') && extension.bytes().any(|b| b.is_ascii_alphabetic());
         plausible.then_some(extension)
     }
+}
+
+/// What stands before and after the first of an ASCII `mark`. Much faster than `str::split_once`.
+#[inline]
+fn split_at(text: &str, mark: u8) -> (&str, &str) {
+    memchr::memchr(mark, text.as_bytes()).map_or((text, ""), |at| (&text[..at], &text[at + 1..]))
 }
 
 /// Splits a request target into the host of an absolute URL and the path with its query.
@@ -122,7 +127,13 @@ pub(crate) fn decode(text: &str) -> Cow<'_, str> {
 /// A hash that a page's aliases share: other letter case, a final slash, `index.html`.
 /// It is the same on every run and machine, because samples are drawn by it.
 pub(crate) fn alias_hash(url: &[u8]) -> u64 {
-    let (mut path, query) = url.split_at(memchr::memchr(b'?', url).unwrap_or(url.len()));
+    let (path, query) = url.split_at(memchr::memchr(b'?', url).unwrap_or(url.len()));
+    alias_hash_of(path, query)
+}
+
+/// The same, for a URL that has been split before its `?`.
+#[inline]
+pub(crate) fn alias_hash_of(mut path: &[u8], query: &[u8]) -> u64 {
     for index in [
         &b"/index.html"[..],
         b"/index.htm",
@@ -134,20 +145,50 @@ pub(crate) fn alias_hash(url: &[u8]) -> u64 {
     while let Some(shorter) = path.strip_suffix(b"/") {
         path = shorter;
     }
-    let mut hash = xxhash_rust::xxh3::xxh3_64(query);
-    for piece in path.chunks(64) {
-        let mut lower = [0; 64];
-        let lower = &mut lower[..piece.len()];
-        lower.copy_from_slice(piece);
-        lower.make_ascii_lowercase();
-        hash = xxhash_rust::xxh3::xxh3_64_with_seed(lower, hash);
-    }
-    hash
+    let seed = if query.is_empty() {
+        0
+    } else {
+        xxhash_rust::xxh3::xxh3_64(query)
+    };
+    let mix = |hash: u64, word: [u8; 8]| {
+        let product =
+            u128::from(hash ^ lowercase(u64::from_le_bytes(word))) * 0x9e37_79b9_7f4a_7c15;
+        product as u64 ^ (product >> 64) as u64
+    };
+    // The last word overlaps the one before it, which spares a copy.
+    let last = path
+        .last_chunk()
+        .copied()
+        .unwrap_or_else(|| std::array::from_fn(|index| path.get(index).copied().unwrap_or(0)));
+    let words = path.as_chunks().0.iter().copied();
+    words
+        .chain([last, (path.len() as u64).to_be_bytes()])
+        .fold(seed, mix)
+}
+
+/// Eight ASCII letters at once: the sums set a byte's top bit from `A` on, and from past `Z` on.
+#[inline]
+fn lowercase(word: u64) -> u64 {
+    const EACH: u64 = u64::from_ne_bytes([1; 8]);
+    let from = |first: u8| word.wrapping_add(EACH * u64::from(0x80 - first));
+    word | (from(b'A') & !from(b'Z' + 1) & (EACH * 0x80)) >> 2
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_word_is_lowercased_as_its_bytes_are() {
+        for byte in 0..128_u8 {
+            let word = [byte, b'Z', b'@', byte, b'[', b'A', b'~', byte];
+            let lower = word.map(|byte| byte.to_ascii_lowercase());
+            assert_eq!(
+                lowercase(u64::from_le_bytes(word)),
+                u64::from_le_bytes(lower)
+            );
+        }
+    }
 
     #[test]
     fn absolute_targets_give_their_host() {

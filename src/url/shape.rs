@@ -57,7 +57,7 @@ impl<'a> Url<'a> {
     pub fn section(self) -> &'a str {
         let path = self.bare_path();
         let mut end = 1;
-        while let Some((folder, rest)) = path.get(end..).and_then(|rest| rest.split_once('/')) {
+        while let Some((folder, rest)) = path.get(end..).map(|rest| super::split_at(rest, b'/')) {
             if rest.is_empty() || folder.is_empty() {
                 break;
             }

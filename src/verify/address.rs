@@ -1,5 +1,6 @@
 //! Client addresses in the forms that servers log them.
 
+use std::hint::select_unpredictable;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 /// Reads an address, dropping any brackets, port and zone. IPv4-mapped IPv6 becomes IPv4.
@@ -12,21 +13,30 @@ pub(crate) fn parse_address(text: &[u8]) -> Option<IpAddr> {
 
 /// Runs for every log line. Unlike the standard parser it needs no UTF-8 check, and it reads
 /// the zero-padded octets of some appliances.
-fn leading_ipv4(mut text: &[u8]) -> Option<(Ipv4Addr, &[u8])> {
-    let mut octets = [0; 4];
-    for (index, octet) in octets.iter_mut().enumerate() {
+#[inline]
+fn leading_ipv4(text: &[u8]) -> Option<(Ipv4Addr, &[u8])> {
+    let digit = |at: usize| {
+        text.get(at)
+            .map_or(10, |byte| u32::from(byte.wrapping_sub(b'0')))
+    };
+    let (mut bits, mut at) = (0, 0);
+    for index in 0..4 {
         if index > 0 {
-            text = text.strip_prefix(b".")?;
+            text.get(at).filter(|byte| **byte == b'.')?;
+            at += 1;
         }
-        let (mut value, mut digits) = (0_u16, 0);
-        while let (0..3, [digit @ b'0'..=b'9', rest @ ..]) = (digits, text) {
-            value = value * 10 + u16::from(digit - b'0');
-            digits += 1;
-            text = rest;
+        // An octet's length cannot be predicted, so it is worked out without a branch.
+        let [first, second, third] = [digit(at), digit(at + 1), digit(at + 2)];
+        let (has_two, has_three) = (second < 10, (second < 10) & (third < 10));
+        let two = select_unpredictable(has_two, first * 10 + second, first);
+        let octet = select_unpredictable(has_three, two * 10 + third, two);
+        if (first > 9) | (octet > 255) {
+            return None;
         }
-        *octet = u8::try_from(value).ok().filter(|_| digits > 0)?;
+        bits = bits << 8 | octet;
+        at += 1 + usize::from(has_two) + usize::from(has_three);
     }
-    Some((octets.into(), text))
+    Some((Ipv4Addr::from_bits(bits), &text[at..]))
 }
 
 fn ipv6(text: &[u8]) -> Option<Ipv6Addr> {
