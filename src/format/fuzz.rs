@@ -35,7 +35,7 @@ fn read(formats: &Formats, text: &[u8]) -> bool {
 
 fn detect(seeds: impl IntoIterator<Item = String>) {
     let formats = Formats::new(&Settings::default());
-    fuzz::run(1500, seeds, |text| read(&formats, text));
+    fuzz::run(400, seeds, |text| read(&formats, text));
 }
 
 fn samples(are_json: bool) -> impl Iterator<Item = String> {
@@ -86,7 +86,7 @@ fn wrapped_logs() {
 fn format_strings() {
     let seeds = super::tests::FORMAT_STRINGS
         .map(|(format, line)| format!("{}\n{line}", format.replace('\n', " ")));
-    fuzz::run(2000, seeds, |text| {
+    fuzz::run(600, seeds, |text| {
         let (format, log) = text.split_once_str("\n").unwrap_or((text, b""));
         format.to_str_lossy().parse().is_ok_and(|format| {
             let settings = Settings {

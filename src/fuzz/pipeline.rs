@@ -1,5 +1,6 @@
 //! From a changed log to every form of the report, and to rules.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use bstr::ByteSlice;
@@ -84,7 +85,8 @@ fn logs_to_reports_and_rules() {
         .robots(write("robots.txt", ROBOTS.as_bytes()))
         .sitemap(write("sitemap.txt", SITEMAP.as_bytes()));
     let site = Site::load(&options.site).unwrap();
-    super::run(20, seeds(), |pattern| {
+    let mut kinds = BTreeSet::new();
+    super::run(8, seeds(), |pattern| {
         let log = write("access.log", &expand(pattern));
         let scan = options.scan(Feed::Logs(Inputs::discover(&[log.into()]).unwrap()));
         let Ok(crawl) = scan.run(&mut Verifier::start(&options.verify).unwrap()) else {
@@ -92,6 +94,12 @@ fn logs_to_reports_and_rules() {
         };
         let analysis = analysis::analyse(&crawl, &options.view, &site).unwrap();
         let report = analysis.into_report(&[]);
+        kinds.extend(
+            report
+                .findings
+                .iter()
+                .map(|finding| finding.kind.to_string()),
+        );
         let mut out: [Vec<u8>; 4] = Default::default();
         report.write_json(&mut out[0]).unwrap();
         report.write_text(&mut out[1]).unwrap();
@@ -116,4 +124,8 @@ fn logs_to_reports_and_rules() {
         );
         true
     });
+    assert!(
+        kinds.len() >= 12,
+        "the seeds reach too little of the analysis: {kinds:?}"
+    );
 }

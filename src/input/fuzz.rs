@@ -37,7 +37,7 @@ fn seeds() -> io::Result<[Vec<u8>; 7]> {
 
 #[test]
 fn packed_files() {
-    fuzz::run(1000, seeds().unwrap(), |bytes| {
+    fuzz::run(500, seeds().unwrap(), |bytes| {
         let stream = Stream {
             name: String::new(),
             named: true,

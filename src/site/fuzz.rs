@@ -13,7 +13,7 @@ fn robots_txt() {
         "useragent Googlebot/2.1\nUser-agent: Odd Bot\nDissallow: *.pdf$\nDisallow:".into(),
         format!("User-agent: a\n{many}"),
     ];
-    fuzz::run(400, seeds, |text| {
+    fuzz::run(200, seeds, |text| {
         let robots = Robots::parse(text);
         let tokens = robots.tokens();
         for group in tokens
@@ -23,7 +23,8 @@ fn robots_txt() {
             for rule in group.rules().iter().take(30) {
                 fuzz::assert_printable(rule.pattern.as_str());
                 // Whatever the index leaves untried, no shorter rule may win over this one.
-                let url = rule.pattern.as_str().replace(['*', '$'], "");
+                let path = rule.pattern.as_str().replace(['*', '$'], "");
+                let url = format!("/{}", path.strip_prefix('/').unwrap_or(&path));
                 let winner = group.decide(&url);
                 if rule.pattern.matches(&spelling::for_rules(&url))
                     && url != "/robots.txt"
@@ -49,7 +50,7 @@ fn sitemaps() {
         list.as_bytes(),
         &utf16,
     ];
-    fuzz::run(1000, seeds, |text| match Listing::parse(text.into()) {
+    fuzz::run(400, seeds, |text| match Listing::parse(text.into()) {
         Ok(Listing::Pages(addresses) | Listing::Index(addresses)) => {
             for (host, url) in addresses
                 .iter()

@@ -74,6 +74,35 @@ fn deep_json_is_rejected() {
 }
 
 #[test]
+fn the_first_and_last_times_and_the_largest_sizes_pass_through_every_command() {
+    const LARGEST: u64 = (1 << 44) - 1;
+    let sandbox = Sandbox::new();
+    let lines = ["1970-01-01T00:00:00Z", "2106-02-07T06:28:14Z"].map(|time| {
+        let line = Line::bingbot("/").at(time).status(500);
+        line.bytes(LARGEST).millis(u32::MAX).times(50)
+    });
+    sandbox.write("access.log", lines.concat());
+    sandbox
+        .botlog(&["ingest", "access.log", "--store", "history"])
+        .text();
+    for zone in ["--tz=+14:00", "--tz=-12:00"] {
+        let run = |args: &[&str]| sandbox.botlog(args).arg(zone);
+        assert_eq!(
+            run(&["--store", "history"]).report().bot("bingbot")["bytes"],
+            100 * LARGEST
+        );
+        assert_eq!(run(&["hits", "access.log"]).text().lines().count(), 101);
+        for format in ["text", "html"] {
+            assert_says(
+                &run(&["access.log", "--format", format]).text(),
+                &["bingbot"],
+            );
+            run(&["weekly", "access.log", "--format", format]).text();
+        }
+    }
+}
+
+#[test]
 fn an_entity_bomb_is_not_expanded() {
     let entity = |n: usize| format!("<!ENTITY e{} '{}'>", n + 1, format!("&e{n};").repeat(10));
     let entities = String::from_iter((0..12).map(entity));

@@ -76,3 +76,14 @@ fn an_unknown_list_is_refused() {
     );
     assert_eq!(server.requests(), 0);
 }
+
+#[test]
+fn a_download_goes_through_the_proxy_for_its_scheme() {
+    let (sandbox, proxy) = (Sandbox::new(), HttpServer::start());
+    let botlog = sandbox.botlog(&["update", "--list-url", "gptbot=https://lists.example/a"]);
+    let botlog = botlog
+        .env("https_proxy", &proxy.url(""))
+        .env("no_proxy", "other.example");
+    botlog.env("ALL_PROXY", "socks5://127.0.0.1").run().exits(1);
+    assert_eq!(proxy.requests_for("lists.example:443"), 1);
+}

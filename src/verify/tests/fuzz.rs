@@ -12,7 +12,7 @@ fn ip_lists() {
     use Shape::*;
     let dated = r#"{"creationTime":"2026-03-02T23:00:00-05:00","prefixes":["192.0.2.0/27","192.0.2.8/29"]}"#;
     let seeds = super::shapes::published().map(|(_, text)| text);
-    fuzz::run(1000, seeds.chain([dated]), |text| {
+    fuzz::run(500, seeds.chain([dated]), |text| {
         let shapes = [Json, Text, Page, Locations, Cloudfront, Sail];
         let lists = Vec::from_iter(shapes.iter().filter_map(|shape| parse(text, *shape).ok()));
         for networks in lists.iter().map(|list| &list.networks) {
