@@ -54,11 +54,19 @@ impl<K: Hash + Eq + Clone> Interner<K> {
 
     /// The values, each at its number.
     pub fn keys(&self) -> Vec<K> {
-        let ids = self.ids();
-        let mut numbered: Vec<_> = ids.iter().collect();
-        numbered.sort_unstable_by_key(|(_, id)| **id);
-        numbered.into_iter().map(|(key, _)| key.clone()).collect()
+        in_order(self.ids().clone())
     }
+
+    /// The same, leaving none behind.
+    pub fn take_keys(&self) -> Vec<K> {
+        in_order(std::mem::take(&mut self.ids()))
+    }
+}
+
+fn in_order<K>(ids: HashMap<K, u32>) -> Vec<K> {
+    let mut numbered = Vec::from_iter(ids);
+    numbered.sort_unstable_by_key(|(_, id)| *id);
+    numbered.into_iter().map(|(key, _)| key).collect()
 }
 
 impl Interner<String> {

@@ -22,6 +22,7 @@ mod aside;
 mod cli;
 mod error;
 mod export;
+mod find;
 mod format;
 #[cfg(test)]
 mod fuzz;

@@ -6,7 +6,10 @@ use crate::error::Result;
 
 /// Rows gathered before they are grouped: enough to be worth a query, few enough to stay small.
 const BATCH: usize = 1 << 18;
+const WAITING: usize = 4096;
 const SLOTS: std::ops::Range<usize> = 1 << 8..1 << 18;
+
+type Row<const K: usize, const V: usize> = ([u32; K], [u64; V]);
 
 #[derive(Clone, Copy)]
 pub(super) enum Fold {
@@ -43,9 +46,10 @@ impl Fold {
 pub(super) struct Rollup<const K: usize, const V: usize> {
     names: [&'static str; K],
     folds: [Fold; V],
+    waiting: Vec<Row<K, V>>,
     /// Each holds the latest key that hashed to it. Most rows find their key there, and so need
     /// not go to polars one by one.
-    slots: Vec<Option<([u32; K], [u64; V])>>,
+    slots: Vec<Option<Row<K, V>>>,
     /// Keys pushed out of their slot since there came to be this many slots.
     evicted: usize,
     keys: [Vec<u32>; K],
@@ -61,6 +65,7 @@ impl<const K: usize, const V: usize> Rollup<K, V> {
         Self {
             names,
             folds,
+            waiting: Vec::new(),
             slots: vec![None; SLOTS.start],
             evicted: 0,
             keys: names.map(|_| Vec::new()),
@@ -72,6 +77,21 @@ impl<const K: usize, const V: usize> Rollup<K, V> {
 
     #[inline]
     pub fn push(&mut self, keys: [u32; K], values: [u64; V]) {
+        self.waiting.push((keys, values));
+        if self.waiting.len() >= WAITING {
+            self.combine_waiting();
+        }
+    }
+
+    /// In a loop of their own, the look-ups wait for memory side by side.
+    fn combine_waiting(&mut self) {
+        let mut waiting = std::mem::take(&mut self.waiting);
+        waiting.drain(..).for_each(|row| self.combine(row));
+        self.waiting = waiting;
+    }
+
+    #[inline]
+    fn combine(&mut self, (keys, values): Row<K, V>) {
         let mix = |hash: u64, key: &u32| {
             (hash ^ u64::from(*key))
                 .wrapping_mul(0x9e37_79b9_7f4a_7c15)
@@ -90,7 +110,7 @@ impl<const K: usize, const V: usize> Rollup<K, V> {
         }
     }
 
-    fn evict(&mut self, row: ([u32; K], [u64; V])) {
+    fn evict(&mut self, row: Row<K, V>) {
         self.queue(row);
         self.evicted += 1;
         if self.evicted > self.slots.len() && self.slots.len() < SLOTS.end {
@@ -104,7 +124,7 @@ impl<const K: usize, const V: usize> Rollup<K, V> {
         old.into_iter().flatten().for_each(|row| self.queue(row));
     }
 
-    fn queue(&mut self, (keys, values): ([u32; K], [u64; V])) {
+    fn queue(&mut self, (keys, values): Row<K, V>) {
         self.keys
             .iter_mut()
             .zip(keys)
@@ -143,6 +163,7 @@ impl<const K: usize, const V: usize> Rollup<K, V> {
     }
 
     fn all_rows(&mut self) -> Result<DataFrame> {
+        self.combine_waiting();
         self.replace_slots(SLOTS.start);
         let rows = self.take_rows()?;
         self.append(rows)?;

@@ -8,6 +8,7 @@ use nom::sequence::{delimited, preceded};
 
 use super::text::{self, Parsed, Unit, byte, expect, quoted, quoted_until, word};
 use super::{Clock, Mismatch, Request, extras, prefix};
+use crate::find;
 use crate::time::Timestamp;
 
 /// What a line of this family does not say about itself.
@@ -114,7 +115,9 @@ type Anchored<'a> = (&'a [u8], (&'a [u8], Timestamp));
 #[inline]
 fn bracketed_time<'a>(line: &'a [u8], clock: &mut Clock) -> Result<Anchored<'a>, Mismatch> {
     let mut remaining = line.len();
-    for open in memchr::memchr_iter(b'[', line).take(8) {
+    let next = |from: usize| Some(from + find::byte(b'[', &line[from..])?);
+    let (mut found, mut tries) = (next(0), 0..8);
+    while let Some((open, _)) = found.zip(tries.next()) {
         let mut time = delimited(byte(b'['), |input| clock.time(input), byte(b']'));
         if let Ok((rest, time)) = time.parse(&line[open..]) {
             return Ok((rest, (&line[..open], time)));
@@ -122,6 +125,7 @@ fn bracketed_time<'a>(line: &'a [u8], clock: &mut Clock) -> Result<Anchored<'a>,
         if remaining == line.len() {
             remaining -= open;
         }
+        found = next(open + 1);
     }
     Err(Mismatch::At {
         expected: "a valid time such as [10/Oct/2026:13:55:36 +0000]",

@@ -1,7 +1,6 @@
 //! Walking a JSON record without building it. It is lenient where servers are: nginx writes `\x22`
 //! and bytes that are not UTF-8, and leaves unquoted variables empty.
 
-use memchr::memchr2;
 use nom::Parser;
 use nom::bytes::complete::take_till;
 use nom::sequence::terminated;
@@ -10,6 +9,7 @@ use super::fields::Fields;
 use super::keys::{Key, Keys};
 use super::text::{self, Parsed, byte, expect};
 use super::{Field, Mismatch, Miss};
+use crate::find;
 
 const MAX_DEPTH: usize = 64;
 
@@ -65,7 +65,10 @@ pub(super) fn read<'a>(line: &'a [u8], keys: &Keys, fields: &mut Fields<'a>) -> 
 fn string(input: &[u8]) -> Parsed<'_, (&[u8], bool)> {
     let (body, ()) = byte(b'"')(input)?;
     let mut from = 0;
-    while let Some(found) = body.get(from..).and_then(|rest| memchr2(b'"', b'\\', rest)) {
+    while let Some(found) = body
+        .get(from..)
+        .and_then(|rest| find::either(b'"', b'\\', rest))
+    {
         let at = from + found;
         if body[at] == b'"' {
             return Ok((&body[at + 1..], (&body[..at], from > 0)));

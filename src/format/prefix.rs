@@ -5,12 +5,13 @@ use bstr::ByteSlice;
 
 use super::Request;
 use super::text::{is_address, is_host_name, present};
+use crate::find;
 
 /// Fills in the peer, host and chain. False if there is no client field at all.
 #[inline]
 pub(super) fn read<'a>(before: &'a [u8], request: &mut Request<'a>) -> bool {
     if let Some(client) = before.strip_suffix(b" - - ")
-        && memchr::memchr2(b' ', b',', client).is_none()
+        && find::either(b' ', b',', client).is_none()
     {
         request.peer = present(client).into();
         return true;

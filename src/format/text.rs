@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use memchr::memchr2;
 use nom::error::{ErrorKind, ParseError};
 use nom::{IResult, Parser};
 
 use super::{Field, Mismatch};
+use crate::find;
 use crate::http::{Micros, Status};
 
 /// An error that carries nothing: callers know what they expected, and where.
@@ -65,7 +65,10 @@ pub(super) fn quoted_until<'a>(
     move |input| {
         let (body, ()) = byte(b'"')(input)?;
         let (mut from, mut escaped) = (0, false);
-        while let Some(found) = body.get(from..).and_then(|rest| memchr2(b'"', b'\\', rest)) {
+        while let Some(found) = body
+            .get(from..)
+            .and_then(|rest| find::either(b'"', b'\\', rest))
+        {
             let at = from + found;
             if body[at] == b'\\' {
                 (from, escaped) = (at + 2, true);

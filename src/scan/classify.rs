@@ -8,6 +8,7 @@ use super::names::Names;
 use super::referrer::{self, Referrer};
 use super::sink::Entry;
 use crate::agent::{Device, Identity, Purpose};
+use crate::find;
 use crate::format::{Field, Request};
 use crate::intern::Memo;
 use crate::store::{Record, Text};
@@ -195,7 +196,7 @@ impl<'a> Classifier<'a> {
         if let Some(record) = entry.kept {
             return Some((Referrer::named(record[Text::Referrer])?, url.into()));
         }
-        let query = memchr::memchr(b'?', url);
+        let query = find::byte(b'?', url);
         let site = referrer::host_of(&entry.request.referrer);
         let tagged = query.and_then(|mark| Referrer::of_query(&url[mark + 1..]));
         let referrer =

@@ -102,6 +102,8 @@ pub(super) struct Addresses(HashMap<FileId, Traffic>);
 pub(super) struct AddressCounter {
     file: FileId,
     slots: Vec<Slot>,
+    /// Counted in batches, so that their waits for memory overlap.
+    waiting: Vec<(u16, Slot)>,
     earlier: Addresses,
 }
 
@@ -110,6 +112,7 @@ impl AddressCounter {
         Self {
             file: FileId::default(),
             slots: vec![Slot::default(); SLOTS],
+            waiting: Vec::new(),
             earlier: Addresses::default(),
         }
     }
@@ -121,14 +124,25 @@ impl AddressCounter {
             self.file = file;
         }
         let zero = ends_in_zero(address);
-        self.slots[usize::from(slot(address))].merge(Slot {
+        let seen = Slot {
             browser_requests: is_browser.into(),
             zero,
             other: !zero,
-        });
+        };
+        self.waiting.push((slot(address), seen));
+        if self.waiting.len() >= SLOTS {
+            self.count_waiting();
+        }
+    }
+
+    fn count_waiting(&mut self) {
+        for (index, seen) in self.waiting.drain(..) {
+            self.slots[usize::from(index)].merge(seen);
+        }
     }
 
     fn set_aside(&mut self) {
+        self.count_waiting();
         let slots = (0..).zip(self.slots.iter_mut().map(std::mem::take));
         self.earlier
             .0

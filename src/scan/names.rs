@@ -108,9 +108,9 @@ impl Names {
         self.hosts.names_or(OTHER_HOSTS)
     }
 
-    /// By [`ClaimId`].
-    pub fn claims(&self) -> Vec<ClaimKey> {
-        self.claims.keys()
+    /// By [`ClaimId`]. They are forgotten here, since there may be millions.
+    pub fn take_claims(&self) -> Vec<ClaimKey> {
+        self.claims.take_keys()
     }
 
     pub fn notes(&self) -> impl Iterator<Item = String> {

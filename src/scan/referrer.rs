@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 
+use crate::find;
 use crate::table::ReferrerId;
 use crate::url;
 
@@ -192,7 +193,7 @@ pub(super) fn host_of(referrer: &[u8]) -> &[u8] {
             .split_once_str("://")
             .map_or(referrer, |(_, rest)| rest),
     };
-    &rest[..memchr::memchr2(b'/', b'?', rest).unwrap_or(rest.len())]
+    &rest[..find::either(b'/', b'?', rest).unwrap_or(rest.len())]
 }
 
 #[cfg(test)]

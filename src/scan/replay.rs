@@ -56,6 +56,10 @@ struct Replay<'a, 'v> {
 impl Crawl {
     /// Calls `visit` with each counted request, in the order of the input.
     pub fn replay(&self, visit: Visit<'_>) -> Result<()> {
+        // Numbered in the same order, the claims get the same ids.
+        for (key, _) in &self.claims {
+            self.names.claim(key);
+        }
         let classifier = Classifier::new(&self.names, &self.proxies, &self.scan.filter);
         let sink = [Mutex::new(Replay {
             crawl: self,

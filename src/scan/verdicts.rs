@@ -23,7 +23,7 @@ pub(super) fn judge(
     bots: &[Bot],
     totals: &Totals,
 ) -> Judged {
-    let keys = names.claims();
+    let keys = names.take_claims();
     let mut hits = vec![0; keys.len()];
     for bucket in &totals.buckets {
         hits[bucket.key.claim.0 as usize] += bucket.hits;

@@ -10,6 +10,7 @@ mod shard;
 use std::ops::Range;
 
 use crate::error::Result;
+use crate::find;
 use crate::spill::{Bins, SealedBins};
 use crate::url;
 
@@ -66,7 +67,7 @@ impl Writer<'_> {
     /// `url` is normalised, or empty for a request that had none.
     #[inline]
     pub fn push(&mut self, row: Row, url: &[u8]) -> Result<()> {
-        let (path, query) = url.split_at(memchr::memchr(b'?', url).unwrap_or(url.len()));
+        let (path, query) = url.split_at(find::byte(b'?', url).unwrap_or(url.len()));
         let first = if query.is_empty() {
             PLAIN_SHARDS.start
         } else {

@@ -11,6 +11,7 @@ use std::borrow::Cow;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 
+use crate::find;
 pub(crate) use named::NamedSections;
 pub(crate) use pattern::Pattern;
 pub(crate) use shape::{is_language, is_number, is_token};
@@ -58,7 +59,7 @@ impl<'a> Url<'a> {
 /// What stands before and after the first of an ASCII `mark`. Much faster than `str::split_once`.
 #[inline]
 fn split_at(text: &str, mark: u8) -> (&str, &str) {
-    memchr::memchr(mark, text.as_bytes()).map_or((text, ""), |at| (&text[..at], &text[at + 1..]))
+    find::byte(mark, text.as_bytes()).map_or((text, ""), |at| (&text[..at], &text[at + 1..]))
 }
 
 /// Splits a request target into the host of an absolute URL and the path with its query.
@@ -127,7 +128,7 @@ pub(crate) fn decode(text: &str) -> Cow<'_, str> {
 /// A hash that a page's aliases share: other letter case, a final slash, `index.html`.
 /// It is the same on every run and machine, because samples are drawn by it.
 pub(crate) fn alias_hash(url: &[u8]) -> u64 {
-    let (path, query) = url.split_at(memchr::memchr(b'?', url).unwrap_or(url.len()));
+    let (path, query) = url.split_at(find::byte(b'?', url).unwrap_or(url.len()));
     alias_hash_of(path, query)
 }
 

@@ -1,0 +1,25 @@
+//! memchr's vector search, for texts of a few dozen bytes.
+//!
+//! Its usual functions pick AVX2 at run time, behind calls that cost more than so short a search.
+//! Every x86-64 processor has SSE2, which can be inlined.
+
+#[cfg(target_arch = "x86_64")]
+use memchr::arch::x86_64::sse2::memchr::{One, Two};
+
+#[inline(always)]
+pub(crate) fn byte(wanted: u8, text: &[u8]) -> Option<usize> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(finder) = One::new(wanted) {
+        return finder.find(text);
+    }
+    memchr::memchr(wanted, text)
+}
+
+#[inline(always)]
+pub(crate) fn either(one: u8, other: u8, text: &[u8]) -> Option<usize> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(finder) = Two::new(one, other) {
+        return finder.find(text);
+    }
+    memchr::memchr2(one, other, text)
+}
