@@ -35,7 +35,6 @@ impl Format {
     }
 
     /// Whether it has charts, for which hits over time must be gathered.
-
     pub fn needs_timeline(self) -> bool {
         self == Self::Html
     }
