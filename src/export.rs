@@ -8,6 +8,7 @@ use chrono::SecondsFormat;
 use polars::prelude::*;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
+use crate::parquet::{from_polars, instants};
 use crate::report::Time;
 use crate::words::inert;
 
@@ -144,20 +145,6 @@ fn from_csv(error: csv::Error) -> io::Error {
         csv::ErrorKind::Io(cause) => cause,
         other => io::Error::other(format!("{other:?}")),
     }
-}
-
-pub(crate) fn from_polars(error: PolarsError) -> io::Error {
-    match error {
-        PolarsError::IO { error, .. } => io::Error::new(error.kind(), error.to_string()),
-        other => io::Error::other(other),
-    }
-}
-
-/// Milliseconds since 1970, marked as instants so that readers do not take them for local times.
-pub(crate) fn instants(millis: Int64Chunked) -> Column {
-    millis
-        .into_datetime(TimeUnit::Milliseconds, Some(TimeZone::UTC))
-        .into_column()
 }
 
 fn frame(columns: Columns, values: &mut [Vec<AnyValue<'static>>]) -> PolarsResult<DataFrame> {

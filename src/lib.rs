@@ -31,6 +31,7 @@ mod ingest;
 mod input;
 mod intern;
 mod options;
+mod parquet;
 mod render;
 pub mod report;
 mod rules;

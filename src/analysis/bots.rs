@@ -92,24 +92,13 @@ pub(super) fn table(crawl: &Crawl) -> Result<Vec<BotRow>> {
 
 fn empty_row(crawl: &Crawl, id: BotId) -> BotRow {
     let bot = crawl.bot(id);
-    BotRow {
-        name: bot.name.clone(),
-        operator: bot.operator.clone(),
-        purpose: bot.purpose,
-        verifiable: bot
-            .method
-            .as_deref()
-            .and_then(MethodId::named)
-            .is_some_and(MethodId::can_refute),
-        claimed: 0,
-        verdicts: Default::default(),
-        hits: 0,
-        bytes: 0,
-        status: BTreeMap::new(),
-        days: BTreeMap::new(),
-        variants: BTreeMap::new(),
-        comparison: None,
-    }
+    let method = bot.method.as_deref().and_then(MethodId::named);
+    BotRow::new(
+        &bot.name,
+        &bot.operator,
+        bot.purpose,
+        method.is_some_and(MethodId::can_refute),
+    )
 }
 
 pub(super) fn by_purpose(bots: &[BotRow]) -> Vec<PurposeRow> {

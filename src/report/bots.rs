@@ -42,6 +42,24 @@ pub struct BotRow {
 }
 
 impl BotRow {
+    /// A row without requests.
+    pub(crate) fn new(name: &str, operator: &str, purpose: Purpose, verifiable: bool) -> Self {
+        Self {
+            name: name.into(),
+            operator: operator.into(),
+            purpose,
+            verifiable,
+            claimed: 0,
+            verdicts: Verdicts::default(),
+            hits: 0,
+            bytes: 0,
+            status: BTreeMap::new(),
+            days: BTreeMap::new(),
+            variants: BTreeMap::new(),
+            comparison: None,
+        }
+    }
+
     /// Hits that were answered with 2xx or 304, a redirect, 4xx and 5xx.
     pub(crate) fn outcomes(&self) -> [u64; 4] {
         let mut outcomes = [0; 4];

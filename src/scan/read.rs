@@ -122,6 +122,14 @@ impl<'a, S: Sink> Reader<'a, S> {
         let mut notes = inputs.notes.clone();
         notes.extend((!passed.is_empty()).then_some(skipped));
         notes.extend(remarks);
+        if inputs.known_logs == 0 {
+            notes.extend(
+                self.scan
+                    .sites
+                    .iter()
+                    .filter_map(|rule| rule.unused(&files)),
+            );
+        }
         Ok((files, notes))
     }
 

@@ -31,10 +31,16 @@ impl FromStr for SiteRule {
 
 impl SiteRule {
     /// It may match the whole path, or what follows any of its folders.
-    pub fn matches(&self, name: &str) -> bool {
+    fn matches(&self, name: &str) -> bool {
         let tails = name.match_indices(['/', '\\', ':']);
         let tails = tails.map(|(at, _)| &name[at + 1..]);
         tails.chain([name]).any(|tail| self.glob.is_match(tail))
+    }
+
+    /// A note, if it matches none of these logs.
+    pub(super) fn unused(&self, logs: &[FileSummary]) -> Option<String> {
+        let is_used = logs.iter().any(|log| self.matches(&log.name));
+        (!is_used).then(|| format!("The --site pattern '{}' matches no log.", self.pattern()))
     }
 
     pub fn pattern(&self) -> &str {

@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::{Kind, Rows, damaged};
 use crate::error::{Error, Result};
-use crate::export::from_polars;
+use crate::parquet::from_polars;
 use crate::time::Timestamp;
 
 const MARK: &str = "botlog-xxh3:";

@@ -5,8 +5,8 @@ use std::ops::{Index, IndexMut};
 use polars::prelude::*;
 
 use crate::error::Result;
-use crate::export::instants;
 use crate::http::{Micros, Status};
+use crate::parquet::instants;
 use crate::time::Timestamp;
 
 /// One of the tables.

@@ -169,3 +169,30 @@ fn a_stream_of_session_ids_keeps_exact_totals_and_shows_the_trap() {
         [HITS]
     );
 }
+
+#[test]
+fn a_report_is_the_same_when_its_hits_spill_to_disk() {
+    let (sandbox, sample) = (
+        crate::support::Sandbox::new(),
+        crate::support::repository("samples/access.log"),
+    );
+    let run = |memory| {
+        sandbox
+            .botlog(&["--memory", memory, "--format", "json"])
+            .arg(&sample)
+    };
+    let report = |memory| {
+        let mut report = run(memory).run().exits(0).report();
+        report["findings"] = report["findings"].column("title");
+        report
+    };
+    assert_eq!(report("100k"), report("1.5GiB"));
+    crate::support::assert_says(&run("lots").error(), &["give a size"]);
+    if cfg!(unix) {
+        crate::support::assert_says(
+            &run("100k").env("TMPDIR", "missing").error(),
+            &["temporary space in missing"],
+        );
+        run("1G").env("TMPDIR", "missing").text();
+    }
+}

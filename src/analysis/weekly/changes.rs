@@ -121,7 +121,10 @@ pub(super) fn compare(
         }
         match report.bots.iter_mut().find(|row| row.name == bot.name) {
             Some(row) => row.comparison = Some(comparison),
-            None if comparison.previous_hits > Some(0) => report.bots.push(absent(bot, comparison)),
+            None if comparison.previous_hits > Some(0) => report.bots.push(BotRow {
+                comparison: Some(comparison),
+                ..BotRow::new(&bot.name, &bot.operator, bot.purpose, bot.verifiable)
+            }),
             None => {}
         }
         changes.extend(trend.map(|(trend, size)| (Reverse(size), &bot.name, trend)));
@@ -140,20 +143,6 @@ pub(super) fn compare(
         },
     };
     changes.into_iter().map(change).collect()
-}
-
-fn absent(bot: &BotRow, comparison: Comparison) -> BotRow {
-    BotRow {
-        claimed: 0,
-        verdicts: Default::default(),
-        hits: 0,
-        bytes: 0,
-        status: BTreeMap::new(),
-        days: BTreeMap::new(),
-        variants: BTreeMap::new(),
-        comparison: Some(comparison),
-        ..bot.clone()
-    }
 }
 
 /// The trap, or else the section, that holds at least half of what `busier` has over `quieter`.

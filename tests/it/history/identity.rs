@@ -132,6 +132,9 @@ fn site_keeps_hostless_logs_apart() {
     let mixed = sandbox.botlog(&["logs"]).run().exits(0);
     assert_says(&mixed.stderr, &["logs/blog.log", "logs/shop.log", "--site"]);
 
+    let mistyped = sandbox.botlog(&["logs", "--site", "shpo*=shop.example"]);
+    assert_says(&mistyped.text(), &["'shpo*' matches no log"]);
+
     sandbox.write("logs/blog.log", &text);
     let sites = [
         "logs",
