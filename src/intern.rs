@@ -99,7 +99,7 @@ impl<V> Default for Memo<V> {
 impl<V: Copy> Memo<V> {
     const CAPACITY: usize = 200_000;
 
-    #[inline]
+    #[inline(always)]
     pub fn get_or(&mut self, key: impl Hash, work: impl FnOnce() -> V) -> V {
         let hash = self.hasher.hash_one(key);
         match self.known.find(hash, |(known, _)| *known == hash) {

@@ -30,7 +30,40 @@ impl Clf {
         }
     }
 
-    #[inline]
+    /// Nearly every line is `client - - [time] "request" status size "referrer" "agent"`. This reads
+    /// those as [`Self::parse`] would, with no alternative to try.
+    #[inline(always)]
+    pub fn parse_usual<'a>(self, line: &'a [u8], clock: &mut Clock) -> Option<Request<'a>> {
+        let (peer, rest) = line.split_at(find::byte(b' ', line)?);
+        let (rest, time) = clock.time(rest.strip_prefix(b" - - [")?).ok()?;
+        let (rest, target) = text::unescaped(rest.strip_prefix(b"] \"")?).ok()?;
+        let (status, rest) = rest.strip_prefix(b" ")?.split_first_chunk::<3>()?;
+        let (rest, size) = word(rest.strip_prefix(b" ")?).ok()?;
+        let (rest, referrer) = text::unescaped(rest.strip_prefix(b" \"")?).ok()?;
+        let (rest, agent) = text::unescaped(rest.strip_prefix(b" \"")?).ok()?;
+        let is_address =
+            peer.first()?.is_ascii_hexdigit() && find::either(b',', b'[', peer).is_none();
+        if !is_address || !rest.first().is_none_or(u8::is_ascii_whitespace) {
+            return None;
+        }
+        let (method, target) = text::request_line(&target.into());
+        let mut request = Request {
+            time,
+            peer: peer.into(),
+            method,
+            target,
+            status: text::status(status)?,
+            bytes: text::size(size)?,
+            referrer: referrer.into(),
+            agent: agent.into(),
+            ..Request::default()
+        };
+        if !rest.is_empty() {
+            extras::read(rest, self.bare_number, &mut request);
+        }
+        Some(request)
+    }
+
     fn fields<'a>(self, line: &'a [u8], clock: &mut Clock) -> Result<Request<'a>, Mismatch> {
         let (rest, (before, time)) = bracketed_time(line, clock)?;
         let mut request = Request {
@@ -170,6 +203,28 @@ mod tests {
             [&request.target, &request.referrer, &request.agent].map(|f| text(f)),
             [r#"/a"b c"#, r#"/x" y"#, r#"Say "hi"/1"#]
         );
+    }
+
+    #[test]
+    fn the_short_way_reads_changed_lines_as_the_long_way_does() {
+        let line =
+            format!(r#"192.0.2.1 - - {TIME} "GET /a?b HTTP/1.1" 200 512 "-" "Ex/1 (a)" 0.012"#);
+        let (mut random, mut read) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..20_000 {
+            let mut line = line.clone().into_bytes();
+            for _ in 0..random.u8(..4) {
+                let at = random.usize(..line.len());
+                let new = random.choice(*b" \t\"\\-,[]1x").filter(|_| random.bool());
+                line.splice(at..at + random.usize(..2), new);
+            }
+            let format = Clf::default();
+            if let Some(request) = format.parse_usual(&line, &mut Clock::default()) {
+                let expected = format.parse(&line, &mut Clock::default());
+                assert_eq!(Ok(request), expected, "{}", line.as_bstr());
+                read += 1;
+            }
+        }
+        assert!(read > 5000);
     }
 
     #[test]

@@ -61,7 +61,7 @@ impl Clock {
     }
 
     /// A date and time at the start of `input`.
-    #[inline]
+    #[inline(always)]
     pub fn time<'a>(&mut self, input: &'a [u8]) -> Parsed<'a, Timestamp> {
         if let (Some((text, rest)), Some((known, start))) =
             (input.split_first_chunk::<CLF_LENGTH>(), &self.minute)

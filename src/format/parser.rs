@@ -61,12 +61,11 @@ impl<'l> Parser<'l> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn parse<'a>(&mut self, number: u64, raw: &'a [u8]) -> Outcome<'a> {
         let line = tidy(raw);
         if let Some(format) = self.layout.plain
-            && !line.starts_with(b"#")
-            && let Ok(request) = format.parse(line, &mut self.clock)
+            && let Some(request) = format.parse_usual(line, &mut self.clock)
         {
             return Ok(request);
         }
@@ -74,6 +73,12 @@ impl<'l> Parser<'l> {
     }
 
     fn parse_any<'a>(&mut self, number: u64, raw: &'a [u8], line: &'a [u8]) -> Outcome<'a> {
+        if let Some(format) = self.layout.plain
+            && !line.starts_with(b"#")
+            && let Ok(request) = format.parse(line, &mut self.clock)
+        {
+            return Ok(request);
+        }
         (self.found, self.wrapper, self.nearest) = (None, None, None);
         if line.is_empty()
             || self

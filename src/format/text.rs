@@ -30,7 +30,7 @@ pub(super) fn no_match<'a, T>() -> Parsed<'a, T> {
 }
 
 /// Runs a parser, and on failure says what was expected there.
-#[inline]
+#[inline(always)]
 pub(super) fn expect<'a, T>(
     input: &'a [u8],
     expected: &'static str,
@@ -51,9 +51,16 @@ pub(super) fn byte<'a>(wanted: u8) -> impl Fn(&'a [u8]) -> Parsed<'a, ()> {
 }
 
 /// Everything up to a space or the end, which must not be nothing.
-#[inline]
+#[inline(always)]
 pub(super) fn word(input: &[u8]) -> Parsed<'_, &[u8]> {
-    nom::bytes::complete::take_till1(|b| b == b' ' || b == b'\t').parse(input)
+    match input
+        .iter()
+        .position(|b| matches!(b, b' ' | b'\t'))
+        .unwrap_or(input.len())
+    {
+        0 => no_match(),
+        end => Ok((&input[end..], &input[..end])),
+    }
 }
 
 /// A quoted field, unescaped. It ends at a quote for which `closes` accepts the text that follows,
@@ -62,31 +69,40 @@ pub(super) fn word(input: &[u8]) -> Parsed<'_, &[u8]> {
 pub(super) fn quoted_until<'a>(
     closes: impl Fn(&[u8]) -> bool,
 ) -> impl Fn(&'a [u8]) -> Parsed<'a, Field<'a>> {
-    move |input| {
-        let (body, ()) = byte(b'"')(input)?;
-        let (mut from, mut escaped) = (0, false);
-        while let Some(found) = body
-            .get(from..)
-            .and_then(|rest| find::either(b'"', b'\\', rest))
-        {
-            let at = from + found;
-            if body[at] == b'\\' {
-                (from, escaped) = (at + 2, true);
-            } else if closes(&body[at + 1..]) {
-                let text = &body[..at];
-                return Ok((
-                    &body[at + 1..],
-                    if escaped {
-                        unescape(text).into()
-                    } else {
-                        present(text).into()
-                    },
-                ));
+    move |input| quoted_field(input, &closes)
+}
+
+#[inline(always)]
+fn quoted_field<'a>(input: &'a [u8], closes: impl Fn(&[u8]) -> bool) -> Parsed<'a, Field<'a>> {
+    let (body, ()) = byte(b'"')(input)?;
+    let (mut from, mut escaped) = (0, false);
+    while let Some(rest) = body.get(from..)
+        && let Some(found) = find::either(b'"', b'\\', rest)
+    {
+        let at = from + found;
+        if body[at] == b'\\' {
+            (from, escaped) = (at + 2, true);
+        } else if closes(&body[at + 1..]) {
+            let text = &body[..at];
+            let field = if escaped {
+                unescape(text).into()
             } else {
-                from = at + 1;
-            }
+                present(text).into()
+            };
+            return Ok((&body[at + 1..], field));
+        } else {
+            from = at + 1;
         }
-        no_match()
+    }
+    no_match()
+}
+
+/// The rest of a quoted field that holds no escape, from after its opening quote.
+#[inline(always)]
+pub(super) fn unescaped(input: &[u8]) -> Parsed<'_, &[u8]> {
+    match find::either(b'"', b'\\', input).map(|end| input.split_at(end)) {
+        Some((text, [b'"', rest @ ..])) => Ok((rest, present(text))),
+        _ => no_match(),
     }
 }
 
@@ -147,7 +163,7 @@ pub(super) fn unescape(mut text: &[u8]) -> Vec<u8> {
 }
 
 /// A whole number that fits 64 bits.
-#[inline]
+#[inline(always)]
 pub(super) fn integer(digits: &[u8]) -> Option<u64> {
     if digits.is_empty() {
         return None;
@@ -159,7 +175,7 @@ pub(super) fn integer(digits: &[u8]) -> Option<u64> {
 }
 
 /// A status, with the many spellings of "none" as zero.
-#[inline]
+#[inline(always)]
 pub(super) fn status(text: &[u8]) -> Option<Status> {
     match text {
         [_, _, _] => integer(text).map(|code| Status(code as u16)),
@@ -169,7 +185,7 @@ pub(super) fn status(text: &[u8]) -> Option<Status> {
 }
 
 /// A response size. No real one reaches a petabyte, and refusing those keeps sums from overflowing.
-#[inline]
+#[inline(always)]
 pub(super) fn size(text: &[u8]) -> Option<u64> {
     match text {
         b"" | b"-" | b"-1" => Some(0),
@@ -241,7 +257,7 @@ pub(super) fn part<'a>(field: &Field<'a>, range: std::ops::Range<usize>) -> Fiel
 }
 
 /// The method and target of `GET /a HTTP/1.1`. Both are empty for junk such as a TLS handshake.
-#[inline]
+#[inline(always)]
 pub(super) fn request_line<'a>(line: &Field<'a>) -> (Field<'a>, Field<'a>) {
     // Nearly every line, without a loop.
     if let Cow::Borrowed(line) = *line

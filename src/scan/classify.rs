@@ -82,7 +82,7 @@ impl<'a> Classifier<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn classify<'r>(&mut self, entry: &Entry<'r>) -> Event<'r> {
         let (names, filter, request) = (self.names, self.filter, entry.request);
         let (client, agent, basis) = match entry.kept {
@@ -133,12 +133,12 @@ impl<'a> Classifier<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn client(&self, request: &Request<'_>) -> Option<IpAddr> {
         self.proxies.client_of(&request.peer, &request.forwarded)
     }
 
-    #[inline]
+    #[inline(always)]
     fn agent(&mut self, request: &Request<'_>) -> Option<Agent> {
         let (names, filter) = (self.names, self.filter);
         self.agents.get_or(&request.agent, || {

@@ -117,7 +117,7 @@ impl AddressCounter {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, file: FileId, address: IpAddr, is_browser: bool) {
         if file != self.file {
             self.set_aside();

@@ -16,6 +16,8 @@ use crate::threads::lock;
 
 use crate::words;
 
+/// Chunks that may wait for each other thread.
+const QUEUE: usize = 4;
 const ERROR_LOG: &str = "an error log";
 
 enum Outcome {
@@ -62,13 +64,9 @@ impl<'a, S: Sink> Reader<'a, S> {
         let outcomes: Result<Vec<_>> = if self.sinks.len() == 1 {
             inputs.files.iter().enumerate().map(read).collect()
         } else {
-            inputs
-                .files
-                .par_iter()
-                .enumerate()
-                .with_max_len(1)
-                .map(read)
-                .collect()
+            // From within the pool, or this thread would share a sink with one of the pool's.
+            let files = inputs.files.par_iter().enumerate().with_max_len(1);
+            rayon::scope(|_| files.map(read).collect())
         };
         let outcomes = self.failure.take().map_or(outcomes, Err)?;
 
@@ -248,7 +246,7 @@ impl<'a, S: Sink> Reader<'a, S> {
             while let Some(chunk) = self.next_chunk(chunks) {
                 let parser = next_parser.clone();
                 next_parser.skim(chunk.text());
-                if self.queued.load(Ordering::Relaxed) >= 3 * (self.sinks.len() - 1) {
+                if self.queued.load(Ordering::Relaxed) >= QUEUE * (self.sinks.len() - 1) {
                     parse(parser, chunk);
                     continue;
                 }

@@ -1,6 +1,7 @@
 //! What one thread adds up while it scans.
 
 use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
 
 use foldhash::HashMap;
 
@@ -21,7 +22,7 @@ use crate::url;
 const STATUSES: usize = 1000;
 const BATCH: usize = 16_384;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct BucketKey {
     pub claim: ClaimId,
     pub host: HostId,
@@ -29,6 +30,16 @@ pub(crate) struct BucketKey {
     pub day: Day,
     pub status: Status,
     pub device: Option<Device>,
+}
+
+/// In one word. Day and device nearly always follow from the claim.
+impl Hash for BucketKey {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(
+            u64::from(self.claim.0) << 32 | u64::from(self.host.0) << 16 | u64::from(self.status.0),
+        );
+    }
 }
 
 /// Bot requests that are alike in all that the bots table shows. A key may occur once per thread.

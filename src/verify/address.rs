@@ -4,6 +4,7 @@ use std::hint::select_unpredictable;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 /// Reads an address, dropping any brackets, port and zone. IPv4-mapped IPv6 becomes IPv4.
+#[inline(always)]
 pub(crate) fn parse_address(text: &[u8]) -> Option<IpAddr> {
     match leading_ipv4(text) {
         Some((address, rest)) => is_optional_port(rest).then_some(address.into()),
@@ -13,7 +14,7 @@ pub(crate) fn parse_address(text: &[u8]) -> Option<IpAddr> {
 
 /// Runs for every log line. Unlike the standard parser it needs no UTF-8 check, and it reads
 /// the zero-padded octets of some appliances.
-#[inline]
+#[inline(always)]
 fn leading_ipv4(text: &[u8]) -> Option<(Ipv4Addr, &[u8])> {
     let digit = |at: usize| {
         text.get(at)

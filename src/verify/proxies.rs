@@ -132,7 +132,7 @@ impl Proxies {
     }
 
     /// The client behind a logged peer and its chain.
-    #[inline]
+    #[inline(always)]
     pub fn client_of(&self, peer: &[u8], forwarded: &[u8]) -> Option<IpAddr> {
         let address = parse_address(peer);
         // A peer that is a host name is no proxy of ours, so its chain is not believed.
