@@ -1,6 +1,7 @@
 //! The one pass over the hit table, shard by shard on every thread.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
@@ -12,11 +13,15 @@ use super::ledger::Ledger;
 use super::places::{Placer, Places};
 use super::timeline::Chronicle;
 use super::traps::{Costs, Suspects};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::report::{Report, Section};
 use crate::scan::Crawl;
 use crate::site::Site;
 use crate::table::{SHARDS, Shard};
+use crate::threads::lock;
+
+/// How many hits may stay unpacked until the survey of traps is done.
+const HELD_HITS: usize = 600_000;
 
 /// What one thread gathers for each question.
 struct Collectors<'a> {
@@ -30,12 +35,7 @@ struct Collectors<'a> {
 }
 
 impl<'a> Collectors<'a> {
-    fn new(
-        crawl: &'a Crawl,
-        report: &Report,
-        places: &'a Places,
-        suspects: Option<&'a Suspects>,
-    ) -> Self {
+    fn new(crawl: &'a Crawl, report: &Report, places: &'a Places) -> Self {
         let view = &report.view;
         Self {
             placer: places.placer(),
@@ -43,7 +43,7 @@ impl<'a> Collectors<'a> {
             spending: Spending::new(crawl, view.top),
             faults: Faults::new(crawl, view.top),
             ledger: Ledger::new(crawl, view.top),
-            traps: suspects.map(|suspects| Costs::new(crawl, suspects)),
+            traps: None,
             chronicle: view.timeline.then(|| Chronicle::new(crawl, &report.bots)),
         }
     }
@@ -81,6 +81,33 @@ impl<'a> Collectors<'a> {
     }
 }
 
+/// The survey keeps only one thread busy, so another starts on the shards. Those that it has
+/// observed are given back, since their traps are still to be counted.
+fn survey(crawl: &Crawl, collectors: &mut Collectors<'_>) -> Result<(Suspects, Vec<Shard>)> {
+    let done = AtomicBool::new(false);
+    let survey = || {
+        let suspects = Suspects::survey(crawl);
+        done.store(true, Ordering::Relaxed);
+        suspects
+    };
+    let mut shards = Vec::new();
+    let begin = || {
+        let mut hits = 0;
+        while shards.len() < SHARDS && hits < HELD_HITS && !done.load(Ordering::Relaxed) {
+            let shard = shards.push_mut(crawl.shard(shards.len())?);
+            hits += shard
+                .pages()
+                .map(|page| page.hits.len() + page.visits.len())
+                .sum::<usize>();
+            collectors.observe(shard)?;
+        }
+        Ok::<_, Error>(())
+    };
+    let (suspects, begun) = rayon::join(survey, begin);
+    begun?;
+    Ok((suspects?, shards))
+}
+
 pub(super) fn run(
     crawl: &Crawl,
     site: &Site,
@@ -88,25 +115,38 @@ pub(super) fn run(
     findings: &mut Findings,
 ) -> Result<()> {
     let view = report.view.clone();
-    let suspects = (view.needs(Section::Traps)
-        || (site.sitemap.is_some() && view.needs(Section::Coverage)))
-    .then(|| Suspects::survey(crawl))
-    .transpose()?;
     let places = Places::new(view.sections.clone());
-    let next = AtomicUsize::new(0);
-    let work = |_| -> Result<_> {
-        let mut collectors = Collectors::new(crawl, report, &places, suspects.as_ref());
+    let new = |_| Collectors::new(crawl, report, &places);
+    let mut workers = Vec::from_iter((0..rayon::current_num_threads()).map(new));
+    let wants_traps =
+        view.needs(Section::Traps) || (site.sitemap.is_some() && view.needs(Section::Coverage));
+    let (mut suspects, mut begun) = (None, Vec::new());
+    if let (true, Some(first)) = (wants_traps, workers.first_mut()) {
+        let (found, shards) = survey(crawl, first)?;
+        (suspects, begun) = (Some(found), shards);
+    }
+
+    let next = AtomicUsize::new(begun.len());
+    let begun = Mutex::new(begun);
+    let next_begun = || lock(&begun).pop();
+    let work = |mut collectors| -> Result<_> {
+        let Collectors { traps, .. } = &mut collectors;
+        *traps = suspects
+            .as_ref()
+            .map(|suspects| Costs::new(crawl, suspects));
+        while let (Some(shard), Some(traps)) = (next_begun(), &mut *traps) {
+            traps.observe(&shard);
+        }
         while let shard @ ..SHARDS = next.fetch_add(1, Ordering::Relaxed) {
             collectors.observe(&crawl.shard(shard)?)?;
         }
         Ok(collectors)
     };
-    let threads = (0..rayon::current_num_threads()).into_par_iter();
-    let Some(all) = threads
+    let all = workers
+        .into_par_iter()
         .map(work)
-        .try_reduce_with(Collectors::merge)
-        .transpose()?
-    else {
+        .try_reduce_with(Collectors::merge);
+    let Some(all) = all.transpose()? else {
         return Ok(());
     };
 

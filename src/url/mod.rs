@@ -135,13 +135,17 @@ pub(crate) fn alias_hash(url: &[u8]) -> u64 {
 /// The same, for a URL that has been split before its `?`.
 #[inline]
 pub(crate) fn alias_hash_of(mut path: &[u8], query: &[u8]) -> u64 {
-    for index in [
-        &b"/index.html"[..],
+    const INDEXES: [&[u8]; 4] = [
+        b"/index.html",
         b"/index.htm",
         b"/index.php",
         b"/default.aspx",
-    ] {
-        path = path.strip_suffix(index).unwrap_or(path);
+    ];
+    if let [.., b'.', _, _, _] | [.., b'.', _, _, _, _] = path {
+        path = INDEXES
+            .iter()
+            .find_map(|index| path.strip_suffix(*index))
+            .unwrap_or(path);
     }
     while let Some(shorter) = path.strip_suffix(b"/") {
         path = shorter;
