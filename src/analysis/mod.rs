@@ -51,7 +51,7 @@ impl Analysis {
             .collect();
         match ids.iter().position(|known| *known == id) {
             Some(index) => self.selectors[index].clone().ok_or_else(|| {
-                Error::usage(format!("the finding {id} is not about particular requests"))
+                Error::usage(format!("the finding {id} is not about particular requests; the report has its details, and more of them with --top"))
             }),
             None if ids.is_empty() => Err(Error::usage(format!(
                 "no finding has the id '{id}': these logs give none"

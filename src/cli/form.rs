@@ -28,6 +28,7 @@ impl Format {
             Some("json") => Ok(Self::Json),
             Some("md" | "markdown") => Ok(Self::Markdown),
             Some("html" | "htm") => Ok(Self::Html),
+            Some("csv") if fallback.is_none() => Err(Error::usage("the report is no single table; for CSV, use `botlog hits` (with --finding ID or --status 4xx,5xx) or `botlog urls`")),
             _ => fallback.ok_or_else(|| {
                 Error::usage(format!("cannot tell the format of {} from its name; end it in .txt, .json, .md or .html, or give --format", path.display()))
             }),

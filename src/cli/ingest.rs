@@ -46,7 +46,7 @@ pub(super) struct LabelArgs {
     /// The server that wrote these logs, so that identical lines of several servers all count
     #[arg(long, value_name = "LABEL")]
     source: Option<String>,
-    /// Add logs that the history has under another --source or --site
+    /// Read files that were ingested before, and add those known under another --source or --site
     #[arg(long)]
     force: bool,
 }

@@ -49,6 +49,9 @@ fn progress_bar(length: Option<u64>) -> ProgressBar {
 /// What could not be read is said on standard error too, since the output may go to a script.
 pub(super) fn warn_of_losses(crawl: &Crawl) {
     const SHOWN: usize = 3;
+    if crawl.statuses.is_empty() && crawl.files.iter().any(|file| file.lines.filtered > 0) {
+        tell("warning: every request is outside the period or the filters");
+    }
     if let Some(warning) = &crawl.site_warning {
         tell(&format!("warning: {warning}"));
     }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::ArgMatches;
 
 use super::ingest::LabelArgs;
-use super::{progress, report, same_input};
+use super::{progress, report, same_input, tell};
 use crate::analysis::{self, IsoWeek, Weekly};
 use crate::error::{Error, Result};
 use crate::site::Site;
@@ -68,5 +68,13 @@ pub(super) fn run(args: &Args, matches: &ArgMatches) -> Result<ExitCode> {
     drop(crawl);
     notes.retain(|note| !report.notes.contains(note));
     report.notes.extend(notes);
+    // Under cron, nobody may look at the file, but this is mailed.
+    let stale = report
+        .findings
+        .iter()
+        .find(|finding| finding.kind == "log.stale");
+    if let Some(stale) = stale.filter(|_| !outputs.is_empty()) {
+        tell(&format!("warning: {}", stale.title));
+    }
     args.report.deliver(&report, &outputs)
 }

@@ -23,7 +23,7 @@ pub(crate) use revise::reverify;
 #[derive(Default)]
 pub(crate) struct Settings {
     pub source: String,
-    /// Store known content under a new label too.
+    /// Read every file, and store known content under a new label too.
     pub force: bool,
 }
 
@@ -51,7 +51,9 @@ pub(crate) fn ingest(
         ..scan
     };
     let mut seen = Seen::load(store, &scan, &settings.source)?;
-    seen.drop_known(&mut inputs);
+    if !settings.force {
+        seen.drop_known(&mut inputs);
+    }
     scan.feed = Feed::Logs(inputs.clone());
     let crawl = scan.run(verifier)?;
     if !settings.force {

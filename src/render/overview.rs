@@ -94,6 +94,7 @@ pub(super) fn attention<'a>(report: &'a Report, document: &mut Document<'a>) {
     let chapter = document.chapter("Needs attention");
     let open = report.open_findings();
     match &open[..open.len().min(most)] {
+        [] if report.input.requests == 0 => chapter.say("There is no request to judge."),
         [] => chapter.say("Nothing needs attention."),
         findings => chapter.blocks.push(Block::Findings {
             first: 1,
@@ -122,8 +123,12 @@ pub(super) fn more_findings<'a>(report: &'a Report, document: &mut Document<'a>)
 pub(super) fn limits(report: &Report, document: &mut Document<'_>) {
     let input = &report.input;
     let mut items = report.notes.clone();
+    let filtered = report
+        .week
+        .as_ref()
+        .map_or("filtered out", |_| "from other weeks or filtered out");
     let uncounted = [
-        (input.filtered, "filtered out"),
+        (input.filtered, filtered),
         (input.skipped, "not requests"),
         (input.rejected, "rejected"),
     ];

@@ -64,17 +64,14 @@ pub(super) fn changes(report: &Report, document: &mut Document<'_>) {
     bots.sort_by_key(|(bot, before)| {
         std::cmp::Reverse(bot.hits.max(before.previous_hits.unwrap_or(0)))
     });
+    let change = if week.compared_days == 7 {
+        "Change"
+    } else {
+        "Like for like"
+    };
     let mut columns = vec![Column::text("Bot")];
-    columns.extend(
-        [
-            "This week",
-            "Week before",
-            "Change",
-            "4-week median",
-            "Change",
-        ]
-        .map(Column::number),
-    );
+    columns
+        .extend(["This week", "Week before", change, "4-week median", change].map(Column::number));
     let rows = bots.iter().take(report.view.top).map(|(bot, before)| {
         let hits = |hits: Option<u64>| hits.map_or_else(Cell::none, Cell::count);
         let change = |percent: Option<i64>| {
@@ -119,9 +116,14 @@ fn summary(week: &Week) -> String {
         change_percent,
         median_change_percent,
     } = week.comparison;
+    let basis = if week.compared_days == 7 {
+        ""
+    } else {
+        " like for like"
+    };
     let figure = |hits, percent: Option<i64>, when| {
         let change = percent
-            .map(|percent| format!(" ({})", signed(percent)))
+            .map(|percent| format!(" ({}{basis})", signed(percent)))
             .unwrap_or_default();
         format!("{} {when}{change}", number(hits))
     };
@@ -143,7 +145,9 @@ fn summary(week: &Week) -> String {
             ". Too few days are complete in both weeks to compare them.".into()
         }
         (_, days) => {
-            format!(". Changes compare only the {days} weekdays that are complete in both weeks.")
+            format!(
+                ". Like for like compares only weekdays without a gap: {days} in both of the last two weeks."
+            )
         }
     }
 }

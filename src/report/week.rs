@@ -94,6 +94,8 @@ pub struct Change {
     pub trend: Trend,
     /// The trap or section that accounts for most of it, in words.
     pub cause: Option<String>,
+    #[serde(skip)]
+    pub(crate) in_trap: bool,
 }
 
 /// A finding against the week before.

@@ -48,7 +48,7 @@ pub(super) fn blockable(crawl: &Crawl, notes: &mut Vec<String>) -> Result<BTreeS
         Ok(())
     })?;
     let unseen = &addresses - &connected;
-    let why = "known only from X-Forwarded-For: a rule here would see the proxy's address instead. Block at the proxy, from the list that botlog verify prints";
+    let why = "known only from X-Forwarded-For: a rule here would see the proxy's address instead. Block at the proxy, from the list that botlog verify prints, or have the server restore the client's address (nginx's set_real_ip_from, Apache's mod_remoteip)";
     leave_out(&mut addresses, unseen, why);
     let why = "whose requests carried X-Forwarded-For, as those of a proxy do";
     leave_out(&mut addresses, relaying, why);

@@ -1,12 +1,15 @@
 //! Runs the log and the sitemap past a set of rules.
 
+use foldhash::HashSet;
+
 use super::Rule;
 use super::effect::Effect;
 use crate::error::Result;
 use crate::scan::{Crawl, Seen};
 use crate::site::Site;
+use crate::table::Trust;
 use crate::url::Url;
-use crate::verify::Verdict;
+use crate::verify::{Judgement, Verdict};
 
 /// What becomes of a request that a rule matches.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,10 +46,20 @@ pub(super) fn run(
     if rules.is_empty() {
         return Ok(());
     }
+    let is_spoofed = |it: &Judgement| it.verdict == Verdict::Spoofed;
+    let refuted = crawl
+        .claims
+        .iter()
+        .filter(|(_, it)| it.as_ref().is_some_and(is_spoofed));
+    let refuted: HashSet<_> = refuted.map(|(key, _)| (key.bot, key.address)).collect();
     crawl.replay(&mut |seen: &Seen<'_>| {
         let host = crawl.host(seen.host);
+        // An impostor is no more wanted on a day for which there is no evidence.
+        let is_impostor = seen.bot.is_some_and(|hit| {
+            hit.trust < Some(Trust::Hidden) && refuted.contains(&(hit.bot, seen.client))
+        });
         policy.request(seen, host, |rule, outcome| {
-            record(crawl, seen, outcome, &mut rules[rule].replay);
+            record(crawl, seen, is_impostor, outcome, &mut rules[rule].replay);
         });
         if seen.referrer.is_some() && !seen.request.status.is_error() {
             policy.page(host, seen.url, |rule| {
@@ -72,16 +85,30 @@ fn page(host: Option<&str>, url: Url<'_>) -> String {
     format!("{}{}", host.unwrap_or(""), url.text)
 }
 
-fn record(crawl: &Crawl, seen: &Seen<'_>, outcome: Outcome, effect: &mut Effect) {
+fn record(
+    crawl: &Crawl,
+    seen: &Seen<'_>,
+    is_impostor: bool,
+    outcome: Outcome,
+    effect: &mut Effect,
+) {
     match outcome {
         Outcome::Ignored => effect.ignored += 1,
         Outcome::Allowed => effect.allowed += 1,
         Outcome::AlreadyDisallowed => effect.already_disallowed += 1,
-        Outcome::Refused | Outcome::Unsent => record_removal(crawl, seen, outcome, effect),
+        Outcome::Refused | Outcome::Unsent => {
+            record_removal(crawl, seen, is_impostor, outcome, effect)
+        }
     }
 }
 
-fn record_removal(crawl: &Crawl, seen: &Seen<'_>, outcome: Outcome, effect: &mut Effect) {
+fn record_removal(
+    crawl: &Crawl,
+    seen: &Seen<'_>,
+    is_impostor: bool,
+    outcome: Outcome,
+    effect: &mut Effect,
+) {
     effect.requests += 1;
     effect.bytes = effect.bytes.saturating_add(seen.request.bytes);
     let page = || page(crawl.host(seen.host), seen.url);
@@ -91,7 +118,7 @@ fn record_removal(crawl: &Crawl, seen: &Seen<'_>, outcome: Outcome, effect: &mut
     };
     let bot = crawl.bot(judged.bot);
     *effect.bots.entry(bot.name.clone()).or_default() += 1;
-    if bot.is_search_engine() && judged.verdict != Verdict::Spoofed {
+    if bot.is_search_engine() && !is_impostor {
         effect
             .wanted_crawlers
             .add(&format!("{} {}", bot.name, page()));

@@ -278,7 +278,11 @@ fn only_the_five_weeks_are_read_and_filters_do_not_thin_the_store() {
             "week.txt",
         ])
         .run();
-    assert_eq!((output.stdout + &output.stderr).as_str(), "");
+    assert_eq!(
+        (output.stdout.as_str(), output.stderr.lines().count()),
+        ("", 1)
+    );
+    assert_says(&output.stderr, &["warning: No request has been logged for"]);
     assert_says(&sandbox.read("week.txt"), &["week 2026-W15"]);
     sandbox.write("store/hits/date=2026-03-08/00000.parquet", "not needed");
     let report = sandbox.botlog(&["weekly", "--store", "store"]).report();
@@ -286,4 +290,54 @@ fn only_the_five_weeks_are_read_and_filters_do_not_thin_the_store() {
         report.bot("Googlebot"),
         json!({"hits": 168, "median_hits": 168}),
     );
+}
+
+#[test]
+fn a_search_engine_that_leaves_and_a_bot_that_floods_need_attention() {
+    let people = hourly(0..5 * WEEK, |_| Line::browser("/"));
+    let flood = hourly(2 * WEEK..3 * WEEK, |_| Line::gptbot("/docs/a")).repeat(30);
+    let text = people + &steady(0..2 * WEEK).repeat(3) + &steady(2 * WEEK..3 * WEEK) + &flood;
+    let found = ["2026-W11", "2026-W12", "2026-W13", "2026-W14"].map(|week| {
+        let report = weekly(&text, &["--week", week]);
+        let findings = report["findings"].as_array().unwrap().iter();
+        Vec::from_iter(findings.map(|it| json!([it["severity"], it["state"], it["title"]])))
+    });
+    let expected = json!([
+        [],
+        [
+            [
+                "medium",
+                "new",
+                "GPTBot surged to 5,040 hits, 97% of all bots'"
+            ],
+            ["medium", "new", "Googlebot crawled 67% less"]
+        ],
+        [["high", "new", "Googlebot has stopped coming"]],
+        [["high", "continuing", "Googlebot has stopped coming"]],
+    ]);
+    assert_eq!(json!(found), expected);
+}
+
+#[test]
+fn neither_a_quiet_site_nor_a_first_run_suggests_an_outage() {
+    let times = (0..5 * WEEK)
+        .step_by(7)
+        .filter(|hour| !(700..730).contains(hour));
+    let quiet: String = times.map(|hour| steady(hour..hour + 1)).collect();
+    assert_eq!(
+        weekly(&quiet, &["--week", "2026-W14"])["week"]["gaps"],
+        json!([])
+    );
+
+    let first = weekly(&steady(24..WEEK + 5), &[]);
+    assert_eq!(first.finding("log.gap")["severity"], "low");
+    assert_says(
+        &first.finding("log.gap")["title"].to_string(),
+        &["starts on Tue 3 Mar"],
+    );
+
+    let sandbox = Sandbox::new();
+    sandbox.write("access.log", quiet);
+    let future = sandbox.botlog(&["weekly", "access.log", "--week", "2099-W01"]);
+    assert_says(&future.error(), &["2099-W01 has not begun"]);
 }

@@ -11,7 +11,7 @@ use crate::report::{BotRow, Change, Comparison, Report, Trend, Week};
 use crate::words::number;
 
 /// Below this many hits, a percentage or a doubling is noise.
-const LEAST_BASE: u64 = 50;
+pub(super) const LEAST_BASE: u64 = 50;
 /// A bot with fewer hits than this comes and goes all the time.
 const LEAST_VISIT: u64 = 10;
 
@@ -130,23 +130,30 @@ pub(super) fn compare(
         changes.extend(trend.map(|(trend, size)| (Reverse(size), &bot.name, trend)));
     }
     changes.sort_by_key(|(size, name, _)| (*size, *name));
-    let change = |(_, bot, trend): (_, &String, Trend)| Change {
-        bot: bot.clone(),
-        trend,
-        cause: match (trend, before) {
-            (Trend::NewlyRecognised, _) => {
-                Some("its earlier requests were counted as people's".into())
-            }
+    let change = |(_, bot, trend): (_, &String, Trend)| {
+        let cause = match (trend, before) {
+            (Trend::NewlyRecognised, _) => Some((
+                "its earlier requests were counted as people's".into(),
+                false,
+            )),
             (Trend::New | Trend::Surging, Some(before)) => cause(bot, report, before, "more"),
             (Trend::Falling, Some(before)) => cause(bot, before, report, "fewer"),
             _ => None,
-        },
+        };
+        let (cause, in_trap) = cause.unzip();
+        Change {
+            bot: bot.clone(),
+            trend,
+            cause,
+            in_trap: in_trap == Some(true),
+        }
     };
     changes.into_iter().map(change).collect()
 }
 
-/// The trap, or else the section, that holds at least half of what `busier` has over `quieter`.
-fn cause(bot: &str, busier: &Report, quieter: &Report, word: &str) -> Option<String> {
+/// The trap, or else the section, that holds at least half of what `busier` has over `quieter`,
+/// and whether it is a trap.
+fn cause(bot: &str, busier: &Report, quieter: &Report, word: &str) -> Option<(String, bool)> {
     let hits = |report: &Report| {
         report
             .bots
@@ -201,10 +208,9 @@ fn cause(bot: &str, busier: &Report, quieter: &Report, word: &str) -> Option<Str
         })
     });
     let explains = |(excess, _): &(u64, String)| *excess > 0 && 2 * excess >= difference;
-    let (excess, place) = traps
-        .filter(explains)
-        .max()
-        .or_else(|| sections.filter(explains).max())?;
+    let trap = traps.filter(explains).max();
+    let is_trap = trap.is_some();
+    let (excess, place) = trap.or_else(|| sections.filter(explains).max())?;
     let noun = if excess == 1 { "hit" } else { "hits" };
-    Some(format!("{} {word} {noun} {place}", number(excess)))
+    Some((format!("{} {word} {noun} {place}", number(excess)), is_trap))
 }

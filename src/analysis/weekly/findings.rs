@@ -32,7 +32,7 @@ pub(super) fn missing(gaps: &[Silence], week: Period) -> u32 {
     gaps.iter().map(uncounted).sum()
 }
 
-pub(super) fn gap(gaps: &[Silence], week: Period, zone: Zone) -> Option<Finding> {
+pub(super) fn gap(gaps: &[Silence], week: Period, window: Period, zone: Zone) -> Option<Finding> {
     let longest = gaps.iter().max_by_key(|gap| gap.period.overlap(week));
     let longest = longest.filter(|gap| gap.period.overlap(week) >= HOUR)?;
     let missing = missing(gaps, week);
@@ -41,6 +41,18 @@ pub(super) fn gap(gaps: &[Silence], week: Period, zone: Zone) -> Option<Finding>
         longest.period.end.min(week.end),
     ]
     .map(|time| zone.local(time).format("%a %-d %b %R"));
+    if longest.period.start == window.start && longest.period.end < week.end {
+        return Some(Finding {
+            title: format!(
+                "The log starts on {end}, so {} of the week are missing",
+                length(missing)
+            ),
+            evidence: "Days with a gap are left out of the comparisons.".into(),
+            fix: "If there are older logs, add them.".into(),
+            state: Some(State::New),
+            ..Finding::new("log.gap", None, None, Severity::Low)
+        });
+    }
     let of = longest
         .scope
         .as_ref()
@@ -71,13 +83,23 @@ pub(super) fn stale(
     (is_old || silence > LATE.max(usual_silence)).then(|| Finding {
         title: format!("No request has been logged for {}", length(silence)),
         evidence: format!(
-            "The last one is from {}, so this report stays at {week} until more arrive.",
+            "The last one is from {}, and no week after {week} can be reported until more arrive.",
             zone.local(last).format("%a %-d %b %Y %R")
         ),
         fix: "Check that the server still writes this log, and that the job that runs botlog can read it. To look at an old week on purpose, give --week.".into(),
         state: Some(if silence > 7 * DAY + LATE { State::Continuing } else { State::New }),
         ..Finding::new("log.stale", None, None, Severity::High)
     })
+}
+
+/// Adds a finding behind those that are at least as severe.
+pub(super) fn insert(report: &mut Report, finding: Finding) {
+    if !report.view.mutes(&finding.id, &finding.kind) {
+        let place = report
+            .findings
+            .partition_point(|it| it.severity >= finding.severity);
+        report.findings.insert(place, finding);
+    }
 }
 
 /// `missing` is how much of this week lies in gaps.

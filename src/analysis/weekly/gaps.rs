@@ -18,32 +18,38 @@ pub(super) struct Silence {
 }
 
 /// When something had requests, in order.
-pub(super) struct Presence(Vec<Span>);
+pub(super) struct Presence {
+    hours: Vec<Span>,
+    requests: u64,
+}
 
 impl Presence {
     pub fn of<'a, 'b: 'a>(beats: impl IntoIterator<Item = &'a Beat<'b>>) -> Self {
         let mut hours = BTreeMap::<u32, Span>::new();
+        let mut requests = 0;
         for beat in beats {
+            requests += beat.requests;
             let hour = hours.entry(beat.span.first.0 / HOUR).or_default();
             hour.merge(beat.span);
         }
-        Self(hours.into_values().collect())
+        let hours = hours.into_values().collect();
+        Self { hours, requests }
     }
 
     pub fn span(&self) -> Option<Span> {
-        let (first, last) = (self.0.first()?.first, self.0.last()?.last);
+        let (first, last) = (self.hours.first()?.first, self.hours.last()?.last);
         Some(Span { first, last })
     }
 
     pub fn touches(&self, period: Period) -> bool {
         let overlaps = |span: &Span| span.first < period.end && period.start <= span.last;
-        self.0.iter().any(overlaps)
+        self.hours.iter().any(overlaps)
     }
 
     /// The shortest silence that is a gap: well beyond the longest silence of a usual day.
     pub fn threshold(&self) -> u32 {
-        let days = BTreeSet::from_iter(self.0.iter().map(|span| Day::utc(span.first))).len();
-        let pairs = self.0.windows(2);
+        let days = BTreeSet::from_iter(self.hours.iter().map(|span| Day::utc(span.first))).len();
+        let pairs = self.hours.windows(2);
         let mut silences = Vec::from_iter(pairs.map(|pair| pair[1].first.since(pair[0].last)));
         silences.sort_unstable();
         let usual = silences.iter().rev().nth(days.saturating_sub(1) / 2);
@@ -51,11 +57,18 @@ impl Presence {
         SHORTEST.max((3 * usual).min(usual + 12 * HOUR) + HOUR)
     }
 
+    /// On a site with a handful of requests a day, chance alone makes long silences.
+    fn gap_threshold(&self) -> u32 {
+        let seconds = u64::from(self.span().map_or(0, Span::seconds));
+        let by_chance = (10 * seconds / self.requests.max(1)).min((2 * DAY).into());
+        self.threshold().max(by_chance as u32)
+    }
+
     fn gaps(&self, window: Period, zone: Zone) -> Vec<Period> {
-        let starts = std::iter::once(window.start).chain(self.0.iter().map(|span| span.last));
-        let ends = self.0.iter().map(|span| span.first).chain([window.end]);
+        let starts = std::iter::once(window.start).chain(self.hours.iter().map(|span| span.last));
+        let ends = self.hours.iter().map(|span| span.first).chain([window.end]);
         let silences = starts.zip(ends).map(|(start, end)| Period { start, end });
-        let threshold = self.threshold();
+        let threshold = self.gap_threshold();
         // The quiet start or end of a week is not part of a gap in its neighbour.
         let trim = |mut gap: Period| {
             let [first, last] =
@@ -107,7 +120,7 @@ pub(super) fn find(
         if name.is_empty() || MINOR * requests < all || !presence.touches(compared) {
             continue;
         }
-        let threshold = presence.threshold();
+        let threshold = presence.gap_threshold();
         // What has not started yet is not missing.
         for period in presence
             .gaps(window, zone)

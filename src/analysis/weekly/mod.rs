@@ -3,6 +3,7 @@
 //! A light scan of five weeks gives the counts and the gaps. The week and the one before it then
 //! each get the same analysis as any log.
 
+mod alarms;
 mod calendar;
 mod changes;
 mod findings;
@@ -58,6 +59,9 @@ impl Weekly<'_> {
         let all = Presence::of(&beats);
         beats.retain(|beat| window.contains(beat.span.first));
         let presence = Presence::of(&beats);
+        if this.start > self.now && !presence.touches(this) {
+            return Err(Error::usage(format!("{week} has not begun")));
+        }
         // What has not happened yet is no gap.
         let elapsed = Period {
             end: if this.contains(self.now) {
@@ -78,7 +82,7 @@ impl Weekly<'_> {
                 zone,
             ));
         }
-        extra.extend(findings::gap(&gaps, this, zone));
+        extra.extend(findings::gap(&gaps, this, window, zone));
         let surveyed = bots::table(&survey)?;
         drop(survey);
 
@@ -88,7 +92,9 @@ impl Weekly<'_> {
                 timeline: false,
                 ..self.view.clone()
             };
-            let gap = findings::gap(&gaps, previous, zone).into_iter().collect();
+            let gap = findings::gap(&gaps, previous, window, zone)
+                .into_iter()
+                .collect();
             Ok::<_, Error>(self.analyse(week.minus(1), &view, gap, verifier)?.0)
         });
         let before = before.transpose()?;
@@ -102,6 +108,14 @@ impl Weekly<'_> {
             &mut report,
             before.as_ref(),
         );
+        for bot in &surveyed {
+            let change = changes.iter().find(|change| change.bot == bot.name);
+            let comparison = cover.compare(&bot.days);
+            let alarm = alarms::of(self.scan.catalogue, bot, &comparison, change, &report);
+            alarm
+                .into_iter()
+                .for_each(|alarm| findings::insert(&mut report, alarm));
+        }
         let missing = findings::missing(&gaps, this) + this.end.since(elapsed.end);
         findings::mark(
             &mut report,

@@ -233,6 +233,7 @@ fn prune_removes_only_the_days_before_the_limit() {
     assert_says(&prune(&[]), &["Removed 2 days"]);
     assert_eq!(ingest(&sandbox, &["access.log"])["added"], 0);
     assert_eq!(requests(&sandbox), 2);
+    assert_eq!(ingest(&sandbox, &["access.log", "--force"])["added"], 2);
 }
 
 #[test]
