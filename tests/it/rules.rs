@@ -280,8 +280,12 @@ fn a_draft_is_replayed_line_by_line() {
 fn an_impostor_is_not_a_wanted_crawler_on_a_day_without_evidence() {
     let impostor = Line::googlebot("/").address(IMPOSTOR);
     let text = log([impostor.clone().at("2025-06-01T10:00:00Z"), impostor]);
-    let plan = plan(&Sandbox::with_ranges(), &text, &["--for", "nginx"]);
+    let plan = plan(
+        &Sandbox::with_ranges(),
+        &text,
+        &["--for", "nginx", "--block", "Googlebot"],
+    );
     let replay = &plan["rules"][0]["replay"];
-    assert_eq!(replay["requests"], 2);
+    assert_eq!(replay["requests"], 2, "{plan}");
     assert_eq!(replay["wanted_crawlers"]["count"], 0);
 }
