@@ -34,6 +34,10 @@ impl Timestamp {
         Self::clamped(Utc::now().timestamp())
     }
 
+    pub fn ago(seconds: u32) -> Self {
+        Self(Self::now().0.saturating_sub(seconds))
+    }
+
     pub fn utc(self) -> DateTime<Utc> {
         DateTime::UNIX_EPOCH + TimeDelta::seconds(self.0.into())
     }
@@ -258,9 +262,7 @@ impl FromStr for Moment {
         } else if let Some(wall) = wall("%Y-%m-%dT%H:%M:%S").or_else(|| wall("%Y-%m-%dT%H:%M")) {
             Ok(Self::Wall(wall))
         } else if let Some(age) = parse_age(text) {
-            Ok(Self::Exact(Timestamp(
-                Timestamp::now().0.saturating_sub(age),
-            )))
+            Ok(Self::Exact(Timestamp::ago(age)))
         } else {
             Err(format!(
                 "'{text}' is not a time; write 2026-09-21, 2026-09-21T14:30 or an age such as 7d"

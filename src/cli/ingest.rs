@@ -73,6 +73,8 @@ impl LabelArgs {
     }
 }
 
+const SCHEMA: u32 = 1;
+
 #[derive(Default, Serialize)]
 struct Summary {
     schema: u32,
@@ -96,7 +98,7 @@ impl From<Outcome> for Summary {
         let mut notes = done.crawl.notes.clone();
         notes.retain(|note| Some(note) != done.crawl.site_warning.as_ref());
         Self {
-            schema: 1,
+            schema: SCHEMA,
             files: sum(|_| 1),
             unchanged_files: done.unchanged_logs as u64,
             lines: sum(|file| file.lines.total()),
@@ -154,7 +156,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
     let root = only_store(&setup.stores)?;
     let mut verifier = Verifier::start(&setup.options.verify)?;
     let mut summary = Summary {
-        schema: 1,
+        schema: SCHEMA,
         ..Summary::default()
     };
     let mut sentences = Vec::new();

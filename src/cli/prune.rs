@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use super::config::ConfigArgs;
 use super::output;
-use super::source::{only_store, open_store};
+use super::source::{no_store, open_store};
 use crate::error::Result;
 use crate::ingest;
 use crate::store::Access;
@@ -36,9 +36,9 @@ fn age(text: &str) -> Result<u32, &'static str> {
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
     let stores = args.config.load()?.store.unless(&args.store);
     if stores.is_empty() {
-        only_store(&stores)?;
+        return Err(no_store());
     }
-    let cutoff = Timestamp(Timestamp::now().0.saturating_sub(args.keep));
+    let cutoff = Timestamp::ago(args.keep);
     let (access, verb) = if args.dry_run {
         (Access::Read, "Would remove")
     } else {

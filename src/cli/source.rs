@@ -149,7 +149,11 @@ pub(super) fn open_store(root: &Path, access: Access) -> Result<Store> {
 pub(super) fn only_store(stores: &[PathBuf]) -> Result<&Path> {
     match stores {
         [root] => Ok(root),
-        [] => Err(Error::usage("name the history's folder with --store DIR")),
+        [] => Err(no_store()),
         _ => Err(Error::usage("logs go into one history; give --store once")),
     }
+}
+
+pub(super) fn no_store() -> Error {
+    Error::usage("name the history's folder with --store DIR")
 }
