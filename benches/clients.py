@@ -40,8 +40,9 @@ weeks of the request or among the 50 nearest. A swarm needs 20 visitors in the l
 
 --stores takes the log's last days, mixes in swarm/current/spread/even, and ingests them an hour or
 a day at a time. The store's report is compared with a one-off report on the same lines: requests
-and bytes of each class, and requests, bytes and addresses of each group, matched by id. The figure
-is the largest |a - b| / max(a, b), so a group that only one report has gives 100%.
+and bytes of each class, and requests, bytes and clients of each group, matched by id. The figure is
+the largest |a - b| / max(a, b), so a group that only one report has gives 100%. The groups'
+addresses have no target: a store must not know an address on two days, so it gives an upper bound.
 
 Targets are judged on all logs pooled; `*` marks a single log that misses one. The exit status is 1
 if a target is missed, and 2 if the benchmark could not run.
@@ -70,7 +71,9 @@ import labels
 from labels import DAY, HOUR, Client, Log, Request
 
 # By the start of a measure's name.
-AT_MOST = {"ad-clicks": 0.005, "returning": 0.005, "viral/": 0.01, "store/": 0.05}
+AT_MOST = {"ad-clicks": 0.005, "returning": 0.005, "viral/": 0.01} | {
+    f"store/{feed}/{part}": 0.05 for feed in ("daily", "hourly") for part in ("traffic", "groups")
+}
 AT_LEAST = {"swarm/current/": 0.80, "swarm/old/": 0.95, "swarm/own/": 0.65}
 FEEDS = {"store/daily": DAY, "store/hourly": HOUR}
 
@@ -169,11 +172,11 @@ class Botlog:
             for name, counts in report["traffic"].items()
             for key in ("requests", "bytes")
         }
-        return figures | {
-            f"groups {group['id']} {key}": group[key] or 0
-            for group in report["groups"]
-            for key in ("requests", "bytes", "addresses")
-        }
+        for group in report["groups"]:
+            for key in ("requests", "bytes", "clients"):
+                figures[f"groups {group['id']} {key}"] = group[key]
+            figures[f"addresses {group['id']}"] = group["addresses"]
+        return figures
 
 
 def listed(requests: list[Request], rows: list[Row]) -> list[Request]:
@@ -281,7 +284,7 @@ class Bench:
                 if one_off != stored:
                     text = f"{key}: {one_off} one-off, {stored} stored"
                     differences[text] = abs(one_off - stored) / max(one_off, stored)
-            for part in ("traffic", "groups"):
+            for part in ("traffic", "groups", "addresses"):
                 details = {key: it for key, it in differences.items() if key.startswith(part)}
                 score = Score(max(details.values(), default=0), details=details)
                 self.scores[f"{feed}/{part}"][log.name] = score

@@ -12,7 +12,7 @@ use super::site::SiteArgs;
 use super::source::SourceArgs;
 use crate::model::url::Pattern;
 use crate::model::{Error, HitFilter, Result, StatusSet, Verdict, Who};
-use crate::pipeline::{HitList, HitSelection};
+use crate::pipeline::{HitList, HitSelection, LeftOut};
 use crate::render::export::RowWriter;
 use crate::util::words::{count, inert};
 
@@ -97,14 +97,15 @@ pub(super) fn run(args: &HitsArgs) -> Result<ExitCode> {
         all: args.all,
     };
     let hits = HitList::select(&settings.logs, &settings.options, selection)?;
+    let mut left_out = 0;
     export.write(|out, to_error| {
         if let Some(encoding) = export.encoding {
             let mut sheet = RowWriter::new(out, encoding, hits.columns()).map_err(to_error)?;
-            hits.for_each_row(|row| sheet.write(row).map_err(to_error))?;
+            LeftOut(left_out) = hits.for_each_row(|row| sheet.write(row).map_err(to_error))?;
             return sheet.finish().map_err(to_error);
         }
         let (mut out, terminal) = (BufWriter::new(out), export.is_terminal());
-        hits.for_each_line(|line| {
+        LeftOut(left_out) = hits.for_each_line(|line| {
             let written = if terminal {
                 out.write_all(inert(&String::from_utf8_lossy(line)).as_bytes())
             } else {
@@ -114,10 +115,10 @@ pub(super) fn run(args: &HitsArgs) -> Result<ExitCode> {
         })?;
         out.flush().map_err(to_error)
     })?;
-    if !args.address.is_empty() && args.verdict.is_empty() && hits.left_out() > 0 {
+    if !args.address.is_empty() && args.verdict.is_empty() && left_out > 0 {
         super::print_message(&format!(
             "note: only bots are listed, which leaves out {} from browsers and other clients at these addresses; add --all to list them",
-            count(hits.left_out(), "request")
+            count(left_out, "request")
         ));
     }
     Ok(ExitCode::SUCCESS)

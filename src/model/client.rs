@@ -6,6 +6,10 @@ use bytemuck::{Pod, Zeroable};
 use serde::Serialize;
 use strum::IntoStaticStr;
 
+/// The leading bytes of an address that make its network: a /24, and in IPv6 a /48.
+pub(crate) const NETWORK_BYTES_V4: usize = 3;
+pub(crate) const NETWORK_BYTES_V6: usize = 6;
+
 /// Every request has the class of its client.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]

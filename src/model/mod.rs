@@ -15,7 +15,7 @@ mod verdict;
 
 pub(crate) use agent_pattern::{AgentBoundary, AgentPattern};
 pub use client::GroupKind;
-pub(crate) use client::{ClientClass, ClientId, GroupId};
+pub(crate) use client::{ClientClass, ClientId, GroupId, NETWORK_BYTES_V4, NETWORK_BYTES_V6};
 pub use error::Error;
 pub(crate) use error::{ErrorDetail, Result};
 pub(crate) use filter::{HitFilter, UrlKind, UrlSet, UrlTest, Who};

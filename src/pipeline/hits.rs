@@ -1,7 +1,6 @@
 //! The requests behind a number or a finding.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Options;
 use super::requests::RunInput;
@@ -50,9 +49,10 @@ pub(crate) struct HitList {
     /// Whether only bots are listed, because nothing else was asked for.
     is_for_bots: bool,
     has_classes: bool,
-    /// The requests that name no bot and match in all else, as of the last listing.
-    left_out: AtomicU64,
 }
+
+/// How many requests a listing left out only because they name no bot.
+pub(crate) struct LeftOut(pub u64);
 
 impl HitList {
     pub fn select(
@@ -85,7 +85,6 @@ impl HitList {
             matchers: filters.iter().map(|it| scanned.crawl.matcher(it)).collect(),
             is_for_bots: !has_classes && filters.last().is_some_and(|it| it.senders.is_empty()),
             has_classes,
-            left_out: AtomicU64::new(0),
             scanned,
         })
     }
@@ -94,26 +93,27 @@ impl HitList {
         &COLUMNS[..COLUMNS.len() - if self.has_classes { 0 } else { CLASS_COLUMNS }]
     }
 
-    /// How many requests the last listing left out only because they name no bot.
-    pub fn left_out(&self) -> u64 {
-        self.left_out.load(Ordering::Relaxed)
-    }
-
     /// Visits each request's values for [`Self::columns`], in the order of the input.
     pub fn for_each_row(
         &self,
         mut visit: impl FnMut(&[ExportValue<'_>]) -> Result<()> + Send,
-    ) -> Result<()> {
+    ) -> Result<LeftOut> {
         let columns = self.columns().len();
         self.for_each(|replayed| visit(&row(&self.scanned, replayed)[..columns]))
     }
 
     /// Visits each request's line of the log. A request from a store has an empty one.
-    pub fn for_each_line(&self, mut visit: impl FnMut(&[u8]) -> Result<()> + Send) -> Result<()> {
+    pub fn for_each_line(
+        &self,
+        mut visit: impl FnMut(&[u8]) -> Result<()> + Send,
+    ) -> Result<LeftOut> {
         self.for_each(|replayed| visit(replayed.line))
     }
 
-    fn for_each(&self, mut visit: impl FnMut(&ReplayedHit<'_>) -> Result<()> + Send) -> Result<()> {
+    fn for_each(
+        &self,
+        mut visit: impl FnMut(&ReplayedHit<'_>) -> Result<()> + Send,
+    ) -> Result<LeftOut> {
         let mut left_out = 0;
         self.scanned.replay(&mut |replayed| {
             if !self.matchers.iter().all(|it| replayed.matches(it)) {
@@ -125,8 +125,7 @@ impl HitList {
             }
             visit(replayed)
         })?;
-        self.left_out.store(left_out, Ordering::Relaxed);
-        Ok(())
+        Ok(LeftOut(left_out))
     }
 }
 

@@ -29,7 +29,7 @@ pub use weekly::weekly;
 
 pub(crate) use crate::analysis::finding_kind;
 pub(crate) use catalogue::{KnownBot, KnownBots};
-pub(crate) use hits::{HitList, HitSelection};
+pub(crate) use hits::{HitList, HitSelection, LeftOut};
 pub(crate) use ingest::{only_store, prune};
 pub(crate) use named_inputs::{FoundInput, NamedInput, piped_log_at};
 pub(crate) use observer::Observer;

@@ -6,6 +6,7 @@ use super::Options;
 use super::requests::RunInput;
 use crate::model::{BotId, Hit, HitFilter, Result, Status, Trust, UrlKind, UrlTest};
 use crate::render::export::{ExportSchema, ExportType, ExportValue};
+use crate::report::Section;
 use crate::scan::ScanResult;
 use crate::scan::table::{Page, SHARDS, Shard};
 
@@ -45,8 +46,10 @@ impl UrlList {
             urls,
             ..HitFilter::default()
         };
+        let mut options = options.for_section(Section::Budget);
+        options.report.visits = false;
         Ok(Self {
-            scanned: RunInput::open(logs, options)?.scan_for_export(options)?,
+            scanned: RunInput::open(logs, &options)?.scan_for_export(&options)?,
             filter: filter.url_is_not(UrlKind::Empty),
         })
     }

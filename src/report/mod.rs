@@ -148,6 +148,8 @@ pub(crate) struct ReportSettings {
     pub timeline: bool,
     /// Whether to look for every finding, even in sections that are not shown.
     pub all_findings: bool,
+    /// Whether visits will be read from the hit table.
+    pub visits: bool,
     /// Ids or kinds of findings to leave out.
     pub muted: Vec<String>,
     /// The user's own names for parts of the site.
@@ -161,6 +163,7 @@ impl Default for ReportSettings {
             top: 10,
             timeline: true,
             all_findings: false,
+            visits: true,
             muted: Vec::new(),
             sections: Default::default(),
         }
@@ -183,7 +186,7 @@ impl ReportSettings {
 
     /// Whether the clients that name no bot must be classed. Visits depend on that too.
     pub fn needs_clients(&self) -> bool {
-        self.needs(Section::Traffic) || self.needs_hit_table()
+        self.needs(Section::Traffic) || (self.visits && self.needs_hit_table())
     }
 
     pub fn needs_hit_table(&self) -> bool {

@@ -82,6 +82,15 @@ impl Bins {
         Ok(())
     }
 
+    /// Moves each buffer that is not empty to the bin that it is paired with.
+    pub fn add_all(&self, buffers: impl IntoIterator<Item = (u32, Vec<u8>)>) -> Result<()> {
+        let mut filled = buffers.into_iter().filter(|(_, bytes)| !bytes.is_empty());
+        filled.try_for_each(|(bin, mut bytes)| {
+            bytes.shrink_to_fit();
+            self.add(bin, &mut bytes)
+        })
+    }
+
     /// Returns what has been added so far. The bytes are shared, and adding can go on.
     pub fn snapshot(&self) -> SealedBins {
         SealedBins {

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use super::buffer::FirstRequests;
 use crate::history::store::{NamedClient, StoredHit, StoredTexts, TextColumn};
 use crate::model::time::{DAY, Day, MINUTE, Timestamp};
+use crate::model::url::Url;
 use crate::model::{ClaimId, Hit, LinePosition, Method, Micros, Result, Status, url};
 use crate::scan::{FileId, RequestTraits, TextKey};
 use crate::util::spill::SealedBins;
@@ -106,7 +107,8 @@ impl BufferedRequests {
         }
     }
 
-    /// Returns who sent a request that names no bot, with its path as that of `main_url`.
+    /// Returns who sent a request that names no bot, with its path as that of `main_url` unless
+    /// the path may be a person's own.
     pub fn name(&self, packed: &PackedHit<'_>, main_url: Option<TextKey>) -> Option<NamedClient> {
         let address = IpAddr::from(*packed.client?.0).to_canonical();
         let mut rest = packed.texts;
@@ -114,11 +116,11 @@ impl BufferedRequests {
             take_text(&mut rest)?;
         }
         let agent = self.text(&mut rest).into();
-        let path = url::normalise(take_text(&mut rest)?.1);
+        let url = url::normalise_to_string(take_text(&mut rest)?.1);
         Some(NamedClient {
             address,
             agent,
-            main_url: main_url.map(|url| (url, String::from_utf8_lossy(&path).into())),
+            main_url: main_url.zip(Url::new(&url).impersonal_path().map(String::from)),
         })
     }
 

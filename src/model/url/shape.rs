@@ -108,9 +108,9 @@ impl<'a> Url<'a> {
         template
     }
 
-    /// Whether its path has nothing that may be a person's own.
-    pub fn is_impersonal(self) -> bool {
-        self.segments().all(is_plain_name)
+    /// Its path, unless that has something that may be a person's own.
+    pub fn impersonal_path(self) -> Option<&'a str> {
+        self.segments().all(is_plain_name).then_some(self.path)
     }
 
     /// Like [`Self::template`], with `*` also for what may be a person's own: an e-mail address, a

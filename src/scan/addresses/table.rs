@@ -267,10 +267,6 @@ impl AddressCounter {
             };
             row.write(&mut shards[key.address.shard()]);
         }
-        for (shard, mut rows) in (0..).zip(shards).filter(|(_, rows)| !rows.is_empty()) {
-            rows.shrink_to_fit();
-            self.table.rows.add(shard, &mut rows)?;
-        }
-        Ok(())
+        Ok(self.table.rows.add_all((0..).zip(shards))?)
     }
 }

@@ -170,10 +170,6 @@ impl CohortWriter<'_> {
             let bin = FixedState::default().hash_one(cohort) % u64::from(BINS);
             buffers[bin as usize].extend_from_slice(bytemuck::bytes_of(&CohortRow(cohort, counts)));
         }
-        for (bin, mut rows) in (0..).zip(buffers).filter(|(_, rows)| !rows.is_empty()) {
-            rows.shrink_to_fit();
-            self.bins.add(bin, &mut rows)?;
-        }
-        Ok(())
+        Ok(self.bins.add_all((0..).zip(buffers))?)
     }
 }

@@ -150,6 +150,7 @@ impl Crowds {
         let census = Census::take(clients, baseline, memory)?;
         let usual_day = census.usual_day();
         let (mut places, mut intruders) = (HashSet::default(), HashMap::default());
+        let mut swarmed = HashSet::default();
         for (&day, gatherings) in &census.gatherings {
             let mut sizes = Vec::from_iter(gatherings.values().map(|it| it.clients));
             sizes.sort_unstable_by_key(|clients| Reverse(*clients));
@@ -172,15 +173,16 @@ impl Crowds {
                     intruders.insert((url, day), browser);
                 }
                 if gathering.is_too_alike() || is_site_wide {
-                    continue;
-                }
-                if gathering.clients >= least {
+                    swarmed.extend((gathering.clients >= MIN_CROWD).then_some((url, day)));
+                } else if gathering.clients >= least {
                     places.extend((-1..=FADING_DAYS).map(|later| (url, Day(day.0 + later))));
                 } else if census.is_small_crowd(url, day, gathering.clients) {
                     places.extend((-1..=2).map(|later| (url, Day(day.0 + later))));
                 }
             }
         }
+        // A swarm must not hide in the days of another day's crowd.
+        places.retain(|place| !swarmed.contains(place));
         Ok(Self { places, intruders })
     }
 }

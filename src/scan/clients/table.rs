@@ -18,7 +18,7 @@ use crate::scan::{ClassifiedRequest, FileId, FileSummary, Sink};
 use crate::util::intern::Interner;
 use crate::util::spill::{Bins, SealedBins};
 use crate::util::threads::lock;
-use crate::util::{find, words};
+use crate::util::words;
 
 pub(super) const SHARDS: usize = 256;
 const BLOCK: usize = 16 * 1024;
@@ -220,12 +220,9 @@ impl ClientSink {
             .is_none_or(|it| it.as_bytes() != url)
         {
             self.urls.add(url_name_key(traits.url), names, || {
-                let path = url::normalise(&url[..find::byte(b'?', url).unwrap_or(url.len())]);
-                match String::from_utf8_lossy(&path) {
-                    path if Url::new(&path).is_impersonal() => {
-                        words::shorten(&path, MAX_PATH).into()
-                    }
-                    _ => RequestTraits::pattern_of(url, traits.signs),
+                match Url::new(&url::normalise_to_string(url)).impersonal_path() {
+                    Some(path) => words::shorten(path, MAX_PATH).into(),
+                    None => RequestTraits::pattern_of(url, traits.signs),
                 }
             });
         }

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use crate::bots::Browser;
 use crate::model::time::Day;
 use crate::model::url::{self, Url};
-use crate::model::{ClientId, Request};
+use crate::model::{ClientId, NETWORK_BYTES_V4, NETWORK_BYTES_V6, Request};
 use crate::scan::referrer::{self, Referrer};
 use crate::util::find;
 use crate::util::intern::Memo;
@@ -285,7 +285,11 @@ fn is_prefetch_proxy(address: IpAddr, signs: RequestSigns) -> bool {
 #[inline]
 fn address_keys(address: IpAddr) -> [u64; 3] {
     match address {
-        IpAddr::V4(four) => [4, 3, 2].map(|bytes| xxh3_64_with_seed(&four.octets()[..bytes], 4)),
-        IpAddr::V6(six) => [16, 6, 4].map(|bytes| xxh3_64_with_seed(&six.octets()[..bytes], 6)),
+        IpAddr::V4(four) => {
+            [4, NETWORK_BYTES_V4, 2].map(|bytes| xxh3_64_with_seed(&four.octets()[..bytes], 4))
+        }
+        IpAddr::V6(six) => {
+            [16, NETWORK_BYTES_V6, 4].map(|bytes| xxh3_64_with_seed(&six.octets()[..bytes], 6))
+        }
     }
 }

@@ -5,15 +5,12 @@ use std::net::IpAddr;
 
 use super::row::address_of;
 use crate::model::time::MINUTE;
-use crate::model::url;
+use crate::model::{NETWORK_BYTES_V4, NETWORK_BYTES_V6, url};
 use crate::report::{RankBy, RankedRow};
 use crate::scan::ClassifiedRequest;
 use crate::util::find;
 use crate::verify::AsnDatabase;
 
-/// The lengths of a network's prefix in bytes: a /24 and a /48.
-const NETWORK_BYTES_V4: usize = 3;
-const NETWORK_BYTES_V6: usize = 6;
 /// Comes before a host name, and is longer than any address.
 const NAME_MARK: [u8; 17] = [0; 17];
 

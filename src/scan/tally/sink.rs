@@ -124,10 +124,7 @@ impl KeyCounter {
             row.write(&mut shards[*shard]);
         }
         self.key_bytes = 0;
-        for (shard, mut rows) in (0..).zip(shards).filter(|(_, rows)| !rows.is_empty()) {
-            rows.shrink_to_fit();
-            table.rows.add(bin(self.by, shard), &mut rows)?;
-        }
-        Ok(())
+        let bins = (0..SHARDS).map(|shard| bin(self.by, shard));
+        Ok(table.rows.add_all(bins.zip(shards))?)
     }
 }

@@ -95,6 +95,19 @@ fn a_swarm_on_a_single_url_is_not_taken_for_a_popular_link() {
 }
 
 #[test]
+fn a_swarm_does_not_hide_in_the_days_after_a_popular_link() {
+    let crowd = (0..300).map(|n| request(12, n, "/"));
+    let swarm = (0..500).map(|n| {
+        request(14, n, "/")
+            .agent(chrome(70 + n % 20))
+            .later(3 * DAY)
+    });
+    let classes = Classes::among_people(crowd.chain(swarm));
+    classes.assert_all(12, "person");
+    classes.assert_all(14, "swarm:old-browsers");
+}
+
+#[test]
 fn swarms_that_want_different_pages_are_different_groups() {
     let wiki = (0..200).map(|n| request(21, n, format!("/wiki/{n}")).agent(chrome(65)));
     let shop = one_page_each(12, 200).map(|line| line.agent(chrome(146)));

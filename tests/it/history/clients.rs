@@ -177,6 +177,19 @@ fn plainly_automated_clients_are_listed_with_their_names() {
 }
 
 #[test]
+fn a_floods_path_is_not_kept_if_it_may_be_a_persons_own() {
+    let retry = |n: i64| {
+        Line::browser("/avatar/ann@example.org.png")
+            .status(404)
+            .later(n / 10)
+    };
+    let sandbox = Sandbox::new();
+    feed(&sandbox, &log((0..20_000).map(retry)), &[]);
+    assert_eq!(kinds(&stored(&sandbox)), ["flood"]);
+    assert!(!all_text(&sandbox).contains("ann@"));
+}
+
+#[test]
 fn a_client_that_loads_assets_later_loses_its_name() {
     let sandbox = Sandbox::new();
     let page = |number| Line::browser(format!("/shop/{number}")).later(number);
