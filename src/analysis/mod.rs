@@ -10,6 +10,8 @@ mod top;
 mod traps;
 mod weekly;
 
+use foldhash::HashMap;
+
 use crate::model::{Error, HitFilter, Result};
 use crate::report::{Finding, Report, ReportSettings, Section};
 use crate::scan::{InputSummary, ScanResult};
@@ -18,7 +20,7 @@ use crate::util::words;
 
 pub(crate) use findings::finding_kind;
 pub use findings::finding_kinds;
-use findings::{CHECKS, CheckContext, Detector, RaisedFinding};
+use findings::{CHECKS, CheckContext, Detector, PageCollectors, RaisedFinding};
 use query::{PathLabels, Query, QueryCollector, QueryResults, QueryScope};
 pub(crate) use ranking::{profile, rank};
 pub(crate) use sections::groups::groups;
@@ -34,16 +36,16 @@ const SCHEMA: u32 = 1;
 
 pub(crate) struct Analysis {
     pub report: Report,
-    /// One for each of the report's findings.
-    evidence: Vec<Option<HitFilter>>,
+    /// By the id of each finding that the report shows, or that one of those includes.
+    evidence: HashMap<String, Option<HitFilter>>,
 }
 
 impl Analysis {
     /// The filter for the requests behind a finding.
     pub fn evidence(&self, id: &str) -> Result<HitFilter> {
         let ids = Vec::from_iter(self.report.findings.iter().map(|it| it.id.as_str()));
-        match ids.iter().position(|known| *known == id) {
-            Some(index) => self.evidence[index].clone().ok_or_else(|| {
+        match self.evidence.get(id) {
+            Some(evidence) => evidence.clone().ok_or_else(|| {
                 Error::usage(format!("the finding {id} is not about particular requests; the report has its details, and more of them with --top"))
             }),
             None if ids.is_empty() => Err(Error::usage(format!(
@@ -60,8 +62,8 @@ impl Analysis {
     /// `input` is that command's arguments for reading the same requests.
     pub fn into_report(mut self, input: &[String]) -> Report {
         let input = words::shell_words(input);
-        for (finding, evidence) in self.report.findings.iter_mut().zip(&self.evidence) {
-            if evidence.is_some() {
+        for finding in &mut self.report.findings {
+            if self.evidence[&finding.id].is_some() {
                 finding.command = Some(format!("botlog hits {input} --finding {}", finding.id));
             }
         }
@@ -95,11 +97,10 @@ fn analyse_with(
     } = scanned;
     let mut report = report_from_counts(scanned, settings)?;
     let mut findings = Vec::from_iter(extra.into_iter().map(RaisedFinding::from));
-    let (mut tables, mut audit) = (QueryResults::default(), SiteAudit::default());
-    let mut failures = Vec::new();
+    let (mut found, mut audit) = (MainPass::default(), SiteAudit::default());
     if settings.needs_hit_table() {
         let traps;
-        (tables, failures, traps) = add_hit_sections(scanned, site, &mut report)?;
+        (found, traps) = add_hit_sections(scanned, site, &mut report)?;
         let trapped = traps.iter().map(|it| it.evidence.clone());
         audit = SiteAudit::run(crawl, site, trapped.collect(), &mut report)?;
         if settings.needs(Section::Traps) {
@@ -112,27 +113,28 @@ fn analyse_with(
         crawl,
         input,
         claims,
-        tables: &tables,
-        failures: &failures,
+        tables: &found.tables,
+        failures: &found.failures,
+        pages: found.pages.as_ref(),
         site: &audit,
         report: &report,
     };
     for check in CHECKS {
-        match check.detector {
-            Detector::Always(raise) => findings.extend(raise(&context)?),
-            Detector::Section { section, raise, .. } if settings.needs(section) => {
-                findings.extend(raise(&context)?);
-            }
-            _ => {}
+        if let Detector::Always(raise) = check.detector {
+            findings.extend(raise(&context)?);
+        } else if let Some((section, _, raise)) = check.detector.for_section()
+            && settings.needs(section)
+        {
+            findings.extend(raise(&context)?);
         }
     }
-    findings::mute(&mut findings, &mut report);
-    findings::rank(&mut findings);
-    let evidence;
-    (report.findings, evidence) = findings
-        .into_iter()
-        .map(|it| (it.finding, it.evidence))
-        .unzip();
+    drop(found);
+    let mut evidence = HashMap::default();
+    for raised in findings::arrange(findings, crawl, &mut report)? {
+        evidence.extend((raised.included.into_iter()).map(|it| (it.finding.id, it.evidence)));
+        evidence.insert(raised.finding.id.clone(), raised.evidence);
+        report.findings.push(raised.finding);
+    }
     report.drop_hidden_sections();
     Ok(Analysis { report, evidence })
 }
@@ -179,12 +181,20 @@ fn report_from_counts(scanned: &ScanResult, settings: &ReportSettings) -> Result
     })
 }
 
+/// What the main pass over the hit table leaves for the checks.
+#[derive(Default)]
+struct MainPass<'a> {
+    tables: QueryResults,
+    failures: Vec<HostFailures>,
+    pages: Option<PageCollectors<'a>>,
+}
+
 /// Makes the main pass over the hit table, and adds the sections that come from it.
-fn add_hit_sections(
-    scanned: &ScanResult,
+fn add_hit_sections<'a>(
+    scanned: &'a ScanResult,
     site: &Site,
     report: &mut Report,
-) -> Result<(QueryResults, Vec<HostFailures>, Vec<DetectedTrap>)> {
+) -> Result<(MainPass<'a>, Vec<DetectedTrap>)> {
     let (crawl, settings) = (&scanned.crawl, report.settings.clone());
     let scope = QueryScope {
         crawl,
@@ -197,18 +207,20 @@ fn add_hit_sections(
         queries(&settings),
         PathLabels::new(settings.sections.clone()),
     );
+    let needs_errors = settings.needs(Section::Errors);
     let new_collectors = || {
         let results = QueryCollector::new(&queries, scope, &labels);
         let pages =
             (settings.shows(Section::Budget)).then(|| budget::TopPagesCollector::new(scope));
         let timeline =
             (settings.timeline).then(|| timeline::TimelineCollector::new(crawl, &report.bots));
-        (results, (pages, timeline))
+        let for_checks = needs_errors.then(|| PageCollectors::new(crawl));
+        ((results, for_checks), (pages, timeline))
     };
     // Traps can be counted only after the survey, which the other collectors need not wait for.
     let survey = || needs_traps.then(|| TrapSurvey::run(crawl)).transpose();
     let (survey, begun) = HeadStart::during(crawl, new_collectors(), survey)?;
-    let ((results, (pages, timeline)), traps) = begun.finish(crawl, || {
+    let (((results, for_checks), (pages, timeline)), traps) = begun.finish(crawl, || {
         let traps = survey.as_ref().map(|it| TrapCollector::new(crawl, it));
         (new_collectors(), traps)
     })?;
@@ -225,7 +237,6 @@ fn add_hit_sections(
         .notes
         .extend(traps.iter().flat_map(TrapCollector::notes));
     report.timeline = timeline.and_then(timeline::TimelineCollector::finish);
-    let needs_errors = settings.needs(Section::Errors);
     let (errors, (budget, traps)) = rayon::join(
         || needs_errors.then(|| errors::section(&tables, scope)),
         || {
@@ -242,7 +253,12 @@ fn add_hit_sections(
         report.ai = Some(ai::section(&tables, &report.bots, &scanned.input)?);
     }
     let traps = traps.transpose()?.unwrap_or_default();
-    Ok((tables, failures.unwrap_or_default(), traps))
+    let found = MainPass {
+        tables,
+        failures: failures.unwrap_or_default(),
+        pages: for_checks,
+    };
+    Ok((found, traps))
 }
 
 /// The queries of the sections and findings that the settings call for.
@@ -252,12 +268,10 @@ fn queries(settings: &ReportSettings) -> Vec<&'static Query> {
         (settings.needs(Section::Errors), errors::QUERIES),
         (settings.shows(Section::Ai), ai::QUERIES),
     ];
-    let findings = CHECKS.iter().filter_map(|check| match check.detector {
-        Detector::Section {
-            section, queries, ..
-        } => Some((settings.needs(section), queries)),
-        _ => None,
-    });
+    let findings = (CHECKS
+        .iter()
+        .filter_map(|check| check.detector.for_section()))
+    .map(|(section, queries, _)| (settings.needs(section), queries));
     let needed = sections
         .into_iter()
         .chain(findings)

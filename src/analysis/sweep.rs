@@ -1,12 +1,15 @@
 //! A pass over the hit table, shard by shard on every thread.
 
+use std::collections::hash_map::Entry;
+use std::hash::Hash;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use crate::model::Result;
 use crate::scan::CrawlView;
-use crate::scan::table::{SHARDS, Shard};
+use crate::scan::table::{Page, SHARDS, Shard};
 
 /// Gathers something from the shards that one thread reads. Pairs and options of collectors are
 /// collectors too, so several can share a pass.
@@ -26,6 +29,57 @@ pub(super) trait Collector: Send + Sized {
 /// Shows every shard to one of the collectors that `new` makes, and merges them.
 pub(super) fn sweep<C: Collector>(crawl: &CrawlView, new: impl Fn() -> C + Sync) -> Result<C> {
     sweep_with(crawl, new, |collector, _, shard| collector.observe(shard))
+}
+
+/// What one thread has counted. The sum must not depend on which thread counted what.
+pub(super) trait Merge {
+    fn merge(&mut self, other: Self);
+}
+
+impl Merge for u64 {
+    fn merge(&mut self, other: Self) {
+        *self += other;
+    }
+}
+
+/// The order of the items depends on timing.
+impl<T> Merge for Vec<T> {
+    fn merge(&mut self, other: Self) {
+        self.extend(other);
+    }
+}
+
+impl<K: Eq + Hash, V: Merge> Merge for HashMap<K, V> {
+    fn merge(&mut self, other: Self) {
+        for (key, value) in other {
+            match self.entry(key) {
+                Entry::Occupied(own) => own.into_mut().merge(value),
+                Entry::Vacant(place) => drop(place.insert(value)),
+            }
+        }
+    }
+}
+
+/// Calls `visit` with every page and the counts of the thread that reads it. Returns their sum.
+pub(super) fn sweep_pages<T: Default + Merge + Send>(
+    crawl: &CrawlView,
+    visit: impl Fn(&mut T, Page<'_>) + Sync,
+) -> Result<T> {
+    struct Visitor<'v, T, F>(T, &'v F);
+
+    impl<T: Merge + Send, F: Fn(&mut T, Page<'_>) + Sync> Collector for Visitor<'_, T, F> {
+        fn observe(&mut self, shard: &Shard) -> Result<()> {
+            shard.pages().for_each(|page| self.1(&mut self.0, page));
+            Ok(())
+        }
+
+        fn merge(&mut self, other: Self) -> Result<()> {
+            self.0.merge(other.0);
+            Ok(())
+        }
+    }
+
+    Ok(sweep(crawl, || Visitor(T::default(), &visit))?.0)
 }
 
 /// `observe` is also given each shard's index.

@@ -61,6 +61,8 @@ pub(crate) enum Who {
     Crawlers,
     /// Bots that feed an index which sends visitors.
     SearchEngines,
+    /// Clients that name no bot and are not automated.
+    People,
     /// People sent by a search engine or an assistant.
     Visitors,
     /// People sent by an assistant.

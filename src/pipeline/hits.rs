@@ -80,7 +80,7 @@ impl HitList {
         let evidence = finding.map(evidence).transpose()?;
         let filters = Vec::from_iter(evidence.into_iter().chain([filter]));
         let senders = || filters.iter().flat_map(|filter| &filter.senders);
-        let has_classes = all || senders().any(|who| matches!(who, Who::Group(_)));
+        let has_classes = all || senders().any(|who| matches!(who, Who::Group(_) | Who::People));
         Ok(Self {
             matchers: filters.iter().map(|it| scanned.crawl.matcher(it)).collect(),
             is_for_bots: !has_classes && filters.last().is_some_and(|it| it.senders.is_empty()),

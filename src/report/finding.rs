@@ -1,7 +1,9 @@
 //! What needs attention, and the traps behind some of it.
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
 
+use chrono::NaiveDate;
 use serde::Serialize;
 use strum::{Display, VariantArray};
 
@@ -54,12 +56,16 @@ pub struct Finding {
     pub fix: String,
     /// The command that shows its requests, unless it is not about particular requests.
     pub command: Option<String>,
-    /// The time of the first request concerned, for a finding about a [`Group`](super::Group).
+    /// When it first showed in the log. `None` for a state, such as a page that is never crawled.
     pub first: Option<super::Time>,
-    /// The time of the last such request.
+    /// When it last showed.
     pub last: Option<super::Time>,
-    /// Whether it still goes on at the end of the log, where `last` is known.
-    pub ongoing: Option<bool>,
+    /// Whether it is still so at the end of the log.
+    pub ongoing: bool,
+    /// The requests concerned by day, in the report's time zone. Days without any are absent.
+    pub days: BTreeMap<NaiveDate, u64>,
+    /// The ids of the findings that have the same cause, and that it stands for.
+    pub includes: Vec<String>,
     /// Whether it is new, continuing or resolved, in a weekly report.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<super::State>,

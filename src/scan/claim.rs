@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use super::summary::FileId;
 use crate::bots::Bot;
-use crate::model::time::{Day, Timestamp};
+use crate::model::time::{Day, Span};
 use crate::model::url::{self, Url};
 use crate::model::{BotId, Request};
 use crate::util::find;
@@ -79,7 +79,7 @@ pub(crate) enum VerdictSource {
 /// What a claim's requests, filtered ones too, add to its evidence.
 #[derive(Clone, Copy, Default)]
 pub(super) struct ClaimActivity {
-    pub last: Timestamp,
+    pub span: Span,
     /// Whether any of them looked for secrets or known holes.
     pub probes: bool,
 }
@@ -87,7 +87,7 @@ pub(super) struct ClaimActivity {
 impl ClaimActivity {
     #[inline]
     pub fn add(&mut self, request: &Request<'_>, url: &[u8]) {
-        self.last = self.last.max(request.time);
+        self.span.include(request.time);
         // A page that exists may have been linked to, as a login form is. A hidden file is not.
         let may_probe = || request.status.is_error() || has_hidden_name(url);
         if !self.probes && may_probe() {
@@ -97,7 +97,7 @@ impl ClaimActivity {
     }
 
     pub fn merge(&mut self, other: Self) {
-        self.last = self.last.max(other.last);
+        self.span.merge(other.span);
         self.probes |= other.probes;
     }
 }

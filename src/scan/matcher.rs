@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use foldhash::HashSet;
 
-use super::table::Shard;
+use super::table::{Page, Shard};
 use super::{CrawlView, Referrer};
 use crate::bots::Bot;
 use crate::model::url::Url;
@@ -21,8 +21,8 @@ pub(crate) struct HitMatcher {
     filter: HitFilter,
     /// Whether each bot matches, by `BotId`.
     bots: Vec<bool>,
-    /// Whether each host matches, by `HostId`.
-    hosts: Vec<bool>,
+    /// Whether each host matches, by `HostId`. `None` if all do.
+    hosts: Option<Vec<bool>>,
     /// The groups that the filter names.
     groups: Vec<GroupId>,
     /// Whether each user agent seen so far matches, since searching one is slow.
@@ -43,10 +43,7 @@ impl HitMatcher {
         let named = HashSet::from_iter(&filter.hosts);
         Self {
             bots: bots.iter().map(|bot| matches_bot(filter, bot)).collect(),
-            hosts: hosts
-                .iter()
-                .map(|host| named.is_empty() || named.contains(host))
-                .collect(),
+            hosts: (!named.is_empty()).then(|| hosts.iter().map(|it| named.contains(it)).collect()),
             groups: groups.map(|(id, _)| id).collect(),
             agents: Mutex::default(),
             except: except.map(|it| Self::new(it, crawl)).collect(),
@@ -105,14 +102,14 @@ impl HitMatcher {
                 any(&filter.senders, |who| includes_visitor(who, referrer))
             }
             Sender::Automated(group) => filter.senders.is_empty() || self.groups.contains(&group),
-            Sender::Other => filter.senders.is_empty(),
+            Sender::Other => any(&filter.senders, |who| *who == Who::People),
         }
     }
 
     #[inline]
     fn matches_hit<S>(&self, hit: &Hit<S>) -> bool {
         self.filter.matches_status(hit.status)
-            && self.hosts[usize::from(hit.host.0)]
+            && (self.hosts.as_ref()).is_none_or(|hosts| hosts[usize::from(hit.host.0)])
             && hit.duration >= self.filter.min_duration
             && self.filter.matches_time(hit.time)
     }
@@ -133,56 +130,72 @@ impl HitMatcher {
     pub fn select(&self, shard: &Shard, selected: &mut Vec<(u32, Hit<Sender>)>) {
         selected.clear();
         let filter = &self.filter;
-        let needs_request =
-            !(filter.addresses.is_empty() && filter.peers.is_empty() && filter.agents.is_empty());
         let is_for_robots_txt = |test: &_| matches!(test, &UrlTest::Is(UrlKind::RobotsTxt));
-        if needs_request
+        if self.needs_request()
             || (filter.min_duration.is_some() && !shard.has_durations())
             || (filter.urls.iter().any(is_for_robots_txt) && !shard.has_robots_txt())
         {
             return;
         }
+        let url = |page| (page, shard.url(page));
         // Most filters are about errors, and need not look at the hits that succeeded.
         if !filter.matches_status(Status::OK) {
-            self.select_from(shard, shard.hits_not_ok(), Sender::Bot, selected);
+            self.select_from(url, shard.hits_not_ok(), Sender::Bot, selected);
         } else if self.bots.contains(&true) {
-            self.select_from(shard, shard.hits(), Sender::Bot, selected);
+            self.select_from(url, shard.hits(), Sender::Bot, selected);
         }
         let bots_end = selected.len();
         if any(&filter.senders, |who| {
-            matches!(who, Who::Visitors | Who::AssistantVisitors)
+            matches!(who, Who::People | Who::Visitors | Who::AssistantVisitors)
         }) {
-            self.select_from(shard, shard.visits(), Sender::Visitor, selected);
+            self.select_from(url, shard.visits(), Sender::Visitor, selected);
         }
         if bots_end > 0 && selected.len() > bots_end {
             selected.sort_by_key(|(page, _)| *page);
         }
     }
 
+    /// Returns a page's matching hits and visits, each with its position among all of them.
     #[inline]
-    fn select_from<'a, S: Copy + 'a>(
+    pub fn select_on(&self, page: Page<'_>) -> Vec<(u32, Hit<Sender>)> {
+        let (mut selected, url) = (Vec::new(), |_| (0, page.url));
+        if !self.needs_request() {
+            let visits = (page.hits.len() as u32..).zip(page.visits);
+            self.select_from(url, (0..).zip(page.hits), Sender::Bot, &mut selected);
+            self.select_from(url, visits, Sender::Visitor, &mut selected);
+        }
+        selected
+    }
+
+    fn needs_request(&self) -> bool {
+        let filter = &self.filter;
+        !(filter.addresses.is_empty() && filter.peers.is_empty() && filter.agents.is_empty())
+    }
+
+    /// `page_of` turns the number that comes with a hit into that of its page, and its URL.
+    #[inline]
+    fn select_from<'a, 'u, S: Copy + 'a>(
         &self,
-        shard: &Shard,
+        page_of: impl Fn(u32) -> (u32, Url<'u>),
         hits: impl Iterator<Item = (u32, &'a Hit<S>)>,
         to_sender: impl Fn(S) -> Sender,
         selected: &mut Vec<(u32, Hit<Sender>)>,
     ) {
         // Testing a URL costs far more than the rest, so it is done once per page and bot.
         let (mut tested, mut url_matches) = (None, true);
-        for (page, hit) in hits {
+        for (number, hit) in hits {
             let sender = to_sender(hit.sender);
             if !self.matches_hit(hit) || !self.matches_sender(sender) {
                 continue;
             }
             let hit = hit.with_sender(sender);
+            let (page, url) = page_of(number);
             let key = Some((page, sender.bot().map(|sender| sender.bot)));
             if !self.filter.urls.is_empty() && tested != key {
-                (tested, url_matches) = (key, self.matches_url(&hit, shard.url(page)));
+                (tested, url_matches) = (key, self.matches_url(&hit, url));
             }
-            if url_matches
-                && (self.except.is_empty() || !self.excludes(&hit, shard.url(page), None))
-            {
-                selected.push((page, hit));
+            if url_matches && (self.except.is_empty() || !self.excludes(&hit, url, None)) {
+                selected.push((number, hit));
             }
         }
     }
@@ -206,13 +219,13 @@ fn includes_bot(who: &Who, bot: &Bot) -> bool {
         Who::Purpose(purpose) => *purpose == bot.purpose,
         Who::Crawlers => is_crawler(bot),
         Who::SearchEngines => bot.is_search_engine(),
-        Who::Visitors | Who::AssistantVisitors | Who::Group(_) => false,
+        Who::People | Who::Visitors | Who::AssistantVisitors | Who::Group(_) => false,
     }
 }
 
 fn includes_visitor(who: &Who, referrer: ReferrerId) -> bool {
     match who {
-        Who::Visitors => true,
+        Who::People | Who::Visitors => true,
         Who::AssistantVisitors => Referrer::get(referrer).is_assistant,
         _ => false,
     }

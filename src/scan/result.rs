@@ -7,7 +7,7 @@ use super::claim::ClaimKey;
 use super::counter::Bucket;
 use super::replay::Rereader;
 use super::summary::{FileSummary, SourceNotes};
-use crate::model::time::{Span, Timestamp};
+use crate::model::time::Span;
 use crate::model::{ClaimId, Status, Verdict};
 use crate::verify::Judgement;
 
@@ -51,8 +51,8 @@ impl InputSummary {
 pub(crate) struct Claims {
     /// By [`ClaimId`]. A claim whose requests were all filtered out is not judged.
     pub judged: Vec<(ClaimKey, Option<Judgement>)>,
-    /// The time of each one's last request.
-    pub last: Vec<Timestamp>,
+    /// From each one's first request to its last, filtered ones too.
+    pub spans: Vec<Span>,
     pub buckets: Vec<Bucket>,
 }
 

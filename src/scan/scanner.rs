@@ -237,7 +237,7 @@ impl<S: Sink> Scanner<(RequestCounter, S)> {
             },
             claims: Claims {
                 judged: judged.claims,
-                last: totals.activity.iter().map(|it| it.last).collect(),
+                spans: totals.activity.iter().map(|it| it.span).collect(),
                 buckets: totals.buckets,
             },
             crawl: CrawlView {

@@ -112,7 +112,7 @@ fn unjudged_claims(
     let mut last = HashMap::default();
     if keys.iter().any(|key| key.file != keys[0].file) {
         for index in unjudged.clone() {
-            let (key, time) = (&keys[index], activity[index].last);
+            let (key, time) = (&keys[index], activity[index].span.last);
             let latest = last.entry((key.bot, key.address_day())).or_insert(time);
             *latest = time.max(*latest);
         }
@@ -125,7 +125,7 @@ fn unjudged_claims(
             address: key.address,
             hidden: hidden[index],
             any_address: key.any_address,
-            time: time.unwrap_or(&activity[index].last).utc(),
+            time: time.unwrap_or(&activity[index].span.last).utc(),
             hits: hits[index],
         }
     };

@@ -7,7 +7,9 @@ use super::matcher::HitMatcher;
 use super::table::{SealedTable, Shard};
 use crate::bots::{Bot, BotCatalogue};
 use crate::model::time::{Span, Zone};
-use crate::model::{BotId, BotSender, Hit, HitFilter, HostId, LinePosition, Result, Trust};
+use crate::model::{
+    BotId, BotSender, ClaimId, Hit, HitFilter, HostId, LinePosition, Result, Trust,
+};
 use crate::verify::AsnDatabase;
 
 pub(crate) struct CrawlView {
@@ -47,8 +49,18 @@ impl CrawlView {
         Some(self.hosts[usize::from(id.0)].as_str()).filter(|name| !name.is_empty())
     }
 
+    /// The name is empty where the log names no host.
+    pub fn hosts(&self) -> impl Iterator<Item = (HostId, &str)> {
+        (0..).map(HostId).zip(self.hosts.iter().map(String::as_str))
+    }
+
     pub fn has_hosts(&self) -> bool {
         self.hosts.iter().any(|name| !name.is_empty())
+    }
+
+    /// `None` for a claim whose requests were all filtered out.
+    pub fn sender_of(&self, claim: ClaimId) -> Option<BotSender> {
+        *self.senders.get(claim.0 as usize)?
     }
 
     pub fn hits_on(&self, bot: BotId, host: HostId) -> u64 {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::by_group::{GroupCase, raise_for};
 use super::{Check, Detector};
 use crate::analysis::sections::group_evidence::{attacks_queries, senders};
+use crate::model::time::Span;
 use crate::model::url::Url;
 use crate::model::{GroupKind, Status};
 use crate::report::{Finding, FindingKind, Section, Severity};
@@ -37,9 +38,11 @@ const QUERY_FIX: &str = "Check that this page passes its parameters to the datab
 const SECRET_FIX: &str = "Fetch it yourself. If it is the real file, refuse all hidden files but /.well-known/ in the web server, and replace every key and password in it.";
 
 fn finding(case: GroupCase<'_>) -> Option<Finding> {
-    let secrets = served_secrets(case);
+    let (secrets, served) = served_secrets(case);
     if !secrets.is_empty() {
-        let finding = case.finding(&CHECK, Severity::High);
+        // No later request was refused, so the file is still there as far as the log shows.
+        let finding =
+            (case.finding(&CHECK, Severity::High)).lasting(served, true, case.context.crawl);
         return Some(Finding {
             title: "Scanners asked for a secret file, and got 200".into(),
             evidence: format!(
@@ -49,10 +52,6 @@ fn finding(case: GroupCase<'_>) -> Option<Finding> {
             ),
             examples: secrets.into_iter().take(3).collect(),
             fix: SECRET_FIX.into(),
-            // The scanning goes on whether or not the file is still there.
-            first: None,
-            last: None,
-            ongoing: None,
             ..finding
         });
     }
@@ -68,12 +67,13 @@ fn finding(case: GroupCase<'_>) -> Option<Finding> {
     })
 }
 
-/// The hidden files that were served, where the answer is not a page that stands in for any URL.
-fn served_secrets(case: GroupCase<'_>) -> Vec<String> {
+/// The hidden files that were served, and when, unless the answer is a page that stands in for any
+/// URL.
+fn served_secrets(case: GroupCase<'_>) -> (Vec<String>, Span) {
     let tallies = &case.clients.tallies;
     let mut served = Vec::from_iter(tallies.iter().filter(|it| it.status == Status::OK));
     served.sort_unstable_by_key(|it| it.host);
-    let mut secrets = BTreeSet::new();
+    let (mut secrets, mut span) = (BTreeSet::new(), Span::default());
     for served in served.chunk_by(|a, b| a.host == b.host) {
         let host = served[0].host;
         let (hidden, others): (Vec<&GroupTally>, Vec<_>) =
@@ -92,15 +92,15 @@ fn served_secrets(case: GroupCase<'_>) -> Vec<String> {
             size > 0 && !secret.is_post && !others.iter().any(is_alike)
         };
         let name = case.context.crawl.host(host).unwrap_or_default();
-        let patterns = hidden
-            .into_iter()
-            .filter(is_real)
-            .flat_map(|it| &it.pattern);
-        // A file that is also missing or refused was a passing page, or has been taken away.
-        let lasting = patterns.filter(|pattern| !failed.contains(pattern.as_str()));
-        secrets.extend(lasting.map(|pattern| format!("{name}{pattern}")));
+        for secret in hidden.into_iter().filter(is_real) {
+            // A file that is also missing or refused was a passing page, or has been taken away.
+            if let Some(pattern) = secret.pattern.as_deref().filter(|it| !failed.contains(it)) {
+                secrets.insert(format!("{name}{pattern}"));
+                span.merge(secret.span);
+            }
+        }
     }
-    Vec::from_iter(secrets)
+    (Vec::from_iter(secrets), span)
 }
 
 fn probes<'a>(tallies: impl Iterator<Item = &'a GroupTally>) -> BTreeSet<&'a str> {

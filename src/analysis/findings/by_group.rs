@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::{Check, CheckContext, RaisedFinding, keep_first};
-use crate::model::time::{DAY, HOUR, MINUTE, Span, Timestamp};
+use super::{Activity, Check, CheckContext, RaisedFinding, keep_first};
+use crate::model::time::{DAY, MINUTE, Span, Timestamp};
 use crate::model::{GroupKind, HitFilter, Status, Who};
 use crate::report::{FetchedPattern, Finding, Group, Severity};
 use crate::scan::ClientGroup;
@@ -49,7 +49,9 @@ pub(super) fn raise_for(
             group,
             clients,
         };
-        Some(finding(case)?.about(HitFilter::of([Who::Group(group.id.clone())])))
+        let raised = finding(case)?.about(HitFilter::of([Who::Group(group.id.clone())]));
+        let minutes = clients.by_minute.iter().copied();
+        Some(raised.with_activity(Activity::of_minutes(minutes, case.span())))
     };
     let groups = context.report.groups.iter().flatten();
     let wanted = groups.filter(|group| kinds.contains(&group.kind));
@@ -74,19 +76,11 @@ impl GroupCase<'_> {
             format!("{}{}", it.host.as_deref().unwrap_or_default(), it.pattern)
         };
         let named = group.fetched.iter().filter(|it| !it.pattern.is_empty());
-        let is_ongoing = self.is_ongoing();
-        let ending = match is_ongoing {
-            true => " It is still going on at the end of the log.".into(),
-            false => format!(" It ended on {}.", group.last.format("%-d %b at %R")),
-        };
         Finding {
-            evidence: format!("{}{ending}", group.evidence),
+            evidence: group.evidence.clone(),
             hits: group.requests,
             examples: named.take(3).map(url).collect(),
             fix: check.kind.fix.into(),
-            first: Some(group.first),
-            last: Some(group.last),
-            ongoing: Some(is_ongoing),
             ..check.finding(None, label, severity)
         }
     }
@@ -102,14 +96,6 @@ impl GroupCase<'_> {
             first: Timestamp::clamped(first.timestamp()),
             last: Timestamp::clamped(last.timestamp()),
         }
-    }
-
-    /// Whether the group's silence at the end of the log is one that it might keep in any case.
-    fn is_ongoing(self) -> bool {
-        let (own, log) = (self.span(), self.context.crawl.span);
-        let usual_pause = u64::from(own.seconds()) / self.group.requests.max(1);
-        let least = HOUR.min(log.seconds() / 10);
-        u64::from(log.last.since(own.last)) <= (10 * usual_pause).clamp(least.into(), DAY.into())
     }
 
     /// The group's worst burden, if it has one. It takes `min_requests` to be one by requests, and

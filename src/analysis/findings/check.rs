@@ -1,6 +1,7 @@
 //! What a kind of finding consists of, and what it gets to see.
 
-use super::RaisedFinding;
+use super::page_collector::{AnyPageCollector, PageCollector};
+use super::{PageCollectors, RaisedFinding};
 use crate::analysis::query::{Query, QueryResults};
 use crate::analysis::sections::coverage::CoverageDetails;
 use crate::analysis::sections::incidents::HostFailures;
@@ -33,6 +34,12 @@ pub(in crate::analysis) enum Detector {
         queries: &'static [&'static Query],
         raise: Raise,
     },
+    /// Like a check of the errors section, for one that needs more of a page than a query can see.
+    Pages {
+        collector: fn() -> Box<dyn AnyPageCollector>,
+        queries: &'static [&'static Query],
+        raise: Raise,
+    },
     /// By [`traps`](crate::analysis::traps), which also adds a row to the report's traps section.
     Trap(TrapDetector),
     /// In a weekly report, from the times that the log covers.
@@ -49,12 +56,34 @@ pub(in crate::analysis) struct CheckContext<'a> {
     pub tables: &'a QueryResults,
     /// Empty unless the errors section is needed.
     pub failures: &'a [HostFailures],
+    /// `None` unless the errors section is needed.
+    pub pages: Option<&'a PageCollectors<'a>>,
     pub site: &'a SiteAudit<'a>,
     /// With every section that findings need, whether or not it will be shown.
     pub report: &'a Report,
 }
 
+impl Detector {
+    /// The section that calls for it, with its queries and its function.
+    pub fn for_section(&self) -> Option<(Section, &'static [&'static Query], Raise)> {
+        match *self {
+            Self::Section {
+                section,
+                queries,
+                raise,
+            } => Some((section, queries, raise)),
+            Self::Pages { queries, raise, .. } => Some((Section::Errors, queries, raise)),
+            _ => None,
+        }
+    }
+}
+
 impl CheckContext<'_> {
+    /// What a [`Detector::Pages`] has gathered. Only checks of the errors section may ask.
+    pub(super) fn collected<C: PageCollector>(&self) -> &C {
+        self.pages.expect("the errors section is needed").get()
+    }
+
     /// Calls `finding` with the sitemap's coverage, if there is a sitemap.
     pub(super) fn for_coverage(
         &self,

@@ -30,7 +30,9 @@ impl Finding {
             command: None,
             first: None,
             last: None,
-            ongoing: None,
+            ongoing: true,
+            days: Default::default(),
+            includes: Vec::new(),
             state: None,
         }
     }

@@ -1,25 +1,58 @@
-//! The findings of one run: muting and ranking them.
+//! The findings of one run: dating, folding, muting and ranking them.
 
 use std::cmp::Reverse;
 
-use crate::model::HitFilter;
-use crate::report::{Finding, Report};
+use super::activity::{Activity, LONG_AGO};
+use super::fold::fold;
+use super::measure::Measures;
+use crate::model::time::Timestamp;
+use crate::model::{HitFilter, Result};
+use crate::report::{Finding, Report, ReportSettings};
+use crate::scan::CrawlView;
 use crate::util::words;
+
+/// The order of findings that are equally severe, by the start of their kinds. A log that cannot be
+/// read casts doubt on all else, and errors cost rankings where waste only costs time.
+const URGENCY: [&str; 14] = [
+    "spam.",
+    "log.stale",
+    "log.no-user-agent",
+    "log.rejected",
+    "log.damaged",
+    "log.gap",
+    "errors.newly-broken",
+    "robots.",
+    "errors.",
+    "load.",
+    "automated.",
+    "trap.",
+    "coverage.",
+    "waste.",
+];
 
 /// A finding with the requests behind it.
 #[derive(Clone)]
 pub(in crate::analysis) struct RaisedFinding {
     pub finding: Finding,
     /// Matches exactly the requests that `finding.hits` counts. `None` for a finding that is not
-    /// about particular requests of bots.
+    /// about particular requests.
     pub evidence: Option<HitFilter>,
+    /// A detector gives it only if the hit table lacks some of those requests.
+    pub(super) activity: Option<Activity>,
+    /// Its requests, each weighted by how much its sender matters.
+    pub(super) weight: u64,
+    /// The findings that it stands for.
+    pub included: Vec<RaisedFinding>,
 }
 
 impl From<Finding> for RaisedFinding {
     fn from(finding: Finding) -> Self {
         Self {
+            weight: finding.hits,
             finding,
             evidence: None,
+            activity: None,
+            included: Vec::new(),
         }
     }
 }
@@ -27,9 +60,37 @@ impl From<Finding> for RaisedFinding {
 impl Finding {
     pub(in crate::analysis) fn about(self, evidence: HitFilter) -> RaisedFinding {
         RaisedFinding {
-            finding: self,
             evidence: Some(evidence),
+            ..self.into()
         }
+    }
+}
+
+impl RaisedFinding {
+    pub(super) fn with_activity(self, activity: Activity) -> Self {
+        Self {
+            activity: Some(activity),
+            ..self
+        }
+    }
+
+    /// Takes the place of a finding with the same cause, whose id stays usable.
+    pub(super) fn include(&mut self, mut other: Self) {
+        let more = std::mem::take(&mut other.included);
+        for other in more.into_iter().chain([other]) {
+            if other.finding.id != self.finding.id {
+                self.finding.includes.push(other.finding.id.clone());
+                self.included.push(other);
+            }
+        }
+        self.finding.includes.sort_unstable();
+    }
+
+    /// One that only joins findings of its own kind is muted if all of those are.
+    fn is_muted(&self, settings: &ReportSettings) -> bool {
+        let Finding { id, kind, .. } = &self.finding;
+        let parts = || self.included.iter().filter(|it| it.finding.kind == *kind);
+        settings.mutes(id, kind) || (parts().count() > 0 && parts().all(|it| it.is_muted(settings)))
     }
 }
 
@@ -48,10 +109,31 @@ pub(super) fn keep_first(
     findings
 }
 
-/// Drops the findings and traps that the configuration mutes, and adds a note that names them.
-pub(in crate::analysis) fn mute(findings: &mut Vec<RaisedFinding>, report: &mut Report) {
-    let settings = &report.settings;
-    let muted = findings.extract_if(.., |it| settings.mutes(&it.finding.id, &it.finding.kind));
+/// Returns the findings as the report shows them, the most harmful first.
+pub(in crate::analysis) fn arrange(
+    mut findings: Vec<RaisedFinding>,
+    crawl: &CrawlView,
+    report: &mut Report,
+) -> Result<Vec<RaisedFinding>> {
+    let measures = Measures::take(&mut findings, crawl)?;
+    for raised in &mut findings {
+        if let Some(activity) = raised.activity.take() {
+            raised.finding.set_activity(&activity, crawl);
+        }
+    }
+    let mut findings = fold(findings, &measures);
+    mute(&mut findings, report);
+    if let Some(traps) = &mut report.traps {
+        let shown = foldhash::HashSet::from_iter(findings.iter().map(|it| &it.finding.id));
+        traps.retain(|trap| shown.contains(&trap.id));
+    }
+    rank(&mut findings, crawl.span.last);
+    Ok(findings)
+}
+
+/// Drops the findings that the configuration mutes, and adds a note that names them.
+fn mute(findings: &mut Vec<RaisedFinding>, report: &mut Report) {
+    let muted = findings.extract_if(.., |it| it.is_muted(&report.settings));
     let mut ids = Vec::from_iter(muted.map(|it| it.finding.id));
     ids.sort_unstable();
     if !ids.is_empty() {
@@ -60,21 +142,21 @@ pub(in crate::analysis) fn mute(findings: &mut Vec<RaisedFinding>, report: &mut 
             .notes
             .push(format!("Muted in the configuration: {ids}."));
     }
-    if let Some(traps) = &mut report.traps {
-        traps.retain(|trap| !settings.mutes(&trap.id, &trap.kind));
-    }
 }
 
-/// Puts the most harmful first.
-pub(in crate::analysis) fn rank(findings: &mut [RaisedFinding]) {
-    // A broken log casts doubt on all else, and errors cost rankings where waste only costs time.
-    const URGENT: [&str; 3] = ["log.", "robots.", "errors."];
-    findings.sort_by_cached_key(|RaisedFinding { finding, .. }| {
-        let family = URGENT.iter().position(|it| finding.kind.starts_with(it));
+/// `end` is the end of the log.
+fn rank(findings: &mut [RaisedFinding], end: Timestamp) {
+    findings.sort_by_cached_key(|raised| {
+        let finding = &raised.finding;
+        let last = finding.last.filter(|_| !finding.ongoing);
+        let urgency = URGENCY.iter().position(|it| finding.kind.starts_with(it));
         (
+            last.is_some_and(|last| end.since(Timestamp::clamped(last.timestamp())) >= LONG_AGO),
             Reverse(finding.severity),
-            family.unwrap_or(URGENT.len()),
-            Reverse(finding.hits),
+            // A site that was hacked is not safe just because its spam is gone.
+            !finding.ongoing && urgency != Some(0),
+            urgency.unwrap_or(URGENCY.len()),
+            Reverse(raised.weight),
             finding.id.clone(),
         )
     });

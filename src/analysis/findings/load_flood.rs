@@ -8,11 +8,12 @@ use foldhash::HashMap;
 use ipnetwork::IpNetwork;
 
 use super::by_group::{GroupCase, HUGE_DAY, raise_for};
-use super::{Check, CheckContext, Detector, RaisedFinding, keep_first};
+use super::{Activity, Check, CheckContext, Detector, RaisedFinding, keep_first};
 use crate::analysis::sections::group_evidence::senders;
 use crate::model::time::{DAY, Day, MINUTE};
 use crate::model::{BotId, GroupKind, HitFilter, Purpose, Result, Status, Verdict, Who};
 use crate::report::{Finding, FindingKind, Section, Severity};
+use crate::scan::Bucket;
 use crate::util::words::{count, number};
 use crate::verify::{Judgement, is_local};
 
@@ -177,11 +178,13 @@ fn bot_finding(
     let (claims, name) = (context.claims, &context.crawl.bot(worst.bot).name);
     // No filter selects the requests that lack an address, so then all of the bot's are counted.
     let networks: Option<Vec<_>> = addresses.iter().map(|it| it.map(IpNetwork::from)).collect();
-    let buckets = claims.buckets.iter().filter(|bucket| {
+    let is_own = |bucket: &Bucket| {
         let (key, _) = claims.get(bucket.key.claim);
         key.bot == worst.bot && (networks.is_none() || addresses.contains(&key.address))
-    });
+    };
+    let buckets = claims.buckets.iter().filter(|bucket| is_own(bucket));
     let hits = buckets.map(|bucket| bucket.hits).sum();
+    let activity = Activity::of_buckets(claims, context.crawl, is_own);
     let is_severe = worst.requests >= HUGE_DAY && usual.is_some_and(|it| worst.requests > it);
     let severity = match is_severe {
         true => Severity::High,
@@ -199,7 +202,7 @@ fn bot_finding(
         title: format!("{who} sent {} in a day", count(worst.requests, "request")),
         evidence: format!(
             "That was on {} (UTC).{others} In all, {} came under this name from {}.",
-            worst.day.date().format("%-d %b"),
+            worst.day.date().format("%-d %b %Y"),
             count(hits, "request"),
             match &networks {
                 Some(networks) => count(networks.len() as u64, "flooding address"),
@@ -211,10 +214,11 @@ fn bot_finding(
         fix: LIMIT_FIX.into(),
         ..CHECK.finding(None, Some(name), severity)
     };
-    finding.about(HitFilter {
+    let evidence = HitFilter {
         addresses: networks.unwrap_or_default(),
         ..HitFilter::of([Who::BotsNamed([name.clone()].into())])
-    })
+    };
+    finding.about(evidence).with_activity(activity)
 }
 
 #[cfg(test)]

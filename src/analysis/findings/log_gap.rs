@@ -28,11 +28,18 @@ fn finding(log: &WeekLog<'_>) -> Option<Finding> {
     let longest = gaps.iter().max_by_key(|gap| gap.period.overlap(week));
     let longest = longest.filter(|gap| gap.period.overlap(week) >= HOUR)?;
     let missing = missing_seconds(gaps, week);
-    let [start, end] = [
+    let [first, last] = [
         longest.period.start.max(week.start),
         longest.period.end.min(week.end),
     ]
-    .map(|time| zone.local(time).format("%a %-d %b %R"));
+    .map(|time| zone.local(time));
+    let [start, end] = [first, last].map(|time| time.format("%a %-d %b %Y %R"));
+    let blank = |severity| Finding {
+        first: Some(first),
+        last: Some(last),
+        ongoing: longest.period.end >= week.end.min(log.now),
+        ..CHECK.finding(None, None, severity)
+    };
     if longest.period.start == window.start && longest.period.end < week.end {
         return Some(Finding {
             title: format!(
@@ -42,7 +49,7 @@ fn finding(log: &WeekLog<'_>) -> Option<Finding> {
             evidence: "Days with a gap are left out of the comparisons.".into(),
             fix: "If there are older logs, add them.".into(),
             state: Some(State::New),
-            ..CHECK.finding(None, None, Severity::Low)
+            ..blank(Severity::Low)
         });
     }
     let of = longest
@@ -64,7 +71,7 @@ fn finding(log: &WeekLog<'_>) -> Option<Finding> {
             "The longest stretch without a request runs from {start} to {end}. Days with a gap are left out of the comparisons."
         ),
         fix: CHECK.kind.fix.into(),
-        ..CHECK.finding(None, None, severity)
+        ..blank(severity)
     })
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
-use super::{Check, CheckContext, Detector, HitsByBot, RaisedFinding};
+use super::{Activity, Check, CheckContext, Detector, HitsByBot, RaisedFinding};
 use crate::analysis::sections::verification::checkable;
 use crate::model::{HitFilter, Result, Trust, Who};
 use crate::report::{Finding, FindingKind, Severity};
@@ -60,10 +60,15 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
         fix: fix(cause, proxies),
         ..CHECK.finding(None, None, Severity::Medium)
     };
-    Ok(vec![finding.about(HitFilter {
+    let evidence = HitFilter {
         trust: Some(Trust::Hidden..=Trust::Hidden),
         ..HitFilter::of([Who::Bots])
-    })])
+    };
+    let activity = Activity::of_buckets(context.claims, context.crawl, |bucket| {
+        let sender = context.crawl.sender_of(bucket.key.claim);
+        sender.is_some_and(|it| it.trust == Trust::Hidden)
+    });
+    Ok(vec![finding.about(evidence).with_activity(activity)])
 }
 
 /// `proxies` are the probable ones, each with its requests.

@@ -1,9 +1,10 @@
 //! A log without user agents.
 
 use super::{Check, Detector};
+use crate::model::time::Span;
 use crate::parse::how_to_log_agents;
 use crate::report::{Finding, FindingKind, Severity};
-use crate::scan::{FileSummary, InputSummary};
+use crate::scan::{CrawlView, FileSummary, InputSummary};
 use crate::util::words::{count, list};
 
 pub(super) static CHECK: Check = Check {
@@ -17,7 +18,9 @@ pub(super) static CHECK: Check = Check {
         misses: None,
     },
     detector: Detector::Always(|context| {
-        Ok(Vec::from_iter(finding(context.input).map(Into::into)))
+        Ok(Vec::from_iter(
+            finding(context.input, context.crawl).map(Into::into),
+        ))
     }),
     #[cfg(test)]
     example,
@@ -26,7 +29,7 @@ pub(super) static CHECK: Check = Check {
 /// A smaller file among others may just have had no client that sent a user agent.
 const MIN_REQUESTS: u64 = 20;
 
-fn finding(input: &InputSummary) -> Option<Finding> {
+fn finding(input: &InputSummary, crawl: &CrawlView) -> Option<Finding> {
     let requests = |file: &FileSummary| file.lines.requests + file.lines.filtered;
     let lacks_agents = |file: &&FileSummary| file.lines.with_agent == 0 && requests(file) > 0;
     let files = Vec::from_iter(input.files.iter().filter(lacks_agents));
@@ -41,12 +44,19 @@ fn finding(input: &InputSummary) -> Option<Finding> {
     } else {
         Severity::Medium
     };
-    Some(Finding {
+    let span = Span::around(files.iter().map(|file| file.lines.span));
+    let is_mended =
+        |file: &FileSummary| file.lines.with_agent > 0 && file.lines.span.first >= span.last;
+    let finding = Finding {
         title: format!("No user agents in {names}, so its bots cannot be named"),
         evidence: format!("None of its {} says who sent it.", count(hits, "request")),
         hits,
         fix: how_to_log_agents(&files.first()?.format).into(),
         ..CHECK.finding(None, None, severity)
+    };
+    Some(match span.is_empty() {
+        true => finding,
+        false => finding.lasting(span, !input.files.iter().any(is_mended), crawl),
     })
 }
 

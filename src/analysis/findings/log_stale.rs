@@ -39,8 +39,11 @@ fn finding(log: &WeekLog<'_>) -> Option<Finding> {
     } else {
         State::New
     };
-    let last = zone.local(last).format("%a %-d %b %Y %R");
+    let since = zone.local(last);
+    let last = since.format("%a %-d %b %Y %R");
     Some(Finding {
+        first: Some(since),
+        last: Some(since),
         title: format!("No request has been logged for {}", hours_or_days(silence)),
         evidence: format!(
             "The last one is from {last}, and no week after {week} can be reported until more arrive."

@@ -1,12 +1,16 @@
 //! The registry of findings. Each kind has a file here, named after it, and a line in [`CHECKS`].
 
+mod activity;
 mod by_group;
 mod by_section;
 mod check;
 #[cfg(test)]
 pub(super) mod example;
+mod fold;
 mod id;
 mod list;
+mod measure;
+mod page_collector;
 mod robots_answers;
 mod wording;
 
@@ -61,9 +65,12 @@ use crate::model::{Error, Result};
 use crate::report::FindingKind;
 use crate::util::words;
 
+use activity::Activity;
 pub(super) use check::{Check, CheckContext, Detector};
 use list::keep_first;
-pub(super) use list::{RaisedFinding, mute, rank};
+pub(super) use list::{RaisedFinding, arrange};
+use page_collector::PageCollector;
+pub(super) use page_collector::PageCollectors;
 pub(super) use wording::{HitsByBot, busiest, on_host};
 
 /// Every kind of finding. The manual keeps this order within each family.

@@ -6,7 +6,7 @@ use super::{Check, CheckContext, HitsByBot, RaisedFinding, on_host};
 use crate::analysis::query::Column::{self, Bot, Host, Last, Time};
 use crate::analysis::query::{Query, add_up, hits, read};
 use crate::analysis::sections::incidents::ROBOTS_TXT;
-use crate::model::time::Timestamp;
+use crate::model::time::{Span, Timestamp};
 use crate::model::{BotId, HitFilter, HostId, Result, Status, UrlKind};
 use crate::report::{Finding, Severity};
 use crate::util::words::{list, number};
@@ -100,6 +100,9 @@ impl BadAnswer {
             self.severity_when_rare
         };
         let (host, bots) = (context.crawl.host(last.host), bots.names(context.crawl));
+        let mut span = Span::default();
+        (fetches.iter().filter(is_bad)).for_each(|it| span.include(it.time));
+        let blank = self.check.finding(host, None, severity);
         Some(Finding {
             title: format!(
                 "robots.txt{} {} in {} of {} fetches, for {}",
@@ -117,7 +120,7 @@ impl BadAnswer {
             bots,
             examples: vec![ROBOTS_TXT.into()],
             fix: self.check.kind.fix.into(),
-            ..self.check.finding(host, None, severity)
+            ..blank.lasting(span, is_ongoing, context.crawl)
         })
     }
 }

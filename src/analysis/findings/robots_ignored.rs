@@ -57,7 +57,7 @@ fn finding(policy: &RobotsPolicy<'_>, violations: &BotViolations) -> Option<Rais
         main.line,
         shorten(&main.rule, 80),
         percent(main.hits, hits),
-        last.format("%-d %b"),
+        last.format("%-d %b %Y"),
     );
     if unverified > 0 {
         let share = percent(unverified, hits);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, CheckContext, Detector, HitsByBot, RaisedFinding};
+use super::{Activity, Check, CheckContext, Detector, HitsByBot, RaisedFinding};
 use crate::analysis::sections::verification::checkable;
 use crate::model::{HitFilter, Result, Verdict, Who};
 use crate::report::{Finding, FindingKind, Severity};
@@ -68,10 +68,15 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
         fix: FIX.into(),
         ..CHECK.finding(None, None, severity)
     };
-    Ok(vec![finding.about(HitFilter {
+    let evidence = HitFilter {
         verdicts: vec![Verdict::Spoofed],
         ..HitFilter::of([Who::Bots])
-    })])
+    };
+    let activity = Activity::of_buckets(context.claims, context.crawl, |bucket| {
+        let (_, judgement) = context.claims.get(bucket.key.claim);
+        (judgement.as_ref()).is_some_and(|it| it.verdict == Verdict::Spoofed)
+    });
+    Ok(vec![finding.about(evidence).with_activity(activity)])
 }
 
 #[cfg(test)]

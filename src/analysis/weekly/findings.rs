@@ -118,15 +118,20 @@ pub(super) fn insert(report: &mut Report, finding: Finding) {
     }
 }
 
+/// A cause may show as one finding in one week, and as a part of another in the next.
+fn ids(finding: &Finding) -> impl Iterator<Item = &String> {
+    finding.includes.iter().chain([&finding.id])
+}
+
 /// Marks each finding as new or continuing, and adds those of the week before that are resolved.
 /// `missing` is how much of this week lies in gaps.
 pub(super) fn set_states(report: &mut Report, previous: Option<Report>, missing: u32) {
     let (before, lacked_classes) =
         previous.map_or_else(Default::default, |it| (it.findings, it.lacks_classes));
     let mut uncompared = 0;
-    let known = HashSet::from_iter(before.iter().map(|old| &old.id));
+    let known = HashSet::from_iter(before.iter().flat_map(ids));
     for finding in &mut report.findings {
-        let state = if known.contains(&finding.id) {
+        let state = if ids(finding).any(|id| known.contains(id)) {
             State::Continuing
         } else if lacked_classes && finding.is_about_group() {
             uncompared += 1;
@@ -137,8 +142,10 @@ pub(super) fn set_states(report: &mut Report, previous: Option<Report>, missing:
         finding.state.get_or_insert(state);
     }
     let mut gone = before;
-    let open = HashSet::from_iter(report.findings.iter().map(|new| &new.id));
-    gone.retain(|old| old.kind != log_gap::CHECK.kind.name && !open.contains(&old.id));
+    let open = HashSet::from_iter(report.findings.iter().flat_map(ids));
+    gone.retain(|old| {
+        old.kind != log_gap::CHECK.kind.name && !ids(old).any(|id| open.contains(id))
+    });
     // Where clients are not classed, groups are missing, and automated clients count as visits.
     let is_in_doubt = |old: &mut Finding| match report.lacks_classes {
         true => old.is_about_group(),
@@ -164,7 +171,7 @@ pub(super) fn set_states(report: &mut Report, previous: Option<Report>, missing:
     }
     report.findings.extend(gone.into_iter().map(|old| Finding {
         state: Some(State::Resolved),
-        ongoing: old.ongoing.map(|_| false),
+        ongoing: false,
         ..old
     }));
 }

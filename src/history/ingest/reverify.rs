@@ -85,7 +85,7 @@ impl UncheckedClaims {
     }
 
     pub fn add_unchecked(&mut self, scanned: &ScanResult) {
-        for ((key, judgement), last) in scanned.claims.judged.iter().zip(&scanned.claims.last) {
+        for ((key, judgement), span) in scanned.claims.judged.iter().zip(&scanned.claims.spans) {
             if judgement
                 .as_ref()
                 .is_some_and(|it| it.verdict == Verdict::Unchecked)
@@ -96,7 +96,7 @@ impl UncheckedClaims {
                     address: key.address,
                     any_address: key.any_address,
                 };
-                self.add(claim, Some(*last));
+                self.add(claim, Some(span.last));
             }
         }
     }

@@ -83,6 +83,7 @@ pub(crate) struct GroupTally {
     pub status: Status,
     pub is_post: bool,
     pub load: Load,
+    pub span: Span,
 }
 
 /// Automated clients that belong together. Every figure is of counted requests.
@@ -103,6 +104,8 @@ pub(crate) struct ClientGroup {
     pub busiest_client: u64,
     /// The minute with the most requests, and their number.
     pub peak: (Timestamp, u64),
+    /// Requests by the minute since 1970, in no order.
+    pub by_minute: Vec<(u32, u64)>,
     /// Clients by the browser that they pose as, without its platform. The commonest comes first.
     pub browsers: Vec<(Browser, u64)>,
     /// In no order. Several may have the same host, pattern and answer.
@@ -120,7 +123,7 @@ struct GroupCounter {
     busiest_client: u64,
     by_minute: HashMap<u32, u64>,
     browsers: HashMap<Browser, u64>,
-    tallies: HashMap<(HostId, Option<TextKey>, Status, bool), Load>,
+    tallies: HashMap<(HostId, Option<TextKey>, Status, bool), (Load, Span)>,
 }
 
 impl GroupCounter {
@@ -129,7 +132,9 @@ impl GroupCounter {
         *self.by_minute.entry(row.time.0 / MINUTE).or_default() += 1;
         let is_post = row.traits.signs.contains(RequestSigns::POST);
         let tally = self.tallies.entry((row.host, name, row.status, is_post));
-        tally.or_default().add(Load::of(row.bytes, row.duration()));
+        let (load, span) = tally.or_default();
+        load.add(Load::of(row.bytes, row.duration()));
+        span.include(row.time);
     }
 
     fn add_client(&mut self, client: &Client, requests: u64) {
@@ -156,23 +161,28 @@ impl GroupCounter {
         for (browser, clients) in other.browsers {
             *self.browsers.entry(browser).or_default() += clients;
         }
-        for (key, load) in other.tallies {
-            self.tallies.entry(key).or_default().add(load);
+        for (key, more) in other.tallies {
+            let (load, span) = self.tallies.entry(key).or_default();
+            load.add(more.0);
+            span.merge(more.1);
         }
     }
 
     fn finish(self, (kind, id): &(GroupKind, String), table: &SealedClients) -> ClientGroup {
         let mut browsers = Vec::from_iter(self.browsers);
         browsers.sort_unstable_by_key(|&(browser, clients)| (Reverse(clients), browser));
-        let minutes = self.by_minute.into_iter();
+        let by_minute = Vec::from_iter(self.by_minute);
+        let minutes = by_minute.iter().copied();
         let peak = minutes.min_by_key(|&(minute, requests)| (Reverse(requests), minute));
-        let tally = |((host, name, status, is_post), load): ((_, Option<_>, _, _), _)| GroupTally {
-            host,
-            pattern: name.and_then(|key| table.names.get(key)).map(String::from),
-            status,
-            is_post,
-            load,
-        };
+        let tally =
+            |((host, name, status, is_post), (load, span)): ((_, Option<_>, _, _), _)| GroupTally {
+                host,
+                pattern: name.and_then(|key| table.names.get(key)).map(String::from),
+                status,
+                is_post,
+                load,
+                span,
+            };
         ClientGroup {
             id: id.clone(),
             kind: *kind,
@@ -183,6 +193,7 @@ impl GroupCounter {
             search_clients: self.search_clients,
             busiest_client: self.busiest_client,
             peak: peak.map_or_else(Default::default, |it| (Timestamp(it.0 * MINUTE), it.1)),
+            by_minute,
             browsers,
             tallies: self.tallies.into_iter().map(tally).collect(),
         }

@@ -93,7 +93,7 @@ structs! {
     Finding {
         id: String, kind: String, severity: Severity, title: String, evidence: String, hits: u64,
         bots: Vec<String>, examples: Vec<String>, fix: String, command: Option<String>,
-        first: Option<Time>, last: Option<Time>, ongoing: Option<bool>, state: Option<State>,
+        first: Option<Time>, last: Option<Time>, ongoing: bool, includes: Vec<String>, state: Option<State>,
     }
     Trap {
         id: String, kind: String, host: Option<String>, pattern: String, urls: u64, hits: u64,

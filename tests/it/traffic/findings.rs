@@ -167,7 +167,7 @@ fn a_flood_under_a_bots_name_is_a_finding_too() {
         let title = format!("{who} sent 12,000 requests in a day");
         assert_has(
             report.finding("load.flood"),
-            json!({"id": id, "title": title, "hits": 12_000, "ongoing": null}),
+            json!({"id": id, "title": title, "hits": 12_000}),
         );
     }
 }
