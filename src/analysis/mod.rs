@@ -1,5 +1,6 @@
 //! From a scan to a report: first the sections' tables, then the findings that they give rise to.
 
+mod advice;
 mod findings;
 mod query;
 mod ranking;
@@ -99,11 +100,12 @@ fn analyse_with(
     let mut findings = Vec::from_iter(extra.into_iter().map(RaisedFinding::from));
     let (mut found, mut audit) = (MainPass::default(), SiteAudit::default());
     if settings.needs_hit_table() {
-        let traps;
+        let mut traps;
         (found, traps) = add_hit_sections(scanned, site, &mut report)?;
         let trapped = traps.iter().map(|it| it.evidence.clone());
         audit = SiteAudit::run(crawl, site, trapped.collect(), &mut report)?;
         if settings.needs(Section::Traps) {
+            advice::replay(crawl, site, &mut traps)?;
             report.traps = Some(traps.iter().map(|it| it.trap.clone()).collect());
             findings.extend(traps.into_iter().map(|it| it.finding.about(it.evidence)));
         }

@@ -111,8 +111,29 @@ pub struct Trap {
     pub bots: Vec<TrappedBot>,
     /// A few of its URLs.
     pub examples: Vec<String>,
-    /// Patterns for `Disallow` lines that keep crawlers out. Empty where robots.txt is no remedy.
+    /// Patterns for `Disallow` lines that keep crawlers out. Empty where robots.txt is no remedy,
+    /// or none is safe.
     pub disallow: Vec<String>,
+    /// Patterns for `Allow` lines that must go with them, to keep single pages open.
+    pub allow: Vec<String>,
+    /// What the lines would do. `None` where robots.txt is no remedy.
+    pub replay: Option<TrapReplay>,
+}
+
+/// The result of testing a trap's lines on the crawled URLs, the search visits and the sitemap.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct TrapReplay {
+    /// The result in words, as the finding gives it.
+    pub summary: String,
+    /// Distinct crawled URLs that the lines block.
+    pub urls: u64,
+    /// Pages that they block although a search engine or an assistant sent people there.
+    pub landing_pages: u64,
+    /// Lines that were narrowed to spare pages.
+    pub narrowed: u64,
+    /// Lines that were left out to spare pages.
+    pub withheld: u64,
 }
 
 /// What a trap costs one crawler.

@@ -30,7 +30,7 @@ pub use coverage::{BotCoverage, Coverage, CoveredPage};
 pub use errors::{
     BotErrors, BrokenPattern, Errors, Incident, Redirects, RobotsHealth, SlowSection, UrlErrors,
 };
-pub use finding::{Finding, Severity, Trap, TrappedBot};
+pub use finding::{Finding, Severity, Trap, TrapReplay, TrappedBot};
 pub use input::{Input, InputFile, RejectedLine};
 pub use kind::FindingKind;
 pub use ledger::{AiOperator, CountedPage};

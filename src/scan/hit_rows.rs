@@ -1,10 +1,11 @@
 //! The sink that fills the hit table.
 
+use super::TextKey;
 use super::sink::{ClassifiedRequest, Sink};
 use super::table::{HitTable, TableWriter, UnjudgedSender};
 use crate::model::{Result, url};
 
-/// Adds a row for each counted bot request, and for each visit.
+/// Adds a row for each counted bot request, and for each visit a row and a landing.
 pub(crate) struct HitRowSink {
     table: HitTable,
     writer: TableWriter,
@@ -29,7 +30,17 @@ impl Sink for HitRowSink {
             }
             // Visits are kept under `--bot` too, since they are evidence about that bot's pages.
             Some(visitor @ UnjudgedSender::Visitor(..)) if classified.in_scope => {
-                self.writer.push(hit(visitor), classified.landing_path)
+                let (path, writer) = (classified.landing_path, &mut self.writer);
+                writer.push(hit(visitor), path)?;
+                match classified.traits {
+                    Some((traits, _))
+                        if classified.stored_pattern.is_some()
+                            && traits.url != TextKey::of(path) =>
+                    {
+                        writer.push_hashed_landing(hit(visitor), path, traits.url)
+                    }
+                    _ => writer.push_landing(hit(visitor), &url::normalise(classified.url)),
+                }
             }
             _ => Ok(()),
         }

@@ -4,11 +4,12 @@ use foldhash::HashMap;
 
 use super::Clients;
 use super::matcher::HitMatcher;
-use super::table::{SealedTable, Shard};
+use super::table::{LandingQuery, SealedTable, Shard};
 use crate::bots::{Bot, BotCatalogue};
 use crate::model::time::{Span, Zone};
+use crate::model::url::Url;
 use crate::model::{
-    BotId, BotSender, ClaimId, Hit, HitFilter, HostId, LinePosition, Result, Trust,
+    BotId, BotSender, ClaimId, Hit, HitFilter, HostId, LinePosition, Result, Trust, Visit,
 };
 use crate::verify::AsnDatabase;
 
@@ -54,6 +55,12 @@ impl CrawlView {
         (0..).map(HostId).zip(self.hosts.iter().map(String::as_str))
     }
 
+    /// The inverse of [`Self::host`].
+    pub fn host_id(&self, name: Option<&str>) -> Option<HostId> {
+        let name = name.unwrap_or_default();
+        self.hosts().find(|it| it.1 == name).map(|(id, _)| id)
+    }
+
     pub fn has_hosts(&self) -> bool {
         self.hosts.iter().any(|name| !name.is_empty())
     }
@@ -92,6 +99,11 @@ impl CrawlView {
         is_wanted: impl Fn(HostId) -> bool,
     ) -> Result<Shard> {
         self.table.shard(index, self, is_wanted)
+    }
+
+    /// Calls `visit` with each person's arrival from a search engine or an assistant.
+    pub fn for_each_landing(&self, visit: impl FnMut(Visit, Url<'_>, LandingQuery)) -> Result<()> {
+        self.table.for_each_landing(self, visit)
     }
 
     /// Returns one bot's hits on a page without those that have stray dates, unless all have.

@@ -71,6 +71,8 @@ impl TrapDraft {
             bots: bots.iter().map(|(bot, _)| bot.clone()).collect(),
             examples: examples(&self.parts),
             disallow: disallow.into_iter().take(MAX_PATTERNS).cloned().collect(),
+            allow: Vec::new(),
+            replay: None,
         };
         let finding = Finding {
             title: format!(
@@ -86,7 +88,8 @@ impl TrapDraft {
             hits: trap.hits,
             bots: trap.bots.iter().map(|bot| bot.name.clone()).collect(),
             examples: trap.examples.clone(),
-            fix: fix(kind, &trap.disallow),
+            // The lines are added once they have been replayed.
+            fix: kind.check.kind.fix.into(),
             ..blank
         };
         Some(DetectedTrap {
@@ -111,18 +114,6 @@ impl TrapDraft {
         bots.sort_by(|(a, _), (b, _)| (b.hits, &a.name).cmp(&(a.hits, &b.name)));
         bots
     }
-}
-
-/// The kind's lasting remedy, followed by the robots.txt lines.
-fn fix(kind: TrapKind, disallow: &[String]) -> String {
-    let mut fix = kind.check.kind.fix.to_owned();
-    if !disallow.is_empty() {
-        fix.push_str(
-            " Meanwhile, in each robots.txt group (this also hides canonical and noindex tags):",
-        );
-    }
-    fix.extend(disallow.iter().map(|it| format!("\nDisallow: {it}")));
-    fix
 }
 
 /// Takes a URL from each part in turn, and prefers short ones.

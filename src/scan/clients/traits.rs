@@ -35,6 +35,11 @@ impl TextKey {
     pub fn of(text: &[u8]) -> Self {
         Self(xxh3_64(text) as u32)
     }
+
+    #[inline]
+    fn with_query(self, query: &[u8]) -> Self {
+        Self(xxh3_64_with_seed(query, self.0.into()) as u32)
+    }
 }
 
 /// What a request shows, apart from its answer.
@@ -108,6 +113,15 @@ impl RequestTraits {
     /// Returns what [`Self::address`] is before a store replaces it.
     pub fn address_hash(address: IpAddr) -> u64 {
         address_keys(address)[0]
+    }
+
+    /// Returns what [`Self::url`] is for a URL whose query, if it has one, chooses the page.
+    pub fn url_key(url: Url<'_>) -> TextKey {
+        let path = TextKey::of(url.path.as_bytes());
+        match url.query {
+            "" => path,
+            query => path.with_query(query.as_bytes()),
+        }
     }
 
     /// Returns a logged URL's template, with a final `?` if its query chooses the page.
@@ -226,7 +240,7 @@ impl TraitFinder {
             network: network as u32,
             wide_network: wide_network as u32,
             url: match has_query {
-                true => TextKey(xxh3_64_with_seed(query, known.url.0.into()) as u32),
+                true => known.url.with_query(query),
                 false => known.url,
             },
             pattern: known.patterns[usize::from(has_query)],

@@ -3,6 +3,9 @@
 //! All rows of a URL and of its likely duplicates lie in one shard, so work per URL is exact within a shard
 //! and only one shard per thread need be unpacked at a time. Past a memory budget, rows go to a
 //! temporary file.
+//!
+//! A visit is filed under its path. It is also kept apart as a *landing*, with its query, which only
+//! the replay of robots.txt lines needs.
 
 mod row;
 mod shard;
@@ -10,8 +13,9 @@ mod shard;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::CrawlView;
-use crate::model::{Hit, HostId, Result, url};
+use super::{CrawlView, TextKey};
+use crate::model::url::Url;
+use crate::model::{Hit, HostId, Result, Visit, url};
 use crate::util::find;
 use crate::util::spill::{Bins, SealedBins};
 
@@ -24,7 +28,21 @@ pub(crate) const SHARDS: usize = 256;
 pub(crate) const PLAIN_SHARDS: Range<usize> = 0..SHARDS / 2;
 pub(crate) const QUERY_SHARDS: Range<usize> = SHARDS / 2..SHARDS;
 
+/// The bins after the shards. In the second, a row's text is the key of its URL and then its path.
+const LANDINGS: usize = SHARDS;
+const HASHED_LANDINGS: usize = SHARDS + 1;
+const BINS: usize = SHARDS + 2;
+
 const BLOCK: usize = 32 * 1024;
+
+/// What is known of a landing's query.
+#[derive(Clone, Copy)]
+pub(crate) enum LandingQuery {
+    /// It is in the URL, if there is one.
+    Known,
+    /// A store keeps only this key of the whole URL.
+    Hashed(TextKey),
+}
 
 /// Clones share their rows.
 #[derive(Clone)]
@@ -38,7 +56,7 @@ impl HitTable {
     pub fn writer(&self) -> TableWriter {
         TableWriter {
             bins: Arc::clone(&self.0),
-            buffers: vec![Vec::new(); SHARDS],
+            buffers: vec![Vec::new(); BINS],
         }
     }
 
@@ -64,6 +82,34 @@ impl SealedTable {
             .read(index as u32, |rows| builder.add(rows, &is_wanted))?;
         Ok(builder.finish())
     }
+
+    /// Visits the landings of people, in no order. `crawl` tells who is automated.
+    pub fn for_each_landing(
+        &self,
+        crawl: &CrawlView,
+        mut visit: impl FnMut(Visit, Url<'_>, LandingQuery),
+    ) -> Result<()> {
+        for bin in [LANDINGS, HASHED_LANDINGS] {
+            self.0.read(bin as u32, |mut rows| {
+                while let Some((hit, text)) = row::unpack(&mut rows) {
+                    let (query, url) = match text.split_first_chunk() {
+                        Some((key, path)) if bin == HASHED_LANDINGS => (
+                            LandingQuery::Hashed(TextKey(u32::from_le_bytes(*key))),
+                            path,
+                        ),
+                        _ => (LandingQuery::Known, text),
+                    };
+                    if let UnjudgedSender::Visitor(referrer, client) = hit.sender
+                        && crawl.clients.group_of(client).is_none()
+                    {
+                        let url = Url::new(str::from_utf8(url).unwrap_or_default());
+                        visit(hit.with_sender(referrer), url, query);
+                    }
+                }
+            })?;
+        }
+        Ok(())
+    }
 }
 
 /// Buffers one thread's rows, and adds them to the table a block at a time.
@@ -83,9 +129,32 @@ impl TableWriter {
             QUERY_SHARDS.start
         };
         let shard = first + url::likely_duplicate_hash_of(path, query) as usize % (SHARDS / 2);
-        let buffer = &mut self.buffers[shard];
+        self.push_to(shard, hit, url)
+    }
+
+    /// `url` is normalised.
+    pub fn push_landing(&mut self, visit: Hit<UnjudgedSender>, url: &[u8]) -> Result<()> {
+        self.push_to(LANDINGS, visit, url)
+    }
+
+    pub fn push_hashed_landing(
+        &mut self,
+        visit: Hit<UnjudgedSender>,
+        path: &[u8],
+        url: TextKey,
+    ) -> Result<()> {
+        self.push_to(
+            HASHED_LANDINGS,
+            visit,
+            &[&url.0.to_le_bytes(), path].concat(),
+        )
+    }
+
+    #[inline]
+    fn push_to(&mut self, bin: usize, hit: Hit<UnjudgedSender>, url: &[u8]) -> Result<()> {
+        let buffer = &mut self.buffers[bin];
         if buffer.len() + row::MAX_HEADER_SIZE + url.len() > BLOCK && !buffer.is_empty() {
-            self.bins.add(shard as u32, buffer)?;
+            self.bins.add(bin as u32, buffer)?;
             buffer.reserve_exact(BLOCK);
         }
         row::pack(hit, url, buffer);

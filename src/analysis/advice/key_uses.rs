@@ -1,0 +1,127 @@
+//! The served URLs that lines for whole query keys would block, by where they are.
+//!
+//! A key can mean different things on one host: `color` may filter `/shop` and choose a product at
+//! `/paint.php`. So its uses are kept apart by template, and by the other keys that no line blocks.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::host_pages::{ServedPage, UrlShape};
+use super::keep_least;
+use super::lines::{TrapLines, VariantSet};
+use crate::model::url::Url;
+
+/// The shortest are kept, since a script that routes a whole site has a short path.
+const MAX_PLACES: usize = 512;
+const MAX_DRAWN: usize = 96;
+const MAX_URL_BYTES: usize = 1024;
+
+#[derive(Clone)]
+pub(super) struct DrawnPage {
+    text: Arc<str>,
+    pub shape: UrlShape,
+    pub size: Option<u64>,
+}
+
+impl DrawnPage {
+    pub fn url(&self) -> Url<'_> {
+        Url::new(&self.text)
+    }
+}
+
+/// A fair and repeatable selection of pages: those whose URLs have the lowest hashes.
+#[derive(Default)]
+pub(super) struct PageDraw(BTreeMap<u64, DrawnPage>);
+
+impl PageDraw {
+    pub fn add(&mut self, page: &ServedPage<'_>) {
+        let (text, hash) = (page.url.text, xxh3_64(page.url.text.as_bytes()));
+        let is_low = |(last, _): (&u64, _)| hash < *last;
+        if self.0.len() < MAX_DRAWN || self.0.last_key_value().is_some_and(is_low) {
+            let drawn = DrawnPage {
+                text: text.get(..MAX_URL_BYTES).unwrap_or(text).into(),
+                shape: page.shape(),
+                size: page.size,
+            };
+            self.0.insert(hash, drawn);
+            keep_least(&mut self.0, MAX_DRAWN);
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.0.extend(other.0);
+        keep_least(&mut self.0, MAX_DRAWN);
+    }
+
+    pub fn pages(&self) -> impl ExactSizeIterator<Item = &DrawnPage> + Clone {
+        self.0.values()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct KeySetting {
+    /// The position of the key's first line.
+    pub line: usize,
+    /// Whether the URLs have no other key, apart from incidental ones.
+    pub is_alone: bool,
+}
+
+/// The uses of one key, in one setting, at one place.
+#[derive(Default)]
+pub(super) struct KeyUse {
+    pub urls: u64,
+    pub draw: PageDraw,
+    /// The variants of the key's lines that match any of the URLs.
+    pub matched: VariantSet,
+}
+
+/// By the length of a place's name, and then that name.
+#[derive(Default)]
+pub(super) struct KeyUses(BTreeMap<(usize, String), BTreeMap<KeySetting, KeyUse>>);
+
+impl KeyUses {
+    pub fn add(&mut self, page: &ServedPage<'_>, lines: &TrapLines, matched: VariantSet) {
+        let keys = lines.lines.iter().enumerate().filter_map(|(line, it)| {
+            let key = it.key.as_deref()?;
+            let matched = lines.of_key(Some(key), matched)?;
+            (lines.position_of(key) == Some(line)).then_some((line, key, matched))
+        });
+        let mut keys = keys.peekable();
+        if keys.peek().is_none() {
+            return;
+        }
+        let mut place = page.template.clone();
+        let unblocked = (page.keys.iter()).filter(|key| lines.position_of(key).is_none());
+        place.extend(unblocked.flat_map(|key| [" ", key]));
+        place.truncate(place.floor_char_boundary(MAX_URL_BYTES));
+        let uses = self.0.entry((place.len(), place)).or_default();
+        for (line, key, matched) in keys {
+            let is_alone = page.keys.iter().all(|other| *other == key);
+            let used = uses.entry(KeySetting { line, is_alone }).or_default();
+            used.urls += 1;
+            used.draw.add(page);
+            used.matched.add_all(matched);
+        }
+        keep_least(&mut self.0, MAX_PLACES);
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        for (place, more) in other.0 {
+            let uses = self.0.entry(place).or_default();
+            for (setting, more) in more {
+                let used = uses.entry(setting).or_default();
+                used.urls += more.urls;
+                used.draw.merge(more.draw);
+                used.matched.add_all(more.matched);
+            }
+        }
+        keep_least(&mut self.0, MAX_PLACES);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (KeySetting, &KeyUse)> {
+        let uses = self.0.values().flatten();
+        uses.map(|(setting, used)| (*setting, used))
+    }
+}

@@ -1,0 +1,79 @@
+//! Puts the safe lines into a trap's row and finding, with what the replay found.
+
+use super::choice::{ProposedHarm, SafeLines};
+use crate::analysis::traps::DetectedTrap;
+use crate::report::TrapReplay;
+use crate::util::words::{count, list};
+
+/// `unchecked` counts a store's landing pages whose query is not known.
+pub(super) fn apply(safe: SafeLines, unchecked: u64, detected: &mut DetectedTrap) {
+    let summary = summary(&safe, unchecked);
+    let fix = &mut detected.finding.fix;
+    *fix += &format!(" {summary}");
+    if !safe.disallow.is_empty() {
+        *fix +=
+            " Meanwhile, in each robots.txt group (this also hides canonical and noindex tags):";
+    }
+    // Exceptions come first, so that a shortened list has them, and older parsers honour them.
+    fix.extend(safe.allow.iter().map(|it| format!("\nAllow: {it}")));
+    fix.extend(safe.disallow.iter().map(|it| format!("\nDisallow: {it}")));
+    let trap = &mut detected.trap;
+    trap.disallow = safe.disallow.into_iter().collect();
+    trap.allow = safe.allow.into_iter().collect();
+    trap.replay = Some(TrapReplay {
+        summary,
+        urls: safe.urls,
+        landing_pages: safe.landing_pages,
+        narrowed: safe.narrowed.len() as u64,
+        withheld: safe.withheld.len() as u64,
+    });
+}
+
+fn summary(safe: &SafeLines, unchecked: u64) -> String {
+    let harm = harm(&safe.harm);
+    if safe.disallow.is_empty() {
+        return format!("No robots.txt line is safe here: it would block {harm}.");
+    }
+    let landings = match safe.landing_pages {
+        0 if unchecked > 0 => "no known landing page".into(),
+        0 => "no landing page".into(),
+        pages => format!(
+            "{} that no Allow line can name",
+            count(pages, "search landing page")
+        ),
+    };
+    let urls = count(safe.urls, "crawled URL");
+    let mut summary = format!("Replayed, the lines below block {urls}, and {landings}.");
+    let changes = [
+        (safe.narrowed.len(), "line", "narrowed"),
+        (safe.withheld.len(), "line", "left out"),
+        (safe.allow.len(), "exception", "made"),
+    ];
+    let changes = changes.into_iter().filter(|(number, ..)| *number > 0);
+    let changes = Vec::from_iter(changes.map(|(number, noun, change)| {
+        let verb = if number == 1 { "was" } else { "were" };
+        format!("{} {verb} {change}", count(number as u64, noun))
+    }));
+    if !changes.is_empty() {
+        summary += &format!(" To spare {harm}, {}.", list(&changes, changes.len()));
+    }
+    if unchecked > 0 {
+        let pages = count(unchecked, "landing page");
+        summary += &format!(
+            " A history keeps no visitor's query, so {pages} on these paths could not be checked."
+        );
+    }
+    summary
+}
+
+fn harm(harm: &ProposedHarm) -> String {
+    let least = if harm.is_cut { "at least " } else { "" };
+    let pages = |pages, noun| (pages > 0).then(|| format!("{least}{}", count(pages, noun)));
+    let parts = [
+        (harm.own_content).then(|| "pages with their own content".into()),
+        pages(harm.landing_pages, "search landing page"),
+        pages(harm.sitemap_pages, "sitemap page"),
+        harm.rendering.then(|| "CSS or JavaScript".into()),
+    ];
+    list(&Vec::from_iter(parts.into_iter().flatten()), usize::MAX)
+}
