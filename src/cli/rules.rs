@@ -9,7 +9,7 @@ use super::output;
 use super::site::SiteArgs;
 use super::source::SourceArgs;
 use crate::model::Result;
-use crate::pipeline::{self, NamedInput, RulePlan, RuleTarget, RulesTask};
+use crate::pipeline::{self, NamedInput, OwnServicePolicy, RulePlan, RuleTarget, RulesTask};
 
 #[derive(clap::Args)]
 #[command(
@@ -36,6 +36,9 @@ pub(super) struct RulesArgs {
         conflicts_with = "draft"
     )]
     block: Vec<String>,
+    /// Do not spare the site's own services, such as its app, cron jobs and monitors
+    #[arg(long, conflicts_with = "draft")]
+    block_own: bool,
     /// Replay a draft robots.txt of your own
     #[arg(long = "try", value_name = "FILE")]
     draft: Option<String>,
@@ -71,6 +74,7 @@ pub(super) fn run(args: &RulesArgs) -> Result<ExitCode> {
         None => RulesTask::Propose {
             target,
             blocked: &args.block,
+            own_services: OwnServicePolicy::from_flag(args.block_own),
         },
     };
     let plan = pipeline::rules(&settings.logs, &settings.options, task)?;

@@ -8,7 +8,7 @@ use super::args::TextOrJson;
 use super::output;
 use super::source::SourceArgs;
 use crate::model::Result;
-use crate::pipeline::{self, parse_address, parse_network};
+use crate::pipeline::{self, OwnServicePolicy, parse_address, parse_network};
 use crate::render::who;
 
 #[derive(clap::Args)]
@@ -22,6 +22,9 @@ pub(super) struct WhoArgs {
     /// Rows in each list [default: 10]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     top: Option<u32>,
+    /// Give rules even if one of the site's own services calls from there
+    #[arg(long)]
+    block_own: bool,
     /// The form of the output
     #[arg(long, default_value = "text")]
     format: TextOrJson,
@@ -44,7 +47,8 @@ pub(super) fn run(args: &WhoArgs, hits_arguments: Vec<String>) -> Result<ExitCod
     report.top = args.top.map_or(report.top, |top| top as usize);
     settings.options.hits_arguments = Some(hits_arguments);
     settings.inputs().check_stdout()?;
-    let profile = pipeline::who(&settings.logs, &settings.options, args.client)?;
+    let own_services = OwnServicePolicy::from_flag(args.block_own);
+    let profile = pipeline::who(&settings.logs, &settings.options, args.client, own_services)?;
     match args.format {
         TextOrJson::Json => output::json_to_stdout(&profile),
         TextOrJson::Text => {

@@ -114,6 +114,7 @@ fn logs_to_reports_and_rules() {
         let task = RulesTask::Propose {
             target,
             blocked: &[],
+            own_services: pipeline::OwnServicePolicy::Spare,
         };
         let plan = pipeline::rules(&logs, &options, task).unwrap();
         let file = plan.to_string();

@@ -77,6 +77,7 @@ pub(crate) enum UrlTest {
     Is(UrlKind),
     IsNot(UrlKind),
     MatchesAny(Vec<Pattern>),
+    MatchesNone(Vec<Pattern>),
     /// The path ends in none of these, in any letter case, and neither does any part of it that
     /// comes before a `;`. The endings are in lower case.
     EndsInNone(&'static [&'static str]),
@@ -243,6 +244,7 @@ impl UrlTest {
             Self::Is(kind) => kind.includes(url),
             Self::IsNot(kind) => !kind.includes(url),
             Self::MatchesAny(patterns) => patterns.iter().any(|it| it.matches(url.text)),
+            Self::MatchesNone(patterns) => !patterns.iter().any(|it| it.matches(url.text)),
             Self::EndsInNone(endings) => {
                 let path = url.path.to_ascii_lowercase();
                 let mut parts = path.split(';');

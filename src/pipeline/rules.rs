@@ -7,7 +7,7 @@ use super::requests::RunInput;
 use crate::analysis;
 use crate::model::Result;
 use crate::report::Section;
-use crate::rules::{self, BlockedBots, RulePlan, RuleTarget};
+use crate::rules::{self, BlockedBots, OwnServicePolicy, RulePlan, RuleTarget};
 use crate::site::Site;
 use crate::verify::Verifier;
 
@@ -16,6 +16,7 @@ pub(crate) enum RulesTask<'a> {
     Propose {
         target: RuleTarget,
         blocked: &'a [String],
+        own_services: OwnServicePolicy,
     },
     /// Replay the robots.txt at this path or URL.
     TryDraft(&'a str),
@@ -48,7 +49,11 @@ pub(crate) fn rules(
             plan.notes.extend(draft.warnings());
             (plan, scanned)
         }
-        RulesTask::Propose { target, blocked } => {
+        RulesTask::Propose {
+            target,
+            blocked,
+            own_services,
+        } => {
             let scanned = scan()?;
             let blocks = blocked
                 .iter()
@@ -57,7 +62,15 @@ pub(crate) fn rules(
             let report = analysis::analyse(&scanned, &options.report, &site)?.report;
             let traps = report.traps.unwrap_or_default();
             (
-                rules::propose(target, &scanned, &site, &traps, &blocks, &mut verifier)?,
+                rules::propose(
+                    target,
+                    &scanned,
+                    &site,
+                    &traps,
+                    &blocks,
+                    own_services,
+                    &mut verifier,
+                )?,
                 scanned,
             )
         }

@@ -52,6 +52,7 @@ pub(crate) fn who(
     logs: &[impl AsRef<Path>],
     options: &Options,
     network: IpNetwork,
+    own_services: rules::OwnServicePolicy,
 ) -> Result<ClientProfile> {
     let input = RunInput::open(logs, options)?.rereadable()?;
     let mut verifier = Verifier::start(&options.verify)?;
@@ -71,7 +72,14 @@ pub(crate) fn who(
     let mut profile = analysis::profile(&scanned, &table, network, most)?;
     if profile.summary.usage.requests > 0 {
         let seen = || addresses_in(&table.by(RankBy::Address));
-        let advice = rules::block_advice(network, &profile, seen, &scanned, &mut verifier)?;
+        let advice = rules::block_advice(
+            network,
+            &profile,
+            seen,
+            &scanned,
+            own_services,
+            &mut verifier,
+        )?;
         profile.block = Some(advice);
         let input = shell_words(&input.hits_arguments(options));
         let key = &profile.summary.key;

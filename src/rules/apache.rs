@@ -49,6 +49,11 @@ fn requests(_: usize, filter: &ServerFilter) -> String {
         "%{{THE_REQUEST}} !~ m#{}#i",
         filter.spared_regex(REQUEST_LINE)
     ));
+    let allowed = filter.allowed_regexes(REQUEST_LINE);
+    tests.extend(allowed.map(|url| format!("%{{THE_REQUEST}} !~ m#{url}#")));
+    let spared = filter.spared_agents();
+    tests.extend(spared.map(|agent| format!("req_novary('User-Agent') !~ m#{agent}#i")));
+    tests.extend(filter.spared_peers().map(|peer| format!("!(-R '{peer}')")));
     // `req_novary` keeps User-Agent out of the Vary header, where it would defeat caches.
     let section = |patterns: &[_]| {
         let agents = any(patterns.chunks(AGENTS_PER_LINE).map(|patterns| {

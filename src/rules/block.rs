@@ -13,6 +13,8 @@ const ROBOTS_ONLY: [&str; 2] = ["Google-Extended", "Applebot-Extended"];
 pub(crate) struct BlockedBots<'a> {
     /// The purpose, bot or token, in its usual spelling.
     pub(super) name: String,
+    /// Whether the user named this very bot, and not its purpose.
+    pub(super) is_named_bot: bool,
     pub(super) bots: Vec<&'a Bot>,
     /// Tokens that only robots.txt can express.
     pub(super) robots_only: Vec<&'static str>,
@@ -26,6 +28,7 @@ impl<'a> BlockedBots<'a> {
         let block = |name: &str, bots, robots_only| {
             Ok(Self {
                 name: name.into(),
+                is_named_bot: name.parse::<Purpose>().is_err(),
                 bots,
                 robots_only,
             })

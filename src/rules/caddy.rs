@@ -29,12 +29,21 @@ fn requests(number: usize, filter: &ServerFilter) -> String {
         "header_regexp User-Agent `(?i){}`",
         regex::agents(filter.agents())
     ));
+    let spared = filter.spared_agents();
+    tests.extend(spared.map(|agent| format!("not header_regexp User-Agent `(?i){agent}`")));
+    tests.extend(
+        filter
+            .spared_peers()
+            .map(|peer| format!("not remote_ip {peer}")),
+    );
     // Rewrites run earlier, so only the original URL is the one in the log.
     let matches = |regex: &str| format!("{{http.request.orig_uri}}.matches(r'{regex}')");
     let mut url = format!(
         "!{}",
         matches(&format!("(?i){}", filter.spared_regex(UrlAnchors::URL)))
     );
+    let allowed = Vec::from_iter(filter.allowed_regexes(UrlAnchors::URL));
+    url += &format!(" && !{}", matches(&allowed.join("|")));
     let urls = filter.url_regexes(UrlAnchors::URL);
     if !urls.is_empty() {
         url = format!("{} && {url}", matches(&urls.join("|")));

@@ -98,6 +98,11 @@ fn side_effect_lines(effect: &RuleEffect) -> Vec<String> {
         (&effect.sitemap_pages, "sitemap page", ""),
         (&effect.landing_pages, "search landing page", ""),
         (&effect.wanted_crawlers, "request", " from wanted crawlers"),
+        (
+            &effect.own_services,
+            "request",
+            " from the site's own services",
+        ),
         (&effect.people, "request", " from people"),
         (
             &effect.styles_and_scripts,
@@ -114,7 +119,10 @@ fn side_effect_lines(effect: &RuleEffect) -> Vec<String> {
         }
     }
     if lines.is_empty() {
-        lines.push("The replay found no page, wanted crawler or person that it would harm.".into());
+        lines.push(
+            "The replay found no page, wanted crawler, service or person that it would harm."
+                .into(),
+        );
     }
     lines
 }

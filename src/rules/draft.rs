@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::own_services::OwnServices;
 use super::replay::{self, RuleOutcome, RuleSet};
 use super::robots::{governed_requests, obeys, robots_for_host};
 use super::{ProposedRule, RuleKind, RulePlan, RuleTarget};
@@ -55,7 +56,13 @@ pub(crate) fn try_draft(scanned: &ScanResult, site: &Site, file: &RobotsFile) ->
         engines,
         opened: 0,
     };
-    replay::run(scanned, site, &mut draft, &mut rules)?;
+    replay::run(
+        scanned,
+        site,
+        &OwnServices::default(),
+        &mut draft,
+        &mut rules,
+    )?;
 
     let effects = || rules.iter().map(|rule| &rule.replay);
     let mut notes = vec![format!(

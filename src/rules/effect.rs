@@ -29,6 +29,8 @@ pub(super) struct RuleEffect {
     pub landing_pages: SideEffect,
     /// Requests of search engines whose claim was not refuted.
     pub wanted_crawlers: SideEffect,
+    /// Requests of what looks like the site's own services.
+    pub own_services: SideEffect,
     /// The removed requests of automated clients, which name no bot.
     pub automated: u64,
     /// Requests that neither claimed to be a bot nor behaved like one.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
-use super::RuleInputs;
+use super::{OwnServicePolicy, RuleInputs};
 use crate::bots::Bot;
 use crate::model::time::{Day, Timestamp};
 use crate::model::{Result, Verdict};
@@ -71,6 +71,17 @@ pub(super) fn blockable(
     }
     for (spared, why) in not_direct(scanned, &addresses)? {
         leave_out(&mut addresses, spared, why);
+    }
+    let own = inputs.services.addresses.iter();
+    for (address, kind) in Vec::from_iter(own.filter(|(it, _)| addresses.contains(it))) {
+        let what = format!("{address}, which also {}", kind.reason());
+        notes.push(match inputs.policy {
+            OwnServicePolicy::Block => format!("Warning: the list would cut off {what}."),
+            OwnServicePolicy::Spare => {
+                addresses.remove(address);
+                format!("Left out {what}. --block-own blocks it too.")
+            }
+        });
     }
     Ok(addresses)
 }

@@ -3,6 +3,7 @@
 mod apache;
 mod block;
 mod caddy;
+mod callers;
 mod config_file;
 mod draft;
 mod effect;
@@ -10,11 +11,13 @@ mod impostors;
 mod network;
 mod nftables;
 mod nginx;
+mod own_services;
 mod regex;
 mod replay;
 mod robots;
 mod server;
 mod server_filter;
+mod sparing;
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
@@ -32,6 +35,9 @@ pub(crate) use block::BlockedBots;
 pub(crate) use draft::try_draft;
 use effect::RuleEffect;
 pub(crate) use network::block_advice;
+use own_services::OwnServices;
+use sparing::AffectedService;
+pub(crate) use sparing::OwnServicePolicy;
 
 /// The program that is to read the rules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
@@ -76,6 +82,10 @@ struct ProposedRule {
     /// If set, the rule is unsafe for this reason, and its lines are printed as a comment.
     withheld: Option<String>,
     notes: Vec<String>,
+    /// The site's own services that it leaves alone.
+    spared: Vec<AffectedService>,
+    /// Those that it blocks, because the user said so or it cannot tell them from its bots.
+    cuts_off: Vec<AffectedService>,
     replay: RuleEffect,
 }
 
@@ -89,14 +99,19 @@ impl ProposedRule {
             text: String::new(),
             withheld: None,
             notes: Vec::new(),
+            spared: Vec::new(),
+            cuts_off: Vec::new(),
             replay: RuleEffect::default(),
         }
     }
 
     fn for_trap(trap: &Trap) -> Self {
         let title = format!("Trap {} ({})", trap_location(trap), trap.kind);
+        let changed = (trap.replay.iter())
+            .filter(|it| it.narrowed + it.withheld > 0 || !trap.allow.is_empty());
         Self {
             host: trap.host.clone(),
+            notes: changed.map(|it| it.summary.clone()).collect(),
             ..Self::new(RuleKind::Trap, trap.id.clone(), title)
         }
     }
@@ -118,11 +133,17 @@ pub(crate) fn propose(
     site: &Site,
     traps: &[Trap],
     blocks: &[BlockedBots<'_>],
+    policy: OwnServicePolicy,
     verifier: &mut Verifier,
 ) -> Result<RulePlan> {
     let (with_patterns, without_patterns): (Vec<_>, Vec<_>) =
         traps.iter().partition(|trap| !trap.disallow.is_empty());
+    let has_server_rules = target != RuleTarget::Robots
+        && !(with_patterns.is_empty() && impostors::spoofed(scanned).is_empty());
+    let services = (has_server_rules || !blocks.is_empty()).then(|| OwnServices::find(scanned));
     let inputs = RuleInputs {
+        services: services.transpose()?.unwrap_or_default(),
+        policy,
         scanned,
         site,
         traps: &with_patterns,
@@ -137,11 +158,16 @@ pub(crate) fn propose(
         RuleTarget::Nftables => server::plan(&inputs, &nftables::SYNTAX),
     }?;
     plan.notes.extend(without_patterns.iter().map(|trap| {
-        format!(
-            "No rule for the trap {}: no URL pattern is a safe remedy. The report says what to change.",
-            trap_location(trap)
-        )
+        let location = trap_location(trap);
+        let why =
+            (trap.replay.as_ref()).map_or("No URL pattern is a safe remedy.", |it| &it.summary);
+        format!("No rule for the trap {location}. {why} The report says what to change.")
     }));
+    if let Some(proxy) = inputs.services.blind_proxy.filter(|_| !blocks.is_empty()) {
+        plan.notes.push(format!(
+            "Strangers' requests seem to come through {proxy}, so that address does not show which are your own. Services were recognised only by their names and what they were served."
+        ));
+    }
     Ok(plan)
 }
 
@@ -154,9 +180,17 @@ struct RuleInputs<'a> {
     blocks: &'a [BlockedBots<'a>],
     /// Spoofed addresses that must not be blocked, since real crawlers or a CDN use them.
     operators_addresses: BTreeSet<IpAddr>,
+    services: OwnServices,
+    policy: OwnServicePolicy,
 }
 
 impl<'a> RuleInputs<'a> {
+    /// Whether to spare this bot if it is one of the site's own services.
+    fn spares(&self, bot: &Bot) -> bool {
+        let names_it = |block: &BlockedBots<'_>| block.is_named_bot && block.name == bot.name;
+        self.policy == OwnServicePolicy::Spare && !self.blocks.iter().any(names_it)
+    }
+
     /// Returns the bots that were caught in a trap.
     fn bots_in(&self, trap: &Trap) -> Vec<&'a Bot> {
         let named = |name: &str| self.scanned.crawl.bots().find(|(_, bot)| bot.name == name);

@@ -5,7 +5,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnetwork::IpNetwork;
 
-use super::{apache, caddy, impostors, nftables, nginx};
+use super::own_services::OwnServices;
+use super::{OwnServicePolicy, apache, caddy, impostors, nftables, nginx};
 use crate::model::time::{Day, Timestamp};
 use crate::model::{GroupKind, Result, Verdict};
 use crate::report::{BlockAdvice, BlockRule, ClientProfile};
@@ -25,6 +26,7 @@ pub(crate) fn block_advice(
     profile: &ClientProfile,
     seen: impl FnOnce() -> Result<BTreeSet<IpAddr>>,
     scanned: &ScanResult,
+    policy: OwnServicePolicy,
     verifier: &mut Verifier,
 ) -> Result<BlockAdvice> {
     let widest = if network.is_ipv4() {
@@ -32,7 +34,7 @@ pub(crate) fn block_advice(
     } else {
         WIDEST_V6
     };
-    let withheld = if network.prefix() < widest {
+    let mut withheld = if network.prefix() < widest {
         Some(format!(
             "A network wider than /{widest} holds too many strangers. Find its busy parts with `botlog top --by network`."
         ))
@@ -44,6 +46,26 @@ pub(crate) fn block_advice(
         };
         candidate.objection(profile, verifier)?
     };
+    let mut warnings = warnings(network, profile, scanned);
+    if withheld.is_none() {
+        let services = OwnServices::find(scanned)?.addresses.into_iter();
+        let inside = services.filter(|(address, _)| network.contains(*address));
+        if let Some((address, kind)) = inside.min_by_key(|(_, kind)| *kind) {
+            let what = format!(
+                "{} an address that {}.",
+                subject(network, address),
+                kind.reason()
+            );
+            if policy == OwnServicePolicy::Spare && !kind.is_guess() {
+                withheld = Some(format!("{what} To block it all the same, add --block-own."));
+            } else {
+                warnings.insert(
+                    0,
+                    format!("{what} If it is your own, the rules would cut it off."),
+                );
+            }
+        }
+    }
     if withheld.is_some() {
         return Ok(BlockAdvice {
             withheld,
@@ -53,7 +75,7 @@ pub(crate) fn block_advice(
     let rules = [nginx::block, apache::block, caddy::block, nftables::block];
     Ok(BlockAdvice {
         withheld,
-        warnings: warnings(network, profile, scanned),
+        warnings,
         rules: rules.map(|write: fn(_) -> BlockRule| write(network)).into(),
     })
 }
@@ -82,17 +104,11 @@ impl Candidate<'_> {
         let mut shared = impostors::not_direct(self.scanned, &self.seen)?.into_iter();
         Ok(shared.find_map(|(addresses, why)| {
             let address = addresses.first()?;
-            Some(format!("{} an address {why}.", self.subject(*address)))
+            Some(format!(
+                "{} an address {why}.",
+                subject(self.network, *address)
+            ))
         }))
-    }
-
-    /// The start of a sentence about one of the network's addresses.
-    fn subject(&self, address: IpAddr) -> String {
-        if is_single_address(self.network) {
-            "This is".into()
-        } else {
-            format!("This network holds {address},")
-        }
     }
 
     fn hidden(&self, hidden: &BTreeMap<IpAddr, HiddenCause>) -> Option<String> {
@@ -106,7 +122,10 @@ impl Candidate<'_> {
             }
             _ => "Blocking it would shut out everyone who comes through it",
         };
-        Some(format!("{} {cause}. {harm}.", self.subject(*address)))
+        Some(format!(
+            "{} {cause}. {harm}.",
+            subject(self.network, *address)
+        ))
     }
 
     fn real_crawler(&self) -> Option<String> {
@@ -120,7 +139,7 @@ impl Candidate<'_> {
             may_be_real.then_some((verdict != Some(Verdict::Verified), address, &bot.name))
         });
         let (is_doubtful, address, bot) = doubts.min()?;
-        let subject = self.subject(address);
+        let subject = subject(self.network, address);
         Some(if is_doubtful {
             format!(
                 "{subject} an address that may be the real {bot}'s: its claim is not refuted. `botlog verify {address} --as {}` checks it again.",
@@ -159,8 +178,17 @@ impl Candidate<'_> {
                 }
                 None => return None,
             };
-            Some(format!("{} {what}.", self.subject(address)))
+            Some(format!("{} {what}.", subject(self.network, address)))
         })
+    }
+}
+
+/// The start of a sentence about one of the network's addresses.
+fn subject(network: IpNetwork, address: IpAddr) -> String {
+    if is_single_address(network) {
+        "This is".into()
+    } else {
+        format!("This network holds {address},")
     }
 }
 

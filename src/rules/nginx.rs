@@ -45,6 +45,15 @@ fn requests(_: usize, filter: &ServerFilter) -> String {
         ),
         "",
     );
+    for url in filter.allowed_regexes(UrlAnchors::URL) {
+        text += &set(format!("$request_uri ~ \"{url}\""), "");
+    }
+    for agent in filter.spared_agents() {
+        text += &set(format!("$http_user_agent ~* \"{agent}\""), "");
+    }
+    for peer in filter.spared_peers() {
+        text += &set(format!("$remote_addr = \"{peer}\""), "");
+    }
     if let Some(host) = filter.host() {
         text += &set(format!("$host != \"{host}\""), "");
     }

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use super::ProposedRule;
 use super::effect::RuleEffect;
+use super::own_services::OwnServices;
 use crate::model::url::Url;
 use crate::model::{Result, Trust, Verdict};
 use crate::scan::{ReplayedHit, ScanResult};
@@ -38,6 +39,7 @@ pub(super) trait RuleSet: Send {
 pub(super) fn run(
     scanned: &ScanResult,
     site: &Site,
+    services: &OwnServices,
     rule_set: &mut impl RuleSet,
     rules: &mut [ProposedRule],
 ) -> Result<()> {
@@ -59,6 +61,20 @@ pub(super) fn run(
             hit.trust < Trust::Hidden && refuted.contains(&(hit.bot, replayed.client))
         });
         rule_set.test_request(replayed, |rule, outcome| {
+            let is_removed = matches!(outcome, RuleOutcome::Refused | RuleOutcome::Unsent);
+            if let Some(sender) = replayed.hit.sender.bot()
+                && is_removed
+                && services.made(replayed)
+            {
+                let (name, page) = (
+                    &scanned.crawl.bot(sender.bot).name,
+                    page(host, replayed.url),
+                );
+                rules[rule]
+                    .replay
+                    .own_services
+                    .add(&format!("{name} {page}"));
+            }
             record(
                 scanned,
                 replayed,

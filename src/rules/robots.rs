@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::replay::{self, RuleOutcome, RuleSet};
 use super::{
     BlockedBots, ProposedRule, RuleInputs, RuleKind, RulePlan, RuleTarget, impostors, names,
-    trap_location,
+    sparing, trap_location,
 };
 use crate::bots::{Bot, Obedience};
 use crate::model::url::Url;
@@ -49,7 +49,11 @@ pub(super) fn plan(inputs: &RuleInputs<'_>) -> Result<RulePlan> {
         Err(why) => notes.push(why),
     };
     for block in inputs.blocks {
-        add(for_block(block, robots_for_host(present, host)), host, &[]);
+        add(
+            for_block(inputs, block, robots_for_host(present, host)),
+            host,
+            &[],
+        );
     }
     for trap in inputs.traps {
         let (bots, own) = (inputs.bots_in(trap), trap.host.as_deref());
@@ -66,7 +70,13 @@ pub(super) fn plan(inputs: &RuleInputs<'_>) -> Result<RulePlan> {
     }
 
     let mut rule_set = RobotsAdditions { scanned, additions };
-    replay::run(scanned, inputs.site, &mut rule_set, &mut rules)?;
+    replay::run(
+        scanned,
+        inputs.site,
+        &inputs.services,
+        &mut rule_set,
+        &mut rules,
+    )?;
     for rule in &mut rules {
         if rule.kind == RuleKind::Block {
             // Losing CSS and scripts does not matter to a bot that is blocked from the whole site.
@@ -162,24 +172,33 @@ fn for_trap(trap: &Trap, bots: &[&Bot], present: Option<&Robots>) -> Result<Prop
     }
     rule.notes
         .push("Crawlers can no longer read a noindex or canonical on these URLs.".into());
-    rule.text = group(tokens.iter().map(String::as_str), &trap.disallow);
+    rule.text = group(
+        tokens.iter().map(String::as_str),
+        &trap.allow,
+        &trap.disallow,
+    );
     Ok(rule)
 }
 
 /// Returns the rule for a `--block`, or a note on why there is none.
-fn for_block(block: &BlockedBots<'_>, present: Option<&Robots>) -> Result<ProposedRule, String> {
+fn for_block<'a>(
+    inputs: &RuleInputs<'a>,
+    block: &BlockedBots<'a>,
+    present: Option<&Robots>,
+) -> Result<ProposedRule, String> {
     let mut rule = ProposedRule::for_block(block);
-    rule.notes.extend(obedience_notes(&block.bots));
+    let bots = sparing::aim_by_name(inputs, &block.bots, &mut rule);
+    rule.notes.extend(obedience_notes(&bots));
     fn token(bot: &Bot) -> Option<&str> {
         bot.robots
             .first()
             .map(String::as_str)
             .filter(|token| *token != "*" && is_token(token))
     }
-    let nameless = names(block.bots.iter().filter(|bot| token(bot).is_none()));
+    let nameless = names(bots.iter().filter(|bot| token(bot).is_none()));
     rule.notes
         .extend(nameless.map(|bots| format!("robots.txt has no name for {bots}.")));
-    let tokens = block.bots.iter().filter_map(|bot| token(bot));
+    let tokens = bots.iter().filter_map(|bot| token(bot));
     let tokens = Vec::from_iter(tokens.chain(block.robots_only.iter().copied()));
     if tokens.is_empty() {
         return Err(format!(
@@ -197,7 +216,7 @@ fn for_block(block: &BlockedBots<'_>, present: Option<&Robots>) -> Result<Propos
     if present.is_none_or(|robots| robots.group(&["*".to_owned()]).is_some()) {
         rule.notes.push("A bot named here ignores the * group, Allow lines included. If you narrow this rule, copy that group's lines into it.".into());
     }
-    rule.text = group(tokens.into_iter(), &["/".into()]);
+    rule.text = group(tokens.into_iter(), &[], &["/".into()]);
     Ok(rule)
 }
 
@@ -221,15 +240,15 @@ fn is_token(token: &str) -> bool {
         || (token.starts_with(|c: char| c.is_ascii_alphanumeric()) && token.bytes().all(plain))
 }
 
-fn group<'a>(tokens: impl Iterator<Item = &'a str>, patterns: &[String]) -> String {
+fn group<'a>(
+    tokens: impl Iterator<Item = &'a str>,
+    allow: &[String],
+    disallow: &[String],
+) -> String {
     let agents = tokens.map(|token| format!("User-agent: {token}\n"));
-    agents
-        .chain(
-            patterns
-                .iter()
-                .map(|pattern| format!("Disallow: {pattern}\n")),
-        )
-        .collect()
+    let allow = allow.iter().map(|it| format!("Allow: {it}\n"));
+    let disallow = disallow.iter().map(|it| format!("Disallow: {it}\n"));
+    agents.chain(allow).chain(disallow).collect()
 }
 
 impl<'a> RobotsAddition<'a> {
@@ -276,7 +295,7 @@ impl<'a> RobotsAddition<'a> {
     /// URL.
     fn decide(&self, bot: &Bot, url: Url<'_>) -> Option<RuleOutcome> {
         let own = self.lines.group(&bot.robots)?;
-        let new = own.decide(url.text)?;
+        let new = own.decide(url.text).filter(|rule| !rule.allow)?;
         let Some(group) = self.present.and_then(|robots| robots.group(&bot.robots)) else {
             return Some(RuleOutcome::Unsent);
         };

@@ -7,11 +7,11 @@ use super::replay::{self, RuleOutcome, RuleSet};
 use super::server_filter::{ServerFilter, is_plain_host};
 use super::{
     BlockedBots, ProposedRule, RuleInputs, RuleKind, RulePlan, RuleTarget, impostors, names,
-    trap_location,
+    sparing, trap_location,
 };
 use crate::bots::{Bot, Obedience};
 use crate::model::url::{Pattern, Url, needlessly_escaped};
-use crate::model::{AgentPattern, HitFilter, Result};
+use crate::model::{AgentPattern, HitFilter, Purpose, Result};
 use crate::report::Trap;
 use crate::scan::{HitMatcher, ReplayedHit};
 use crate::util::words::{count, list};
@@ -62,7 +62,7 @@ pub(super) fn plan(inputs: &RuleInputs<'_>, syntax: &ServerSyntax) -> Result<Rul
     if syntax.requests.is_some() {
         let blocks = inputs.blocks.iter().map(|block| {
             let has_engine = block.bots.iter().any(|bot| bot.is_search_engine());
-            (for_block(block), has_engine)
+            (for_block(inputs, block), has_engine)
         });
         let traps = inputs.traps.iter().map(|it| (for_trap(inputs, it), true));
         for (proposal, closes_pages) in blocks.chain(traps) {
@@ -110,7 +110,13 @@ pub(super) fn plan(inputs: &RuleInputs<'_>, syntax: &ServerSyntax) -> Result<Rul
         replay_as(&impostors, false);
     }
 
-    replay::run(inputs.scanned, inputs.site, &mut server, &mut rules)?;
+    replay::run(
+        inputs.scanned,
+        inputs.site,
+        &inputs.services,
+        &mut server,
+        &mut rules,
+    )?;
     // These rules are written last, because only the replay shows how clients spell their URLs.
     if let Some(write) = syntax.requests {
         for (index, mut requests) in filters.into_iter().enumerate() {
@@ -155,17 +161,23 @@ fn for_trap(inputs: &RuleInputs<'_>, trap: &Trap) -> Result<(ProposedRule, Serve
             .iter()
             .any(|agent| token.matches(agent.as_bytes()))
     };
-    let agents = agent_patterns(&others, is_distinctive, &mut rule.notes);
+    let aim = sparing::aim(inputs, &others, &mut rule);
+    let agents = agent_patterns(&aim.bots, is_distinctive, &mut rule.notes);
     if agents.is_empty() {
         return Err(no_rule(&rule.notes.join(" ")));
     }
-    let patterns = trap.disallow.iter().map(|text| Pattern::new(text));
-    let requests = ServerFilter::urls(agents, trap.host.as_deref(), patterns.collect());
+    let patterns = |texts: &[String]| texts.iter().map(|text| Pattern::new(text)).collect();
+    let requests = ServerFilter::urls(agents, trap.host.as_deref(), patterns(&trap.disallow))
+        .allowing(patterns(&trap.allow))
+        .sparing(aim.spared_agents, aim.spared_peers);
     Ok((rule, requests))
 }
 
 /// Returns the rule for a `--block`, or a note on why there is none.
-fn for_block(block: &BlockedBots<'_>) -> Result<(ProposedRule, ServerFilter), String> {
+fn for_block<'a>(
+    inputs: &RuleInputs<'a>,
+    block: &BlockedBots<'a>,
+) -> Result<(ProposedRule, ServerFilter), String> {
     let mut rule = ProposedRule::for_block(block);
     if !block.robots_only.is_empty() {
         let tokens = list(&block.robots_only, usize::MAX);
@@ -173,7 +185,11 @@ fn for_block(block: &BlockedBots<'_>) -> Result<(ProposedRule, ServerFilter), St
             "Only robots.txt can express {tokens}: use --for robots too."
         ));
     }
-    let agents = agent_patterns(&block.bots, |_| true, &mut rule.notes);
+    let aim = sparing::aim(inputs, &block.bots, &mut rule);
+    if !block.is_named_bot && aim.bots.iter().any(|bot| bot.purpose == Purpose::Tool) {
+        rule.notes.push("A service that calls too seldom to be in this log, such as a payment provider, may use one of these libraries.".into());
+    }
+    let agents = agent_patterns(&aim.bots, |_| true, &mut rule.notes);
     if agents.is_empty() {
         return Err(format!(
             "No rule for --block {}. {}",
@@ -181,7 +197,8 @@ fn for_block(block: &BlockedBots<'_>) -> Result<(ProposedRule, ServerFilter), St
             rule.notes.join(" ")
         ));
     }
-    Ok((rule, ServerFilter::whole_site(agents)))
+    let requests = ServerFilter::whole_site(agents).sparing(aim.spared_agents, aim.spared_peers);
+    Ok((rule, requests))
 }
 
 /// Returns the bots' patterns that pass `fit`, and adds a note on the bots that are left with none.
@@ -190,14 +207,7 @@ fn agent_patterns(
     fit: impl Fn(&AgentPattern) -> bool,
     notes: &mut Vec<String>,
 ) -> Vec<AgentPattern> {
-    let of = |bot: &Bot| {
-        Vec::from_iter(
-            bot.tokens()
-                .iter()
-                .filter_map(|text| AgentPattern::new(text))
-                .filter(&fit),
-        )
-    };
+    let of = |bot: &Bot| Vec::from_iter(sparing::patterns_of(bot).filter(&fit));
     let unmatched = names(bots.iter().filter(|bot| of(bot).is_empty()));
     notes.extend(unmatched.map(|bots| format!("No user agent pattern is safe for {bots}.")));
     bots.iter().flat_map(|bot| of(bot)).collect()

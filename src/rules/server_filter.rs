@@ -1,6 +1,7 @@
 //! The requests that a web server is told to refuse.
 
 use std::collections::BTreeSet;
+use std::net::IpAddr;
 
 use super::regex::{self, UrlAnchors};
 use crate::model::url::Pattern;
@@ -18,8 +19,11 @@ const STYLES_AND_SCRIPTS: &[&str] = &[
     "/_next/image",
 ];
 
-/// A [`HitFilter`] that has only conditions which a web server can test: user agents, a host and
-/// URLs. A rule's text and its replay are both made from it, so they select the same requests.
+/// Where certificate authorities, app stores and payment services check who owns a site.
+const VALIDATION_PATHS: [&str; 2] = ["/.well-known/", "/apple-app-site-association"];
+
+/// A [`HitFilter`] that has only conditions which a web server can test: user agents, addresses, a
+/// host and URLs. A rule's text and its replay are both made from it, so they select the same requests.
 pub(super) struct ServerFilter {
     filter: HitFilter,
     /// Characters that clients send as escapes. The filter sees them decoded, but a server does not.
@@ -28,6 +32,9 @@ pub(super) struct ServerFilter {
 
 impl ServerFilter {
     fn new(filter: HitFilter) -> Self {
+        let filter = filter.url(UrlTest::MatchesNone(
+            VALIDATION_PATHS.map(Pattern::new).into(),
+        ));
         // Older standards told clients to escape it, and many still do.
         let also_escaped = BTreeSet::from(['~']);
         Self {
@@ -57,6 +64,48 @@ impl ServerFilter {
             ],
             ..HitFilter::default().possibly_on_host(host)
         })
+    }
+
+    /// Leaves out the URLs that match these patterns.
+    pub fn allowing(mut self, patterns: Vec<Pattern>) -> Self {
+        self.filter.urls.push(UrlTest::MatchesNone(patterns));
+        self
+    }
+
+    /// Leaves out the requests with any of these user agents, and those from any of these addresses.
+    pub fn sparing(mut self, agents: Vec<AgentPattern>, peers: BTreeSet<IpAddr>) -> Self {
+        let by_agent = (!agents.is_empty()).then(|| HitFilter {
+            agents,
+            ..HitFilter::default()
+        });
+        let by_peer = (!peers.is_empty()).then(|| HitFilter {
+            peers,
+            ..HitFilter::default()
+        });
+        self.filter
+            .except
+            .extend(by_agent.into_iter().chain(by_peer));
+        self
+    }
+
+    /// None of these may match the user agent.
+    pub fn spared_agents(&self) -> impl Iterator<Item = String> {
+        let agents = self.filter.except.iter().flat_map(|it| it.agents.chunks(1));
+        agents.map(regex::agents)
+    }
+
+    /// The request may come from none of these.
+    pub fn spared_peers(&self) -> impl Iterator<Item = &IpAddr> {
+        self.filter.except.iter().flat_map(|it| &it.peers)
+    }
+
+    /// None of these may match the URL.
+    pub fn allowed_regexes(&self, anchors: UrlAnchors) -> impl Iterator<Item = String> {
+        let patterns = self.filter.urls.iter().flat_map(|test| match test {
+            UrlTest::MatchesNone(patterns) => &patterns[..],
+            _ => &[],
+        });
+        patterns.map(move |it| regex::url(it, anchors, &self.also_escaped))
     }
 
     pub fn filter(&self) -> &HitFilter {

@@ -4,6 +4,7 @@ mod servers;
 mod support;
 
 mod accusations;
+mod advice;
 mod asn;
 mod clients;
 mod config;
@@ -26,6 +27,7 @@ mod markdown;
 mod mishaps;
 mod output;
 mod overwrite;
+mod own_services;
 mod parsing;
 mod proxies;
 mod public_api;

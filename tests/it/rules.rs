@@ -28,7 +28,7 @@ pub fn rules<'a>(sandbox: &'a Sandbox, log: &str, args: &[&str]) -> Botlog<'a> {
         .args(args)
 }
 
-fn plan(sandbox: &Sandbox, log: &str, args: &[&str]) -> Value {
+pub fn plan(sandbox: &Sandbox, log: &str, args: &[&str]) -> Value {
     serde_json::from_str(&rules(sandbox, log, args).args(&["--format", "json"]).text()).unwrap()
 }
 
@@ -96,7 +96,7 @@ fn a_rule_joins_the_groups_that_are_obeyed_and_yields_to_a_longer_allow() {
 }
 
 #[test]
-fn sitemap_and_landing_pages_are_named() {
+fn sitemap_and_landing_pages_are_spared_by_a_rule_and_named_for_a_draft() {
     let sandbox = Sandbox::with_ranges();
     let listed = "/shop/tents?color=new&amp;size=s1&amp;brand=b1";
     let page = |url| format!("<url><loc>https://example.com{url}</loc></url>");
@@ -107,19 +107,28 @@ fn sitemap_and_landing_pages_are_named() {
     let visit = Line::browser(TRAP_URL)
         .referrer("https://www.google.com/")
         .times(2);
+    let log = trap(Line::gptbot) + &visit;
     for target in ["robots", "nginx"] {
         let args = ["--for", target, "--sitemap", "sitemap.xml"];
-        let file = rules(&sandbox, &(trap(Line::gptbot) + &visit), &args).text();
-        assert_says(
-            &file,
-            &[
-                "1 sitemap page",
-                "color=new",
-                "1 search landing page",
-                TRAP_URL,
-            ],
-        );
+        let plan = plan(&sandbox, &log, &args);
+        let replay = &plan["rules"][0]["replay"];
+        assert_eq!(replay["requests"], TRAPPED - 1, "{plan:#}");
+        assert_eq!(replay["sitemap_pages"]["count"], 0);
+        assert_eq!(replay["landing_pages"]["count"], 0);
+        let said = ["To spare 1 search landing page and 1 sitemap page"];
+        assert_says(plan["rules"][0]["notes"][0].as_str().unwrap(), &said);
     }
+    sandbox.write("draft.txt", "User-agent: *\nDisallow: /*?color=\n");
+    let args = ["--try", "draft.txt", "--sitemap", "sitemap.xml"];
+    assert_says(
+        &rules(&sandbox, &log, &args).text(),
+        &[
+            "1 sitemap page",
+            "color=new",
+            "1 search landing page",
+            TRAP_URL,
+        ],
+    );
 }
 
 #[test]

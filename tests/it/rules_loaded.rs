@@ -204,6 +204,56 @@ fn one_import_in_each_caddy_site_covers_its_inner_blocks() {
     });
 }
 
+/// Checks that a server lets through what a rule spares, and refuses the rest.
+fn check_spared(target: &str, start: impl Fn(&Sandbox) -> WebServer) {
+    const OWN_HOST: &str = "10.1.2.3";
+    const BRIDGE: &str = "TillBridge/2.0 python-requests/2.32";
+    let sandbox = Sandbox::with_ranges();
+    let log = trap(Line::gptbot)
+        + &Line::browser(TRAP_URL)
+            .referrer("https://www.google.com/")
+            .times(1)
+        + &Line::browser("/till/queue").agent(BRIDGE).post().times(5)
+        + &Line::browser("/jobs")
+            .agent("curl/8.5")
+            .address(OWN_HOST)
+            .times(1);
+    let file = rules(&sandbox, &log, &["--for", target, "--block", "tool"]).text();
+    sandbox.write("rules.conf", &file);
+    let server = start(&sandbox);
+    for (agent, url, status) in [
+        (GPTBOT, TRAP_URL, 200),
+        (GPTBOT, &format!("{TRAP_URL}0"), 403),
+        (BRIDGE, "/about", 200),
+        ("python-requests/2.32", "/about", 403),
+        ("curl/8.5", "/about", 403),
+        ("curl/8.5", "/.well-known/acme-challenge/token", 200),
+    ] {
+        assert_eq!(
+            server.status(HOST, agent, url),
+            status,
+            "{agent} {url}\n{file}"
+        );
+    }
+    drop(server);
+    sandbox.write("rules.conf", file.replace(OWN_HOST, "127.0.0.1"));
+    assert_eq!(start(&sandbox).status(HOST, "curl/8.5", "/about"), 200);
+}
+
+#[test]
+#[ignore = "needs nginx, Apache and Caddy"]
+fn servers_let_through_what_is_spared() {
+    check_spared("nginx", |sandbox| {
+        WebServer::nginx(sandbox, "", "include ROOT/rules.conf;")
+    });
+    check_spared("apache", |sandbox| {
+        WebServer::apache(sandbox, "Include ROOT/rules.conf")
+    });
+    check_spared("caddy", |sandbox| {
+        WebServer::caddy(sandbox, "import ROOT/rules.conf")
+    });
+}
+
 #[test]
 #[ignore = "needs nftables"]
 fn nftables_accepts_its_rules() {

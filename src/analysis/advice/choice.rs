@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
 
+use super::BlockedUrls;
 use super::host_pages::HostPages;
 use super::lines::{TrapLines, Variant, VariantSet};
+use super::own_content::{self, ContentVerdict};
 use super::wanted_pages::PageClaims;
-use super::{BlockedUrls, own_content};
 use crate::analysis::traps::disallow::is_literal;
 use crate::model::url::{Url, is_token};
 
@@ -48,7 +49,7 @@ pub(super) struct ProposedHarm {
 struct LineChooser<'a> {
     lines: &'a TrapLines,
     blocked: &'a BlockedUrls,
-    own_content: VariantSet,
+    content: ContentVerdict,
     /// The wanted pages that the forms chosen so far match.
     strays: BTreeSet<&'a str>,
 }
@@ -57,7 +58,7 @@ pub(super) fn choose(lines: &TrapLines, blocked: &BlockedUrls, host: &HostPages)
     let mut chooser = LineChooser {
         lines,
         blocked,
-        own_content: own_content::harmful(lines, blocked, host),
+        content: own_content::judge(lines, blocked, host),
         strays: BTreeSet::new(),
     };
     let (mut safe, mut chosen) = (SafeLines::default(), VariantSet::default());
@@ -107,14 +108,15 @@ impl<'a> LineChooser<'a> {
     /// widest form that exceptions make harmless, and any harmless form that is worth having.
     fn pick(&mut self, line: usize) -> Option<Variant> {
         let proposed = self.urls(Variant { line, form: 0 });
-        if proposed == 0 && self.key_chooses_pages(line) {
-            return None;
-        }
+        // A key that chooses pages anywhere is blocked only where it was seen not to.
+        let is_suspect = self.key_chooses_pages(line);
         let forms = (0..self.lines.lines[line].forms.len()).map(|form| Variant { line, form });
-        let forms =
-            forms.filter(|it| !self.own_content.has(*it) && !self.blocked.wanted.overflow.has(*it));
+        let forms = forms
+            .filter(|it| !self.content.harmful.has(*it) && !self.blocked.wanted.overflow.has(*it));
         let mut forms = Vec::from_iter(forms.map(|it| (it, self.urls(it))));
-        forms.retain(|(_, urls)| urls * LEAST_WORTHWHILE >= proposed);
+        forms.retain(|(it, urls)| {
+            urls * LEAST_WORTHWHILE >= proposed && (!is_suspect || self.content.useful.has(*it))
+        });
         forms.sort_by_key(|(_, urls)| Reverse(*urls));
         let harmless = forms
             .iter()
@@ -127,23 +129,25 @@ impl<'a> LineChooser<'a> {
         Some(variant)
     }
 
-    /// For a line that matches nothing in this log, and would match such pages in the next.
     fn key_chooses_pages(&self, line: usize) -> bool {
         let key = self.lines.lines[line].key.as_deref();
-        key.is_some() && self.lines.of_key(key, self.own_content).is_some()
+        key.is_some() && self.lines.of_key(key, self.content.harmful).is_some()
     }
 
     /// Whether the variant's wanted pages are a few strays, which can be named or at least owned up
     /// to.
     fn can_except(&self, variant: Variant) -> bool {
-        let all_urls: u64 = self.blocked.counts.values().sum();
-        let most = ((all_urls / URLS_PER_EXCEPTION) as usize).clamp(1, MAX_EXCEPTIONS);
+        let most = (self.urls(variant) / URLS_PER_EXCEPTION).max(1);
         let mut strays = self.strays.clone();
-        self.wanted(variant).all(|(url, claims)| {
-            strays.insert(url);
-            let is_only_landing = claims - PageClaims::CRAWLED == PageClaims::LANDING;
-            strays.len() <= most && (self.can_allow(url) || is_only_landing)
-        })
+        self.wanted(variant)
+            .zip(1..)
+            .all(|((url, claims), number)| {
+                strays.insert(url);
+                let is_only_landing = claims - PageClaims::CRAWLED == PageClaims::LANDING;
+                number <= most
+                    && strays.len() <= MAX_EXCEPTIONS
+                    && (self.can_allow(url) || is_only_landing)
+            })
     }
 
     /// Whether an `Allow` line for exactly this page is safe to print, and would win.
@@ -172,7 +176,7 @@ impl<'a> LineChooser<'a> {
             pages.filter(|(claims, _)| claims.contains(claim)).count() as u64
         };
         ProposedHarm {
-            own_content: self.own_content != VariantSet::default()
+            own_content: self.content.harmful != VariantSet::default()
                 || pages(PageClaims::CONTENT) > 0,
             rendering: pages(PageClaims::RENDERING) > 0,
             landing_pages: pages(PageClaims::LANDING),

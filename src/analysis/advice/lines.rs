@@ -133,8 +133,9 @@ impl TrapLines {
 }
 
 fn whole_key(line: &str) -> Option<&str> {
-    let (_, key) = line.strip_suffix('=')?.rsplit_once(['?', '&'])?;
-    (!key.contains(['*', '='])).then_some(key)
+    let (before, key) = line.strip_suffix('=')?.rsplit_once(['?', '&'])?;
+    let is_repeated = before.contains(&format!("{key}="));
+    (!is_repeated && !key.contains(['*', '='])).then_some(key)
 }
 
 /// The widest first. `places` are paths, or folders with a final `*`.

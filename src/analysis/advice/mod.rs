@@ -162,7 +162,9 @@ fn looks_generated(url: Url<'_>) -> bool {
         let count = |segment| segments.iter().filter(|it| *it == segment).count();
         segments.iter().any(|segment| count(segment) >= times)
     };
+    let pairs = Vec::from_iter(url.parameters().take(MAX_DEPTH));
     url.text.contains("%25")
+        || pairs.windows(2).any(|two| two[0] == two[1])
         || url.text.contains("amp;amp")
         || repeats(3)
         || (!is_page(url) && (url.path.contains([';', '(']) || repeats(2)))

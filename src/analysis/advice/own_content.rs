@@ -24,9 +24,15 @@ const COPY_SPREAD: f64 = 0.02;
 /// The share of a search's terms that are several words, at least.
 const TYPED_SHARE: f64 = 0.3;
 
-/// Returns the variants that would block pages with their own content.
-pub(super) fn harmful(lines: &TrapLines, blocked: &BlockedUrls, host: &HostPages) -> VariantSet {
-    let mut harmful = VariantSet::default();
+pub(super) struct ContentVerdict {
+    /// The variants that would block pages with their own content.
+    pub harmful: VariantSet,
+    /// The variants for a key that were seen to block a fair number of mere variations.
+    pub useful: VariantSet,
+}
+
+pub(super) fn judge(lines: &TrapLines, blocked: &BlockedUrls, host: &HostPages) -> ContentVerdict {
+    let (mut harmful, mut useful) = (VariantSet::default(), VariantSet::default());
     let (junk, matched) = &blocked.junk;
     let mut sizes = Vec::from_iter(junk.pages().filter_map(|page| page.size));
     let vary = sizes.len() >= FEW && !sizes::are_alike(&mut sizes);
@@ -45,11 +51,14 @@ pub(super) fn harmful(lines: &TrapLines, blocked: &BlockedUrls, host: &HostPages
             if evidence.chooses_page(&harmless_values, 2 * used.urls >= all_urls) {
                 harmful.add_all(used.matched);
             } else {
+                if evidence.uses.len() >= FEW {
+                    useful.add_all(used.matched);
+                }
                 harmless_values.extend(evidence.uses.iter().map(|it| it.value));
             }
         }
     }
-    harmful
+    ContentVerdict { harmful, useful }
 }
 
 struct ValueUse<'a> {
@@ -197,7 +206,8 @@ impl<'a> KeyEvidence<'a> {
     /// For a key with many values: whether each stands for a product, an article or the like.
     fn values_name_items(&self, is_random: bool) -> bool {
         let is_search = share_of(&self.values, |value| is_typed(value)) >= TYPED_SHARE;
-        if self.mostly(hints::is_unix_time) || self.are_selections() {
+        let is_time = |value: &str| value.split('.').next().is_some_and(hints::is_unix_time);
+        if self.mostly(is_time) || self.are_selections() {
             false
         } else if self.role == Some(Role::Filter) {
             !self.is_optional

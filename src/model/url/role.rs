@@ -76,6 +76,10 @@ const SERVICE_WORDS: &[&str] = &[
     "dav",
     "webdav",
 ];
+/// Words in the URLs to which other sites' servers post their news.
+const WEBHOOK_WORDS: &[&str] = &[
+    "webhook", "webhooks", "hook", "hooks", "callback", "ipn", "notify", "payment", "payments",
+];
 /// Pieces of attacks that no visitor types into a search box, in a decoded query.
 const INJECTIONS: &[&str] = &[
     "../../",
@@ -144,6 +148,38 @@ impl Url<'_> {
     /// An endpoint for programs, which load no assets whoever runs them.
     pub fn is_service(self) -> bool {
         self.has_word(SERVICE_WORDS) || self.path.starts_with("/.well-known/")
+    }
+
+    /// Where a payment provider or another service would post. Shops put the words in the query too.
+    pub fn is_webhook(self) -> bool {
+        let mut words = self.text.split(|c: char| !c.is_ascii_alphanumeric());
+        self.text.contains("wc-api")
+            || words.any(|word| WEBHOOK_WORDS.iter().any(|it| it.eq_ignore_ascii_case(word)))
+    }
+
+    /// A certificate authority's challenge. Scanners try the same folders, for scripts.
+    pub fn is_validation(self) -> bool {
+        const MIN_TOKEN: usize = 20;
+        match self
+            .path
+            .strip_prefix("/.well-known/")
+            .and_then(|rest| rest.split_once('/'))
+        {
+            Some(("pki-validation", name)) => name.ends_with(".txt"),
+            Some((folder, name)) => {
+                folder.ends_with("-challenge")
+                    && name.len() >= MIN_TOKEN
+                    && !name.contains(['.', '/'])
+            }
+            None => false,
+        }
+    }
+
+    /// A site's call to itself to run its jobs. Scanners ask for the bare script, without its key.
+    pub fn is_self_call(self) -> bool {
+        self.has_key(|key| key.contains("cron"))
+            || (self.has_word(&["cron", "scheduler"])
+                && (!self.query.is_empty() || self.segments().any(is_token)))
     }
 
     /// The words of a long slug are about its topic, and so do not count.
