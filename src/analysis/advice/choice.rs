@@ -162,8 +162,9 @@ impl<'a> LineChooser<'a> {
         });
         let mut pieces = text.split(['/', '?', '&', '=', ';']);
         // A script's URL changes with each release, and a sitemap's own spelling is not kept.
-        !claims.contains(PageClaims::RENDERING)
-            && !(claims.contains(PageClaims::SITEMAP) && text.contains([',', '|', '[', ']', ':']))
+        let is_inexact = claims.contains(PageClaims::RENDERING)
+            || (claims.contains(PageClaims::SITEMAP) && text.contains([',', '|', '[', ']', ':']));
+        !is_inexact
             && is_longest
             && text.len() <= MAX_EXCEPTION_BYTES
             && pieces.all(|it| it.is_empty() || (is_literal(it) && !is_token(it)))
