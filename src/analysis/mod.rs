@@ -155,8 +155,11 @@ fn report_from_counts(scanned: &ScanResult, settings: &ReportSettings) -> Result
     notes.extend(input.notes.iter().cloned());
     notes.extend(sections::verification::hidden_note(claims, crawl));
     let has_classes = settings.needs(Section::Traffic);
+    let mut cautions = input.overlap_cautions();
     if has_classes {
-        notes.extend(sections::traffic::notes(scanned));
+        let on_classes = sections::traffic::notes(scanned);
+        notes.extend_from_slice(&on_classes);
+        cautions.extend(on_classes);
     }
     Ok(Report {
         schema: SCHEMA,
@@ -179,6 +182,7 @@ fn report_from_counts(scanned: &ScanResult, settings: &ReportSettings) -> Result
         lacks_baseline: sections::traffic::lacks_baseline(&crawl.clients),
         timeline: None,
         notes,
+        cautions,
         settings: settings.clone(),
     })
 }

@@ -56,6 +56,9 @@ pub(super) struct Config {
     pub asn: Option<PathBuf>,
     pub cache_dir: Option<PathBuf>,
     pub mute: OneOrMany<String>,
+    pub full: bool,
+    pub title: Option<String>,
+    pub note: Option<String>,
     sections: BTreeMap<String, OneOrMany<Pattern>>,
     bots: Vec<Bot>,
     #[serde(skip)]

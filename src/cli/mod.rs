@@ -41,9 +41,9 @@ use crate::util::words::inert;
 const USAGE_OR_INPUT_ERROR: u8 = 2;
 
 const EXAMPLES: &str = "Examples:
-  botlog access.log                             the report
+  botlog access.log                             the report in brief; --full for all of it
   botlog /var/log/nginx --since 7d              a folder of logs, rotated ones too
-  botlog access.log --bot Googlebot --top 25    one crawler in depth
+  botlog access.log --bot Googlebot --full      one crawler in depth
   botlog access.log -o report.html              a page to send on; .json for scripts
   botlog top access.log --since 1h              who is loading the site, bots or not
   botlog weekly /var/log/nginx --store history  keep a history, and report on last week

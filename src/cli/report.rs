@@ -4,6 +4,7 @@ use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use super::config::Config;
 use super::destination::Destination;
 use super::report_format::ReportFormat;
 use super::site::SiteArgs;
@@ -11,7 +12,7 @@ use super::source::{RunSettings, SourceArgs};
 use super::{output, print_error};
 use crate::model::Result;
 use crate::pipeline;
-use crate::render::TextLayout;
+use crate::render::{TextLayout, TextLength};
 use crate::report::{Report, Section, Severity};
 
 #[derive(clap::Args)]
@@ -22,12 +23,21 @@ pub(super) struct ReportArgs {
     /// Write to this file, not standard output; may repeat
     #[arg(short, long, value_name = "FILE")]
     output: Vec<PathBuf>,
-    /// Only these sections: traffic, findings, bots, verification, budget, errors, traps, robots, coverage, ai
+    /// Print the whole text report, not just its main 100 lines
+    #[arg(long)]
+    full: bool,
+    /// Only these sections, whole: traffic, findings, bots, verification, budget, errors, traps, robots, coverage, ai
     #[arg(long, value_name = "SECTION", value_delimiter = ',')]
     only: Vec<Section>,
     /// Rows in each ranked list [default: 10]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     top: Option<u32>,
+    /// The report's heading, such as the client's name
+    #[arg(long, value_name = "TEXT")]
+    title: Option<String>,
+    /// Your own words to the reader, shown at the top
+    #[arg(long, value_name = "TEXT")]
+    note: Option<String>,
     /// Exit 1 if a finding is at least this severe: high, medium, low
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<Severity>,
@@ -43,7 +53,11 @@ impl ReportArgs {
     /// Adds these flags to the settings, and checks that the report can be written.
     pub fn prepare(&self, settings: &mut RunSettings) -> Result<ReportOutputs> {
         self.site.apply(settings);
-        let report = &mut settings.options.report;
+        let (report, config) = (&mut settings.options.report, &settings.config);
+        let title = self.title.clone().or(config.title.clone());
+        report.title = title.filter(|text| !text.trim().is_empty());
+        report.note = self.note.clone().or(config.note.clone());
+        report.is_top_given = self.top.is_some();
         report.only.clone_from(&self.only);
         report.all_findings = self.fail_on.is_some();
         report.top = self.top.map_or(report.top, |top| top as usize);
@@ -77,7 +91,16 @@ impl ReportArgs {
 
     /// Writes the report, and returns the exit code that `--fail-on` calls for. An output that
     /// fails does not cost the others.
-    pub fn deliver(&self, report: &Report, outputs: &ReportOutputs) -> Result<ExitCode> {
+    pub fn deliver(
+        &self,
+        report: &Report,
+        outputs: &ReportOutputs,
+        config: &Config,
+    ) -> Result<ExitCode> {
+        let length = match self.full || config.full {
+            true => TextLength::Full,
+            false => TextLength::Short,
+        };
         let page = if self.writes_files() {
             TextLayout::default()
         } else {
@@ -87,7 +110,7 @@ impl ReportArgs {
             destination.write(|out| {
                 let mut out = BufWriter::new(out);
                 format
-                    .write(report, &mut out, page)
+                    .write(report, &mut out, page, length)
                     .and_then(|()| out.flush())
                     .map_err(|cause| destination.failure(cause))
             })
@@ -113,5 +136,5 @@ pub(super) fn run(args: &ReportArgs, hits_arguments: Vec<String>) -> Result<Exit
     let outputs = args.prepare(&mut settings)?;
     settings.options.hits_arguments = Some(hits_arguments);
     let report = pipeline::analyse(&settings.logs, &settings.options)?;
-    args.deliver(&report, &outputs)
+    args.deliver(&report, &outputs, &settings.config)
 }

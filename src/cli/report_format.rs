@@ -6,7 +6,7 @@ use std::path::Path;
 use clap::ValueEnum;
 
 use crate::model::{Error, Result};
-use crate::render::TextLayout;
+use crate::render::{TextLayout, TextLength};
 use crate::report::Report;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -40,9 +40,15 @@ impl ReportFormat {
         self == Self::Html
     }
 
-    pub fn write(self, report: &Report, out: &mut dyn Write, page: TextLayout) -> io::Result<()> {
+    pub fn write(
+        self,
+        report: &Report,
+        out: &mut dyn Write,
+        page: TextLayout,
+        length: TextLength,
+    ) -> io::Result<()> {
         match self {
-            Self::Text => report.write_for_terminal(out, page),
+            Self::Text => report.write_for_terminal(out, page, length),
             Self::Json => report.write_json(out),
             Self::Markdown => report.write_markdown(out),
             Self::Html => report.write_html(out),

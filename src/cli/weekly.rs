@@ -43,5 +43,5 @@ pub(super) fn run(args: &WeeklyArgs, matches: &ArgMatches) -> Result<ExitCode> {
     if let Some(stale) = stale.filter(|_| args.report.writes_files()) {
         print_message(&format!("warning: {}", stale.title));
     }
-    args.report.deliver(&report, &outputs)
+    args.report.deliver(&report, &outputs, &settings.config)
 }

@@ -101,6 +101,10 @@ fn logs_to_reports_and_rules() {
         let mut out: [Vec<u8>; 4] = Default::default();
         report.write_json(&mut out[0]).unwrap();
         report.write_text(&mut out[1]).unwrap();
+        let mut short = Vec::new();
+        report.write_short_text(&mut short).unwrap();
+        assert!(short.iter().filter(|byte| **byte == b'\n').count() <= 100);
+        out[1].extend(short);
         report.write_markdown(&mut out[2]).unwrap();
         report.write_html(&mut out[3]).unwrap();
         let [json, text, markdown, html] = out.map(|out| String::from_utf8(out).unwrap());

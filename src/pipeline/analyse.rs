@@ -17,5 +17,7 @@ pub fn analyse(logs: &[impl AsRef<Path>], options: &Options) -> Result<Report> {
     let site = options.load_site()?;
     let input = RunInput::open(logs, options)?;
     let analysis = analysis::analyse(&input.scan(options)?, &options.report, &site)?;
-    Ok(analysis.into_report(&input.hits_arguments(options)))
+    let mut report = analysis.into_report(&input.hits_arguments(options));
+    report.settings.local_paths = options.local_paths(logs);
+    Ok(report)
 }

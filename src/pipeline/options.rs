@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Utc};
 
@@ -190,6 +190,21 @@ impl Options {
     #[must_use]
     pub fn top(mut self, rows: usize) -> Self {
         self.report.top = rows.max(1);
+        self.report.is_top_given = true;
+        self
+    }
+
+    /// The report's heading, in every form but JSON. It is plain text, and never markup.
+    #[must_use]
+    pub fn title(mut self, text: impl Into<String>) -> Self {
+        self.report.title = Some(text.into()).filter(|text| !text.trim().is_empty());
+        self
+    }
+
+    /// Plain text to show at the top of the report, in every form but JSON. Each line is a paragraph.
+    #[must_use]
+    pub fn note(mut self, text: impl Into<String>) -> Self {
+        self.report.note = Some(text.into());
         self
     }
 
@@ -229,6 +244,18 @@ impl Options {
         let mut options = self.clone();
         options.report.only = vec![section];
         options
+    }
+
+    /// The files and folders that a report on `logs` may name.
+    pub(super) fn local_paths(&self, logs: &[impl AsRef<Path>]) -> Vec<String> {
+        let stores = self.stores.iter().map(PathBuf::as_path);
+        let paths = logs.iter().map(AsRef::as_ref).chain(stores);
+        let site_files = self.site.sitemaps.iter().chain(&self.site.robots);
+        let mut paths = Vec::from_iter(paths.map(|path| path.display().to_string()));
+        paths.extend(site_files.filter(|name| !name.contains("://")).cloned());
+        paths.extend(self.sites.iter().map(|rule| rule.pattern().to_owned()));
+        paths.sort_unstable();
+        paths
     }
 
     /// Bytes of rows to hold in memory. The other half is for what is worked out from them.

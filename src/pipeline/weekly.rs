@@ -43,11 +43,14 @@ pub fn weekly(logs: &[impl AsRef<Path>], options: &Options) -> Result<Report> {
     }
     let mut verifier = Verifier::start(&options.verify)?;
     let (mut losses, mut ingest_notes) = (Vec::new(), Vec::new());
-    let mut stray_note = None;
+    let (mut stray_note, mut cautions) = (None, Vec::new());
+    let mut local_paths = options.local_paths(logs);
     // The ingest comes first, so that a sitemap that cannot be fetched does not cost a week's logs.
     if !logs.is_empty() && !options.stores.is_empty() {
         let ingested = add_logs(logs, options, &mut verifier)?.input;
         stray_note.clone_from(&ingested.stray_note);
+        local_paths.extend(ingested.files.iter().map(|file| file.name.clone()));
+        cautions = ingested.overlap_cautions();
         (losses, ingest_notes) = (analysis::unread_input_findings(&ingested), ingested.notes);
     }
     let input = if options.stores.is_empty() {
@@ -65,6 +68,9 @@ pub fn weekly(logs: &[impl AsRef<Path>], options: &Options) -> Result<Report> {
     warn_of_losses(options.observer(), &scanned.input);
     ingest_notes.retain(|note| !report.notes.contains(note));
     report.notes.extend(ingest_notes);
+    cautions.retain(|note| !report.cautions.contains(note));
+    report.cautions.splice(..0, cautions);
+    report.settings.local_paths = local_paths;
     Ok(report)
 }
 

@@ -2,21 +2,25 @@
 
 use std::cmp::Reverse;
 
-use chrono::{NaiveDate, NaiveTime, TimeDelta};
+use chrono::{Datelike, NaiveDate, NaiveTime, TimeDelta};
 
 use super::chart::{
-    ChartScale, ChartSeries, ColourRole, ColumnChartData, HeatMapData, LabelledPeriod,
+    ChartScale, ChartSeries, ColourRole, ColumnChartData, DailyChartData, HeatMapData,
+    LabelledPeriod, TimeTick,
 };
 use super::document::{ContentBlock, Document};
+use super::period::{dates, day};
 use crate::model::time::{HOUR, Span, Timestamp, Zone};
 use crate::report::{
-    Gap, HourlyHits, Report, Section, SlotCounts, Time, TimeStep, Timeline, TimelineSlot,
+    Finding, Gap, HourlyHits, Report, Section, SlotCounts, Time, TimeStep, Timeline, TimelineSlot,
 };
 use crate::util::words::{count, number};
 
 const TICKS: u32 = 9;
 /// The most incidents or gaps marked on a chart. More would hide it.
 const MAX_MARKS: usize = 40;
+/// The most bars in a finding's chart. A longer period has several days to a bar.
+const MAX_DAILY_BARS: usize = 200;
 
 pub(super) fn activity(report: &Report, document: &mut Document<'_>) {
     let [bots, errors] =
@@ -163,42 +167,83 @@ fn gaps(report: &Report) -> impl Iterator<Item = &Gap> {
     report.week.iter().flat_map(|week| &week.gaps)
 }
 
-fn ticks(start: Time, end: Time, zone: Zone) -> Vec<(Time, String)> {
+fn ticks(start: Time, end: Time, zone: Zone) -> Vec<TimeTick> {
     let [first, last] = [start, end].map(|time| Timestamp::clamped(time.timestamp()));
     let span = Span { first, last };
     let step = TimeStep::covering(span, TICKS);
-    let label = |time: Time| match step {
-        TimeStep::Minutes(_) | TimeStep::Hours(_) if time.time() != NaiveTime::MIN => {
-            time.format("%R")
+    let tick = |time: Time| {
+        let (label, needs_year) = match step {
+            TimeStep::Minutes(_) | TimeStep::Hours(_) if time.time() != NaiveTime::MIN => {
+                ("%R", false)
+            }
+            TimeStep::Minutes(_) | TimeStep::Hours(_) | TimeStep::Days(_) => ("%-d %b", true),
+            TimeStep::Months(..12) => ("%b", true),
+            TimeStep::Months(_) => ("%Y", false),
+        };
+        TimeTick {
+            time,
+            label: time.format(label).to_string(),
+            year: needs_year.then(|| time.year()),
         }
-        TimeStep::Minutes(_) | TimeStep::Hours(_) | TimeStep::Days(1) => time.format("%a %-d %b"),
-        TimeStep::Days(_) => time.format("%-d %b"),
-        TimeStep::Months(..12) => time.format("%b %Y"),
-        TimeStep::Months(_) => time.format("%Y"),
     };
     let edges = step.edges(span, zone).into_iter();
     edges
         .map(|edge| zone.local(edge))
         .filter(|time| (start..end).contains(time))
-        .map(|time| (time, label(time).to_string()))
+        .map(tick)
         .collect()
+}
+
+/// The report's first and last instant. Those of a weekly report are the week's.
+fn report_period(report: &Report) -> Option<(Time, Time)> {
+    match &report.week {
+        Some(week) => Some((week.start, week.end - TimeDelta::seconds(1))),
+        None => report.input.first.zip(report.input.last),
+    }
+}
+
+/// `None` for a finding without requests, and for a log of one day.
+pub(super) fn by_day(finding: &Finding, report: &Report) -> Option<DailyChartData> {
+    let (start, end) = report_period(report)?;
+    let index = |date: NaiveDate| usize::try_from((date - start.date_naive()).num_days()).ok();
+    let days = index(end.date_naive()).filter(|last| *last > 0)? + 1;
+    let per_bar = match days.div_ceil(MAX_DAILY_BARS) {
+        1 => 1,
+        more => more.next_multiple_of(7),
+    };
+    let mut bars = vec![0; days.div_ceil(per_bar)];
+    for (date, hits) in &finding.days {
+        // A stray date lies outside these days.
+        if let Some(index) = index(*date).filter(|index| *index < days) {
+            bars[index / per_bar] += hits;
+        }
+    }
+    bars.iter().any(|hits| *hits > 0).then(|| DailyChartData {
+        step: TimeStep::Days(per_bar as u32).name(),
+        bars,
+        ends: [start, end].map(day),
+    })
 }
 
 fn slot_name<C>(slot: &TimelineSlot<C>, step: TimeStep) -> String {
     let (first, last) = (slot.start, slot.end - TimeDelta::seconds(1));
     match step {
         TimeStep::Minutes(_) | TimeStep::Hours(_) => {
-            format!("{}-{}", first.format("%a %-d %b %R"), slot.end.format("%R"))
+            format!(
+                "{}-{}",
+                first.format("%a %-d %b %Y %R"),
+                slot.end.format("%R")
+            )
         }
         TimeStep::Days(1) => first.format("%a %-d %b %Y").to_string(),
-        TimeStep::Days(_) | TimeStep::Months(_) => super::overview::dates(first, last),
+        TimeStep::Days(_) | TimeStep::Months(_) => dates(first, last),
     }
 }
 
 fn between(start: Time, end: Time) -> String {
     let same_day = start.date_naive() == end.date_naive();
-    let end = end.format(if same_day { "%R" } else { "%a %-d %b %R" });
-    format!("{} to {end}", start.format("%a %-d %b %R"))
+    let end = end.format(if same_day { "%R" } else { "%a %-d %b %Y %R" });
+    format!("{} to {end}", start.format("%a %-d %b %Y %R"))
 }
 
 fn by_hour(report: &Report, timeline: &Timeline) -> Option<HeatMapData> {
@@ -216,10 +261,7 @@ fn by_hour(report: &Report, timeline: &Timeline) -> Option<HeatMapData> {
         }
     };
     let (first, last) = report.input.first.zip(report.input.last)?;
-    let (start, end) = match &report.week {
-        Some(week) => (week.start, week.end - TimeDelta::seconds(1)),
-        None => (first, last),
-    };
+    let (start, end) = report_period(report)?;
     let is_logged = |date: NaiveDate, hour| {
         let start = zone.instant(date.and_time(NaiveTime::MIN) + TimeDelta::hours(hour));
         let within = |gap: &Gap| (gap.start.timestamp()..gap.end.timestamp()).contains(&start);
@@ -232,7 +274,7 @@ fn by_hour(report: &Report, timeline: &Timeline) -> Option<HeatMapData> {
         let hour =
             |hour: usize| Some(hits[hour]).filter(|hits| *hits > 0 || is_logged(date, hour as i64));
         (
-            date.format("%a %-d %b").to_string(),
+            date.format("%a %-d %b %Y").to_string(),
             std::array::from_fn(hour),
         )
     };

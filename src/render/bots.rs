@@ -4,6 +4,7 @@ use chrono::NaiveDate;
 
 use super::chart::{Bar, BarChartData, ChartScale, ChartSeries, ColourRole};
 use super::document::{Cell, CellValue, ContentBlock, Document, DocumentSection, TableColumn};
+use crate::model::Purpose;
 use crate::report::{BotRow, Report};
 use crate::util::words::{list, number, percent};
 
@@ -12,70 +13,24 @@ const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█']
 const NAME_AND_BARS: usize = 27;
 /// The most bars in a sparkline on the HTML page.
 const DRAWN_BARS: usize = 31;
+pub(super) const NO_BOTS: &str = "No request says that it comes from a bot.";
 
 pub(super) fn bots(report: &Report, document: &mut Document<'_>) {
     let is_html = document.is_html();
     let section = document.section("Bots");
     section.about = "Who came, what for, and what they were given.";
-    let Some((first, last)) = report
-        .input
-        .first
-        .zip(report.input.last)
-        .filter(|_| !report.bots.is_empty())
-    else {
-        return section.paragraph("No request says that it comes from a bot.");
-    };
-    let days = (last.date_naive() - first.date_naive())
-        .num_days()
-        .unsigned_abs() as usize
-        + 1;
-    let mut columns = vec![TableColumn::text("Bot"), TableColumn::label("Purpose")];
-    columns.extend(
-        [
-            "Hits", "Verified", "Spoofed", "2xx", "3xx", "4xx", "5xx", "Bytes",
-        ]
-        .map(TableColumn::number),
-    );
+    if report.bots.is_empty() {
+        return section.paragraph(NO_BOTS);
+    }
     // The main table gets twice the usual rows, and always shows the bots that were impersonated.
     let most = report.settings.top.saturating_mul(2);
-    let shown = || {
-        report
-            .bots
-            .iter()
-            .enumerate()
-            .filter(|(index, bot)| *index < most || bot.verdicts.spoofed > 0)
-    };
-    let longest = shown().map(|(_, bot)| bot.name.len()).max().unwrap_or(0);
-    let per_bar = days.div_ceil(if is_html {
-        DRAWN_BARS
-    } else {
-        NAME_AND_BARS.saturating_sub(longest).clamp(7, 14)
-    });
-    columns.extend(
-        (days > 1).then(|| TableColumn::label(if per_bar == 1 { "Per day" } else { "Trend" })),
-    );
-    let rows = shown().map(|(_, bot)| {
-        let mut row = vec![
-            Cell::text(&bot.name),
-            Cell::text(bot.purpose.label()),
-            Cell::count(bot.hits),
-            verified(bot),
-        ];
-        row.push(if bot.verifiable || bot.verdicts.spoofed > 0 {
-            Cell::count(bot.verdicts.spoofed)
-        } else {
-            Cell::none()
-        });
-        row.extend(bot.outcomes().map(|hits| Cell::share(hits, bot.hits)));
-        row.push(Cell::size(bot.bytes));
-        row.extend((days > 1).then(|| sparkline(bot, first.date_naive(), days, per_bar)));
-        row
-    });
-    section.table(
-        columns,
-        rows,
-        (report.bots.len() - shown().count()) as u64,
-        "bot",
+    let bots = report.bots.iter().enumerate();
+    let shown = bots.filter(|(index, bot)| *index < most || bot.verdicts.spoofed > 0);
+    table(
+        report,
+        &Vec::from_iter(shown.map(|(_, bot)| bot)),
+        is_html,
+        section,
     );
 
     let mut remarks: Vec<_> = report.bots.iter().filter_map(devices).collect();
@@ -104,6 +59,71 @@ pub(super) fn bots(report: &Report, document: &mut Document<'_>) {
     section
         .caption("By purpose")
         .table(columns, rows, 0, "purpose");
+}
+
+/// The table of the busiest bots. A quarter of its rows are kept for Googlebot and other search
+/// engines, which matter even where others outnumber them.
+pub(super) fn main_bots(report: &Report, rows: usize, section: &mut DocumentSection<'_>) {
+    let bots = &report.bots;
+    let is_engine =
+        |index: &usize| bots[*index].purpose == Purpose::Search && bots[*index].hits > 0;
+    let mut engines = Vec::from_iter((0..bots.len()).filter(is_engine));
+    engines.sort_by_key(|index| bots[*index].name != "Googlebot");
+    engines.truncate(rows / 4);
+    let others = (0..bots.len()).filter(|index| !engines.contains(index));
+    let mut shown = Vec::from_iter(engines.iter().copied().chain(others).take(rows));
+    shown.sort_unstable();
+    let shown = Vec::from_iter(shown.into_iter().map(|index| &bots[index]));
+    table(report, &shown, false, section);
+}
+
+fn table(report: &Report, shown: &[&BotRow], is_html: bool, section: &mut DocumentSection<'_>) {
+    let Some((first, last)) = report.input.first.zip(report.input.last) else {
+        return;
+    };
+    let days = (last.date_naive() - first.date_naive())
+        .num_days()
+        .unsigned_abs() as usize
+        + 1;
+    let mut columns = vec![TableColumn::text("Bot"), TableColumn::label("Purpose")];
+    columns.extend(
+        [
+            "Hits", "Verified", "Spoofed", "2xx", "3xx", "4xx", "5xx", "Bytes",
+        ]
+        .map(TableColumn::number),
+    );
+    let longest = shown.iter().map(|bot| bot.name.len()).max().unwrap_or(0);
+    let per_bar = days.div_ceil(if is_html {
+        DRAWN_BARS
+    } else {
+        NAME_AND_BARS.saturating_sub(longest).clamp(7, 14)
+    });
+    columns.extend(
+        (days > 1).then(|| TableColumn::label(if per_bar == 1 { "Per day" } else { "Trend" })),
+    );
+    let rows = shown.iter().map(|bot| {
+        let mut row = vec![
+            Cell::text(&bot.name),
+            Cell::text(bot.purpose.label()),
+            Cell::count(bot.hits),
+            verified(bot),
+        ];
+        row.push(if bot.verifiable || bot.verdicts.spoofed > 0 {
+            Cell::count(bot.verdicts.spoofed)
+        } else {
+            Cell::none()
+        });
+        row.extend(bot.outcomes().map(|hits| Cell::share(hits, bot.hits)));
+        row.push(Cell::size(bot.bytes));
+        row.extend((days > 1).then(|| sparkline(bot, first.date_naive(), days, per_bar)));
+        row
+    });
+    section.table(
+        columns,
+        rows,
+        (report.bots.len() - shown.len()) as u64,
+        "bot",
+    );
 }
 
 /// Returns the verified share of a bot's hits, or the main reason why none was verified.

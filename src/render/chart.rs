@@ -44,6 +44,14 @@ pub(super) struct LabelledPeriod {
     pub label: String,
 }
 
+/// A mark on a time axis.
+pub(super) struct TimeTick {
+    pub time: Time,
+    pub label: String,
+    /// Set under a label that is a date without one.
+    pub year: Option<i32>,
+}
+
 /// Stacked columns along a time axis.
 pub(super) struct ColumnChartData {
     pub title: String,
@@ -52,7 +60,7 @@ pub(super) struct ColumnChartData {
     pub series: Vec<ChartSeries>,
     pub start: Time,
     pub end: Time,
-    pub ticks: Vec<(Time, String)>,
+    pub ticks: Vec<TimeTick>,
     /// Each stack's period, and its value for every series.
     pub stacks: Vec<(LabelledPeriod, Vec<u64>)>,
     pub incidents: Vec<LabelledPeriod>,
@@ -80,4 +88,13 @@ pub(super) struct HeatMapData {
     pub title: String,
     /// An hour is `None` where the log does not cover it.
     pub days: Vec<(String, [Option<u64>; 24])>,
+}
+
+/// A finding's requests over the whole period of the report.
+pub(super) struct DailyChartData {
+    /// The time that one bar stands for, such as `day`.
+    pub step: String,
+    pub bars: Vec<u64>,
+    /// The dates at the two ends.
+    pub ends: [String; 2],
 }

@@ -1,10 +1,10 @@
 //! A report's content, independent of the form in which it is written.
 
-use super::chart::{BarChartData, ColumnChartData, HeatMapData};
+use super::chart::{BarChartData, ColumnChartData, DailyChartData, HeatMapData};
 use crate::report::{Finding, Time};
 use crate::util::words;
 
-/// A fix with more lines to paste than this is shortened where findings are listed briefly.
+/// A fix with more lines to paste than this has them under Traps, where a report has that section.
 pub(super) const MAX_BRIEF_PASTE_LINES: usize = 4;
 
 /// What a document will be written as, which affects what it includes.
@@ -19,8 +19,14 @@ pub(super) enum OutputKind {
 pub(super) struct Document<'a> {
     pub output: OutputKind,
     pub title: String,
+    /// Whether the title is the user's. Plain text shows no other.
+    pub has_own_title: bool,
     /// What was read, in a few phrases.
     pub headline: Vec<String>,
+    /// The user's own paragraphs.
+    pub note: Vec<&'a str>,
+    /// What happened, by sentence.
+    pub summary: Vec<String>,
     pub figures: Vec<KeyFigure>,
     pub sections: Vec<DocumentSection<'a>>,
 }
@@ -45,6 +51,8 @@ pub(super) enum ContentBlock<'a> {
     Subheading(String),
     Paragraph(String),
     List(Vec<String>),
+    /// A list about the run's own inputs, which may name any file.
+    Notes(Vec<String>),
     /// The title of the table that follows. Plain text leaves it out.
     Caption(&'static str),
     Table(DisplayTable),
@@ -58,10 +66,17 @@ pub(super) enum ContentBlock<'a> {
     /// Findings, numbered from `first`.
     Findings {
         first: usize,
-        findings: &'a [Finding],
-        /// Whether a trap's long fix may be shortened, because the Traps section has it in full.
+        findings: Vec<DatedFinding<'a>>,
+        /// Whether a trap's many lines to paste may be left out, because the Traps section has them.
         brief: bool,
     },
+}
+
+pub(super) struct DatedFinding<'a> {
+    pub finding: &'a Finding,
+    /// When it began and ended, in words.
+    pub when: Option<String>,
+    pub chart: Option<DailyChartData>,
 }
 
 impl<'a> Document<'a> {
@@ -71,15 +86,19 @@ impl<'a> Document<'a> {
 
     /// Starts a new section and returns it.
     pub fn section(&mut self, title: &'static str) -> &mut DocumentSection<'a> {
-        self.sections.push_mut(DocumentSection {
-            title,
-            about: "",
-            blocks: Vec::new(),
-        })
+        self.sections.push_mut(DocumentSection::new(title))
     }
 }
 
 impl DocumentSection<'_> {
+    pub fn new(title: &'static str) -> Self {
+        Self {
+            title,
+            about: "",
+            blocks: Vec::new(),
+        }
+    }
+
     pub fn paragraph(&mut self, text: impl Into<String>) {
         self.blocks.push(ContentBlock::Paragraph(text.into()));
     }
@@ -227,7 +246,7 @@ impl Cell {
     }
 
     pub fn time(time: Time) -> Self {
-        Self::text(time.format("%d %b %R")).with(CellValue::Quantity(time.timestamp() as f64))
+        Self::text(time.format("%d %b %Y %R")).with(CellValue::Quantity(time.timestamp() as f64))
     }
 
     /// A URL with its host, where the log names one.

@@ -239,15 +239,12 @@ pub(super) fn traps<'a>(report: &'a Report, document: &mut Document<'a>) {
         if is_html && finding.is_some() {
             items.insert(0, format!("Cost of {}: {cost}", trap.pattern));
         }
-        items.extend(
-            trap.examples
-                .iter()
-                .take(3)
-                .map(|url| shorten(url, 96).into_owned()),
-        );
+        // The HTML page shortens a URL itself, after it has looked for secrets in it.
+        let width = if is_html { usize::MAX } else { 96 };
+        let examples = trap.examples.iter().take(3);
+        items.extend(examples.map(|url| shorten(url, width).into_owned()));
         section.blocks.push(ContentBlock::List(items));
-        // Text shows the fix with the finding, so it is repeated here only if it was shortened or
-        // left out there.
+        // Text shows the fix with the finding, so it is repeated here only if it was left out there.
         let in_full = is_html || !report.settings.shows(Section::Findings);
         let Some((advice, paste)) = finding.map(Finding::fix_parts) else {
             continue;

@@ -5,14 +5,13 @@ use crate::report::{Report, Section, Severity};
 use crate::util::words::{count, number, percent};
 
 pub(super) fn figures(report: &Report) -> Vec<KeyFigure> {
-    let totals = report.totals();
-    let figure = |label, value: u64, note| KeyFigure {
+    let (totals, all) = (report.totals(), report.input.requests);
+    let figure = |label, value, note| KeyFigure {
         label,
-        value: number(value),
+        value,
         note,
         alarming: false,
     };
-    let share = |hits| format!("{} of bot hits", percent(hits, totals.hits));
     let mut figures = Vec::new();
     if report.settings.shows(Section::Findings) {
         let open = report.open_findings();
@@ -27,35 +26,43 @@ pub(super) fn figures(report: &Report) -> Vec<KeyFigure> {
         };
         figures.push(KeyFigure {
             alarming: high > 0,
-            ..figure("Findings", open.len() as u64, note)
+            ..figure("Findings", number(open.len() as u64), note)
         });
     }
+    if let declared @ 1.. = report.input.bot_requests {
+        let week = report.week.as_ref();
+        let note = match week.and_then(|week| week.comparison.change_percent) {
+            Some(change) => format!("hits {} on the week before", super::week::signed(change)),
+            None => format!(
+                "of requests, from {}",
+                count(report.bots.len() as u64, "bot")
+            ),
+        };
+        figures.push(figure("Declared bots", percent(declared, all), note));
+    }
+    if let Some(automated @ 1..) = report.traffic.as_ref().map(|it| it.automated.requests) {
+        let note = "of requests, at least; they name no bot".into();
+        figures.push(figure("Automated clients", percent(automated, all), note));
+    }
     if totals.hits > 0 {
-        let change = report
-            .week
-            .as_ref()
-            .and_then(|week| week.comparison.change_percent);
-        let note = change.map_or_else(
-            || format!("from {}", count(totals.bots, "bot")),
-            |change| format!("{} on the week before", super::week::signed(change)),
-        );
-        let errors = totals.client_errors + totals.server_errors;
+        let errors = match totals.search_errors {
+            0 => "requests".into(),
+            errors => format!("requests, {} with errors", percent(errors, totals.search)),
+        };
+        let share = format!("requests, {} of all", percent(totals.ai, all));
         figures.extend([
-            figure("Bot hits", totals.hits, note),
-            figure("Search engines", totals.search, share(totals.search)),
-            figure("AI bots", totals.ai, share(totals.ai)),
-            figure("Errors to bots", errors, share(errors)),
+            figure("Search engines", number(totals.search), errors),
+            figure("AI bots", number(totals.ai), share),
         ]);
     }
     // If no claim could be checked, the figure is left out, since a zero would suggest that all is
     // well.
     if totals.verified + totals.spoofed > 0 {
-        let share = percent(totals.spoofed, report.input.bot_requests);
-        figures.push(figure(
-            "Spoofed",
-            totals.spoofed,
-            format!("{share} of bot requests"),
-        ));
+        let note = match report.unchecked_warning {
+            Some(_) => "requests; not all were checked".into(),
+            None => "requests in a bot's name".into(),
+        };
+        figures.push(figure("Impostors", number(totals.spoofed), note));
     }
     figures
 }

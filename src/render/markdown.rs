@@ -3,9 +3,11 @@
 //! Backslashes do not stop mentions, issue references or automatic links, so every word that could
 //! be taken for markup is put in a code span.
 
-use super::document::{ColumnKind, ContentBlock, DisplayTable, Document, MAX_BRIEF_PASTE_LINES};
+use super::document::{
+    ColumnKind, ContentBlock, DatedFinding, DisplayTable, Document, MAX_BRIEF_PASTE_LINES,
+};
+use super::overview::SUMMARY_TITLE;
 use super::prose;
-use crate::report::Finding;
 use crate::util::words::inert;
 
 pub(super) fn document(document: &Document<'_>) -> String {
@@ -13,6 +15,13 @@ pub(super) fn document(document: &Document<'_>) -> String {
         format!("# {}", inline(&document.title)),
         line(&document.headline.join(" · ")),
     ];
+    parts.extend(document.note.iter().map(|words| line(words)));
+    if !document.summary.is_empty() {
+        parts.extend([
+            format!("## {SUMMARY_TITLE}"),
+            line(&document.summary.join(" ")),
+        ]);
+    }
     for section in &document.sections {
         parts.push(format!("## {}", section.title));
         for block in &section.blocks {
@@ -20,7 +29,7 @@ pub(super) fn document(document: &Document<'_>) -> String {
                 ContentBlock::Subheading(words) => parts.push(format!("### {}", inline(words))),
                 ContentBlock::Caption(words) => parts.push(format!("**{words}**")),
                 ContentBlock::Paragraph(words) => parts.push(line(words)),
-                ContentBlock::List(items) => {
+                ContentBlock::List(items) | ContentBlock::Notes(items) => {
                     let items = items.iter().map(|item| format!("- {}", line(item)));
                     parts.push(Vec::from_iter(items).join("\n"));
                 }
@@ -32,7 +41,7 @@ pub(super) fn document(document: &Document<'_>) -> String {
                     findings,
                     brief,
                 } => {
-                    for (number, found) in (*first..).zip(*findings) {
+                    for (number, found) in (*first..).zip(findings) {
                         parts.extend(finding(number, found, *brief));
                     }
                 }
@@ -44,7 +53,8 @@ pub(super) fn document(document: &Document<'_>) -> String {
     parts.join("\n\n") + "\n"
 }
 
-fn finding(number: usize, finding: &Finding, brief: bool) -> Vec<String> {
+fn finding(number: usize, dated: &DatedFinding<'_>, brief: bool) -> Vec<String> {
+    let finding = dated.finding;
     let severity = finding.severity.to_string().to_uppercase();
     let state = finding
         .state
@@ -56,6 +66,7 @@ fn finding(number: usize, finding: &Finding, brief: bool) -> Vec<String> {
             "### {number}. {severity}{state}: {}",
             inline(&finding.title)
         ),
+        String::from_iter(dated.when.iter().map(|when| format!("**{when}**"))),
         line(&format!("{} {advice}", finding.evidence)),
     ];
     if brief && finding.is_trap() && paste.len() > MAX_BRIEF_PASTE_LINES {

@@ -15,8 +15,11 @@ pub(crate) mod kinds;
 mod ledger;
 mod markdown;
 mod overview;
+mod period;
 mod prose;
 mod robots;
+mod short;
+mod summary;
 mod text;
 pub(crate) mod top;
 mod traffic;
@@ -31,6 +34,13 @@ use document::{Document, OutputKind};
 pub(crate) use document::{Cell, DisplayTable, TableColumn};
 pub(crate) use text::{TextLayout, table as text_table};
 
+/// How much of a report its text has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum TextLength {
+    Short,
+    Full,
+}
+
 impl Report {
     /// Writes the report as JSON, in the documented layout.
     ///
@@ -41,12 +51,22 @@ impl Report {
         writeln!(out)
     }
 
-    /// Writes the report as plain text, 100 columns wide.
+    /// Writes the whole report as plain text, 100 columns wide, as `botlog --full` does.
     ///
     /// # Errors
     /// Only those of `out`.
     pub fn write_text(&self, out: impl Write) -> io::Result<()> {
-        self.write_for_terminal(out, TextLayout::default())
+        self.write_for_terminal(out, TextLayout::default(), TextLength::Full)
+    }
+
+    /// Writes the main points as plain text of at most 100 lines, as the command does by default.
+    /// [`Options::top`](crate::Options::top) can add rows, and sections chosen with
+    /// [`Options::only`](crate::Options::only) are written whole.
+    ///
+    /// # Errors
+    /// Only those of `out`.
+    pub fn write_short_text(&self, out: impl Write) -> io::Result<()> {
+        self.write_for_terminal(out, TextLayout::default(), TextLength::Short)
     }
 
     /// Writes the report as GitHub-flavoured Markdown.
@@ -57,12 +77,14 @@ impl Report {
         out.write_all(markdown::document(&self.document(OutputKind::Text)).as_bytes())
     }
 
-    /// Writes the report as one self-contained web page, under 2 MB and without IP addresses.
+    /// Writes the report as one self-contained web page, under 2 MB. It is meant to be passed on,
+    /// and leaves out IP addresses, local paths and whatever looks like a secret.
     ///
     /// # Errors
     /// Only those of `out`.
     pub fn write_html(&self, mut out: impl Write) -> io::Result<()> {
-        let page = html::document(&self.document(OutputKind::Html)).map_err(io::Error::other)?;
+        let page =
+            html::document(&self.document(OutputKind::Html), self).map_err(io::Error::other)?;
         out.write_all(page.as_bytes())
     }
 
@@ -70,8 +92,14 @@ impl Report {
         &self,
         mut out: impl Write,
         page: TextLayout,
+        length: TextLength,
     ) -> io::Result<()> {
-        out.write_all(text::document(&self.document(OutputKind::Text), page).as_bytes())
+        let text = if length == TextLength::Short && self.settings.only.is_empty() {
+            short::report(self, page)
+        } else {
+            text::document(&self.document(OutputKind::Text), page)
+        };
+        out.write_all(text.as_bytes())
     }
 
     /// Builds the report's sections, in the order in which they are shown.
@@ -79,14 +107,17 @@ impl Report {
         let mut document = Document {
             output,
             title: overview::title(self),
-            headline: overview::headline(self),
+            has_own_title: self.settings.title.is_some(),
+            headline: overview::headline(self, output),
+            note: overview::note(self),
+            summary: summary::summary(self),
             figures: figures::figures(self),
             sections: Vec::new(),
         };
-        traffic::split(self, &mut document);
         overview::attention(self, &mut document);
         week::resolved(self, &mut document);
         week::changes(self, &mut document);
+        traffic::split(self, &mut document);
         activity::activity(self, &mut document);
         if self.settings.shows(Section::Bots) {
             bots::bots(self, &mut document);

@@ -2,17 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use chrono::Datelike;
+use super::activity::by_day;
+use super::document::{ContentBlock, DatedFinding, Document, OutputKind};
+use super::period::{dates, when};
+use crate::report::{Finding, Report, Section};
+use crate::util::words::{count, list, number, percent};
 
-use super::document::{ContentBlock, Document};
-use crate::report::{Report, Section, Time};
-use crate::util::words::{count, list, percent};
-
+pub(super) const SUMMARY_TITLE: &str = "What happened";
 /// How many findings the first screen holds.
 const FIRST_SCREEN: usize = 5;
 
-/// The title names the host if the log has only one.
+/// Unless the user gives a title, it names the host if the log has only one.
 pub(super) fn title(report: &Report) -> String {
+    if let Some(title) = &report.settings.title {
+        return title.clone();
+    }
     let kind = match report.week {
         Some(_) => "Weekly crawler report",
         None => "Crawler report",
@@ -28,57 +32,73 @@ pub(super) fn title(report: &Report) -> String {
     }
 }
 
-pub(super) fn headline(report: &Report) -> Vec<String> {
-    let input = &report.input;
-    let mut phrases = vec![match input.files.as_slice() {
-        [file] => file.name.clone(),
-        files => count(files.len() as u64, "file"),
-    }];
-    phrases.extend(
-        report
-            .week
-            .as_ref()
-            .map(|week| format!("week {}", week.name)),
-    );
-    let formats: BTreeSet<_> = input
-        .files
-        .iter()
-        .filter_map(|file| file.format.as_ref())
-        .collect();
-    phrases.extend((!formats.is_empty()).then(|| list(&Vec::from_iter(formats), 3)));
-    phrases.extend(
-        input
-            .first
-            .zip(input.last)
-            .map(|(first, last)| format!("{} ({})", dates(first, last), input.time_zone)),
-    );
-    phrases.push(match input.requests {
-        0 => "no requests".into(),
-        requests => format!(
-            "{}, {} from bots",
-            count(requests, "request"),
-            percent(input.bot_requests, requests)
-        ),
-    });
-    phrases
+pub(super) fn note(report: &Report) -> Vec<&str> {
+    let lines = report.settings.note.iter().flat_map(|note| note.lines());
+    lines.map(str::trim).filter(|it| !it.is_empty()).collect()
 }
 
-/// Formats a range such as `21-27 Sep 2026`, without repeating the month or the year.
-pub(super) fn dates(first: Time, last: Time) -> String {
-    let start = match (
-        first.year() == last.year(),
-        first.month() == last.month(),
-        first.day() == last.day(),
-    ) {
-        _ if (last - first).num_minutes() == 0 => return first.format("%-d %b %Y %R").to_string(),
-        (true, true, true) => {
-            return format!("{}-{}", first.format("%-d %b %Y %R"), last.format("%R"));
-        }
-        (true, true, false) => "%-d-",
-        (true, false, _) => "%-d %b - ",
-        (false, ..) => "%-d %b %Y - ",
+/// The HTML page has no use for the logs' names and formats, and its summary gives the shares.
+pub(super) fn headline(report: &Report, output: OutputKind) -> Vec<String> {
+    let input = &report.input;
+    let for_operator = |_: &String| output == OutputKind::Text;
+    let files = match input.files.as_slice() {
+        [file] => file.name.clone(),
+        files => count(files.len() as u64, "file"),
     };
-    format!("{}{}", first.format(start), last.format("%-d %b %Y"))
+    let formats = BTreeSet::from_iter(input.files.iter().filter_map(|it| it.format.as_ref()));
+    let formats = (!formats.is_empty()).then(|| list(&Vec::from_iter(formats), 3));
+    let period = input.first.zip(input.last);
+    let requests = count(input.requests, "request");
+    let phrases = [
+        Some(files).filter(for_operator),
+        (report.week.as_ref()).map(|week| format!("week {}", week.name)),
+        formats.filter(for_operator),
+        period.map(|(first, last)| format!("{} ({})", dates(first, last), input.time_zone)),
+        Some(match (input.requests, output) {
+            (0, _) => "no requests".into(),
+            (_, OutputKind::Html) => requests,
+            (_, OutputKind::Text) => format!("{requests}, {}", bots_share(report)),
+        }),
+    ];
+    phrases.into_iter().flatten().collect()
+}
+
+fn bots_share(report: &Report) -> String {
+    let (declared, all) = (report.input.bot_requests, report.input.requests);
+    match report.traffic.as_ref().map(|it| it.automated.requests) {
+        Some(automated @ 1..) => format!(
+            "at least {} from bots, declared or not",
+            percent(declared + automated, all)
+        ),
+        _ => format!("{} from declared bots", percent(declared, all)),
+    }
+}
+
+pub(super) fn no_findings(report: &Report) -> &'static str {
+    match report.input.requests {
+        0 => "There is no request to judge.",
+        _ if report.unchecked_warning.is_some() => "No other problem was found.",
+        _ => "Nothing needs attention.",
+    }
+}
+
+/// Findings, numbered from `first`.
+fn findings<'a>(
+    report: &Report,
+    first: usize,
+    findings: &'a [Finding],
+    has_charts: bool,
+) -> ContentBlock<'a> {
+    let dated = |finding| DatedFinding {
+        finding,
+        when: when(finding, report),
+        chart: has_charts.then(|| by_day(finding, report)).flatten(),
+    };
+    ContentBlock::Findings {
+        first,
+        findings: findings.iter().map(dated).collect(),
+        brief: report.traps.is_some(),
+    }
 }
 
 pub(super) fn attention<'a>(report: &'a Report, document: &mut Document<'a>) {
@@ -93,47 +113,37 @@ pub(super) fn attention<'a>(report: &'a Report, document: &mut Document<'a>) {
         return;
     }
     // The HTML page collapses findings, so it has room for all of them.
-    let most = if document.is_html() {
-        usize::MAX
-    } else {
-        FIRST_SCREEN
-    };
+    let is_html = document.is_html();
+    let most = if is_html { usize::MAX } else { FIRST_SCREEN };
     let section = document.section("Needs attention");
-    section
-        .blocks
-        .extend(warning.cloned().map(ContentBlock::Paragraph));
     let open = report.open_findings();
     match &open[..open.len().min(most)] {
-        [] if report.input.requests == 0 => section.paragraph("There is no request to judge."),
-        [] if warning.is_some() => section.paragraph("No other problem was found."),
-        [] => section.paragraph("Nothing needs attention."),
-        findings => section.blocks.push(ContentBlock::Findings {
-            first: 1,
-            findings,
-            brief: report.traps.is_some(),
-        }),
+        [] => section.paragraph(no_findings(report)),
+        shown => section.blocks.push(findings(report, 1, shown, is_html)),
     }
+    // The warning asks something of the operator, so a client reads the findings first.
+    let place = usize::from(is_html && !open.is_empty());
+    let warning = warning.cloned().map(ContentBlock::Paragraph);
+    section.blocks.splice(place..place, warning);
 }
 
 pub(super) fn more_findings<'a>(report: &'a Report, document: &mut Document<'a>) {
-    if let (true, Some(findings @ [_, ..])) = (
+    if let (true, Some(later @ [_, ..])) = (
         report.settings.shows(Section::Findings) && !document.is_html(),
         report.open_findings().get(FIRST_SCREEN..),
     ) {
-        document
-            .section("Further findings")
-            .blocks
-            .push(ContentBlock::Findings {
-                first: FIRST_SCREEN + 1,
-                findings,
-                brief: report.traps.is_some(),
-            });
+        document.section("Further findings").blocks.push(findings(
+            report,
+            FIRST_SCREEN + 1,
+            later,
+            false,
+        ));
     }
 }
 
-pub(super) fn limits(report: &Report, document: &mut Document<'_>) {
+/// Says which lines are in no figure, if any.
+pub(super) fn uncounted_lines(report: &Report) -> Option<String> {
     let input = &report.input;
-    let mut items = report.notes.clone();
     let filtered = report
         .week
         .as_ref()
@@ -146,15 +156,16 @@ pub(super) fn limits(report: &Report, document: &mut Document<'_>) {
     let uncounted: Vec<_> = uncounted
         .iter()
         .filter(|(lines, _)| *lines > 0)
-        .map(|(lines, reason)| format!("{} {reason}", crate::util::words::number(*lines)))
+        .map(|(lines, reason)| format!("{} {reason}", number(*lines)))
         .collect();
-    if !uncounted.is_empty() {
-        items.push(format!(
-            "Of {}: {}.",
-            count(input.lines, "line"),
-            list(&uncounted, 3)
-        ));
-    }
+    let lines = count(input.lines, "line");
+    (!uncounted.is_empty()).then(|| format!("Of {lines}: {}.", list(&uncounted, 3)))
+}
+
+pub(super) fn limits(report: &Report, document: &mut Document<'_>) {
+    let input = &report.input;
+    let mut items = report.notes.clone();
+    items.extend(uncounted_lines(report));
     items.extend(
         input
             .rejections
@@ -177,6 +188,6 @@ pub(super) fn limits(report: &Report, document: &mut Document<'_>) {
         document
             .section("What this log cannot show")
             .blocks
-            .push(ContentBlock::List(items));
+            .push(ContentBlock::Notes(items));
     }
 }

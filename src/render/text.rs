@@ -1,9 +1,13 @@
 //! A document as text for a terminal or a mail.
 
 use anstyle::{AnsiColor, Style};
+use textwrap::core::display_width;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::document::{ColumnKind, ContentBlock, DisplayTable, Document, MAX_BRIEF_PASTE_LINES};
+use super::document::{
+    ColumnKind, ContentBlock, DatedFinding, DisplayTable, Document, MAX_BRIEF_PASTE_LINES,
+};
+use super::overview::SUMMARY_TITLE;
 use crate::report::{Finding, Severity};
 use crate::util::words::{inert, shorten};
 
@@ -11,8 +15,10 @@ use crate::util::words::{inert, shorten};
 const GAP: usize = 2;
 /// A column of text is not cut to less than this.
 const MIN_TEXT_WIDTH: usize = 12;
-/// The width of a finding's number and severity.
-const FINDING_MARGIN: usize = 12;
+/// As wide as a finding's number and severity.
+pub(super) const FINDING_INDENT: &str = "            ";
+/// What is left of a long path or URL in a text that has too many lines.
+const ELIDED_WORD: usize = 36;
 
 /// The line width of text output, and whether it is coloured.
 #[derive(Clone, Copy, Debug)]
@@ -44,6 +50,16 @@ impl TextLayout {
     fn code(self, line: &str, margin: usize) -> String {
         let indent = " ".repeat(self.width.saturating_sub(line.width()).min(margin));
         self.wrap(line, &indent, "")
+    }
+
+    /// A line to paste under a finding.
+    pub(super) fn pasted_line(self, line: &str) -> String {
+        self.code(line, FINDING_INDENT.len() + 2)
+    }
+
+    pub(super) fn dim_command(self, command: &str, margin: &str) -> String {
+        let broken = self.command(&inert(command), margin);
+        self.paint(Style::new().dimmed(), &broken) + "\n"
     }
 
     /// Wraps a shell command with a backslash at each break, so that it can still be pasted. A
@@ -86,12 +102,60 @@ impl TextLayout {
             options.word_splitter(textwrap::WordSplitter::NoHyphenation),
         ) + "\n"
     }
+
+    /// Wraps text to at most `most` lines. If it is longer, its long words lose their middles, and
+    /// then it loses its end.
+    pub(super) fn clip(self, text: &str, first: &str, others: &str, most: usize) -> String {
+        let whole = self.wrap(text, first, others);
+        if whole.lines().count() <= most {
+            return whole;
+        }
+        let words = Vec::from_iter(text.split(' ').map(elide));
+        let wrapped = self.wrap(&words.join(" "), first, others);
+        let mut lines = Vec::from_iter(wrapped.lines().map(String::from));
+        if lines.len() > most {
+            lines.truncate(most);
+            if let Some(last) = lines.last_mut() {
+                while display_width(last) >= self.width && last.pop().is_some() {}
+                last.push('…');
+            }
+        }
+        lines.join("\n") + "\n"
+    }
+
+    /// The rows that text takes in a terminal, which wraps the lines that are too wide.
+    pub(super) fn height(self, text: &str) -> usize {
+        let rows = |line| display_width(line).div_ceil(self.width).max(1);
+        text.lines().map(rows).sum()
+    }
+}
+
+fn elide(word: &str) -> String {
+    let letters = Vec::from_iter(word.chars());
+    if letters.len() <= ELIDED_WORD {
+        return word.into();
+    }
+    let (start, end) = (
+        &letters[..ELIDED_WORD / 2],
+        &letters[letters.len() - ELIDED_WORD / 2..],
+    );
+    start.iter().chain(&['…']).chain(end).collect()
 }
 
 pub(super) fn document(document: &Document<'_>, page: TextLayout) -> String {
-    let mut text = page.wrap(&document.headline.join(" · "), "", "");
+    let bold = |words: &str| page.paint(Style::new().bold(), words) + "\n";
+    let mut text = String::new();
+    if document.has_own_title {
+        text += &bold(page.wrap(&document.title, "", "").trim_end());
+    }
+    text += &page.wrap(&document.headline.join(" · "), "", "");
+    text.extend(document.note.iter().map(|words| page.wrap(words, "", "")));
+    if !document.summary.is_empty() {
+        text += &format!("\n{}", bold(SUMMARY_TITLE));
+        text += &page.wrap(&document.summary.join(" "), " ", " ");
+    }
     for section in &document.sections {
-        text += &format!("\n{}\n", page.paint(Style::new().bold(), section.title));
+        text += &format!("\n{}", bold(section.title));
         let mut follows_heading = true;
         for block in &section.blocks {
             let lines = match block {
@@ -102,22 +166,19 @@ pub(super) fn document(document: &Document<'_>, page: TextLayout) -> String {
                 ContentBlock::Subheading(words) | ContentBlock::Paragraph(words) => {
                     page.wrap(words, " ", " ")
                 }
-                ContentBlock::List(items) => items
+                ContentBlock::List(items) | ContentBlock::Notes(items) => items
                     .iter()
                     .map(|item| page.wrap(item, " - ", "   "))
                     .collect(),
                 ContentBlock::Table(rows) => table(rows, page, " "),
                 ContentBlock::Code(lines) => lines.iter().map(|line| page.code(line, 3)).collect(),
-                ContentBlock::Command(command) => {
-                    let broken = page.command(&inert(command), " ");
-                    page.paint(Style::new().dimmed(), &broken) + "\n"
-                }
+                ContentBlock::Command(command) => page.dim_command(command, " "),
                 ContentBlock::Findings {
                     first,
                     findings,
                     brief,
                 } => (*first..)
-                    .zip(*findings)
+                    .zip(findings)
                     .map(|(number, found)| finding(number, found, *brief, page))
                     .collect(),
             };
@@ -131,7 +192,8 @@ pub(super) fn document(document: &Document<'_>, page: TextLayout) -> String {
     text
 }
 
-fn finding(number: usize, finding: &Finding, brief: bool, page: TextLayout) -> String {
+/// The number and severity that go before a finding's title.
+pub(super) fn finding_label(number: usize, finding: &Finding, page: TextLayout) -> String {
     let colour = match finding.severity {
         Severity::High => AnsiColor::Red,
         Severity::Medium => AnsiColor::Yellow,
@@ -141,37 +203,39 @@ fn finding(number: usize, finding: &Finding, brief: bool, page: TextLayout) -> S
         colour.on_default().bold(),
         &format!("{:<6}", finding.severity).to_uppercase(),
     );
-    let margin = " ".repeat(FINDING_MARGIN);
-    let mut text = page.wrap(
-        &finding.state.map_or_else(
-            || finding.title.clone(),
-            |state| format!("[{state}] {}", finding.title),
-        ),
-        &format!("{number:>2}  {severity}  "),
-        &margin,
-    );
+    format!("{number:>2}  {severity}  ")
+}
+
+pub(super) fn finding_title(finding: &Finding) -> String {
+    match finding.state {
+        Some(state) => format!("[{state}] {}", finding.title),
+        None => finding.title.clone(),
+    }
+}
+
+pub(super) fn finding_period(when: Option<&str>, page: TextLayout) -> String {
+    let line = |when| page.wrap(&format!("{when}."), FINDING_INDENT, FINDING_INDENT);
+    when.map(line).unwrap_or_default()
+}
+
+fn finding(number: usize, dated: &DatedFinding<'_>, brief: bool, page: TextLayout) -> String {
+    let (finding, indent) = (dated.finding, FINDING_INDENT);
+    let label = finding_label(number, finding, page);
+    let mut text = page.wrap(&finding_title(finding), &label, indent);
+    text += &finding_period(dated.when.as_deref(), page);
     let (advice, paste) = finding.fix_parts();
-    text += &page.wrap(&format!("{} {advice}", finding.evidence), &margin, &margin);
-    let shown = if brief && finding.is_trap() && paste.len() > MAX_BRIEF_PASTE_LINES {
-        MAX_BRIEF_PASTE_LINES / 2
+    text += &page.wrap(&format!("{} {advice}", finding.evidence), indent, indent);
+    if brief && finding.is_trap() && paste.len() > MAX_BRIEF_PASTE_LINES {
+        text += &page.pasted_line(&format!("(the {} lines are under Traps)", paste.len()));
     } else {
-        paste.len()
-    };
+        text.extend(paste.iter().map(|line| page.pasted_line(line)));
+    }
     text.extend(
-        paste[..shown]
+        finding
+            .command
             .iter()
-            .map(|line| page.code(line, FINDING_MARGIN + 2)),
+            .map(|it| page.dim_command(it, indent)),
     );
-    if shown < paste.len() {
-        text += &page.code(
-            &format!("… all {} lines are under Traps", paste.len()),
-            FINDING_MARGIN + 2,
-        );
-    }
-    if let Some(command) = &finding.command {
-        let broken = page.command(&inert(command), &margin);
-        text += &(page.paint(Style::new().dimmed(), &broken) + "\n");
-    }
     text
 }
 

@@ -3,7 +3,7 @@
 use super::activity::over_time;
 use super::chart::{Bar, BarChartData, ChartScale, ChartSeries, ColourRole, ColumnChartData};
 use super::document::{Cell, CellValue, ContentBlock, Document, DocumentSection, TableColumn};
-use super::overview::dates;
+use super::period::dates;
 use crate::model::GroupKind;
 use crate::report::{Group, Report, Traffic, TrafficShare};
 use crate::util::words::{count, duration, number, percent, size};
@@ -73,17 +73,29 @@ fn traffic(report: &Report) -> Option<&Traffic> {
         .filter(|_| report.input.requests > 0)
 }
 
-/// The few lines with which a report opens.
+/// Who the requests, the bytes and the server's time go to.
 pub(super) fn split(report: &Report, document: &mut Document<'_>) {
     let Some(traffic) = traffic(report) else {
         return;
     };
     let is_html = document.is_html();
     let section = document.section("Traffic");
+    section.about = "Declared bots say who they are. Automated clients do not, and are told from people by how they behave.";
     match is_html {
         true => section.blocks.push(ContentBlock::Bars(split_bars(traffic))),
         false => split_table(traffic, section),
     }
+}
+
+/// The split, and the busiest groups.
+pub(super) fn main_senders(report: &Report, rows: usize, section: &mut DocumentSection<'_>) {
+    let Some(traffic) = traffic(report) else {
+        return;
+    };
+    split_table(traffic, section);
+    let groups = Vec::from_iter(report.groups.iter().flatten());
+    let (shown, others) = groups.split_at(rows.min(groups.len()));
+    group_table(report, shown, others.len() as u64, section);
 }
 
 fn split_table(traffic: &Traffic, section: &mut DocumentSection<'_>) {
@@ -115,7 +127,10 @@ fn split_bars(traffic: &Traffic) -> BarChartData {
         Bar {
             label: format!("{}{}", measure.name, measure.unit),
             figure: match is_classed {
-                true => format!("{} automated", percent(values[AUTOMATED], whole)),
+                true => format!(
+                    "{} not people",
+                    percent(values[0].saturating_add(values[AUTOMATED]), whole)
+                ),
                 false => format!("{} declared", percent(values[0], whole)),
             },
             values: values.into(),

@@ -1,17 +1,22 @@
 //! What changed since the week before.
 
 use super::document::{Cell, ContentBlock, Document, TableColumn};
-use crate::report::{Comparison, Gap, Report, Section, Week};
+use super::period::when;
+use crate::report::{Change, Comparison, Finding, Gap, Report, Section, Week};
 use crate::util::words::{count, number};
 
 const GAPS_SHOWN: usize = 10;
 
+pub(super) fn resolved_titles(report: &Report) -> Vec<String> {
+    let title = |finding: &Finding| match when(finding, report) {
+        Some(when) => format!("{} ({when})", finding.title),
+        None => finding.title.clone(),
+    };
+    report.resolved_findings().iter().map(title).collect()
+}
+
 pub(super) fn resolved(report: &Report, document: &mut Document<'_>) {
-    let titles: Vec<_> = report
-        .resolved_findings()
-        .iter()
-        .map(|finding| finding.title.clone())
-        .collect();
+    let titles = resolved_titles(report);
     if report.settings.shows(Section::Findings) && !titles.is_empty() {
         let section = document.section("Resolved");
         section.subheading("Found in the week before, and not in this one:");
@@ -35,14 +40,7 @@ pub(super) fn changes(report: &Report, document: &mut Document<'_>) {
         .len()
         .checked_sub(GAPS_SHOWN)
         .filter(|more| *more > 0);
-    let changes = week.changes.iter().take(report.settings.top).map(|change| {
-        let cause = change
-            .cause
-            .as_ref()
-            .map(|cause| format!(": {cause}"))
-            .unwrap_or_default();
-        format!("{} is {}{cause}.", change.bot, change.trend)
-    });
+    let changes = week.changes.iter().take(report.settings.top).map(change);
     let mut items: Vec<_> = gaps
         .chain(more.map(|more| format!("And {}.", count(more as u64, "more gap"))))
         .chain(changes)
@@ -95,13 +93,18 @@ pub(super) fn changes(report: &Report, document: &mut Document<'_>) {
     );
 }
 
+pub(super) fn change(change: &Change) -> String {
+    let cause = String::from_iter(change.cause.iter().map(|cause| format!(": {cause}")));
+    format!("{} is {}{cause}.", change.bot, change.trend)
+}
+
 pub(super) fn gap(gap: &Gap) -> String {
     let scope = gap
         .scope
         .as_ref()
         .map(|scope| format!(" of {scope}"))
         .unwrap_or_default();
-    let [start, end] = [gap.start, gap.end].map(|time| time.format("%a %-d %b %R"));
+    let [start, end] = [gap.start, gap.end].map(|time| time.format("%a %-d %b %Y %R"));
     format!("Gap in the log{scope}: {start} to {end}.")
 }
 
@@ -110,7 +113,7 @@ pub(super) fn signed(percent: i64) -> String {
     format!("{sign}{}%", number(percent.unsigned_abs()))
 }
 
-fn summary(week: &Week) -> String {
+pub(super) fn summary(week: &Week) -> String {
     let Comparison {
         previous_hits,
         median_hits,

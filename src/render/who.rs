@@ -18,6 +18,9 @@ pub(crate) fn text(profile: &ClientProfile, page: TextLayout) -> String {
         output: OutputKind::Text,
         title: String::new(),
         headline,
+        has_own_title: false,
+        note: Vec::new(),
+        summary: Vec::new(),
         figures: Vec::new(),
         sections: Vec::new(),
     };

@@ -97,6 +97,9 @@ pub struct Report {
     /// Sums up the notes on missing IP lists or DNS, if that may well have let impostors through.
     #[serde(skip)]
     pub(crate) unchecked_warning: Option<String>,
+    /// Those of the notes that change how the figures are read, gravest first.
+    #[serde(skip)]
+    pub(crate) cautions: Vec<String>,
     /// Whether so many requests are unclassified that groups may be missing, and visits too many.
     #[serde(skip)]
     pub(crate) lacks_classes: bool,
@@ -144,6 +147,14 @@ pub(crate) struct ReportSettings {
     pub only: Vec<Section>,
     /// How many rows each ranked list holds.
     pub top: usize,
+    /// Whether the user chose `top`, so that the short text report follows it too.
+    pub is_top_given: bool,
+    /// The user's heading for the report.
+    pub title: Option<String>,
+    /// The user's words to its reader.
+    pub note: Option<String>,
+    /// The files and folders that the user named, whose paths the HTML page leaves out.
+    pub local_paths: Vec<String>,
     /// Whether to count hits over time, which only the HTML charts show.
     pub timeline: bool,
     /// Whether to look for every finding, even in sections that are not shown.
@@ -161,6 +172,10 @@ impl Default for ReportSettings {
         Self {
             only: Vec::new(),
             top: 10,
+            is_top_given: false,
+            title: None,
+            note: None,
+            local_paths: Vec::new(),
             timeline: true,
             all_findings: false,
             visits: true,

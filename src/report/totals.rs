@@ -5,12 +5,11 @@ use crate::model::Purpose;
 
 /// Every field but `spoofed` leaves impostors' requests out.
 pub(crate) struct BotTotals {
-    pub bots: u64,
     pub hits: u64,
     pub search: u64,
+    /// Answers of 4xx and 5xx to search engines.
+    pub search_errors: u64,
     pub ai: u64,
-    pub client_errors: u64,
-    pub server_errors: u64,
     pub spoofed: u64,
     pub verified: u64,
 }
@@ -23,12 +22,13 @@ impl Report {
             sum(&|bot| bot.hits * u64::from(purposes.contains(&bot.purpose)))
         };
         BotTotals {
-            bots: sum(&|bot| u64::from(bot.hits > 0)),
             hits: sum(&|bot| bot.hits),
             search: hits_for(&[Search]),
             ai: hits_for(&[AiTraining, AiSearch, AiAssistant]),
-            client_errors: sum(&|bot| bot.outcomes()[2]),
-            server_errors: sum(&|bot| bot.outcomes()[3]),
+            search_errors: sum(&|bot| match bot.purpose {
+                Search => bot.outcomes()[2..].iter().sum(),
+                _ => 0,
+            }),
             spoofed: sum(&|bot| bot.verdicts.spoofed),
             verified: sum(&|bot| bot.verdicts.verified),
         }

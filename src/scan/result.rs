@@ -45,6 +45,18 @@ impl InputSummary {
     pub fn sum(&self, figure: impl Fn(&FileSummary) -> u64) -> u64 {
         self.files.iter().map(figure).sum()
     }
+
+    /// A note of each kind on logs that overlap, or that may have been counted twice.
+    pub fn overlap_cautions(&self) -> Vec<String> {
+        let notes = &self.source_notes;
+        // Of many notes on repeats, the last gives their total.
+        let each = [
+            notes.warnings.first(),
+            notes.on_repeats.last(),
+            self.site_warning.as_ref(),
+        ];
+        each.into_iter().flatten().cloned().collect()
+    }
 }
 
 /// Who claimed to be which bot, how often, and with what verdict.

@@ -42,13 +42,19 @@ fn impostors_get_their_owners_in_the_report() {
     assert_eq!(impostors[1]["owner"]["asn"], 64497);
     assert_eq!(impostors[2].get("owner"), None);
 
-    let text = sandbox.botlog(&RUN).text();
+    let text = sandbox.botlog(&RUN).arg("--full").text();
     let row = "203.0.113.9 GPTBot 3 Example Hosting (AS64496)";
     assert_says(&text, &[row, r"Six <b>\x1b[2J"]);
     let page = sandbox.botlog(&RUN).args(&["--format", "html"]).text();
     assert_says(&page, &["from a network of Example Hosting (AS64496)"]);
     assert!(!page.contains("203.0.113"));
-    assert!(!sandbox.botlog(&RUN[..3]).text().contains("Owner"));
+    assert!(
+        !sandbox
+            .botlog(&RUN[..3])
+            .arg("--full")
+            .text()
+            .contains("Owner")
+    );
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! The HTML report's markup. The tests in `browser` open it in Chromium.
 
 mod browser;
+mod client;
 mod driver;
+mod privacy;
 
 use std::fs;
 use std::ops::Range;
@@ -74,8 +76,8 @@ fn actions_come_first_and_every_part_is_there() {
     assert_eq!(
         Vec::from_iter(headings.map(|rest| rest.split_once('<').unwrap().0)),
         [
-            "Traffic",
             "Needs attention",
+            "Traffic",
             "Activity",
             "Bots",
             "Automated clients",
@@ -138,9 +140,12 @@ fn the_heat_map_is_in_the_reports_zone_and_tells_quiet_hours_from_unlogged_ones(
     assert_eq!(hours.len(), 3 * 24);
     assert_eq!(
         hours[..2],
-        ["Tue 3 Mar 00:00\nHits: 3", "Tue 3 Mar 01:00\nHits: 0"]
+        [
+            "Tue 3 Mar 2026 00:00\nHits: 3",
+            "Tue 3 Mar 2026 01:00\nHits: 0"
+        ]
     );
-    assert_eq!(hours[49], "Thu 5 Mar 01:00\nHits: not in the log");
+    assert_eq!(hours[49], "Thu 5 Mar 2026 01:00\nHits: not in the log");
 }
 
 #[test]
@@ -201,10 +206,10 @@ fn a_weekly_page_says_what_became_of_findings() {
 fn a_gap_is_charted_as_a_gap_and_not_as_no_hits() {
     let page = weekly(9 * DAY..9 * DAY + DAY / 2, "", "html");
     let slots = hints(&page, "Hits per 2 hours, by bot");
-    assert_says(slots[0], &["Gap in the log:", "to Wed 11 Mar 12:00"]);
+    assert_says(slots[0], &["Gap in the log:", "to Wed 11 Mar 2026 12:00"]);
     assert!(!slots.iter().any(|hint| hint.ends_with("Hits: 0")));
     let hours = hints(&page, "Hits by day and hour (UTC)");
-    assert!(hours.contains(&"Wed 11 Mar 05:00\nHits: not in the log"));
+    assert!(hours.contains(&"Wed 11 Mar 2026 05:00\nHits: not in the log"));
 }
 
 #[test]

@@ -36,6 +36,7 @@ mod robots;
 mod rules;
 mod rules_loaded;
 mod sample;
+mod short_report;
 mod site_files;
 mod top;
 mod traffic;

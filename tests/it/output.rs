@@ -141,7 +141,9 @@ fn assert_fits(text: &str) {
 
 #[test]
 fn the_sample_fits_100_columns() {
-    assert_fits(&Sandbox::new().analyse(sample(), &[]).text());
+    for flags in [&[][..], &["--full"]] {
+        assert_fits(&Sandbox::new().analyse(sample(), flags).text());
+    }
 }
 
 #[test]
@@ -156,11 +158,10 @@ fn long_and_wide_text_fits_100_columns() {
         }
         lines.push(Line::browser("/").agent(format!("{}Bot/1.0", "Long".repeat(30))));
     }
-    assert_fits(
-        &Sandbox::with_ranges()
-            .analyse(log(lines) + &"junk ".repeat(60), &[])
-            .text(),
-    );
+    let log = log(lines) + &"junk ".repeat(60);
+    for flags in [&[][..], &["--full"]] {
+        assert_fits(&Sandbox::with_ranges().analyse(&log, flags).text());
+    }
 }
 
 #[test]
@@ -175,7 +176,10 @@ fn a_wrapped_command_can_be_pasted() {
     let command = report["findings"][0]["command"].as_str().unwrap();
     let id = command.rsplit(' ').next().unwrap();
     assert!(id.len() > 98, "it fits a line with its backslash: {id}");
-    let joined = sandbox.analyse(&log, &[]).text().replace("\\\n", "");
+    let joined = sandbox
+        .analyse(&log, &["--full"])
+        .text()
+        .replace("\\\n", "");
     assert!(joined.split_whitespace().any(|word| word == id), "{joined}");
 }
 
@@ -201,7 +205,8 @@ fn control_characters_stay_text() {
     sandbox.write("junk.log", format!("junk {} junk\n", marks[0]));
 
     for (botlog, shown) in [
-        (sandbox.analyse(lines.concat(), &[]), "/marked"),
+        (sandbox.analyse(lines.concat(), &[]), "Needs attention"),
+        (sandbox.analyse(lines.concat(), &["--full"]), "/marked"),
         (sandbox.botlog(&["verify", "access.log"]), IMPOSTOR),
         (sandbox.botlog(&["junk.log"]), "junk"),
     ] {

@@ -119,7 +119,9 @@ fn a_downloaded_file_has_no_date() {
     let server = HttpServer::start();
     let url = server.serve("/robots.txt", PRIVATE);
     let log = Line::gptbot("/private").times(1);
-    let text = Sandbox::new().analyse(log, &["--robots", &url]).text();
+    let text = Sandbox::new()
+        .analyse(log, &["--robots", &url, "--full"])
+        .text();
     assert_says(&text, &["Would be disallowed today", "date is unknown"]);
 }
 

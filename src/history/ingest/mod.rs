@@ -131,7 +131,9 @@ pub(crate) fn ingest(
     )?;
     starts.save(store, files)?;
     known_files.save(store, &logs.inputs, files)?;
-    scanned.input.notes.extend(appended.shared.note(files));
+    let shared = appended.shared.note(files);
+    scanned.input.source_notes.on_repeats.extend(shared.clone());
+    scanned.input.notes.extend(shared);
     scanned.input.notes.extend(appended.notes());
     Ok(IngestResult {
         input: scanned.input,

@@ -24,9 +24,8 @@ pub(super) struct BarRow {
 
 impl BarChart {
     /// Returns `None` if there is nothing to draw.
-    pub fn new(chart: &BarChartData, limits: PageLimits) -> Option<Self> {
-        let rows = limits.rows.min(MAX_BARS);
-        let (bars, omitted_note) = PageLimits { rows }.first(&chart.bars, "bar");
+    pub fn new(chart: &BarChartData, limits: PageLimits<'_>) -> Option<Self> {
+        let (bars, omitted_note) = limits.at_most(MAX_BARS).first(&chart.bars, "bar");
         let total = |bar: &Bar| bar.values.iter().sum::<u64>();
         let longest = bars.iter().map(total).max()?;
         let palette = Palette::new(&chart.series, limits);

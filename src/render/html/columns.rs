@@ -1,8 +1,11 @@
 //! The geometry of stacked columns along a time axis.
 
+use chrono::TimeDelta;
+
 use super::limits::PageLimits;
 use super::plot::{Palette, Percent, StackSegment};
 use crate::render::chart::{ChartScale, ChartSeries, ColumnChartData, LabelledPeriod};
+use crate::render::period::dates;
 use crate::report::Time;
 use crate::util::words::number;
 
@@ -15,10 +18,13 @@ const LAST_LABEL: f64 = 93.0;
 
 pub(super) struct ColumnChart {
     pub title: String,
+    /// The dates that it covers, which ticks of hours do not give.
+    pub period: String,
     pub legend: Vec<ChartSeries>,
     /// The lines of the value axis, by their distance from the top.
     pub levels: Vec<(Percent, String)>,
-    pub ticks: Vec<(Percent, String)>,
+    /// Each one's place, label and year.
+    pub ticks: Vec<(Percent, String, Option<i32>)>,
     pub columns: Vec<ColumnShape>,
     pub incidents: Vec<AxisRange>,
     pub gaps: Vec<AxisRange>,
@@ -45,7 +51,7 @@ impl AxisRange {
 }
 
 impl ColumnChart {
-    pub fn new(chart: &ColumnChartData, limits: PageLimits) -> Self {
+    pub fn new(chart: &ColumnChartData, limits: PageLimits<'_>) -> Self {
         let seconds = |time: Time| (time.clamp(chart.start, chart.end) - chart.start).num_seconds();
         let x = |time| {
             Percent::of(
@@ -97,11 +103,12 @@ impl ColumnChart {
         let ticks = chart
             .ticks
             .iter()
-            .map(|(time, label)| (x(*time), label.clone()));
+            .map(|tick| (x(tick.time), tick.label.clone(), tick.year));
         Self {
             title: chart.title.clone(),
+            period: dates(chart.start, chart.end - TimeDelta::seconds(1)),
             levels: (0..=top / interval).map(level).collect(),
-            ticks: ticks.filter(|(x, _)| x.0 <= LAST_LABEL).collect(),
+            ticks: ticks.filter(|(x, ..)| x.0 <= LAST_LABEL).collect(),
             columns: chart.stacks.iter().map(column).collect(),
             incidents: chart.incidents.iter().map(mark).collect(),
             gaps: chart.gaps.iter().map(mark).collect(),

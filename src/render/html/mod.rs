@@ -6,9 +6,11 @@
 mod bars;
 mod columns;
 mod content;
+mod daily;
 mod heat;
 mod limits;
 mod plot;
+mod readable;
 mod redact;
 mod table;
 
@@ -17,8 +19,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::digest::{SHA256, digest};
 
 use super::document::{Document, KeyFigure};
+use crate::report::Report;
 use content::{CardItem, HtmlSection};
 use limits::PageLimits;
+use redact::Redactor;
 
 const MAX_BYTES: usize = 2_000_000;
 const STYLE: &str = concat!(
@@ -33,6 +37,8 @@ const SCRIPT: &str = include_str!("assets/page.js");
 struct PageTemplate<'a> {
     title: String,
     headline: Vec<String>,
+    summary: Vec<String>,
+    note: Vec<String>,
     figures: &'a [KeyFigure],
     sections: Vec<HtmlSection>,
     style: &'a InlineAsset,
@@ -56,17 +62,25 @@ impl InlineAsset {
 }
 
 /// Renders the page, halving the row limit until it is small enough to send by email.
-pub(super) fn document(document: &Document<'_>) -> askama::Result<String> {
+pub(super) fn document(document: &Document<'_>, report: &Report) -> askama::Result<String> {
     let (style, script) = (&InlineAsset::new(STYLE), &InlineAsset::new(SCRIPT));
-    let mut limits = PageLimits::LOOSEST;
+    let redactor = Redactor::new(report);
+    let mut limits = PageLimits::loosest(&redactor);
     loop {
         let sections = document.sections.iter();
         let page = PageTemplate {
-            title: limits.label(&document.title),
-            headline: document
-                .headline
+            title: match document.has_own_title {
+                true => limits.own_words(&document.title),
+                false => limits.label(&document.title),
+            },
+            headline: document.headline.iter().map(|it| limits.cell(it)).collect(),
+            summary: document
+                .summary
                 .iter()
-                .map(|phrase| limits.cell(phrase))
+                .map(|it| limits.sentence(it))
+                .collect(),
+            note: (document.note.iter().take(limits.rows))
+                .map(|it| limits.own_words(it))
                 .collect(),
             figures: &document.figures,
             sections: sections

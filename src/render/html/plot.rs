@@ -42,7 +42,7 @@ impl StackSegment {
 pub(super) struct Palette(Vec<ChartSeries>);
 
 impl Palette {
-    pub fn new(series: &[ChartSeries], limits: PageLimits) -> Self {
+    pub fn new(series: &[ChartSeries], limits: PageLimits<'_>) -> Self {
         let clean =
             |series: &ChartSeries| ChartSeries::new(&limits.label(&series.name), series.colour);
         Self(series.iter().map(clean).collect())

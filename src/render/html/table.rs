@@ -24,7 +24,7 @@ pub(super) struct HtmlCell {
 }
 
 impl HtmlTable {
-    pub fn new(table: &DisplayTable, limits: PageLimits) -> Self {
+    pub fn new(table: &DisplayTable, limits: PageLimits<'_>) -> Self {
         let columns = table.columns.iter();
         let columns: Vec<_> = columns
             .map(|column| (column.title, class(column.kind)))
@@ -54,7 +54,7 @@ fn class(kind: ColumnKind) -> &'static str {
 }
 
 impl HtmlCell {
-    fn new(cell: &Cell, class: &'static str, limits: PageLimits) -> Self {
+    fn new(cell: &Cell, class: &'static str, limits: PageLimits<'_>) -> Self {
         let mut field = Self {
             class,
             text: limits.cell(&cell.text),

@@ -1,4 +1,4 @@
-//! Masks IP addresses in text. URLs, notes, commands and rejected lines can all hold one.
+//! Masks IP addresses in text. URLs, notes and the ids of groups can all hold one.
 
 const MASK: &str = "[address]";
 

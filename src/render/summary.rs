@@ -1,0 +1,187 @@
+//! What happened, in three sentences for a reader who has never seen a log.
+
+use super::period::{FindingPeriod, day};
+use crate::model::Purpose;
+use crate::report::{Finding, Report, Severity};
+use crate::util::words::{count, number, percent};
+
+/// Findings in plain words, by the start of their kind. The first match counts. `{bot}` is the
+/// finding's main bot, and "has been" or "have been" becomes the past tense once it has ended.
+#[rustfmt::skip]
+const PLAIN_WORDS: &[(&str, &str)] = &[
+    ("spam.", "search engines have been fetching spam pages that the site never had, a sign that it was hacked"),
+    ("errors.newly-broken", "pages that used to work have been failing"),
+    ("errors.flapping", "some pages have been working only part of the time"),
+    ("errors.soft-404", "the site has been passing off missing pages as real ones"),
+    ("errors.incident", "the server has been failing"),
+    ("errors.blocked", "the site has been turning away {bot}"),
+    ("errors.broken", "links have been leading to pages that do not exist"),
+    ("errors.slow", "some pages have been slow to load"),
+    ("errors.", "the site has been answering with errors"),
+    ("robots.ignored", "{bot} has been ignoring the site's rules for crawlers"),
+    ("robots.blocks-search", "the site's rules for crawlers have been keeping {bot} from its pages"),
+    ("robots.", "search engines have been unable to read the site's rules for crawlers"),
+    ("coverage.uncrawled", "search engines have been passing over pages that the sitemap lists"),
+    ("coverage.broken", "the sitemap has been sending search engines to pages that do not work"),
+    ("coverage.crawl-drop", "{bot} has been visiting far less than in the week before"),
+    ("coverage.", "search engines have been busy with pages that the sitemap leaves out"),
+    ("trap.redirect-loop", "{bot} has been sent round in circles by redirects"),
+    ("trap.catch-all", "the site has been passing off missing pages as real ones"),
+    ("trap.facets", "{bot} has been lost in endless combinations of the site's filters"),
+    ("trap.calendar", "{bot} has been lost in an endless calendar"),
+    ("trap.search", "{bot} has been lost in the site's own search results"),
+    ("trap.", "{bot} has been lost in endless variations of the same pages"),
+    ("waste.downloads", "the same large files have been downloaded again and again"),
+    ("waste.redirects", "search engines have been asking for addresses that only lead to others"),
+    ("waste.surge", "{bot} has been visiting far more than in the week before"),
+    ("waste.", "{bot} has been fetching the same pages under many addresses"),
+    ("automated.login", "robots have been trying the site's login or forms"),
+    ("automated.scanner", "scanners have been probing the site for weak spots"),
+    ("automated.", "robots that pose as people have been crawling the site"),
+    ("load.", "a few clients have been flooding the site with requests"),
+    ("spoofing", "impostors have been posing as {bot}"),
+    ("log.hidden-client", "the log has been hiding where requests come from"),
+    ("log.no-user-agent", "the log has been leaving out who sent each request"),
+    ("log.stale", "the log has stopped"),
+    ("log.", "a part of the log is missing or unreadable, so the figures are too low"),
+];
+
+/// The news, then what else was found or how search engines fared, then who the traffic is.
+/// It is empty for a report of only some sections.
+pub(super) fn summary(report: &Report) -> Vec<String> {
+    if !report.settings.only.is_empty() {
+        return Vec::new();
+    }
+    let open = report.open_findings();
+    let mut serious = Vec::from_iter(open.iter().filter(|it| it.severity > Severity::Low));
+    // A fault of the log is no news of the site, unless it leaves little to go by.
+    serious.sort_by_key(|it| it.kind.starts_with("log.") && it.severity < Severity::High);
+    let mut sentences = vec![match serious.first() {
+        Some(finding) => capitalised(&news(finding, report)) + ".",
+        None => nothing_serious(report),
+    }];
+    if report.input.requests > 0 {
+        let is_other_news = |it: &&&Finding| plain_words(it) != plain_words(serious[0]);
+        sentences.push(match serious.iter().find(is_other_news) {
+            Some(finding) => format!("Also, {}.", news(finding, report)),
+            None => search_engines(report),
+        });
+        sentences.push(load(report));
+    }
+    sentences
+}
+
+fn plain_words(finding: &Finding) -> Option<&'static str> {
+    let mut known = PLAIN_WORDS.iter();
+    let found = known.find(|(kind, _)| finding.kind.starts_with(kind));
+    found.map(|(_, words)| *words)
+}
+
+/// A sentence without its capital and full stop.
+fn news(finding: &Finding, report: &Report) -> String {
+    let Some(words) = plain_words(finding) else {
+        return finding.title.clone();
+    };
+    let period = FindingPeriod::of(finding, report).filter(|_| finding.hits > 0);
+    let mut words = words.to_owned();
+    if finding.bots.len() > 1 {
+        words = (words.replace("{bot} has", "{bot} have")).replace("{bot}", "{bot} and others");
+    }
+    if period.is_some_and(|it| !it.is_ongoing) {
+        words = words
+            .replace("has been", "was")
+            .replace("have been", "were");
+    }
+    // The title names the bot that matters, which need not be the busiest.
+    let place = |bot: &&String| finding.title.find(*bot).unwrap_or(usize::MAX);
+    let bot = finding.bots.iter().min_by_key(place);
+    let what = words.replace("{bot}", bot.map_or("a crawler", |it| it));
+    let Some(period) = period else {
+        return what;
+    };
+    let (first, last) = (period.first, period.last);
+    let is_one_day = first.date_naive() == last.date_naive();
+    let when = match (period.is_ongoing, period.may_be_older) {
+        (true, true) => format!("since {} or earlier", day(first)),
+        (true, false) => format!("since {}", day(first)),
+        (false, true) => format!("until {}", day(last)),
+        (false, false) if is_one_day => format!("on {}", day(first)),
+        (false, false) => format!("from {} to {}", day(first), day(last)),
+    };
+    format!("{when}, {what} ({})", count(finding.hits, "request"))
+}
+
+fn capitalised(text: &str) -> String {
+    match text.split_at_checked(1) {
+        Some((first, rest)) => first.to_ascii_uppercase() + rest,
+        None => text.into(),
+    }
+}
+
+fn nothing_serious(report: &Report) -> String {
+    match report.open_findings().len() as u64 {
+        _ if report.input.requests == 0 => "The log has no request from this period.".into(),
+        0 if report.unchecked_warning.is_some() => {
+            "No problem was found, but not all bots could be checked.".into()
+        }
+        0 => "No problem was found.".into(),
+        small => format!(
+            "Nothing serious was found, only {} to tidy up.",
+            count(small, "small thing")
+        ),
+    }
+}
+
+fn search_engines(report: &Report) -> String {
+    let totals = report.totals();
+    let engines = report
+        .bots
+        .iter()
+        .filter(|it| it.purpose == Purpose::Search);
+    let Some(busiest) = engines.min_by_key(|it| std::cmp::Reverse(it.hits)) else {
+        return "No search engine is among the requests counted.".into();
+    };
+    let who = match busiest.hits {
+        0 => return "No real search engine is among the requests counted.".into(),
+        hits if hits == totals.search => format!("{}, the only search engine,", busiest.name),
+        _ => format!("Search engines, led by {},", busiest.name),
+    };
+    let errors = match totals.search_errors {
+        0 => "no error".into(),
+        errors => format!("an error in {} of them", percent(errors, totals.search)),
+    };
+    let requests = count(totals.search, "request");
+    format!("{who} made {requests} and met {errors}.")
+}
+
+fn load(report: &Report) -> String {
+    let all = report.input.requests;
+    let declared = report.input.bot_requests;
+    let automated = report.traffic.as_ref();
+    let automated = automated.map_or(0, |it| it.automated.requests);
+    let of_all = format!("Of {}", count(all, "request"));
+    let share = percent(declared + automated, all);
+    let undeclared = "that do not say who they are";
+    match (declared, automated) {
+        (0, 0) => format!("{of_all}, none was recognised as a bot's."),
+        (_, 0) => format!("{of_all}, {share} came from bots."),
+        (0, _) => format!("{of_all}, at least {share} came from bots {undeclared}."),
+        _ => format!(
+            "{of_all}, at least {share} came from bots, including {} from ones {undeclared}.",
+            number(automated)
+        ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_has_plain_words() {
+        for kind in crate::analysis::finding_kinds() {
+            let is_its = |(start, _): &(&str, &str)| kind.name.starts_with(start);
+            assert!(PLAIN_WORDS.iter().any(is_its), "{}", kind.name);
+        }
+    }
+}
