@@ -58,9 +58,13 @@ pub(super) fn figures(report: &Report) -> Vec<KeyFigure> {
     // If no claim could be checked, the figure is left out, since a zero would suggest that all is
     // well.
     if totals.verified + totals.spoofed > 0 {
-        let note = match report.unchecked_warning {
-            Some(_) => "requests; not all were checked".into(),
-            None => "requests in a bot's name".into(),
+        let checkable = report.bots.iter().filter(|bot| bot.verifiable);
+        let claimed: u64 = checkable.map(|bot| bot.claimed).sum();
+        let is_thorough = report.unchecked_warning.is_none()
+            && totals.verified + totals.spoofed >= claimed - claimed / 10;
+        let note = match is_thorough {
+            true => "requests in a bot's name".into(),
+            false => "requests; not all were checked".into(),
         };
         figures.push(figure("Impostors", number(totals.spoofed), note));
     }

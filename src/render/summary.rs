@@ -55,20 +55,38 @@ pub(super) fn summary(report: &Report) -> Vec<String> {
     let open = report.open_findings();
     let mut serious = Vec::from_iter(open.iter().filter(|it| it.severity > Severity::Low));
     // A fault of the log is no news of the site, unless it leaves little to go by.
-    serious.sort_by_key(|it| it.kind.starts_with("log.") && it.severity < Severity::High);
-    let mut sentences = vec![match serious.first() {
-        Some(finding) => capitalised(&news(finding, report)) + ".",
-        None => nothing_serious(report),
-    }];
+    serious.sort_by_key(|it| is_of_log(it) && it.severity < Severity::High);
+    let (news, first) = (|finding| news(finding, report), serious.first().copied());
+    let is_over = |it: &Finding| !it.ongoing && it.severity < Severity::High;
+    let mut sentences = match first {
+        None => vec![nothing_serious(report)],
+        Some(first) if is_over(first) && !serious.iter().any(|it| it.ongoing && !is_of_log(it)) => {
+            let earlier = capitalised(&news(first)) + ", but that has ended.";
+            vec![
+                "Nothing serious is going on at the end of this period.".into(),
+                earlier,
+            ]
+        }
+        Some(first) => {
+            let other = serious
+                .iter()
+                .find(|it| plain_words(it) != plain_words(first));
+            let also = other.map(|it| format!("Also, {}.", news(it)));
+            [capitalised(&news(first)) + "."]
+                .into_iter()
+                .chain(also)
+                .collect()
+        }
+    };
     if report.input.requests > 0 {
-        let is_other_news = |it: &&&Finding| plain_words(it) != plain_words(serious[0]);
-        sentences.push(match serious.iter().find(is_other_news) {
-            Some(finding) => format!("Also, {}.", news(finding, report)),
-            None => search_engines(report),
-        });
+        sentences.extend((sentences.len() < 2).then(|| search_engines(report)));
         sentences.push(load(report));
     }
     sentences
+}
+
+fn is_of_log(finding: &Finding) -> bool {
+    finding.kind.starts_with("log.")
 }
 
 fn plain_words(finding: &Finding) -> Option<&'static str> {

@@ -311,3 +311,16 @@ fn a_finding_says_when_it_began_and_whether_it_goes_on() {
         }
     }
 }
+
+#[test]
+fn a_lesser_problem_that_has_ended_is_not_the_headline() {
+    let impostor = Line::googlebot("/").address(IMPOSTOR).later(2 * DAY);
+    let log = missing_on(0..0) + &impostor.times(300);
+    assert_says(
+        &Sandbox::with_ranges().analyse(log, &[]).text(),
+        &[
+            "What happened Nothing serious is going on at the end of this period.",
+            "On 4 Mar 2026, impostors were posing as Googlebot (300 requests), but that has ended.",
+        ],
+    );
+}
