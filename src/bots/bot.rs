@@ -54,6 +54,17 @@ impl Bot {
         matches!(self.purpose, Purpose::Search | Purpose::AiSearch) && !self.operator.is_empty()
     }
 
+    /// Whether it finds its URLs by following links. Monitors, previews and tools do not, and
+    /// neither do the services that ignore robots.txt, such as a site's own cron or a webhook.
+    pub fn follows_links(&self) -> bool {
+        use Purpose::{AiSearch, AiTraining, Archive, Other, Search, Seo};
+        match self.purpose {
+            Search | AiTraining | AiSearch | Seo | Archive => true,
+            Other => self.obedience != Obedience::Exempt,
+            _ => false,
+        }
+    }
+
     /// Whether most sites would lose visitors by turning it away.
     pub fn is_major_engine(&self) -> bool {
         matches!(self.name.as_str(), "Googlebot" | "bingbot")

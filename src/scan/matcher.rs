@@ -10,7 +10,7 @@ use super::{CrawlView, Referrer};
 use crate::bots::Bot;
 use crate::model::url::Url;
 use crate::model::{
-    GroupId, Hit, HitFilter, Purpose, ReferrerId, Request, Sender, Status, UrlKind, UrlTest, Who,
+    GroupId, Hit, HitFilter, ReferrerId, Request, Sender, Status, UrlKind, UrlTest, Who,
 };
 use crate::util::intern::Memo;
 use crate::util::threads::lock;
@@ -217,7 +217,7 @@ fn includes_bot(who: &Who, bot: &Bot) -> bool {
         Who::Bot(name) => name.eq_ignore_ascii_case(&bot.name),
         Who::BotsNamed(names) => names.contains(&bot.name),
         Who::Purpose(purpose) => *purpose == bot.purpose,
-        Who::Crawlers => is_crawler(bot),
+        Who::Crawlers => bot.follows_links(),
         Who::SearchEngines => bot.is_search_engine(),
         Who::People | Who::Visitors | Who::AssistantVisitors | Who::Group(_) => false,
     }
@@ -229,13 +229,4 @@ fn includes_visitor(who: &Who, referrer: ReferrerId) -> bool {
         Who::AssistantVisitors => Referrer::get(referrer).is_assistant,
         _ => false,
     }
-}
-
-/// Monitors, previews and tools are not crawlers, because they do not follow links.
-pub(super) fn is_crawler(bot: &Bot) -> bool {
-    use Purpose::{AiSearch, AiTraining, Archive, Other, Search, Seo};
-    matches!(
-        bot.purpose,
-        Search | AiTraining | AiSearch | Seo | Archive | Other
-    )
 }

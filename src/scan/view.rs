@@ -76,7 +76,7 @@ impl CrawlView {
 
     /// Whether the bot finds its URLs by following links.
     pub fn is_crawler(&self, id: BotId) -> bool {
-        super::matcher::is_crawler(self.bot(id))
+        self.bot(id).follows_links()
     }
 
     /// Whether a hit is one of [`HitFilter::search_crawlers`].

@@ -202,10 +202,10 @@ fn a_landing_with_a_secret_is_owned_up_to_but_not_printed() {
 }
 
 #[test]
-fn a_tag_that_an_assistant_adds_makes_no_landing_page() {
-    let pages = (0..200).flat_map(|n| [format!("/news/{n}"), format!("/news/{n}?utm_source=mail")]);
-    let report = report(&(crawl(pages) + &visit("/news/7?utm_source=chatgpt.com")));
-    assert_eq!(report["traps"][0]["disallow"][0], "/*?utm_source=");
+fn a_tag_that_is_added_on_a_click_makes_no_landing_page() {
+    let pages = (0..200).flat_map(|n| [format!("/news/{n}"), format!("/news/{n}?gad_source=1")]);
+    let report = report(&(crawl(pages) + &visit("/news/7?gad_source=5")));
+    assert_eq!(report["traps"][0]["disallow"][0], "/*?gad_source=");
     assert_eq!(report["traps"][0]["allow"], json!([]));
 }
 

@@ -145,7 +145,7 @@ fn a_finding_is_new_then_continuing_then_resolved() {
             "--store",
             "store",
             "--fail-on",
-            "medium",
+            "low",
             "--week",
             week,
         ])

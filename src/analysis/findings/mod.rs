@@ -57,6 +57,7 @@ mod trap_wiki;
 mod waste_aliases;
 mod waste_downloads;
 pub(super) mod waste_redirects;
+mod waste_return_url;
 mod waste_sort;
 pub(super) mod waste_surge;
 mod waste_tracking;
@@ -104,6 +105,7 @@ pub(super) static CHECKS: &[&Check] = &[
     &trap_calendar::CHECK,
     &trap_timestamps::CHECK,
     &trap_actions::CHECK,
+    &waste_return_url::CHECK,
     &trap_facets::CHECK,
     &trap_search::CHECK,
     &trap_pagination::CHECK,

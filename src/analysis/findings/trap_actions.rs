@@ -112,17 +112,34 @@ fn in_query<'a>(
     }
     let mut seen = foldhash::HashSet::default();
     parameters.retain(|parameter| seen.insert((parameter.key.name, parameter.values.clone())));
+    let is_named = parameters
+        .iter()
+        .all(|it| it.key.hint.is_some() || it.values.iter().any(|value| is_action(value)));
+    let evidence = |names: &str| evidence(names, is_named);
     parameter_candidate(
         sample,
         parameters,
         ParameterScope::AnyPath,
         |_| true,
-        |names| {
-            format!(
-                "Links with {names} do something rather than show a page, and crawlers set them off."
-            )
-        },
+        evidence,
     )
+}
+
+fn is_action(word: &str) -> bool {
+    hints::role_of_name(word) == Some(ParameterRole::Action)
+}
+
+/// Unless a name says so, a redirect is all that is known of the action.
+fn evidence(names: &str, is_named: bool) -> String {
+    if is_named {
+        format!(
+            "Links with {names} do something rather than show a page, and crawlers set them off."
+        )
+    } else {
+        format!(
+            "Links with {names} lead to no page of their own: like actions, most answer with a temporary redirect."
+        )
+    }
 }
 
 fn in_path<'a>(
@@ -144,9 +161,9 @@ fn in_path<'a>(
         .filter(|(segment, entries)| is_verb(sample, segment, entries));
     let candidate = |(segment, entries): (&str, Vec<&SampleEntry>)| {
         let paths = Vec::from_iter(entries.iter().map(|entry| entry.url().path));
-        let evidence = format!(
-            "Links with /{} do something rather than show a page, and crawlers set them off.",
-            list_names(&[segment])
+        let evidence = evidence(
+            &format!("/{}", list_names(&[segment])),
+            is_action(segment.split('.').next().unwrap_or(segment)),
         );
         let verb = segment.to_owned();
         let rule = move |url: Url<'_>| {

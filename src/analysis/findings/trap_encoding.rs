@@ -145,6 +145,7 @@ fn review(urls: &[Url<'_>]) -> Option<TrapDescription> {
             false => format!("Escapes such as {marker} pile up, {layers} layers deep in one URL."),
         },
         disallow,
+        parameters: Vec::new(),
     })
 }
 

@@ -228,6 +228,7 @@ fn detect(sample: &HostSample<'_>) -> Vec<TrapCandidate> {
             words::list(&views, 3),
         ),
         disallow,
+        parameters: Vec::new(),
     };
     vec![TrapCandidate::new(description, rule)]
 }

@@ -113,6 +113,7 @@ fn review(urls: &[Url<'_>]) -> Option<TrapDescription> {
         pattern: format!("{}?{key}=", covering_pattern(paths.clone())),
         evidence: format!("{key}= holds a URL with its own {key}=, at least {depth} levels deep."),
         disallow: keys.iter().flat_map(rules).collect(),
+        parameters: keys.iter().map(|&key| key.into()).collect(),
     })
 }
 

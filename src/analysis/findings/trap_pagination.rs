@@ -19,7 +19,7 @@ pub(super) static CHECK: Check = Check {
         name: "trap.pagination",
         summary: "Pagination past the last page",
         when: concat!(
-            "A listing has 24 URLs with 12 page numbers, and its late pages keep within 15% of one size, unlike the early ones; or half its page numbers are over 10,000. ",
+            "A listing has 24 URLs with 12 page numbers, and its late pages have one size, unlike the early ones, or are much smaller; or half its page numbers are over 10,000. ",
             SHARE_OF_CRAWL
         ),
         severity: TRAP_SEVERITY,
@@ -43,8 +43,9 @@ const LONG_SERIES: usize = 24;
 const MIN_NUMBERS: usize = 12;
 /// How widely the sizes of the empty pages past the end may spread.
 const EMPTY_PAGE_SPREAD: f64 = 0.15;
-/// The same where the sample has no early pages to compare them with.
+/// The same unless they are at most [`EMPTY_PAGE_SHARE`] of the size of the early pages.
 const IDENTICAL_PAGE_SPREAD: f64 = 0.02;
+const EMPTY_PAGE_SHARE: f64 = 0.7;
 /// It takes this many early pages of another size. The first alone often differs from the rest.
 const MIN_EARLY_PAGES: i64 = 2;
 /// Pages with numbers up to this count as early.
@@ -224,7 +225,12 @@ fn last_page(
                 best = (lead, page.number);
             }
         }
-        if best.0 >= MIN_EARLY_PAGES + i64::from(!named) {
+        // Old pages of a real listing may be a little smaller than new ones, and much alike.
+        let early = pages.iter().take_while(|page| page.number <= best.1);
+        let full = sizes::median(&mut sizes::of(early.map(|page| page.entry))).unwrap_or(0);
+        let are_empty = range.spread() <= IDENTICAL_PAGE_SPREAD
+            || range.high() <= full as f64 * EMPTY_PAGE_SHARE;
+        if are_empty && best.0 >= MIN_EARLY_PAGES + i64::from(!named) {
             return Some(best.1);
         }
         let early_unknown = pages
@@ -260,6 +266,7 @@ fn candidate(
             words::number(last)
         ),
         disallow: Vec::new(),
+        parameters: Vec::new(),
     };
     let id_detail = description.pattern.clone();
     Some(TrapCandidate::new(description, rule).with_id_detail(&id_detail))

@@ -191,6 +191,7 @@ fn review(urls: &[Url<'_>], styles_and_scripts: &[String]) -> Option<TrapDescrip
             "/{unit}/ occurs {times} times in one path, and the server still answers with a page, whose links lead deeper again."
         ),
         disallow,
+        parameters: Vec::new(),
     })
 }
 

@@ -4,13 +4,14 @@ use constcat::concat;
 
 use super::{Check, Detector};
 use crate::analysis::traps::counting::{count_each, group_by_key, share_of};
+use crate::analysis::traps::hints::{is_opaque, is_typed};
 use crate::analysis::traps::{
     HostSample, MANY_PAGES, MinTrapSize, ParameterRole, ParameterScope, SHARE_OF_CRAWL,
     SampleEntry, TRAP_SEVERITY, TrapCandidate, TrapDetector, TrapSearch, UrlParameter, hints,
-    parameter_candidate, segment_candidate,
+    parameter_candidate, segment_candidate, sizes,
 };
 use crate::model::Status;
-use crate::model::url::{Url, is_number, is_token};
+use crate::model::url::{Url, is_number};
 use crate::report::FindingKind;
 
 pub(super) static CHECK: Check = Check {
@@ -18,14 +19,14 @@ pub(super) static CHECK: Check = Check {
         name: "trap.search",
         summary: "Internal search results",
         when: concat!(
-            "A parameter or a folder takes 60 or more free-text terms. ",
+            "A parameter or a folder takes 60 or more terms that are no random tokens. ",
             SHARE_OF_CRAWL
         ),
         severity: TRAP_SEVERITY,
         why: "Any text has a page of results, so there is no end to them, and spammers can get their own text indexed on your site.",
         fix: "Do not link to search results, and mark them noindex.",
         misses: Some(
-            "Terms without spaces, under an unknown name and path. If their pages are of one size, they show as `trap.unbounded`.",
+            "Under an unknown name and path: terms without spaces, and pages of one size, which may show as `trap.unbounded`.",
         ),
     },
     detector: Detector::Trap(TrapDetector {
@@ -43,6 +44,8 @@ const MIN_TERMS: usize = 60;
 /// Where no name suggests a search, this share of the terms must be several words, as people type
 /// them.
 const TYPED_SHARE: f64 = 0.3;
+/// Pages have one size if this share of them does. Some crawlers get them uncompressed.
+const ONE_SIZE_SHARE: f64 = 0.6;
 /// Where this share of the URLs gets visitors from search engines, they are landing pages.
 const VISITED_SHARE: f64 = 0.3;
 
@@ -59,28 +62,33 @@ fn detect(sample: &HostSample<'_>) -> Vec<TrapCandidate> {
         };
         parameter_candidate(sample, [&key], scope, |term| !term.is_empty(), evidence)
     };
-    let in_query = sample.first_places(keys.filter_map(search_uses).filter_map(candidate));
+    let in_query = sample.first_places(
+        keys.filter_map(|key| search_uses(sample, key))
+            .filter_map(candidate),
+    );
     in_query.into_iter().chain(in_path(sample)).collect()
 }
 
 fn evidence(location: &str) -> String {
-    format!("Crawlers fetch results for free text in {location}, of which there is no end.")
-}
-
-/// Whether a term looks typed: several words, without the capital of a title or a name.
-fn is_typed(term: &str) -> bool {
-    (term.contains('+') || term.contains("%20"))
-        && !term.starts_with(|c: char| c.is_ascii_uppercase())
+    format!("Crawlers fetch the site's search results for ever new terms in {location}.")
 }
 
 /// `q` and `s` also carry routes, slugs and ids.
 fn is_route_or_id(term: &str) -> bool {
-    !is_typed(term)
-        && (is_number(term) || is_token(term) || term.contains(['/', '-']) || term.contains("%2F"))
+    !is_typed(term) && (is_number(term) || term.contains(['/', '-']) || term.contains("%2F"))
+}
+
+/// Whether the pages can be lists of results, where no name says so. Pages of one size are made up
+/// to fit the words, and pages that several crawlers know are linked to by name.
+fn are_results(sample: &HostSample<'_>, uses: &[(&str, &SampleEntry)]) -> bool {
+    let entries = || uses.iter().map(|&(_, entry)| entry);
+    let have_one_size = sizes::clustering(&mut sizes::of(entries())) >= ONE_SIZE_SHARE
+        && sizes::vary_elsewhere(sample, entries());
+    !have_one_size && share_of(entries(), |entry| entry.bots > 1) < 0.5
 }
 
 /// Returns the key with only those of its uses that are searches, if it has any.
-fn search_uses<'a>(key: &UrlParameter<'a>) -> Option<UrlParameter<'a>> {
+fn search_uses<'a>(sample: &HostSample<'_>, key: &UrlParameter<'a>) -> Option<UrlParameter<'a>> {
     if !matches!(key.hint, None | Some(ParameterRole::Search)) {
         return None;
     }
@@ -89,10 +97,14 @@ fn search_uses<'a>(key: &UrlParameter<'a>) -> Option<UrlParameter<'a>> {
         let on_search_page = path.split(['/', '.', '-', '_']).any(hints::is_search_page);
         let are_words = || share_of(terms.keys(), |term| is_route_or_id(term)) < 0.5;
         terms.len() >= MIN_TERMS
+            && share_of(terms.keys(), |term| is_opaque(term)) < 0.5
             && match (key.hint.is_some(), on_search_page) {
                 (true, true) => true,
                 (true, false) | (false, true) => are_words(),
-                (false, false) => share_of(terms.keys(), |term| is_typed(term)) >= TYPED_SHARE,
+                (false, false) => {
+                    share_of(terms.keys(), |term| is_typed(term)) >= TYPED_SHARE
+                        && are_results(sample, uses)
+                }
             }
     };
     let (large, small): (Vec<_>, Vec<_>) =
@@ -130,7 +142,7 @@ fn in_path(sample: &HostSample<'_>) -> Vec<TrapCandidate> {
             && count_each(
                 uses.iter()
                     .map(|&(term, _)| term)
-                    .filter(|term| !is_number(term)),
+                    .filter(|term| !is_number(term) && !is_opaque(term)),
             )
             .len()
                 >= MIN_TERMS

@@ -122,6 +122,7 @@ fn in_query(sample: &HostSample<'_>, key: &UrlParameter<'_>) -> Option<TrapCandi
         pattern: format!("{}?{}=*", disallow::covering_pattern(paths), key.name),
         evidence: evidence(&format!("The parameter {}", words::shorten(key.name, 40))),
         disallow: ProtectedUrls::of(sample, &rule).first_safe(choices),
+        parameters: vec![key.name.into()],
     };
     Some(TrapCandidate::new(description, rule))
 }
@@ -233,6 +234,7 @@ fn in_path(sample: &HostSample<'_>) -> Option<TrapCandidate> {
         pattern: format!("/*{main}*"),
         evidence: evidence(&format!("The path, after {},", words::shorten(main, 40))),
         disallow: ProtectedUrls::of(sample, &is_marked).first_safe([patterns]),
+        parameters: Vec::new(),
     };
     Some(TrapCandidate::new(description, move |url| {
         is_marked(url) && is_page(url)
@@ -299,6 +301,7 @@ fn as_segment(sample: &HostSample<'_>) -> Option<TrapCandidate> {
         pattern: format!("{}*", sections.first()?),
         evidence: evidence("A segment of the path"),
         disallow: Vec::new(),
+        parameters: Vec::new(),
     };
     Some(TrapCandidate::new(description, move |url| {
         around_id(url.path).is_some()

@@ -25,7 +25,7 @@ pub(super) static CHECK: Check = Check {
         severity: TRAP_SEVERITY,
         why: "A link that holds the time is new whenever it is seen, so crawlers keep refetching the same pages.",
         fix: "Leave the time out of links to pages, and control caching with headers instead.",
-        misses: None,
+        misses: Some("Timestamps on the endpoints that scripts call."),
     },
     detector: Detector::Trap(TrapDetector {
         search: TrapSearch::ByUrl(detect),
@@ -99,7 +99,13 @@ fn follows_the_clock(sample: &HostSample<'_>, key: &UrlParameter<'_>) -> bool {
                 .parameters()
                 .any(|(name, value)| name != key.name && is_token(value))
     };
-    if share_of(key.examples(), is_signed) >= 0.5 {
+    // A crawler that renders a page runs its scripts, and needs what those fetch.
+    let is_for_scripts =
+        |entry: &SampleEntry| entry.url().is_service() || !entry.url().is_document();
+    if share_of(key.examples(), |entry| {
+        is_signed(entry) || is_for_scripts(entry)
+    }) >= 0.5
+    {
         return false;
     }
     let is_recent = |&(value, entry): &(&str, &SampleEntry)| {

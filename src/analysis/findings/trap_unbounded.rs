@@ -7,10 +7,12 @@ use foldhash::HashSet;
 
 use super::{Check, Detector};
 use crate::analysis::traps::counting::{count_each, group_by_key, share, share_of};
+use crate::analysis::traps::hints::looks_random;
+use crate::analysis::traps::sizes::{SAME_PAGE_SPREAD, are_uniform};
 use crate::analysis::traps::{
-    HostSample, MinTrapSize, ParameterRole, ParameterScope, ProtectedUrls, SampleEntry, SizeRange,
+    HostSample, MinTrapSize, ParameterRole, ParameterScope, ProtectedUrls, SampleEntry,
     TRAP_SEVERITY, TrapCandidate, TrapDescription, TrapDetector, TrapSearch, UrlParameter,
-    disallow, hints, parameter_candidate, sizes,
+    disallow, hints, parameter_candidate,
 };
 use crate::model::Status;
 use crate::model::url::{Url, is_number};
@@ -20,10 +22,10 @@ pub(super) static CHECK: Check = Check {
     kind: FindingKind {
         name: "trap.unbounded",
         summary: "Any other endless URL space",
-        when: "A page has 150 junk queries, or a section has 150 generated pages, and hardly any is fetched twice. Where response sizes are no evidence, it takes 1,000. They must be 2% of one crawler's hits on the host. A deliberate tarpit is reported too.",
+        when: "A page has 150 junk queries, or a section is a maze of 150 generated pages in folders of their own, and hardly any is fetched twice. Where response sizes are no evidence, it takes 1,000. They must be 2% of one crawler's hits on the host. A deliberate tarpit is reported too.",
         severity: TRAP_SEVERITY,
         why: "Crawlers spend requests on URLs that name nothing, and never run out of them.",
-        fix: "Find what links to these URLs, and answer 404 for those that name nothing.",
+        fix: "Find what links to these URLs and remove the links, or answer 404 where they name nothing.",
         misses: Some("Junk that looks like counted ids."),
     },
     detector: Detector::Trap(TrapDetector {
@@ -41,8 +43,8 @@ const MIN_URLS: usize = 150;
 const MIN_URLS_WITHOUT_SIZES: usize = 1_000;
 /// The share of the URLs that must be fetched only once.
 const ONCE_SHARE: f64 = 0.8;
-/// How widely the sizes of one and the same page may spread.
-const SAME_PAGE_SPREAD: f64 = 0.04;
+/// How widely the sizes may spread where the values look like the names of real pages.
+const IDENTICAL_PAGE_SPREAD: f64 = 0.01;
 /// How widely the sizes of pages that are generated from one template may spread.
 const GENERATED_PAGE_SPREAD: f64 = 0.15;
 /// A maze of generated pages has them at this many depths.
@@ -51,6 +53,8 @@ const MAZE_DEPTHS: usize = 3;
 const OWN_FOLDER_SHARE: f64 = 0.7;
 /// If more of the pages than this share get visitors from search, they are real.
 const VISITED_SHARE: f64 = 0.02;
+/// Values are free text if this share of them is several words.
+const TYPED_SHARE: f64 = 0.3;
 /// Numbers this long are random rather than counted.
 const RANDOM_DIGITS: usize = 9;
 
@@ -68,25 +72,8 @@ fn are_fetched_once(entries: &[&SampleEntry]) -> bool {
     share_of(entries, |entry| entry.hits == 1) >= ONCE_SHARE
 }
 
-/// Whether the sizes keep within `spread` on a site where others do not.
-fn are_uniform(sample: &HostSample<'_>, entries: &[&SampleEntry], spread: f64) -> bool {
-    SizeRange::of(&mut sizes::of(entries.iter().copied()))
-        .is_some_and(|range| range.spread() <= spread)
-        && sizes::vary_elsewhere(sample, entries.iter().copied())
-}
-
 fn show_content(sample: &HostSample<'_>, entries: &[&SampleEntry]) -> bool {
     sample.sizes_are_reliable && !are_uniform(sample, entries, GENERATED_PAGE_SPREAD)
-}
-
-/// Whether letters and digits alternate at random. Slugs and UUIDs have hyphens, and product codes
-/// change from letters to digits only once.
-fn looks_random(value: &str) -> bool {
-    let changes = value
-        .as_bytes()
-        .windows(2)
-        .filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit());
-    !value.contains('-') && changes.count() >= 2
 }
 
 /// Finds the paths that answer to any value of `key`.
@@ -113,23 +100,30 @@ fn junk_values(sample: &HostSample<'_>, key: &UrlParameter<'_>) -> Vec<TrapCandi
         let looks_random = share_of(values.keys(), |value| looks_random(value)) >= 0.5;
         // An item's script is not served without its id, so an optional key is no id.
         let is_optional = sample.served(path).is_some();
-        are_uniform(
-            sample,
-            &entries,
-            if looks_random && is_optional {
-                GENERATED_PAGE_SPREAD
-            } else {
-                SAME_PAGE_SPREAD
-            },
-        ) || (values.len() >= MIN_URLS_WITHOUT_SIZES
-            && looks_random
-            && is_optional
-            && !show_content(sample, &entries))
+        // Slugs name real pages, which a heavy template makes much alike.
+        let is_junk =
+            looks_random || share_of(values.keys(), |value| hints::is_typed(value)) >= TYPED_SHARE;
+        let spread = if is_junk {
+            SAME_PAGE_SPREAD
+        } else {
+            IDENTICAL_PAGE_SPREAD
+        };
+        are_uniform(sample, &entries, spread)
+            || (values.len() >= MIN_URLS_WITHOUT_SIZES
+                && looks_random
+                && is_optional
+                && !show_content(sample, &entries))
     };
     let candidate = |(path, uses): (&str, Vec<_>)| {
         let keys = UrlParameter::gather(uses.into_iter().map(|used| (key.name, used)));
-        let evidence = |name: &str| {
-            format!("The page answers 200 to any value of {name}, and hardly one is fetched twice.")
+        let are_tokens = keys.iter().all(|key| key.mostly(hints::is_opaque));
+        let evidence = |name: &str| match are_tokens {
+            true => format!(
+                "The value of {name} is a random token, and hardly one is fetched twice. The page answers 200 to each."
+            ),
+            false => format!(
+                "The page answers 200 to any value of {name}, and hardly one is fetched twice."
+            ),
         };
         Some(
             parameter_candidate(
@@ -206,7 +200,7 @@ fn tarpits(sample: &HostSample<'_>) -> Vec<TrapCandidate> {
     let candidate = |(_, entries): (&str, Vec<&SampleEntry>)| {
         let folder = disallow::common_folder(entries.iter().map(|entry| entry.url().path));
         let own = folder.to_owned();
-        let evidence = "These pages look generated and hardly one is fetched twice; if this is a tarpit, it works.";
+        let evidence = "These pages look generated: they lie in ever new folders, and hardly one is fetched twice. If this is a deliberate tarpit, mute this finding.";
         prefix_candidate(sample, folder, evidence, move |url| {
             url.path.starts_with(&own) && hints::is_page(url)
         })
@@ -240,21 +234,14 @@ fn is_tarpit(sample: &HostSample<'_>, entries: &[&SampleEntry]) -> bool {
         .filter(|&&count| count * 20 >= entries.len())
         .count()
         >= MAZE_DEPTHS;
-    // In a small sample of a large tree, every page is alone in its folder.
-    let has_own_folders =
-        share(folders.len(), entries.len()) >= OWN_FOLDER_SHARE && sample.weight("/") <= 2.0;
-    are_uniform(
-        sample,
-        entries,
-        if is_maze {
-            GENERATED_PAGE_SPREAD
-        } else {
-            SAME_PAGE_SPREAD
-        },
-    ) || (entries.len() >= MIN_URLS_WITHOUT_SIZES
-        && is_maze
-        && has_own_folders
-        && !show_content(sample, entries))
+    // The pages of a real section share their folders, however alike a template makes them. But
+    // in a small sample of a large tree, every page is alone in its folder.
+    is_maze
+        && share(folders.len(), entries.len()) >= OWN_FOLDER_SHARE
+        && (are_uniform(sample, entries, GENERATED_PAGE_SPREAD)
+            || (entries.len() >= MIN_URLS_WITHOUT_SIZES
+                && sample.weight("/") <= 2.0
+                && !show_content(sample, entries)))
 }
 
 fn prefix_candidate(
@@ -269,6 +256,7 @@ fn prefix_candidate(
         pattern: format!("{prefix}*"),
         evidence: evidence.into(),
         disallow: ProtectedUrls::of(sample, &rule).first_safe(patterns),
+        parameters: Vec::new(),
     };
     TrapCandidate::new(description, rule).with_id_detail(path)
 }

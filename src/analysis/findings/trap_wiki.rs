@@ -181,6 +181,7 @@ fn detect(sample: &HostSample<'_>) -> Vec<TrapCandidate> {
         pattern: covering_pattern(views.iter().map(|(url, _)| url.path)),
         evidence: format!("Each title is multiplied by {}.", words::list(&names, 3)),
         disallow: common.iter().take(MAX_DISALLOWED).flat_map(safe).collect(),
+        parameters: Vec::new(),
     };
     vec![TrapCandidate::new(description, rule)]
 }

@@ -110,7 +110,7 @@ fn served_pages<'a>(group: &PageGroup<'a, '_>) -> Vec<SizedPage<'a>> {
             .hits
             .iter()
             .max_by_key(|hit| TimeRank::for_last(hit, group.crawl.span))?;
-        let is_crawled = page.by_bot().any(|(bot, _)| group.crawl.is_crawler(bot));
+        let is_crawled = page.by_bot().any(|(bot, _)| group.crawlers.contains(bot));
         let size = sizes::median(&mut Vec::from_iter(sizes::of_complete_answers(page.hits)))?;
         (is_crawled && !last.status.is_redirect() && page.url.is_document()).then_some((page, size))
     };

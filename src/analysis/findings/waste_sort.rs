@@ -89,7 +89,12 @@ fn detect(sample: &HostSample<'_>) -> Vec<TrapCandidate> {
             .iter()
             .filter(|key| key.uses.len() >= MIN_PARAMETER_URLS)
     };
-    let candidates = Vec::from_iter(common().filter(|key| is_named(key) || is_choice(key)));
+    let has_known_values =
+        |key: &UrlParameter<'_>| hints::role_of_values(key) == Some(ParameterRole::Presentation);
+    let is_route =
+        |key: &UrlParameter<'_>| sample.routes.contains(key.name) && !has_known_values(key);
+    let candidates = common().filter(|key| (is_named(key) || is_choice(key)) && !is_route(key));
+    let candidates = Vec::from_iter(candidates);
     let names: HashSet<&str> = candidates.iter().map(|key| key.name).collect();
     let page_keys: HashSet<&str> = common()
         .filter(|key| is_page_number(key))
@@ -105,14 +110,13 @@ fn detect(sample: &HostSample<'_>) -> Vec<TrapCandidate> {
         let same_content = || BasePages::without(key.name, key.entries()).same_content(sample);
         if is_named(key) {
             // `view` and `mode` also choose among different pages, and `limit=20` may be constant.
-            let has_known_values = hints::role_of_values(key) == Some(ParameterRole::Presentation);
             let bare = share_of(&arrangements, |(listing, _)| {
                 sample.served(listing).is_some()
             });
             return variants_per_page + bare >= VARIANTS_IF_NAMED
-                && (has_known_values
+                && (has_known_values(key)
                     || !hints::is_router(key.name)
-                    || same_content() != Some(false));
+                    || same_content() == Some(true));
         }
         let combined = share_of(&arrangements, |(_, choices)| choices.len() > 1) >= 0.5;
         (combined && variants_per_page >= VARIANTS_OTHERWISE)

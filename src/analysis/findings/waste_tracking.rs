@@ -22,7 +22,7 @@ pub(super) static CHECK: Check = Check {
         ),
         severity: WASTE_SEVERITY,
         why: "Each value makes a copy of the page for crawlers to fetch.",
-        fix: "Remove these parameters from internal links, and name the clean URL as canonical.",
+        fix: "Name the clean URL as canonical, and remove these parameters from internal links.",
         misses: Some("An unknown name with up to 8 values may show as `waste.sort`."),
     },
     detector: Detector::Trap(TrapDetector {

@@ -11,7 +11,7 @@ use super::counting::group_by_key;
 use super::detector::TrapKind;
 use super::finding::{TrapDraft, TrapPart};
 use super::{
-    HitDetector, HostRelations, HostSample, MatchedPages, PageGroup, PageMatch, TrapCost,
+    Crawlers, HitDetector, HostRelations, HostSample, MatchedPages, PageGroup, PageMatch, TrapCost,
     TrapDescription, TrapSearch, disallow,
 };
 use crate::model::url::{self, Url};
@@ -54,12 +54,18 @@ impl HitDetectors {
     }
 
     /// Returns each detector's matches among `pages`.
-    fn find<'a>(&self, pages: &[Page<'a>], crawl: &CrawlView) -> Vec<Vec<PageMatch<'a>>> {
+    fn find<'a>(
+        &self,
+        pages: &[Page<'a>],
+        crawl: &CrawlView,
+        crawlers: &Crawlers,
+    ) -> Vec<Vec<PageMatch<'a>>> {
         let mut matches = Vec::from_iter(self.detectors.iter().map(|_| Vec::new()));
         for_each_group(pages, |pages| {
             let mut group = PageGroup {
                 pages,
                 crawl,
+                crawlers,
                 hosts: &self.hosts,
                 matched_by: Vec::new(),
             };
@@ -102,7 +108,7 @@ impl HitDetectors {
                 cost: &cost,
             })?,
             pattern: disallow::covering_pattern(cost.draw.urls().iter().map(|url| url.path)),
-            disallow: Vec::new(),
+            ..TrapDescription::default()
         };
         let matched = keys.iter().filter_map(|key| fingerprints.remove(key));
         let mut matched = Vec::from_iter(matched.flatten());
@@ -122,7 +128,11 @@ impl HitDetectors {
             host,
             other_hosts,
             id_detail: None,
-            parts: vec![TrapPart { description, draw }],
+            parts: vec![TrapPart {
+                kind: *kind,
+                description,
+                draw,
+            }],
             cost,
             evidence,
         })
@@ -159,6 +169,7 @@ fn for_each_group<'a>(pages: &[Page<'a>], mut each: impl FnMut(&[Page<'a>])) {
 /// One thread's matches.
 pub(super) struct HitTrapCollector<'a> {
     crawl: &'a CrawlView,
+    crawlers: &'a Crawlers,
     detectors: &'a HitDetectors,
     costs: CostCollector,
     fingerprints: Fingerprints,
@@ -167,9 +178,10 @@ pub(super) struct HitTrapCollector<'a> {
 }
 
 impl<'a> HitTrapCollector<'a> {
-    pub fn new(crawl: &'a CrawlView, detectors: &'a HitDetectors) -> Self {
+    pub fn new(crawl: &'a CrawlView, crawlers: &'a Crawlers, detectors: &'a HitDetectors) -> Self {
         Self {
             crawl,
+            crawlers,
             detectors,
             costs: CostCollector::new(),
             fingerprints: Fingerprints::default(),
@@ -180,7 +192,7 @@ impl<'a> HitTrapCollector<'a> {
     /// `pages` are those of one shard that no URL rule has matched.
     pub fn observe(&mut self, pages: &[Page<'_>]) -> Result<()> {
         let crawl = self.crawl;
-        for (detector, mut matches) in (0..).zip(self.detectors.find(pages, crawl)) {
+        for (detector, mut matches) in (0..).zip(self.detectors.find(pages, crawl, self.crawlers)) {
             // Sorted by name, so that the limit keeps the same pages in every run.
             matches.sort_unstable_by_key(|it| (it.page.url.text, crawl.host(it.page.host), it.bot));
             let mut by_page =
@@ -208,7 +220,7 @@ impl<'a> HitTrapCollector<'a> {
         };
         let is_matched = |bot| {
             let names_bot = |it: &PageMatch<'_>| it.bot.is_none_or(|own| own == bot);
-            self.crawl.is_crawler(bot) && matches.iter().any(names_bot)
+            self.crawlers.contains(bot) && matches.iter().any(names_bot)
         };
         let (kind, _) = self.detectors.get(key);
         let is_live = kind.detector.is_live;

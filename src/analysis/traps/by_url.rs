@@ -7,11 +7,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::causes::{self, CountedGroup, RuleGroup};
 use super::costs::{CostCollector, CostKey, CostTable};
 use super::counting::group_by_key;
 use super::detector::TrapKind;
 use super::finding::{TrapDraft, TrapPart};
-use super::{HostSample, TrapCandidate, TrapCost, TrapSearch};
+use super::harm::TrapHarm;
+use super::{Crawlers, HostSample, TrapCandidate, TrapCost, TrapSearch};
 use crate::model::url::Url;
 use crate::model::{HitFilter, HostId, Result, Status, Trust, UrlSet, UrlTest, Who};
 use crate::scan::CrawlView;
@@ -47,9 +49,9 @@ impl HostCandidates {
     }
 }
 
-/// A hit that gets 404 or 410 is no part of the cost, because that answer is the fix.
+/// A hit that is refused or not found is no part of the cost, because that answer is a fix.
 fn is_counted(status: Status) -> bool {
-    !status.is_missing()
+    !status.is_missing() && !matches!(status.0, 401 | 403)
 }
 
 impl UrlRules {
@@ -61,7 +63,7 @@ impl UrlRules {
     }
 
     /// Adds the page to the cost of the first candidate that matches it. Returns whether one does.
-    pub fn count(&self, page: Page<'_>, crawl: &CrawlView, costs: &mut CostCollector) -> bool {
+    pub fn count(&self, page: Page<'_>, crawlers: &Crawlers, costs: &mut CostCollector) -> bool {
         let candidates = self.0.get(&page.host);
         let Some((matched_by, kind)) = candidates.and_then(|it| it.first_match(page.url)) else {
             return false;
@@ -71,7 +73,7 @@ impl UrlRules {
             finding_host: page.host,
             page_host: page.host,
         };
-        let is_crawler = |bot| crawl.is_crawler(bot);
+        let is_crawler = |bot| crawlers.contains(bot);
         costs.add(key, page, is_crawler, is_counted, kind.detector.is_live);
         true
     }
@@ -81,36 +83,67 @@ impl UrlRules {
         &self.0[&key.page_host].0[usize::from(key.matched_by)]
     }
 
-    /// Reviews the candidates. Those that pass and share a finding's id make one draft.
+    /// Reviews the candidates. Those that pass and share a finding's id or a cause make one draft.
     pub fn drafts(&self, crawl: &CrawlView, costs: &CostTable) -> Result<Vec<TrapDraft>> {
+        let with_costs = |groups: Vec<RuleGroup>| -> Result<_> {
+            let keys = Vec::from_iter(groups.iter().map(|group| group.keys.clone()));
+            Ok(groups.into_iter().zip(costs.totals(&keys)?))
+        };
+        let counted = with_costs(self.reviewed(costs)?)?.filter_map(|(group, cost)| {
+            let host = group.keys.first()?.finding_host;
+            let is_reported = TrapHarm::new(crawl, group.kind, &cost, &[host]).is_reported();
+            Some((
+                host,
+                CountedGroup {
+                    group,
+                    cost,
+                    is_reported,
+                },
+            ))
+        });
+        let matches = |key, url: Url<'_>| self.candidate(key).1.matches(url);
+        let by_host = group_by_key(counted).into_iter();
+        let joined = by_host.flat_map(|(_, groups)| causes::join(groups, matches));
+        Ok(with_costs(joined.collect())?
+            .filter_map(|(group, cost)| self.draft(crawl, group, cost))
+            .collect())
+    }
+
+    /// The candidates that pass their review, by the id of their finding.
+    fn reviewed(&self, costs: &CostTable) -> Result<Vec<RuleGroup>> {
         let mut counted = costs.of_each(costs.live_keys())?;
         counted.sort_by_key(|(key, cost)| (Reverse(cost.urls), *key));
         let reviewed = counted
             .into_iter()
             .filter_map(|(key, TrapCost { draw, .. })| {
-                let (kind, candidate) = self.candidate(key);
+                let &(kind, ref candidate) = self.candidate(key);
                 let description = candidate.review(&draw.urls())?;
                 let id = (key.finding_host, kind.name(), &candidate.id_detail);
-                Some((id, (key, TrapPart { description, draw })))
+                Some((
+                    id,
+                    (
+                        key,
+                        TrapPart {
+                            kind,
+                            description,
+                            draw,
+                        },
+                    ),
+                ))
             });
-        let (keys, parts): (Vec<Vec<_>>, Vec<Vec<_>>) = group_by_key(reviewed)
+        let group = |(_, members): (_, Vec<(CostKey, TrapPart)>)| {
+            let kind = members.first()?.1.kind;
+            let (keys, parts) = members.into_iter().unzip();
+            Some(RuleGroup { kind, keys, parts })
+        };
+        Ok(group_by_key(reviewed)
             .into_iter()
-            .map(|(_, members)| members.into_iter().unzip())
-            .unzip();
-        let totals = costs.totals(&keys)?;
-        let drafts = keys.iter().zip(parts).zip(totals);
-        Ok(drafts
-            .filter_map(|((keys, parts), cost)| self.draft(crawl, keys, parts, cost))
+            .filter_map(group)
             .collect())
     }
 
-    fn draft(
-        &self,
-        crawl: &CrawlView,
-        keys: &[CostKey],
-        parts: Vec<TrapPart>,
-        cost: TrapCost,
-    ) -> Option<TrapDraft> {
+    fn draft(&self, crawl: &CrawlView, group: RuleGroup, cost: TrapCost) -> Option<TrapDraft> {
+        let RuleGroup { keys, parts, .. } = group;
         let first = *keys.first()?;
         let (host, (kind, candidate)) = (first.finding_host, self.candidate(first));
         let candidates = Arc::clone(self.0.get(&host)?);

@@ -11,6 +11,8 @@ pub(in crate::analysis) struct TrapDescription {
     pub evidence: String,
     /// Patterns for robots.txt.
     pub disallow: Vec<String>,
+    /// The names of the parameters that cause it. Traps that share them make one finding.
+    pub parameters: Vec<String>,
 }
 
 type UrlRule = Box<dyn Fn(Url<'_>) -> bool + Send + Sync>;

@@ -1,6 +1,6 @@
 //! What a kind of trap must provide.
 
-use super::{HostRelations, HostSample, MinTrapSize, TrapCandidate, TrapCost};
+use super::{Crawlers, HostRelations, HostSample, MinTrapSize, TrapCandidate, TrapCost};
 use crate::analysis::findings::{CHECKS, Check, Detector};
 use crate::model::{BotId, Hit, HostId, Status};
 use crate::scan::CrawlView;
@@ -20,7 +20,7 @@ pub(in crate::analysis) struct TrapDetector {
 
 pub(in crate::analysis) enum TrapSearch {
     /// The trap shows in its URLs. The function derives rules for them from one host's sample.
-    /// Every crawler's hit on a matching URL is counted, unless it got 404 or 410.
+    /// Every crawler's hit on a matching URL is counted, unless it was refused or not found.
     ByUrl(fn(&HostSample<'_>) -> Vec<TrapCandidate>),
     /// The trap shows in a page's hits, and only the live hits are counted.
     ByHits(fn() -> Box<dyn HitDetector>),
@@ -48,6 +48,7 @@ pub(in crate::analysis) trait HitDetector: Send + Sync {
 pub(in crate::analysis) struct PageGroup<'a, 'g> {
     pub pages: &'g [Page<'a>],
     pub crawl: &'g CrawlView,
+    pub crawlers: &'g Crawlers,
     pub hosts: &'g HostRelations,
     pub(super) matched_by: Vec<&'static Check>,
 }
@@ -83,7 +84,7 @@ impl<'a> PageGroup<'a, '_> {
     ) {
         for &page in self.pages {
             for (bot, hits) in page.by_bot() {
-                if test(page, hits) && self.crawl.is_crawler(bot) {
+                if test(page, hits) && self.crawlers.contains(bot) {
                     matches.push(PageMatch {
                         page,
                         bot: Some(bot),

@@ -1,13 +1,12 @@
 //! Writing the finding and the report's row for a trap whose cost is known.
 
-use std::cmp::Reverse;
-
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::detector::TrapKind;
 use super::disallow::MAX_PATTERNS;
 use super::draw::UrlDraw;
-use super::{DetectedTrap, TrapCost, TrapDescription, thresholds};
+use super::harm::{CaughtBot, Importance, TrapHarm};
+use super::{DetectedTrap, TrapCost, TrapDescription};
 use crate::analysis::findings::on_host;
 use crate::analysis::query::EXAMPLES;
 use crate::model::{HitFilter, HostId};
@@ -17,6 +16,9 @@ use crate::util::words;
 
 const EXAMPLE_WIDTH: usize = 300;
 const PATTERN_WIDTH: usize = 60;
+const NAMED_BOTS: usize = 3;
+/// Where the mean answer has this many bytes, they are the harm rather than the requests.
+const LARGE_ANSWER: u64 = 1_000_000;
 
 /// Everything that one finding would be about.
 pub(super) struct TrapDraft {
@@ -25,7 +27,7 @@ pub(super) struct TrapDraft {
     /// Further hosts on which some of its hits were made.
     pub other_hosts: Vec<HostId>,
     pub id_detail: Option<String>,
-    /// The one with the most URLs first.
+    /// Those of the finding's own kind first.
     pub parts: Vec<TrapPart>,
     /// The total of all parts.
     pub cost: TrapCost,
@@ -34,6 +36,7 @@ pub(super) struct TrapDraft {
 
 /// The URLs of one rule or detector.
 pub(super) struct TrapPart {
+    pub kind: TrapKind,
     pub description: TrapDescription,
     pub draw: UrlDraw,
 }
@@ -42,24 +45,23 @@ impl TrapDraft {
     /// Returns `None` if the trap is too small to report.
     pub fn compose(self, crawl: &CrawlView) -> Option<DetectedTrap> {
         let (kind, cost, host) = (self.kind, &self.cost, crawl.host(self.host));
-        let bots = self.bots(crawl);
-        let rated = bots.iter().filter_map(|(bot, urls)| {
-            Some((thresholds::severity_for(bot, kind, cost)?, bot, *urls))
-        });
-        // The title names the bot for which it is most severe, and of those the busiest.
-        let (severity, worst, worst_urls) =
-            rated.min_by_key(|(severity, ..)| Reverse(*severity))?;
-        let severity = severity.max(thresholds::min_severity(kind, cost));
+        let hosts = [&self.other_hosts[..], &[self.host]].concat();
+        let harm = TrapHarm::new(crawl, kind, cost, &hosts);
+        let main = harm.main_bot().filter(|_| harm.is_reported())?;
         let blank = kind
             .check
-            .finding(host, self.id_detail.as_deref(), severity);
+            .finding(host, self.id_detail.as_deref(), harm.severity());
 
-        let descriptions = self.parts.iter().map(|part| &part.description);
-        let patterns = descriptions
-            .clone()
-            .map(|it| words::shorten(&it.pattern, PATTERN_WIDTH));
+        let own_parts = (self.parts.iter()).filter(|part| part.kind.name() == kind.name());
+        let patterns = own_parts.map(|it| words::shorten(&it.description.pattern, PATTERN_WIDTH));
         let patterns: IndexSet<_> = patterns.collect();
-        let disallow: IndexSet<_> = descriptions.flat_map(|it| &it.disallow).collect();
+        let disallow = self.parts.iter().flat_map(|it| &it.description.disallow);
+        let disallow: IndexSet<_> = disallow.collect();
+        let trapped = |bot: &CaughtBot<'_>| TrappedBot {
+            name: bot.name.into(),
+            hits: bot.cost.hits,
+            host_hits: bot.host_hits,
+        };
         let trap = Trap {
             id: blank.id.clone(),
             kind: kind.name().into(),
@@ -68,7 +70,7 @@ impl TrapDraft {
             urls: cost.urls,
             hits: cost.hits(),
             bytes: cost.bytes,
-            bots: bots.iter().map(|(bot, _)| bot.clone()).collect(),
+            bots: harm.bots.iter().map(trapped).collect(),
             examples: examples(&self.parts),
             disallow: disallow.into_iter().take(MAX_PATTERNS).cloned().collect(),
             allow: Vec::new(),
@@ -76,15 +78,13 @@ impl TrapDraft {
         };
         let finding = Finding {
             title: format!(
-                "{} {}{}: {} of {}, {} of its hits",
-                worst.name,
+                "{} {}{}: {}",
+                main.name,
                 kind.detector.title,
                 on_host(host),
-                words::count(worst_urls, "URL"),
-                trap.pattern,
-                words::percent(worst.hits, worst.host_hits),
+                extent(&trap, &harm, main),
             ),
-            evidence: self.parts.first()?.description.evidence.clone(),
+            evidence: format!("{} {}", self.causes(), load(&trap, &harm, main)),
             hits: trap.hits,
             bots: trap.bots.iter().map(|bot| bot.name.clone()).collect(),
             examples: trap.examples.clone(),
@@ -99,21 +99,67 @@ impl TrapDraft {
         })
     }
 
-    /// Each bot in the trap with the number of its URLs there, the busiest first.
-    fn bots(&self, crawl: &CrawlView) -> Vec<(TrappedBot, u64)> {
-        let mut bots = Vec::from_iter(self.cost.bots.iter().map(|cost| {
-            let hosts = self.other_hosts.iter().chain([&self.host]);
-            let host_hits: u64 = hosts.map(|host| crawl.hits_on(cost.bot, *host)).sum();
-            let bot = TrappedBot {
-                name: crawl.bot(cost.bot).name.to_string(),
-                hits: cost.hits,
-                host_hits: host_hits.max(cost.hits),
-            };
-            (bot, cost.urls)
-        }));
-        bots.sort_by(|(a, _), (b, _)| (b.hits, &a.name).cmp(&(a.hits, &b.name)));
-        bots
+    /// The evidence for the trap's own kind, and for each other kind that was joined to it.
+    fn causes(&self) -> String {
+        let mut causes = IndexMap::new();
+        for part in &self.parts {
+            (causes.entry(part.kind.name())).or_insert(part.description.evidence.as_str());
+        }
+        Vec::from_iter(causes.into_values()).join(" ")
     }
+}
+
+/// The end of a title: how large the trap is, in the measure that shows its harm.
+fn extent(trap: &Trap, harm: &TrapHarm<'_>, main: &CaughtBot<'_>) -> String {
+    let place = match trap.pattern.as_str() {
+        "/*" => String::new(),
+        pattern => format!(" of {pattern}"),
+    };
+    if trap.bytes >= trap.hits.saturating_mul(LARGE_ANSWER) {
+        let size = words::size(trap.bytes);
+        return match harm.bots.len() {
+            1 => format!("{size}{place}"),
+            bots => format!("{size}{place} went to {bots} crawlers"),
+        };
+    }
+    let cost = match main.importance {
+        // Its share of its own hits is no concern of the site's.
+        Importance::None => words::count(main.cost.hits, "hit"),
+        _ => format!(
+            "{} of its hits",
+            words::percent(main.cost.hits, main.host_hits)
+        ),
+    };
+    format!("{}{place}, {cost}", words::count(main.cost.urls, "URL"))
+}
+
+/// Says what the trap costs the server, and who else is in it.
+fn load(trap: &Trap, harm: &TrapHarm<'_>, main: &CaughtBot<'_>) -> String {
+    let of_all = |part, whole| match whole {
+        0 => String::new(),
+        _ => format!(" ({} of all)", words::percent(part, whole)),
+    };
+    let requests =
+        words::count(trap.hits, "such request") + &of_all(trap.hits, harm.total.requests);
+    let bytes = match trap.bytes {
+        0 => String::new(),
+        bytes => format!(
+            " for {}{}",
+            words::size(bytes),
+            of_all(bytes, harm.total.bytes)
+        ),
+    };
+    if harm.bots.len() == 1 {
+        return format!("{} made {requests}{bytes}.", main.name);
+    }
+    let mut bots = Vec::from_iter(&harm.bots);
+    // The title's bot is listed even if it is not among the busiest.
+    if let Some(others) = bots.get_mut(NAMED_BOTS - 1..) {
+        others.sort_by_key(|bot| bot.name != main.name);
+    }
+    let hits = |bot: &&CaughtBot<'_>| format!("{} {}", bot.name, words::number(bot.cost.hits));
+    let bots = words::list(&Vec::from_iter(bots.iter().map(hits)), NAMED_BOTS);
+    format!("Crawlers made {requests}{bytes}: {bots}.")
 }
 
 /// Takes a URL from each part in turn, and prefers short ones.
@@ -128,7 +174,7 @@ fn examples(parts: &[TrapPart]) -> Vec<String> {
     examples.sort_unstable();
     examples
         .iter()
-        .take(EXAMPLES.max(parts.len()))
+        .take(parts.len().clamp(EXAMPLES, 2 * EXAMPLES))
         .map(|(.., url)| words::shorten(url, EXAMPLE_WIDTH).into())
         .collect()
 }

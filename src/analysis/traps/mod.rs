@@ -5,7 +5,7 @@
 //!    they find in it into rules.
 //! 2. [`TrapCollector`] applies the rules to every URL, so that the reported numbers are exact. It
 //!    shows the pages that no rule matches to the kinds that judge a page by its hits.
-//! 3. A trap that costs a crawler enough becomes a finding.
+//! 3. Traps with the same cause are joined, and one that does enough harm becomes a finding.
 //!
 //! Detectors see URLs in their normal form: escapes are in upper case, and `-._~` are not escaped.
 
@@ -13,14 +13,16 @@
 mod by_hits;
 mod by_url;
 mod candidate;
+mod causes;
 mod costs;
+mod crawlers;
 mod detector;
 mod draw;
 mod finding;
+mod harm;
 mod omissions;
 mod sample;
 mod sampling;
-mod thresholds;
 
 // Tools for detectors.
 mod base_pages;
@@ -32,6 +34,7 @@ pub(super) mod hints;
 mod hosts;
 mod parameter;
 mod parameter_candidate;
+mod routes;
 pub(super) mod sizes;
 
 use std::cmp::Reverse;
@@ -46,6 +49,7 @@ use crate::scan::table::Shard;
 use by_hits::{HitDetectors, HitTrapCollector};
 use by_url::UrlRules;
 use costs::CostCollector;
+use crawlers::Crawlers;
 use omissions::TrapOmissions;
 use sampling::SamplePlan;
 
@@ -56,15 +60,16 @@ pub(super) use detector::{
     HitDetector, MatchedPages, PageGroup, PageMatch, TrapDetector, TrapSearch,
 };
 pub(super) use disallow::ProtectedUrls;
+pub(super) use harm::{MinTrapSize, SHARE_OF_CRAWL, TRAP_SEVERITY, WASTE_SEVERITY};
 pub(super) use hints::ParameterRole;
 pub(super) use hosts::HostRelations;
 pub(super) use parameter::{MANY_PAGES, MAX_PARAMETERS, MIN_PARAMETER_URLS, UrlParameter};
 pub(super) use parameter_candidate::{
     ParameterScope, TrapParameter, parameter_candidate, segment_candidate,
 };
+pub(super) use routes::RoutingKeys;
 pub(super) use sample::{HostSample, SampleEntry};
 pub(super) use sizes::SizeRange;
-pub(super) use thresholds::{MinTrapSize, SHARE_OF_CRAWL, TRAP_SEVERITY, WASTE_SEVERITY};
 
 /// A trap's row in the report, its finding, and the filter for the hits that both count.
 pub(super) struct DetectedTrap {
@@ -75,6 +80,7 @@ pub(super) struct DetectedTrap {
 
 /// What the sample suggests, before anything is counted.
 pub(super) struct TrapSurvey {
+    crawlers: Crawlers,
     url_rules: UrlRules,
     hit_detectors: HitDetectors,
     omissions: TrapOmissions,
@@ -83,14 +89,15 @@ pub(super) struct TrapSurvey {
 impl TrapSurvey {
     pub fn run(crawl: &CrawlView) -> Result<Self> {
         let hosts = HostRelations::of(crawl);
-        let plan = SamplePlan::new(&hosts, thresholds::FEW_URLS);
+        let plan = SamplePlan::new(&hosts, harm::FEW_URLS);
         let mut survey = Self {
+            crawlers: Crawlers::find(crawl)?,
             url_rules: UrlRules::default(),
             hit_detectors: HitDetectors::new(hosts),
             omissions: TrapOmissions::default(),
         };
         for hosts in &plan.groups {
-            let drawn = plan.draw(crawl, hosts)?;
+            let drawn = plan.draw(crawl, &survey.crawlers, hosts)?;
             drawn.iter().for_each(|it| survey.omissions.add_sample(it));
             let mut samples: Vec<_> = drawn.par_iter().map(HostSample::new).collect();
             // These come first, because they may remove entries that would mislead the others.
@@ -117,7 +124,7 @@ impl<'a> TrapCollector<'a> {
             crawl,
             survey,
             by_url: CostCollector::new(),
-            by_hits: HitTrapCollector::new(crawl, &survey.hit_detectors),
+            by_hits: HitTrapCollector::new(crawl, &survey.crawlers, &survey.hit_detectors),
         }
     }
 
@@ -151,7 +158,7 @@ impl Collector for TrapCollector<'_> {
                 && !self
                     .survey
                     .url_rules
-                    .count(page, self.crawl, &mut self.by_url)
+                    .count(page, &self.survey.crawlers, &mut self.by_url)
             {
                 unmatched.push(page);
             }

@@ -57,7 +57,7 @@ impl<'a> UrlParameter<'a> {
 
     fn count_values(&mut self) {
         self.values = count_each(self.uses.iter().map(|&(value, _)| value));
-        self.hint = hints::role_of_name(self.name).or_else(|| hints::role_of_values(self));
+        self.hint = hints::role_of(self);
     }
 
     pub fn remove_entries(&mut self, gone: impl Fn(&SampleEntry) -> bool) {

@@ -1,9 +1,10 @@
 //! Candidates for the traps that one parameter or one path segment causes.
 
+use super::counting::by_frequency;
 use super::disallow::{self, MAX_PATTERNS};
-use super::hints::is_page;
+use super::hints::{self, is_page};
 use super::{HostSample, ProtectedUrls, TrapCandidate, TrapDescription, UrlParameter, list_names};
-use crate::model::url::Url;
+use crate::model::url::{Pattern, Url};
 
 /// A parameter that causes a trap.
 pub(in crate::analysis) struct TrapParameter<'a> {
@@ -106,8 +107,17 @@ pub(in crate::analysis) fn parameter_candidate<'a>(
         ))),
         disallow: parameters
             .iter()
+            // Other sites link to campaign URLs, and blocking those would throw the links away.
+            .filter(|parameter| !hints::is_campaign(parameter.key.name))
             .take(MAX_PATTERNS / 2)
             .flat_map(patterns)
+            .collect(),
+        parameters: parameters
+            .iter()
+            .map(|parameter| match parameter.values.first() {
+                Some(value) => format!("{}={value}", parameter.key.name),
+                None => parameter.key.name.into(),
+            })
             .collect(),
     };
     Some(TrapCandidate::new(description, rule))
@@ -127,19 +137,45 @@ pub(in crate::analysis) fn segment_candidate(
     let patterns = if folder.contains(&inner) {
         vec![format!("{folder}*")]
     } else {
-        vec![
-            format!("{folder}*{}", &inner[1..]),
-            format!("{folder}*/{segment}$"),
-        ]
+        let forms = ["/", "$"]
+            .into_iter()
+            .flat_map(|end| ["", "*/"].map(|between| format!("{folder}{between}{segment}{end}")));
+        let is_used = |form: &String| {
+            let form = Pattern::new(form);
+            paths.iter().any(|path| form.matches(path))
+        };
+        forms.filter(is_used).collect()
     };
+    // The segment's own page, such as an empty search, goes with it.
+    let is_trapped = |url: Url<'_>| url.path == folder || url.path.ends_with(&inner) || rule(url);
+    let pattern = patterns.first().map_or(folder, String::as_str);
+    let pattern = pattern.trim_end_matches('$').into();
+    let protected = ProtectedUrls::of(sample, is_trapped);
+    let mut listed = each_folder(paths, &inner);
+    listed.retain(|start| protected.are_allowed_by(start));
     let description = TrapDescription {
-        pattern: patterns[0].clone(),
+        pattern,
         evidence,
         disallow: if disallow::is_literal(folder) && disallow::is_literal(segment) {
-            ProtectedUrls::of(sample, |url| url.path == folder || rule(url)).first_safe([patterns])
+            protected.first_safe([patterns, listed])
         } else {
             Vec::new()
         },
+        parameters: Vec::new(),
     };
     TrapCandidate::new(description, move |url| rule(url) && is_page(url))
+}
+
+/// The starts of `paths` up to the folder `inner`, if they are few enough to list.
+fn each_folder(paths: &[&str], inner: &str) -> Vec<String> {
+    let starts = paths
+        .iter()
+        .filter_map(|path| path.get(..path.find(inner)? + inner.len()));
+    let starts = by_frequency(starts.filter(|start| disallow::is_literal(start)));
+    let are_few = starts.len() <= MAX_PATTERNS / 2;
+    starts
+        .into_iter()
+        .filter(|_| are_few)
+        .map(String::from)
+        .collect()
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::sampling::DrawnUrls;
-use super::{UrlParameter, sizes};
+use super::{Crawlers, RoutingKeys, UrlParameter, sizes};
 use crate::model::time::Timestamp;
 use crate::model::url::Url;
 use crate::model::{HostId, Method, Status, TimeRank};
@@ -34,13 +34,13 @@ pub(in crate::analysis) struct SampleEntry {
     pub bots: usize,
     /// People's arrivals from search. They are known for URLs without a query only.
     pub visits: usize,
-    /// Neither an asset nor a download.
+    /// Neither an asset nor a download, nor an endpoint that was only posted to.
     pub is_page: bool,
 }
 
 impl SampleEntry {
-    pub(super) fn of(page: Page<'_>, crawl: &CrawlView) -> Option<Self> {
-        let crawlers = || page.by_bot().filter(|&(bot, _)| crawl.is_crawler(bot));
+    pub(super) fn of(page: Page<'_>, crawl: &CrawlView, crawlers: &Crawlers) -> Option<Self> {
+        let crawlers = || page.by_bot().filter(|&(bot, _)| crawlers.contains(bot));
         let hits = || crawlers().flat_map(|(_, hits)| hits);
         let status = hits()
             .map(|hit| hit.status)
@@ -66,7 +66,9 @@ impl SampleEntry {
             hits: crawlers().map(|(_, hits)| hits.len()).sum(),
             bots: crawlers().count(),
             visits: page.visits.len(),
-            is_page: !page.url.is_asset() && !page.url.is_download(),
+            is_page: !page.url.is_asset()
+                && !page.url.is_download()
+                && hits().any(|hit| hit.method == Method::Get),
         })
     }
 
@@ -92,6 +94,7 @@ pub(in crate::analysis) struct HostSample<'a> {
     pub unmatched: Vec<&'a SampleEntry>,
     /// The query parameters of [`Self::pages`], sorted by name.
     pub keys: Vec<UrlParameter<'a>>,
+    pub routes: RoutingKeys<'a>,
     /// Whether response sizes follow content on this host. See [`sizes::are_reliable`].
     pub sizes_are_reliable: bool,
     drawn: &'a DrawnUrls,
@@ -105,11 +108,13 @@ impl<'a> HostSample<'a> {
             all: &drawn.entries,
             unmatched: drawn.entries.iter().collect(),
             keys: Vec::new(),
+            routes: RoutingKeys::default(),
             sizes_are_reliable: sizes::are_reliable(&drawn.entries),
             drawn,
             has_too_many_places: AtomicBool::new(false),
         };
         sample.keys = UrlParameter::in_queries(sample.pages());
+        sample.routes = RoutingKeys::find(&sample.keys, sample.pages());
         sample
     }
 

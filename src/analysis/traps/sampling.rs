@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::{HostRelations, SampleEntry};
+use super::{Crawlers, HostRelations, SampleEntry};
 use crate::model::url;
 use crate::model::{HostId, Result};
 use crate::scan::CrawlView;
@@ -57,8 +57,13 @@ impl SamplePlan {
     }
 
     /// A host's sample does not depend on which group it is in.
-    pub fn draw(&self, crawl: &CrawlView, hosts: &[HostId]) -> Result<Vec<DrawnUrls>> {
-        let draw = |shards| draw(crawl, hosts, shards, self.target as usize);
+    pub fn draw(
+        &self,
+        crawl: &CrawlView,
+        crawlers: &Crawlers,
+        hosts: &[HostId],
+    ) -> Result<Vec<DrawnUrls>> {
+        let draw = |shards| draw(crawl, crawlers, hosts, shards, self.target as usize);
         let (plain, query) = rayon::join(|| draw(PLAIN_SHARDS), || draw(QUERY_SHARDS));
         let join = |((&host, plain), query): ((_, HostDraw), HostDraw)| {
             let plain_weight = plain.weight(PLAIN_SHARDS);
@@ -88,10 +93,10 @@ struct HostDraw {
 }
 
 impl HostDraw {
-    fn add(&mut self, page: Page<'_>, crawl: &CrawlView) {
+    fn add(&mut self, page: Page<'_>, crawl: &CrawlView, crawlers: &Crawlers) {
         let hash = || url::likely_duplicate_hash(page.url.text.as_bytes()) / SHARDS as u64;
         if !page.url.text.is_empty() && (self.stride == 1 || hash().is_multiple_of(self.stride)) {
-            self.entries.extend(SampleEntry::of(page, crawl));
+            self.entries.extend(SampleEntry::of(page, crawl, crawlers));
         }
     }
 
@@ -103,6 +108,7 @@ impl HostDraw {
 /// Reads `shards` in order, each host until it has `target` entries. Returns each host's, sorted.
 fn draw(
     crawl: &CrawlView,
+    crawlers: &Crawlers,
     hosts: &[HostId],
     shards: Range<usize>,
     target: usize,
@@ -120,7 +126,7 @@ fn draw(
             }
         }
         for page in shard.pages() {
-            draws[open[&page.host]].add(page, crawl);
+            draws[open[&page.host]].add(page, crawl, crawlers);
         }
         open.retain(|_, at| {
             draws[*at].shards_read += 1;

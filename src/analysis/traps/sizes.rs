@@ -6,6 +6,8 @@ use crate::model::{Hit, Method, Status};
 
 /// Tokens, dates and compression move the size of one page by a few percent.
 const TOLERANCE: f64 = 0.04;
+/// How widely the sizes of one and the same page may spread.
+pub(in crate::analysis) const SAME_PAGE_SPREAD: f64 = TOLERANCE;
 /// The share of sizes that must agree for a set to count as one page.
 const AGREEMENT: f64 = 0.8;
 /// Fewer URLs fetched twice than this cannot show whether sizes are steady.
@@ -40,10 +42,24 @@ impl SizeRange {
         1.0 - self.low / self.high
     }
 
+    pub fn high(self) -> f64 {
+        self.high
+    }
+
     pub fn is_near(self, size: u64) -> bool {
         let margin = (self.high - self.low).max(self.high * TOLERANCE);
         (self.low - margin..=self.high + margin).contains(&(size as f64))
     }
+}
+
+/// Whether the sizes keep within `spread` on a site where others do not.
+pub(in crate::analysis) fn are_uniform(
+    sample: &HostSample<'_>,
+    entries: &[&SampleEntry],
+    spread: f64,
+) -> bool {
+    SizeRange::of(&mut of(entries.iter().copied())).is_some_and(|range| range.spread() <= spread)
+        && vary_elsewhere(sample, entries.iter().copied())
 }
 
 /// Whether the pages other than `entries` differ in size. If they do not, equal sizes prove

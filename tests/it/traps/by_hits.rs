@@ -164,8 +164,25 @@ fn repeated_download(log: &mut Log) {
     (0..30).for_each(|_| log.hit(600, HOME, &url, 200, 73_000_000));
 }
 
+/// Some of the downloads are broken off.
+fn cache_busted_download(log: &mut Log) {
+    for turn in 0..30 {
+        let bytes = if turn % 5 == 0 {
+            9_000_000
+        } else {
+            80_000_000 + turn
+        };
+        let url = format!("/app.apk?v={}", 1_772_409_600 + 600 * turn);
+        log.hit(600, HOME, &url, 200, bytes);
+    }
+}
+
 fn honest_downloads(log: &mut Log) {
     for turn in 0..30 {
+        let (time, size) = (1_772_409_600 + turn, 80_000_000 + 900_000 * turn);
+        log.hit(1, HOME, &format!("/latest.zip?v={time}"), 200, size);
+        log.hit(1, HOME, &format!("/tool.zip?v=1.{turn}"), 200, 80_000_000);
+        log.hit(1, HOME, &format!("/get.php?no={time}"), 200, 80_000_000);
         log.hit(600, HOME, "/talk.mp4", 206, 8_000_000);
         log.hit(1, HOME, "/feed.xml", 200, 8_000_000);
         log.hit(1, HOME, "/nightly.zip", [200, 304][turn % 2], 8_000_000);
@@ -201,6 +218,17 @@ fn aliases() {
 #[test]
 fn downloads() {
     assert_kinds(0..1, &[repeated_download], &["waste.downloads"]);
+}
+
+#[test]
+fn downloads_under_cache_busting_urls_are_counted_in_full() {
+    let log = Log::with(0, &[cache_busted_download]);
+    let findings = traps_in(&log);
+    assert_eq!(kinds(&findings), ["waste.downloads"]);
+    assert!(text(&findings[0], "title").ends_with(": 2.0 GB of /app.apk"));
+    assert_eq!(findings[0]["severity"], "medium");
+    assert_eq!(findings[0]["hits"], 30);
+    assert_selected(&log, &findings);
 }
 
 #[test]

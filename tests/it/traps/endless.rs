@@ -1,7 +1,8 @@
 //! Pagination that never ends, and other spaces without limit.
 
-use super::site::{Part, Site};
+use super::site::{Part, Site, traps_in};
 use super::{assert_kinds, text};
+use crate::support::{Line, log};
 
 /// Sizes follow content on these, under English and under made-up names.
 const SIZED: [u64; 2] = [0, 3];
@@ -126,4 +127,43 @@ fn ids_are_no_junk_even_with_pages_of_one_size() {
         });
     };
     assert_sized(&[items], &[]);
+}
+
+/// Googlebot gets each URL once with its size, on a site whose other pages vary.
+fn traps_among(pages: impl Iterator<Item = (String, usize)>) -> Vec<serde_json::Value> {
+    let others = (0..40).map(|n| (format!("/about/{}", n / 2), 5_000 + n / 2 * 3_000));
+    let line = |(url, size): (String, usize)| Line::googlebot(url).bytes(size as u64);
+    traps_in(&log(others.chain(pages).map(line)))
+}
+
+#[test]
+fn real_pages_that_a_heavy_template_makes_alike_are_no_trap() {
+    let mut site = Site::new(0);
+    let chapters = site.words(5);
+    let mut urls = Vec::new();
+    for _ in 0..300 {
+        let folders = site.some(&chapters, 1..=3).join("/");
+        urls.push(format!("/docs/{folders}/{}", site.word()));
+        urls.push(format!("/places/{}", site.slug()));
+        urls.push(format!("/show.php?name={}", site.slug()));
+    }
+    let pages = urls
+        .into_iter()
+        .map(|url| (url, site.number(90_000..=93_000)));
+    assert_eq!(traps_among(pages), [] as [serde_json::Value; 0]);
+}
+
+#[test]
+fn old_pages_of_a_listing_are_empty_only_if_much_smaller() {
+    let traps = |late: usize| {
+        let size = |page: usize| {
+            if page <= 40 {
+                30_000
+            } else {
+                late + page * 37 % 1_500
+            }
+        };
+        traps_among((1..=300).map(|page| (format!("/blog?page={page}"), size(page))))
+    };
+    assert_eq!([traps(24_000).len(), traps(12_000).len()], [0, 1]);
 }

@@ -16,9 +16,11 @@ mod by_hits;
 mod endless;
 mod escapes;
 mod facets;
+mod harm;
 mod look_alikes;
 mod parameters;
 mod repeating;
+mod routes;
 mod sessions;
 mod shapes;
 mod site;
@@ -78,7 +80,7 @@ fn a_finding_says_what_it_costs_and_what_to_paste() {
     let finding = &findings[0];
     assert_eq!(
         (text(finding, "id"), text(finding, "severity")),
-        ("trap.facets", "medium")
+        ("trap.facets", "low")
     );
     assert!(
         text(finding, "title").contains(" is stuck in filter combinations: "),

@@ -95,6 +95,12 @@ mod tracking {
     }
 
     forms!("waste.tracking": campaigns, referrers);
+
+    #[test]
+    fn campaign_urls_are_not_disallowed() {
+        let findings = Site::with(0, &[campaigns]).traps();
+        assert!(!crate::traps::text(&findings[0], "fix").contains("Disallow:"));
+    }
 }
 
 mod sort {
@@ -156,6 +162,83 @@ mod search {
     }
 
     forms!("trap.search": in_query, in_path);
+
+    #[test]
+    fn tokens_are_no_search_terms() {
+        for start in ["/search?q=", "/?s=", "/search/"] {
+            let mut site = Site::new(0);
+            site.crawl(|site| format!("{start}a1b{}", site.hex(7)));
+            assert_eq!(site.traps(), [] as [serde_json::Value; 0], "{start}");
+        }
+    }
+
+    #[test]
+    fn one_page_that_answers_any_words_is_no_search() {
+        let mut site = Site::new(0);
+        for _ in 0..300 {
+            let url = format!("/clips/?zork={}", term(&mut site));
+            site.answer(&url, 200, "one page");
+        }
+        assert_eq!(crate::traps::kinds(&site.traps()), ["trap.unbounded"]);
+    }
+}
+
+mod return_urls {
+    use super::Site;
+
+    /// Crawls 150 posts, each with the link that `spell` gives for it and the content behind that.
+    fn linked(site: &mut Site, spell: impl Fn(&str) -> (String, &str)) {
+        for number in 0..150 {
+            let post = format!("/node/{number}");
+            let (url, content) = spell(&post);
+            site.get(&post);
+            site.answer(&url, 200, content);
+        }
+    }
+
+    fn escaped_path(site: &mut Site) {
+        let key = site.name("destination");
+        linked(site, |post| {
+            (
+                format!("/user/login?{key}={}", post.replace('/', "%2F")),
+                "form",
+            )
+        });
+    }
+
+    fn whole_url(site: &mut Site) {
+        linked(site, |post| {
+            (
+                format!("/enter.php?redirect_to=https://example.com{post}"),
+                "form",
+            )
+        });
+    }
+
+    fn relative_path(site: &mut Site) {
+        linked(site, |post| {
+            (format!("/user?returnTo={}", &post[1..]), "form")
+        });
+    }
+
+    forms!("waste.return-url": escaped_path, whole_url, relative_path);
+
+    #[test]
+    fn an_unknown_name_on_any_page_needs_a_steady_size() {
+        let part = |site: &mut Site| linked(site, |post| (format!("/ask?wo={post}"), "form"));
+        super::assert_kinds(0..1, &[part], &["waste.return-url"]);
+    }
+
+    #[test]
+    fn addresses_that_choose_the_content_are_left_alone() {
+        let look_alikes = |site: &mut Site| {
+            linked(site, |post| (format!("/print?of={post}"), post));
+            linked(site, |post| (format!("/index.php?q={post}"), post));
+            site.crawl(|site| format!("/trips?destination={}", site.word()));
+            site.crawl(|site| format!("/leave?goto=https://{}.example/", site.word()));
+        };
+        super::assert_kinds(0..3, &[look_alikes], &[]);
+    }
 }
 
 fn look_alikes(site: &mut Site) {

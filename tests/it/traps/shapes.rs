@@ -170,7 +170,49 @@ mod calendar {
         }
     }
 
-    forms!("trap.calendar": in_path, in_one_value, in_two_values, for_each_room);
+    fn packed_in_a_value(site: &mut Site) {
+        let (between, within) = (
+            site.pick(&["|", "%7C"]),
+            site.pick(&["~", "%7E", ":", "%3A"]),
+        );
+        months(site, 2020..2060, |year, month| {
+            format!("/?view=action{within}month{between}date{within}{year}-{month:02}")
+        });
+    }
+
+    fn packed_in_the_path(site: &mut Site) {
+        months(site, 2026..2060, |year, month| {
+            let tags = (year * 12 + month) % 97;
+            format!("/calendar/action~oneday/exact_date~1-{month}-{year}/tag_ids~{tags}/")
+        });
+    }
+
+    fn packed_unix_times(site: &mut Site) {
+        for week in 0..900 {
+            let time = 1_772_409_600_u64 + week * 7 * 86_400;
+            let url = format!("/agenda?cal=action~week%7Cexact_date~{time}%7Cformat~html");
+            site.answer(&url, 200, "no events");
+        }
+    }
+
+    forms!("trap.calendar": in_path, in_one_value, in_two_values, for_each_room, packed_in_a_value,
+        packed_in_the_path, packed_unix_times);
+
+    #[test]
+    fn a_packed_date_is_disallowed_by_its_far_years() {
+        let parts: [(Part, _); 2] = [
+            (
+                packed_in_the_path,
+                "/calendar/action~oneday/*exact_date~*-204",
+            ),
+            (packed_unix_times, "/agenda*?cal=*exact_date~19"),
+        ];
+        for (part, pattern) in parts {
+            let findings = Site::with(0, &[part]).traps();
+            let fix = text(&findings[0], "fix");
+            assert!(fix.contains(&format!("\nDisallow: {pattern}\n")), "{fix}");
+        }
+    }
 
     #[test]
     fn far_back_needs_like_sizes() {
@@ -185,7 +227,8 @@ mod calendar {
 
     #[test]
     fn each_is_a_finding_that_spares_next_year() {
-        let findings = Site::with(0, &[in_path, in_one_value]).traps();
+        let mut findings = Site::with(0, &[in_path, in_one_value]).traps();
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding["hits"].as_u64()));
         let ids = Vec::from_iter(findings.iter().map(|finding| text(finding, "id")));
         assert_eq!(ids, ["trap.calendar:events", "trap.calendar:agenda.date"]);
         assert_eq!(findings[0]["hits"], 42 * 12);
@@ -216,6 +259,11 @@ fn honest_dates(site: &mut Site) {
             site.number(2000..=2999),
             site.number(0..=99)
         )
+    });
+    site.crawl(|site| format!("/cars?f=make~any|price~{}", site.number(1000..=9999)));
+    site.crawl(|site| {
+        let (year, month) = (site.number(2005..=2027), site.number(1..=12));
+        format!("/diary?v=action~month|date~{year}-{month:02}")
     });
     site.crawl(|site| format!("/item?no={}", site.number(20_000_000..=29_999_999)));
     site.crawl(|site| {

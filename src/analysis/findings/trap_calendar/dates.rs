@@ -2,11 +2,16 @@
 
 use chrono::{DateTime, Datelike};
 
+use crate::analysis::traps::{ParameterRole, hints};
 use crate::model::url::{Url, is_number};
 
 /// A calendar that uses Unix times gives midnight in some time zone, which is a multiple of half an
 /// hour.
 const CLOCK_STEP: i64 = 1800;
+/// What may stand between the parts of a packed value, such as `action~month|date~2031-05`.
+const PACKING_MARKS: &[&str] = &["~", "|", ":", "=", ",", "%7C", "%3A", "%3D", "%2C", "%3B"];
+/// What else may come before a date in a path.
+const PATH_MARKS: &[u8] = b"/-_.";
 /// Bytes of a URL past this many are ignored.
 const MAX_URL_BYTES: usize = 512;
 
@@ -40,8 +45,58 @@ pub(super) struct UrlDate<'a> {
     pub position: DatePosition<'a>,
     /// The path before the date. For a date in the query, this is the whole path.
     pub before: &'a str,
-    /// The path after the date.
+    /// The path after the date, unless that holds further packed settings.
     pub after: &'a str,
+    /// For a date that is packed with other settings, its name and mark, such as `date~`.
+    pub label: &'a str,
+    /// Its digits, if it is a Unix time.
+    pub unix_time: Option<&'a str>,
+}
+
+fn ends_in_mark(text: &str) -> bool {
+    PACKING_MARKS.iter().any(|mark| text.ends_with(mark))
+}
+
+/// The name and mark that `before` ends in, not counting a day or a month after them.
+fn label(before: &str) -> &str {
+    let before = before.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-' || c == '.');
+    let Some(named) = PACKING_MARKS
+        .iter()
+        .find_map(|mark| before.strip_suffix(mark))
+    else {
+        return "";
+    };
+    let rest = named.trim_end_matches(|c: char| c.is_ascii_alphabetic() || c == '_');
+    // The name must not take the letters of an escape before it.
+    let escape_end = rest.rfind('%').map_or(0, |at| at + 3);
+    let start = rest.len().max(escape_end);
+    before
+        .get(start..)
+        .filter(|_| start < named.len())
+        .unwrap_or("")
+}
+
+/// Splits `text` before each number that follows a packing mark or one of `marks`.
+fn numbers<'a>(text: &'a str, marks: &'a [u8]) -> impl Iterator<Item = (&'a str, &'a str)> {
+    let pairs = text.as_bytes().windows(2).enumerate();
+    let starts = pairs.filter(|(_, pair)| pair[1].is_ascii_digit() && !pair[0].is_ascii_digit());
+    starts.filter_map(move |(at, pair)| {
+        let (before, rest) = text.split_at_checked(at + 1)?;
+        (marks.contains(&pair[0]) || ends_in_mark(before)).then_some((before, rest))
+    })
+}
+
+/// The Unix time in seconds that `text` starts with. It may be written in milliseconds.
+fn unix_time(text: &str) -> Option<&str> {
+    let digits = text.bytes().take_while(u8::is_ascii_digit).count();
+    let is_whole = digits == 10 || (digits == 13 && text.get(10..13) == Some("000"));
+    text.get(..10).filter(|_| is_whole)
+}
+
+/// Whether a name, or one of its words, is that of a date: `month`, `exact_date`.
+pub(super) fn is_date_name(name: &str) -> bool {
+    let words = name.split(|c: char| !c.is_ascii_alphabetic());
+    (words.chain([name])).any(|word| hints::role_of_name(word) == Some(ParameterRole::Date))
 }
 
 fn month(digits: &str) -> Option<u32> {
@@ -95,8 +150,8 @@ fn leading_date(text: &str) -> Option<(i32, Option<u32>, DateFormat, &str)> {
             Some((year()?, month(part), format, rest))
         }
         6 | 8 => Some((year()?, month(&digits[4..6]), DateFormat::Loose, rest)),
-        10 => {
-            let seconds: i64 = digits.parse().ok()?;
+        10 | 13 => {
+            let seconds: i64 = unix_time(digits)?.parse().ok()?;
             let date = DateTime::from_timestamp(seconds, 0)?;
             let month = (seconds % CLOCK_STEP == 0).then(|| date.month());
             Some((date.year(), month, DateFormat::Loose, rest))
@@ -106,28 +161,64 @@ fn leading_date(text: &str) -> Option<(i32, Option<u32>, DateFormat, &str)> {
 }
 
 impl<'a> UrlDate<'a> {
+    /// The name that the URL gives to the date.
+    pub fn name(&self) -> &'a str {
+        let label = PACKING_MARKS
+            .iter()
+            .find_map(|mark| self.label.strip_suffix(mark));
+        label.unwrap_or_else(|| match self.position {
+            DatePosition::Key(key) => key,
+            DatePosition::Path(_) => Url::new(self.before).segments().next_back().unwrap_or(""),
+        })
+    }
+
     /// Returns the most date-like part of a URL. A tie goes to the last.
     pub fn in_url(url: Url<'a>) -> Option<Self> {
         let url = url.text.get(..MAX_URL_BYTES).map_or(url, Url::new);
-        let dates = Self::in_path(url.path).chain(Self::in_query(url));
+        let dates = Self::in_path(url.path)
+            .chain(Self::in_query(url))
+            .chain(Self::packed_in_query(url));
         dates.max_by_key(|date| (date.month.is_some(), date.format))
     }
 
     fn in_path(path: &'a str) -> impl Iterator<Item = Self> {
-        let pairs = path.as_bytes().windows(2).enumerate();
-        let starts =
-            pairs.filter(|(_, pair)| pair[1].is_ascii_digit() && b"/-_.=:,".contains(&pair[0]));
-        starts.filter_map(move |(at, _)| {
-            let (before, rest) = path.split_at_checked(at + 1)?;
+        numbers(path, PATH_MARKS).filter_map(|(before, rest)| {
             let (year, month, format, after) = leading_date(rest)?;
             let position = DatePosition::Path(before.bytes().filter(|&b| b == b'/').count());
+            let label = label(before);
+            let has_settings =
+                !label.is_empty() && PACKING_MARKS.iter().any(|mark| after.contains(mark));
             Some(Self {
                 year,
                 month,
                 format,
                 position,
                 before,
-                after,
+                after: if has_settings { "" } else { after },
+                label,
+                unix_time: unix_time(rest),
+            })
+        })
+    }
+
+    fn packed_in_query(url: Url<'a>) -> impl Iterator<Item = Self> {
+        url.parameters().flat_map(move |(key, value)| {
+            numbers(value, &[]).filter_map(move |(before, rest)| {
+                let (year, month, format, after) = leading_date(rest)?;
+                let label = label(before);
+                let is_whole =
+                    after.is_empty() || PACKING_MARKS.iter().any(|mark| after.starts_with(mark));
+                // A bare number, such as the end of a range of prices, is a date only by its name.
+                (is_whole && (format >= DateFormat::Month || is_date_name(label))).then_some(Self {
+                    year,
+                    month,
+                    format,
+                    position: DatePosition::Key(key),
+                    before: url.path,
+                    after: "",
+                    label,
+                    unix_time: unix_time(rest),
+                })
             })
         })
     }
@@ -158,6 +249,8 @@ impl<'a> UrlDate<'a> {
                     position: DatePosition::Key(key),
                     before: url.path,
                     after: "",
+                    label: "",
+                    unix_time: unix_time(value),
                 })
             })
     }

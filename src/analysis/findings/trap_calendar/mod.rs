@@ -4,26 +4,27 @@ mod dates;
 
 use std::ops::RangeInclusive;
 
+use chrono::{DateTime, Datelike};
 use constcat::concat;
 
 use super::{Check, Detector};
-use crate::analysis::traps::counting::{count_each, group_by_key, share, share_of};
+use crate::analysis::traps::counting::{by_frequency, count_each, group_by_key, share, share_of};
 use crate::analysis::traps::disallow::{self, common_folder, covering_pattern, is_literal};
 use crate::analysis::traps::{
-    HostSample, MinTrapSize, ParameterRole, ProtectedUrls, SHARE_OF_CRAWL, SampleEntry,
-    TRAP_SEVERITY, TrapCandidate, TrapDescription, TrapDetector, TrapSearch, hints, sizes,
+    HostSample, MinTrapSize, ProtectedUrls, SHARE_OF_CRAWL, SampleEntry, TRAP_SEVERITY,
+    TrapCandidate, TrapDescription, TrapDetector, TrapSearch, sizes,
 };
 use crate::model::Status;
 use crate::model::url::{Pattern, Url};
 use crate::report::FindingKind;
-use dates::{DateFormat, DatePosition, UrlDate};
+use dates::{DateFormat, DatePosition, UrlDate, is_date_name};
 
 pub(super) static CHECK: Check = Check {
     kind: FindingKind {
         name: "trap.calendar",
         summary: "An endless calendar",
         when: concat!(
-            "A calendar serves dates beyond next year, counted from the log's date; or dates before 1990 with pages of one size; or, where response sizes say nothing about content, dates before 1600. ",
+            "A calendar has its date in the path, in a parameter, or packed with other settings, as in `/action~month/date~2031-05/`. It serves dates beyond next year, counted from the log's date; or dates before 1990 with pages of one size; or, where response sizes say nothing about content, dates before 1600. ",
             SHARE_OF_CRAWL
         ),
         severity: TRAP_SEVERITY,
@@ -64,7 +65,7 @@ type DatedEntry<'a> = (UrlDate<'a>, &'a SampleEntry);
 
 fn detect(sample: &HostSample<'_>) -> Vec<TrapCandidate> {
     let latest = sample.all.iter().map(|entry| entry.first_hit).max();
-    let now = chrono::Datelike::year(&latest.unwrap_or_default().utc());
+    let now = latest.unwrap_or_default().utc().year();
     let dated = sample.pages().filter_map(|entry| {
         let date = UrlDate::in_url(entry.url())?;
         // Years without a month are judged separately, since they may be the ids of a calendar's
@@ -174,11 +175,7 @@ fn is_calendar(sample: &HostSample<'_>, dated: &[DatedEntry<'_>], now: i32) -> b
 }
 
 fn is_named_as_date(date: &UrlDate<'_>) -> bool {
-    let name = match date.position {
-        DatePosition::Key(key) => key,
-        DatePosition::Path(_) => Url::new(date.before).segments().next_back().unwrap_or(""),
-    };
-    hints::role_of_name(name) == Some(ParameterRole::Date)
+    is_date_name(date.name())
 }
 
 fn candidate(
@@ -216,7 +213,11 @@ fn candidate(
     };
 
     let place = covering_pattern(befores.clone());
-    let (id_detail, pattern, starts) = match &key {
+    let label = by_frequency(far().map(|date| date.label))
+        .first()
+        .copied()
+        .unwrap_or("");
+    let (id_detail, mut pattern, mut starts) = match &key {
         Some(key) => {
             let starts = disallow::for_key(place.trim_end_matches('*'), key);
             (format!("{place}/{key}"), format!("{place}?{key}="), starts)
@@ -232,6 +233,21 @@ fn candidate(
             )
         }
     };
+    if !label.is_empty() {
+        // The date may stand anywhere among the settings, and its year may come last.
+        if key.is_none() {
+            pattern = id_detail.clone();
+            starts = Vec::from_iter(is_literal(&pattern).then(|| pattern.clone()));
+        }
+        pattern = format!("{pattern}*{label}*");
+        let forms = |start| ["", "*-", "*."].map(|before| format!("{start}*{label}{before}"));
+        let safe = starts.iter().filter(|_| is_literal(label));
+        starts = safe.flat_map(forms).collect();
+    }
+    // The same calendar may show in several languages or sections.
+    let names = by_frequency(far().map(UrlDate::name));
+    let name = names.first().filter(|name| !name.is_empty());
+    let cause = key.or_else(|| name.map(|name| format!("/{name}/")));
     let disallow = disallow_patterns(
         &ProtectedUrls::of(sample, &rule),
         &starts,
@@ -252,6 +268,7 @@ fn candidate(
             pattern,
             evidence,
             disallow,
+            parameters: Vec::from_iter(cause),
         },
         rule,
     )
@@ -268,7 +285,7 @@ fn disallow_patterns(
 ) -> Vec<String> {
     let far = dates
         .iter()
-        .filter_map(|(date, entry)| Some((far_digits(date.year, plausible)?, entry.url().text)));
+        .filter_map(|(date, entry)| Some((far_digits(date, plausible)?, entry.url().text)));
     let used = group_by_key(far)
         .into_iter()
         .take(disallow::MAX_PATTERNS)
@@ -282,8 +299,18 @@ fn disallow_patterns(
     used.filter(|rule| protected.are_allowed_by(rule)).collect()
 }
 
-/// The shortest prefix of `year` that no plausible year starts with.
-fn far_digits(year: i32, plausible: &RangeInclusive<i32>) -> Option<String> {
+/// The shortest prefix of the date's year, or of its Unix time, that no plausible one starts with.
+fn far_digits(date: &UrlDate<'_>, plausible: &RangeInclusive<i32>) -> Option<String> {
+    if let Some(time) = date.unix_time {
+        let first_year = |prefix: &str| {
+            let seconds = format!("{prefix:0<10}");
+            Some(DateTime::from_timestamp(seconds.parse().ok()?, 0)?.year())
+        };
+        let mut prefixes = (1..=3).filter_map(|digits| time.get(..digits));
+        let is_far = |prefix: &&str| first_year(prefix) > Some(*plausible.end());
+        return prefixes.find(is_far).map(String::from);
+    }
+    let year = date.year;
     let clear = |&(_, span): &(usize, i32)| {
         let first = year / span * span;
         first > *plausible.end() || first + span <= *plausible.start()

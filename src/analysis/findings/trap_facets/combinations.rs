@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::MIN_COMBINATIONS;
 use crate::analysis::findings::waste_sort;
 use crate::analysis::traps::counting::{by_frequency, count_each, group_by_key, share, share_of};
-use crate::analysis::traps::{ParameterRole, SampleEntry, UrlParameter};
+use crate::analysis::traps::{ParameterRole, RoutingKeys, SampleEntry, UrlParameter};
 use crate::model::url::{is_number, is_token};
 
 /// A filter's values are each used at least this often, on average.
@@ -14,7 +14,7 @@ const MIN_USES: usize = 5;
 /// A menu offers no more values than this. Keys with more may still be filters, if optional.
 const MAX_MENU_VALUES: usize = 60;
 /// A key in more of the URLs than this share is required, and so is no optional filter.
-const REQUIRED_KEY_SHARE: f64 = 0.97;
+pub(super) const REQUIRED_KEY_SHARE: f64 = 0.97;
 /// Two keys belong together if this many URLs have both.
 const MIN_URLS_TOGETHER: usize = 3;
 /// The share of URLs that must have three filters at once, where that is the evidence.
@@ -25,8 +25,12 @@ const REORDERED_SHARE: f64 = 0.15;
 const MIN_PER_LISTING_IF_DEEP: usize = 3;
 /// The same with weaker evidence. It is higher because products have a few variants too.
 const MIN_PER_LISTING: usize = 25;
+/// The same where named filters only come in pairs. No product has this many variants.
+const MIN_PER_LISTING_IF_PAIRS: usize = 150;
 /// How far combinations must outnumber values. Where one key determines the rest, they do not.
 const MULTIPLICATION: f64 = 1.5;
+/// The same if two keys have a filter's name. A large shop has hundreds of sizes and colours.
+const MULTIPLICATION_IF_NAMED: f64 = 1.0;
 /// Keys are numbered by the bits of a word.
 const MAX_KEYS: usize = 64;
 
@@ -47,7 +51,9 @@ pub(super) struct FilterSet<'a> {
 
 struct FilterKey<'a> {
     name: &'a str,
-    /// Its name is a filter's, or it has a few values that are not numbers.
+    /// Its name is a filter's.
+    is_named: bool,
+    /// It is named, or it has a few values that are not numbers.
     is_menu: bool,
     /// It has no more values than a menu offers.
     is_small: bool,
@@ -70,10 +76,17 @@ fn is_range(value: &str) -> bool {
         .is_some_and(|(low, high)| is_number(low) && (high.is_empty() || is_number(high)))
 }
 
+/// Whether the values run 1, 2, 3 and on, further than any menu does.
+fn counts_pages(key: &UrlParameter<'_>) -> bool {
+    let is_used = |number: usize| key.values.contains_key(number.to_string().as_str());
+    key.values.len() > MAX_MENU_VALUES && share_of(1..=MAX_MENU_VALUES, is_used) >= 0.8
+}
+
 fn is_filter(key: &UrlParameter<'_>) -> bool {
     key.uses.len() >= MIN_USES
         && match key.hint {
             Some(ParameterRole::Filter) => true,
+            None if counts_pages(key) => false,
             None => (key.reuse() >= REUSE && !key.mostly(is_token)) || key.mostly(is_range),
             Some(_) => false,
         }
@@ -92,7 +105,11 @@ fn names_the_listing(key: &UrlParameter<'_>) -> bool {
     )
 }
 
-pub(super) fn filter_sets<'a>(urls: &[SplitUrl<'a>], in_query: bool) -> Vec<FilterSet<'a>> {
+/// `routes` is `None` if the named values stand in the path.
+pub(super) fn filter_sets<'a>(
+    urls: &[SplitUrl<'a>],
+    routes: Option<&RoutingKeys<'_>>,
+) -> Vec<FilterSet<'a>> {
     if urls.len() < MIN_COMBINATIONS {
         return Vec::new();
     }
@@ -101,7 +118,10 @@ pub(super) fn filter_sets<'a>(urls: &[SplitUrl<'a>], in_query: bool) -> Vec<Filt
             .iter()
             .map(|&(name, value)| (name, (value, url.entry)))
     }));
-    let (mut filters, others): (Vec<_>, Vec<_>) = keys.iter().partition(|key| is_filter(key));
+    let is_route = |name| routes.is_some_and(|routes| routes.contains(name));
+    let (mut filters, others): (Vec<_>, Vec<_>) = keys
+        .iter()
+        .partition(|key| is_filter(key) && !is_route(key.name));
     let listing_keys: HashSet<&str> = others
         .iter()
         .filter(|key| names_the_listing(key))
@@ -110,10 +130,11 @@ pub(super) fn filter_sets<'a>(urls: &[SplitUrl<'a>], in_query: bool) -> Vec<Filt
     filters.sort_by_key(|key| std::cmp::Reverse(key.uses.len()));
     let filter = |key: &&UrlParameter<'a>| {
         let is_small = key.values.len() <= MAX_MENU_VALUES;
-        let is_menu = key.hint == Some(ParameterRole::Filter)
-            || (is_small && key.values.len() > 1 && !key.is_numeric());
+        let is_named = key.hint == Some(ParameterRole::Filter);
+        let is_menu = is_named || (is_small && key.values.len() > 1 && !key.is_numeric());
         FilterKey {
             name: key.name,
+            is_named,
             is_menu,
             is_small,
         }
@@ -151,7 +172,7 @@ pub(super) fn filter_sets<'a>(urls: &[SplitUrl<'a>], in_query: bool) -> Vec<Filt
     };
     let presentation_keys: Vec<&str> = others
         .iter()
-        .filter(|key| key.hint == Some(ParameterRole::Presentation))
+        .filter(|key| key.hint == Some(ParameterRole::Presentation) && !is_route(key.name))
         .map(|key| key.name)
         .collect();
     let judged = clusters
@@ -160,7 +181,7 @@ pub(super) fn filter_sets<'a>(urls: &[SplitUrl<'a>], in_query: bool) -> Vec<Filt
     // A few small menus in the query are sort orders and layouts, whatever they are called.
     let is_finite = |names: &[&str]| {
         let set = Vec::from_iter(keys.iter().filter(|key| names.contains(&key.name)));
-        in_query && waste_sort::are_finite(&set)
+        routes.is_some() && waste_sort::are_finite(&set)
     };
     judged
         .filter(|(names, _)| !is_finite(names))
@@ -254,16 +275,24 @@ fn judge_cluster<'a>(
     let free = pairs.has_triangle(optional) && !is_hierarchy(selections, optional);
     let reordered = bits(menus).any(|a| bits(small | menus).any(|b| pairs.is_reordered(a, b)));
 
+    let named = bits(all).filter(|&key| filters[key].is_named).count();
     let (keys, min_per_listing) = if free && deep(optional) {
         (optional, MIN_PER_LISTING_IF_DEEP)
     } else if free && optional & menus != 0 {
         (optional, MIN_PER_LISTING)
     } else if deep(menus) || reordered {
         (menus | small, MIN_PER_LISTING)
+    } else if named >= 2 {
+        (menus | optional, MIN_PER_LISTING_IF_PAIRS)
     } else {
         return None;
     };
-    let paths = trapped_paths(selections, keys, min_per_listing)?;
+    let multiplication = if named >= 2 {
+        MULTIPLICATION_IF_NAMED
+    } else {
+        MULTIPLICATION
+    };
+    let (keys, paths) = trapped_listings(selections, keys, min_per_listing, multiplication)?;
     Some((bits(keys).map(|key| filters[key].name).collect(), paths))
 }
 
@@ -278,13 +307,14 @@ fn is_hierarchy(selections: &[&FilterSelection<'_>], keys: u64) -> bool {
     share_of(selections, |selection| is_prefix(selection.keys & keys)) >= REQUIRED_KEY_SHARE
 }
 
-/// Returns the paths of the listings that have `min_per_listing` combinations of `keys`, if the
-/// combinations clearly outnumber the values.
-fn trapped_paths<'a>(
+/// Finds the listings that have `min_per_listing` combinations of `keys`. If those outnumber the
+/// values by `multiplication`, returns the keys that combine there, and the listings' paths.
+fn trapped_listings<'a>(
     selections: &[&FilterSelection<'a>],
     keys: u64,
     min_per_listing: usize,
-) -> Option<Vec<&'a str>> {
+    multiplication: f64,
+) -> Option<(u64, Vec<&'a str>)> {
     let listings = group_by_key(selections.iter().map(|selection| {
         let (mut chosen, fixed): (Vec<_>, Vec<_>) = selection
             .values
@@ -296,10 +326,12 @@ fn trapped_paths<'a>(
     }));
     let (mut paths, mut values, mut combinations) =
         (Vec::new(), HashSet::<&(usize, &str)>::default(), 0);
+    let mut uses = [0; MAX_KEYS];
     for (_, urls) in &listings {
         let distinct: HashSet<_> = urls.iter().map(|(chosen, _)| chosen).collect();
         if distinct.len() >= min_per_listing {
             combinations += distinct.len();
+            (distinct.iter().copied().flatten()).for_each(|&(key, _)| uses[key] += 1);
             // The ranges of a price slider are all different, but they are not ids.
             values.extend(
                 distinct
@@ -310,6 +342,8 @@ fn trapped_paths<'a>(
             paths.extend(urls.iter().map(|&(_, path)| path));
         }
     }
-    (combinations >= MIN_COMBINATIONS && share(combinations, values.len().max(1)) >= MULTIPLICATION)
-        .then_some(paths)
+    // The others stand on other pages, where they may be ids.
+    let combined = set_of(bits(keys).filter(|&key| uses[key] >= MIN_URLS_TOGETHER));
+    (combinations >= MIN_COMBINATIONS && share(combinations, values.len().max(1)) >= multiplication)
+        .then_some((combined, paths))
 }

@@ -92,6 +92,7 @@ fn in_path(sample: &HostSample<'_>, entries: &[&SampleEntry]) -> Option<TrapCand
         pattern: format!("{folder}*"),
         evidence: format!("The end of the path {EVIDENCE}"),
         disallow: ProtectedUrls::of(sample, &rule).first_safe(patterns),
+        parameters: Vec::new(),
     };
     Some(TrapCandidate::new(description, rule))
 }

@@ -274,6 +274,7 @@ fn key_candidate(sample: &HostSample<'_>, key: &str, lists: &[FilterList<'_>]) -
         pattern: disallow::covering_pattern(paths),
         evidence: evidence(&format!("The parameter {}", words::shorten(key, 40)), lists),
         disallow: ProtectedUrls::of(sample, &rule).first_safe(choices),
+        parameters: vec![key.into()],
     };
     TrapCandidate::new(description, rule)
 }
@@ -305,6 +306,7 @@ fn path_candidate(sample: &HostSample<'_>, lists: &[FilterList<'_>]) -> TrapCand
         disallow: patterns
             .filter(|pattern| protected.are_allowed_by(pattern))
             .collect(),
+        parameters: Vec::new(),
     };
     TrapCandidate::new(description, rule)
 }

@@ -28,7 +28,7 @@ pub(super) static CHECK: Check = Check {
         name: "trap.facets",
         summary: "Faceted navigation",
         when: concat!(
-            "Recurring filters form 30 or more combinations, in the query, in the path or in one value. ",
+            "Recurring filters form 30 or more combinations, in the query, in the path or in one value. A key that stays while the others come and go selects the page, and is no filter. ",
             SHARE_OF_CRAWL
         ),
         severity: TRAP_SEVERITY,

@@ -124,6 +124,7 @@ pub(super) fn detect(sample: &HostSample<'_>) -> Option<TrapCandidate> {
             ),
         ),
         disallow: patterns(&ProtectedUrls::of(sample, &rule), folder, &names, &paths),
+        parameters: Vec::new(),
     };
     Some(TrapCandidate::new(description, rule))
 }
@@ -200,7 +201,7 @@ fn named_filters<'a>(entries: &[&'a SampleEntry]) -> Option<PathFilters<'a>> {
             pairs,
         })
     };
-    let mut filter_sets = filter_sets(&entries.iter().filter_map(parse).collect::<Vec<_>>(), false);
+    let mut filter_sets = filter_sets(&entries.iter().filter_map(parse).collect::<Vec<_>>(), None);
     filter_sets.retain(|set| set.keys.len() <= MAX_NAMES);
     filter_sets
         .into_iter()

@@ -1,12 +1,14 @@
 //! Filters as query parameters: `/shoes?color=red&size=9`.
 
+use foldhash::HashMap;
+
 use super::FacetSections;
-use super::combinations::{SplitUrl, filter_sets};
-use crate::analysis::traps::counting::by_frequency;
+use super::combinations::{REQUIRED_KEY_SHARE, SplitUrl, filter_sets};
+use crate::analysis::traps::counting::{by_frequency, group_by_key, share_of};
 use crate::analysis::traps::disallow::{self, MAX_PATTERNS};
 use crate::analysis::traps::{
-    HostSample, MAX_PARAMETERS, ProtectedUrls, SampleEntry, TrapCandidate, TrapDescription,
-    list_names,
+    HostSample, MAX_PARAMETERS, MIN_PARAMETER_URLS, ProtectedUrls, SampleEntry, TrapCandidate,
+    TrapDescription, list_names,
 };
 use crate::model::url::Url;
 
@@ -17,7 +19,7 @@ pub(super) fn detect(sample: &HostSample<'_>) -> Option<TrapCandidate> {
     let (sections, filter_sets) = FacetSections::judge(candidates, |entries| {
         filter_sets(
             &entries.iter().map(|entry| parse(entry)).collect::<Vec<_>>(),
-            true,
+            Some(&sample.routes),
         )
     });
     let keys = by_frequency(filter_sets.iter().flat_map(|set| set.keys.iter().copied()));
@@ -45,9 +47,15 @@ pub(super) fn detect(sample: &HostSample<'_>) -> Option<TrapCandidate> {
         };
         !url.query.is_empty() && given.any(reaches_enough) && sections.includes(url)
     };
-    // URLs with a single filter are how crawlers get in, so the patterns may block them too.
+    // URLs with a single filter are how crawlers get in, so the patterns may block them too, unless
+    // that filter is what selects the page.
+    let selecting = selecting_keys(sample, &keys);
+    let selects_page = |url: Url<'_>| {
+        let keys = selecting.get(&sample.routes.of(url));
+        keys.is_some_and(|keys| url.parameters().any(|(name, _)| keys.contains(&name)))
+    };
     let protected = ProtectedUrls::of(sample, |url| {
-        url.path.starts_with(folder) && filters(url, 1)
+        url.path.starts_with(folder) && (filters(url, 2) || (filters(url, 1) && !selects_page(url)))
     });
     let for_key = |key: &&str| {
         protected.first_safe(["/", folder].map(|prefix| disallow::for_key(prefix, key)))
@@ -63,10 +71,36 @@ pub(super) fn detect(sample: &HostSample<'_>) -> Option<TrapCandidate> {
             .take(MAX_PATTERNS / 2)
             .flat_map(for_key)
             .collect(),
+        parameters: keys.iter().map(|&key| key.into()).collect(),
     };
     Some(TrapCandidate::new(description, move |url| {
         filters(url, 2) && !url.is_asset()
     }))
+}
+
+type Route<'a> = Vec<(&'a str, &'a str)>;
+
+/// For each route, those of `keys` that it is hardly ever fetched without. In
+/// `?page=brand&brand=acme`, the brand selects the page, although it is a filter elsewhere.
+fn selecting_keys<'a>(
+    sample: &HostSample<'a>,
+    keys: &[&'a str],
+) -> HashMap<Route<'a>, Vec<&'a str>> {
+    let urls = sample.pages().map(SampleEntry::url);
+    let routes = urls.map(|url| (sample.routes.of(url), url));
+    let mut routes = group_by_key(routes.filter(|(route, _)| !route.is_empty()));
+    routes.retain(|(_, urls)| urls.len() >= MIN_PARAMETER_URLS);
+    let required = |(route, urls): (_, Vec<Url<'_>>)| {
+        let is_required = |key: &&str| {
+            share_of(&urls, |url| url.parameters().any(|(name, _)| name == *key))
+                >= REQUIRED_KEY_SHARE
+        };
+        (
+            route,
+            Vec::from_iter(keys.iter().copied().filter(is_required)),
+        )
+    };
+    routes.into_iter().map(required).collect()
 }
 
 fn parse(entry: &SampleEntry) -> SplitUrl<'_> {

@@ -115,6 +115,32 @@ pub(in crate::analysis) fn role_of_name(name: &str) -> Option<ParameterRole> {
         .or_else(|| is_action_phrase(&name).then_some(ParameterRole::Action))
 }
 
+/// What a key's name and values suggest together.
+pub(in crate::analysis) fn role_of(key: &UrlParameter<'_>) -> Option<ParameterRole> {
+    match role_of_name(key.name) {
+        // `page=contact` is no page number.
+        Some(ParameterRole::Page) if !key.mostly(|it| it.is_empty() || is_number(it)) => {
+            role_of_values(key).or(Some(ParameterRole::Identity))
+        }
+        None if key.is_numeric() => role_of_page_word(key.name).or_else(|| role_of_values(key)),
+        role => role.or_else(|| role_of_values(key)),
+    }
+}
+
+/// The role of a number whose name has "page" in it, as `itemsperpage` and `currentpage` do.
+fn role_of_page_word(name: &str) -> Option<ParameterRole> {
+    let name = normalise_name(name);
+    name.contains("page").then(|| {
+        if name.ends_with("id") {
+            ParameterRole::Identity
+        } else if name.contains("perpage") || name.contains("size") {
+            ParameterRole::Presentation
+        } else {
+            ParameterRole::Page
+        }
+    })
+}
+
 pub(in crate::analysis) fn role_of_values(key: &UrlParameter<'_>) -> Option<ParameterRole> {
     /// Sort orders are often named after fields, so only some of a key's values are known words.
     const MIN_KNOWN_SHARE: f64 = 0.4;
@@ -174,6 +200,35 @@ fn is_date(value: &str) -> bool {
 /// Whether the value is seconds or milliseconds since 1970, from 2001 to 2065.
 pub(in crate::analysis) fn is_unix_time(value: &str) -> bool {
     matches!(value.len(), 10 | 13) && is_number(value) && value.starts_with(['1', '2'])
+}
+
+/// Whether letters and digits alternate at random. Slugs and UUIDs have hyphens, and product codes
+/// change from letters to digits only once.
+pub(in crate::analysis) fn looks_random(value: &str) -> bool {
+    let changes = value
+        .as_bytes()
+        .windows(2)
+        .filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit());
+    !value.contains('-') && changes.count() >= 2
+}
+
+/// Whether a program made the value up, as a hash, a random id or Base64. Nobody types those.
+pub(in crate::analysis) fn is_opaque(value: &str) -> bool {
+    const MIN_BYTES: usize = 6;
+    let value = url::decode(value);
+    let bytes = value.as_bytes();
+    let humps = bytes
+        .windows(2)
+        .filter(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+    let is_one_run = bytes.len() >= MIN_BYTES && bytes.iter().all(u8::is_ascii_alphanumeric);
+    url::is_token(&value.replace('/', "_"))
+        || (is_one_run && (looks_random(&value) || humps.count() >= 2))
+}
+
+/// Whether a value is several words, without the capital of a title or a name.
+pub(in crate::analysis) fn is_typed(value: &str) -> bool {
+    (value.contains('+') || value.contains("%20"))
+        && !value.starts_with(|c: char| c.is_ascii_uppercase())
 }
 
 /// Whether the value is a path or a whole URL, escaped or not.

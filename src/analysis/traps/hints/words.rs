@@ -33,7 +33,9 @@ pub(super) const NAMES: &[(ParameterRole, &str)] = &[
         ParameterRole::Identity,
         "id uuid guid uid pid item itemid product productid sku article articleid post postid story \
         doc docid document slug title topic thread file artikel produkt produit producto articulo \
-        prodotto produto tovar urun",
+        prodotto produto tovar urun \
+        route controller module component option part section path cpath category categoryid cat catid \
+        idcategory idproduct variant variantid variationid kategorie categorie categoria",
     ),
     (
         ParameterRole::Language,
@@ -55,7 +57,8 @@ pub(super) const NAMES: &[(ParameterRole, &str)] = &[
     (
         ParameterRole::Return,
         "next return returnto returnurl returnuri redirect redirectto redirecturi redirecturl continue \
-        destination back backurl goto camefrom weiter zurueck retour volver retorno ritorno terug powrot",
+        destination back backurl goto returnpath backto backlink nexturl continueurl redir redirurl \
+        wantsurl uenc camefrom weiter zurueck retour volver retorno ritorno terug powrot",
     ),
     (
         ParameterRole::Revision,
