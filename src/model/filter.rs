@@ -101,6 +101,10 @@ pub(crate) enum UrlKind {
     /// A URL that someone may have linked to: not empty, and not a file such as `/favicon.ico`
     /// that clients ask for by convention.
     Linked,
+    /// See [`Url::is_content`].
+    Content,
+    /// Its query has several parameters or a phrase, as those of filters, searches and spam have.
+    OpenQuery,
 }
 
 type UrlPredicate = dyn Fn(HostId, Url<'_>, Option<BotId>) -> bool + Send + Sync;
@@ -267,6 +271,8 @@ impl UrlKind {
             Self::RobotsTxt => url.is_robots_txt(),
             Self::Probe => url.is_probe(),
             Self::Attack => url.is_attack(),
+            Self::Content => url.is_content(),
+            Self::OpenQuery => url.query.contains(['&', '+', '%']),
             Self::Linked => !url.text.is_empty() && !url.is_conventional(),
         }
     }

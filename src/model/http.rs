@@ -42,6 +42,10 @@ impl Status {
         matches!(self.0, 499 | 460)
     }
 
+    pub fn is_server_error(self) -> bool {
+        matches!(self.0, 500..=599)
+    }
+
     /// The answers that make a search engine slow its crawl of the whole host.
     pub fn is_failure(self) -> bool {
         matches!(self.0, 429 | 500..=599)

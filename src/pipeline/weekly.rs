@@ -1,4 +1,5 @@
 //! The weekly report: an ingest, a survey of five weeks, and a full scan of each of two weeks.
+//! If something has newly gone wrong, both weeks are also scanned as one.
 
 use std::path::Path;
 
@@ -10,8 +11,9 @@ use crate::analysis::{self, IsoWeek, WeekSurvey};
 use crate::history::StoreSource;
 use crate::model::time::{Period, Timestamp};
 use crate::model::{Error, HitFilter, Result};
-use crate::report::{Finding, Report};
+use crate::report::{Finding, Report, Section};
 use crate::scan::{FileId, HourlyCounts, MAX_STRAYS, ScanResult};
+use crate::site::Site;
 use crate::verify::Verifier;
 
 /// Without a store, the logs are read for the survey and for each of two weeks.
@@ -97,11 +99,17 @@ impl WeeklyRun<'_> {
         let mut previous = None;
         if let Some(week) = survey.previous_week() {
             let analysis = survey.analyse_previous_week(&self.scan_week(week)?, settings, &site)?;
-            previous = Some(analysis.into_report(&self.hits_arguments(week)));
+            previous = Some(analysis.into_report(&self.hits_arguments(week, week)));
         }
         let scanned = self.scan_week(survey.week)?;
         let analysis = survey.analyse_week(&scanned, settings, &site, losses)?;
-        let mut report = analysis.into_report(&self.hits_arguments(survey.week));
+        let mut report = analysis.into_report(&self.hits_arguments(survey.week, survey.week));
+        if previous
+            .as_ref()
+            .is_some_and(|it| analysis::has_unexplained_news(&report, it))
+        {
+            analysis::add_causes(&mut report, self.both_weeks(survey.week, &site)?);
+        }
         survey.add_comparison(&mut report, previous, |bot| match self.input.stores() {
             Some(stores) => stores.recognised_after(bot, scanned.crawl.catalogue),
             None => Timestamp(0),
@@ -174,10 +182,22 @@ impl WeeklyRun<'_> {
         self.options.filter.clone().during(period)
     }
 
-    fn hits_arguments(&self, week: IsoWeek) -> Vec<String> {
+    /// Reports on a week together with the one before, which shows what its pages were like.
+    fn both_weeks(&mut self, week: IsoWeek, site: &Site) -> Result<Report> {
+        let (zone, before) = (self.options.zone, week.minus(1));
+        let scanned = self.scans.scan_hits(&self.filter(Period {
+            start: before.period(zone).start,
+            ..week.period(zone)
+        }))?;
+        let settings = self.options.for_section(Section::Findings).report;
+        let analysis = analysis::analyse(&scanned, &settings, site)?;
+        Ok(analysis.into_report(&self.hits_arguments(before, week)))
+    }
+
+    fn hits_arguments(&self, first: IsoWeek, last: IsoWeek) -> Vec<String> {
         let mut arguments = self.input.hits_arguments(self.options);
-        for (flag, weekday) in [("--since", 0), ("--until", 6)] {
-            arguments.extend([flag.into(), week.date(weekday).to_string()]);
+        for (flag, date) in [("--since", first.date(0)), ("--until", last.date(6))] {
+            arguments.extend([flag.into(), date.to_string()]);
         }
         arguments
     }

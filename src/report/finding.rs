@@ -72,6 +72,16 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// Its own id and those that it includes. A cause may show as one finding in one week, and as a
+    /// part of another in the next.
+    pub(crate) fn ids(&self) -> impl Iterator<Item = &String> {
+        self.includes.iter().chain([&self.id])
+    }
+
+    pub(crate) fn is_same_cause(&self, other: &Self) -> bool {
+        self.ids().any(|own| other.ids().any(|id| id == own))
+    }
+
     /// Whether it reports a [`Trap`].
     pub(crate) fn is_trap(&self) -> bool {
         self.kind.starts_with("trap.") || self.kind.starts_with("waste.")

@@ -149,8 +149,10 @@ impl Classifier {
         let query = find::byte(b'?', url);
         let site = referrer::host_of(&request.referrer);
         let tagged = query.and_then(|mark| Referrer::of_query(&url[mark + 1..]));
-        let referrer =
-            tagged.or_else(|| self.referrers.get_or(site, || Referrer::of_host(site)))?;
+        let referrer = tagged.or_else(|| {
+            let named = self.referrers.get_or(site, || Referrer::of_host(site));
+            named.filter(|_| !referrer::is_forged(&request.referrer))
+        })?;
         let path = url::normalise(&url[..query.unwrap_or(url.len())]);
         let is_page =
             str::from_utf8(&path).is_ok_and(|path| !path.is_empty() && !Url::new(path).is_asset());

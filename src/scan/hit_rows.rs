@@ -1,9 +1,9 @@
 //! The sink that fills the hit table.
 
-use super::TextKey;
 use super::sink::{ClassifiedRequest, Sink};
 use super::table::{HitTable, TableWriter, UnjudgedSender};
-use crate::model::{Result, url};
+use super::{TextKey, referrer};
+use crate::model::{ReferrerId, Result, url};
 
 /// Adds a row for each counted bot request, and for each visit a row and a landing.
 pub(crate) struct HitRowSink {
@@ -18,12 +18,28 @@ impl HitRowSink {
             writer: table.writer(),
         }
     }
+
+    fn add_dead_link(&mut self, classified: &ClassifiedRequest<'_>) -> Result<()> {
+        let Some(page) = referrer::linking_page(&classified.request.referrer, classified.url)
+        else {
+            return Ok(());
+        };
+        // Of a person, only the client matters here.
+        let person =
+            UnjudgedSender::Visitor(ReferrerId(0), classified.client_id.unwrap_or_default());
+        let hit = classified.hit(classified.sender.unwrap_or(person));
+        self.writer
+            .push_dead_link(hit, &url::normalise(classified.url), page)
+    }
 }
 
 impl Sink for HitRowSink {
     #[inline]
     fn accept(&mut self, classified: &ClassifiedRequest<'_>) -> Result<()> {
         let hit = |sender| classified.hit(sender);
+        if classified.request.status.is_missing() && classified.in_scope {
+            self.add_dead_link(classified)?;
+        }
         match classified.sender {
             Some(bot @ UnjudgedSender::Bot(_)) if classified.counted => {
                 self.writer.push(hit(bot), &url::normalise(classified.url))

@@ -5,6 +5,7 @@
 //! [`Sink`] that the caller chooses. A [`ScanResult`] can be taken between any two pushes.
 
 mod addresses;
+mod answers;
 mod claim;
 mod classify;
 mod clients;
@@ -35,6 +36,7 @@ mod view;
 mod worker;
 
 pub(crate) use addresses::masked;
+pub(crate) use answers::{Asked, MinuteAnswers, ServerErrors};
 pub(crate) use claim::VerdictSource;
 pub(crate) use classify::{ClaimedBot, Classifier, ClientKind, StoredClient};
 pub(crate) use clients::{

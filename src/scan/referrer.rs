@@ -183,6 +183,26 @@ impl Referrer {
     }
 }
 
+/// Whether a search engine's referrer is one that only a script sends. A browser's has a scheme,
+/// and search engines left plain HTTP before browsers began to send the bare site.
+#[inline]
+pub(super) fn is_forged(referrer: &[u8]) -> bool {
+    match referrer.strip_prefix(b"http://") {
+        Some(rest) => rest.len() <= host_of(referrer).len() + 1,
+        None => !referrer.starts_with(b"https://") && !referrer.starts_with(b"android-app://"),
+    }
+}
+
+/// Returns the page that a referrer names, without its query, unless it is a search engine's or
+/// the very URL that is asked for.
+pub(super) fn linking_page<'r>(referrer: &'r [u8], url: &[u8]) -> Option<&'r [u8]> {
+    let (site, (_, rest)) = (host_of(referrer), referrer.split_once_str("://")?);
+    let path = &rest[site.len()..];
+    let is_link = referrer.starts_with(b"http") && !path.is_empty() && path != url;
+    let page = &referrer[..find::either(b'?', b'#', referrer).unwrap_or(referrer.len())];
+    (is_link && Referrer::of_host(site).is_none()).then_some(page)
+}
+
 /// The host in a Referer header, whatever its scheme.
 #[inline]
 pub(super) fn host_of(referrer: &[u8]) -> &[u8] {

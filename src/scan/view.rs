@@ -106,6 +106,11 @@ impl CrawlView {
         self.table.for_each_landing(self, visit)
     }
 
+    /// Calls `visit` with the host, the missing URL and the linking page of each link that failed.
+    pub fn for_each_dead_link(&self, visit: impl FnMut(HostId, Url<'_>, &str)) -> Result<()> {
+        self.table.for_each_dead_link(self, visit)
+    }
+
     /// Returns one bot's hits on a page without those that have stray dates, unless all have.
     pub fn without_strays<'a>(&self, hits: &'a [Hit]) -> &'a [Hit] {
         let start = hits.partition_point(|hit| hit.time < self.span.first);

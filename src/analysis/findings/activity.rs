@@ -77,6 +77,15 @@ impl Activity {
         self.by_slot.values().sum()
     }
 
+    /// Counts the requests that are surely later than `time`.
+    pub fn after(&self, time: Timestamp) -> u64 {
+        let later = self
+            .by_slot
+            .iter()
+            .filter(|(slot, _)| **slot > time.0 / SLOT);
+        later.map(|(_, requests)| requests).sum()
+    }
+
     /// Whether the silence at the end of the log is one that these requests might keep in any case.
     pub fn is_ongoing(&self, log: Span) -> bool {
         let mut slots = Vec::from_iter(self.by_slot.keys().copied());

@@ -1,18 +1,19 @@
 //! Many clients that pose as browsers, and together weigh on the site or on its visitor figures.
 
 use super::by_group::{Burden, GroupCase, raise_for};
-use super::{Check, Detector};
+use super::{Activity, Check, CheckContext, Detector, RaisedFinding};
 use crate::analysis::sections::group_evidence::senders;
-use crate::model::GroupKind;
-use crate::report::{Finding, FindingKind, Section, Severity};
-use crate::util::words::percent;
+use crate::analysis::sweep::Merge;
+use crate::model::{GroupKind, HitFilter, Who};
+use crate::report::{Finding, FindingKind, Group, Section, Severity};
+use crate::util::words::{count, list, percent};
 
 pub(super) static CHECK: Check = Check {
     kind: FindingKind {
         name: "automated.swarm",
         summary: "A swarm poses as browsers",
         when: "A swarm is a burden, from 5,000 requests. Or it has a twentieth of the browsers that ask for pages, and 2,000 clients, or 200 at one an hour.",
-        severity: "That of its burden. Low if it only inflates the number of visitors.",
+        severity: "That of its burden. Low if it only inflates the number of visitors; several such swarms are one finding.",
         why: "It takes server time and content, and passes for visitors in figures made from the log.",
         fix: "Do not block its addresses: they change, and people share them. Cache the pages that it fetches, or put a rate limit or a challenge in front of them that lets verified crawlers through.",
         misses: Some("A swarm of real browsers that load assets."),
@@ -20,7 +21,12 @@ pub(super) static CHECK: Check = Check {
     detector: Detector::Section {
         section: Section::Traffic,
         queries: &[],
-        raise: |context| Ok(raise_for(context, &[GroupKind::Swarm], finding)),
+        raise: |context| {
+            Ok(join_minor(
+                raise_for(context, &[GroupKind::Swarm], finding),
+                context,
+            ))
+        },
     },
     #[cfg(test)]
     example,
@@ -35,14 +41,11 @@ const MIN_CLIENTS_AT_ANY_RATE: u64 = 2_000;
 fn finding(case: GroupCase<'_>) -> Option<Finding> {
     let burden = (case.burden(MIN_REQUESTS, 1)).or_else(|| share_of_browsers(case))?;
     let group = case.group;
-    let pose = match group.browsers.first() {
-        Some(main) if 2 * main.clients > group.clients => &main.name,
-        _ => "browsers",
-    };
     Some(Finding {
         title: format!(
-            "A swarm from {} poses as {pose}: {}",
+            "A swarm from {} poses as {}: {}",
             senders(group),
+            pose(group),
             burden.words
         ),
         ..case.finding(&CHECK, burden.severity)
@@ -61,6 +64,59 @@ fn share_of_browsers(case: GroupCase<'_>) -> Option<Burden> {
             percent(clients, browsers.max(clients))
         ),
     })
+}
+
+/// Swarms that only inflate the number of visitors all call for the same.
+fn join_minor(mut findings: Vec<RaisedFinding>, context: &CheckContext<'_>) -> Vec<RaisedFinding> {
+    let is_minor = |it: &RaisedFinding| it.finding.severity == Severity::Low;
+    if findings.iter().filter(|it| is_minor(it)).count() < 2 {
+        return findings;
+    }
+    let parts = Vec::from_iter(findings.extract_if(.., |it| is_minor(it)));
+    let senders = Vec::from_iter(
+        parts
+            .iter()
+            .flat_map(|it| &it.evidence)
+            .flat_map(|it| it.senders.clone()),
+    );
+    let groups = context.report.groups.iter().flatten();
+    let groups = Vec::from_iter(groups.filter(|it| senders.contains(&Who::Group(it.id.clone()))));
+    let clients: u64 = groups.iter().map(|it| it.clients).sum();
+    let browsers = context.crawl.clients.calibration.page_clients.max(clients);
+    let poses = Vec::from_iter(
+        groups
+            .iter()
+            .map(|it| format!("{} ({})", pose(it), count(it.clients, "client"))),
+    );
+    let finding = Finding {
+        title: format!(
+            "{} are {} of the site's apparent visitors",
+            count(groups.len() as u64, "swarm"),
+            percent(clients, browsers)
+        ),
+        evidence: format!(
+            "They pose as {}. They load no style sheets or images, and are too many and too alike to be people.",
+            list(&poses, 4)
+        ),
+        hits: groups.iter().map(|it| it.requests).sum(),
+        examples: parts[0].finding.examples.clone(),
+        fix: CHECK.kind.fix.into(),
+        ..CHECK.finding(None, None, Severity::Low)
+    };
+    let (mut whole, mut activity) = (finding.about(HitFilter::of(senders)), Activity::default());
+    for mut part in parts {
+        activity.merge(part.activity.take().unwrap_or_default());
+        whole.include(part);
+    }
+    findings.push(whole.with_activity(activity));
+    findings
+}
+
+fn pose(group: &Group) -> &str {
+    match group.browsers.first() {
+        Some(main) if 2 * main.clients > group.clients => &main.name,
+        _ => "browsers",
+    }
 }
 
 #[cfg(test)]

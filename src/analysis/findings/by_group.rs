@@ -114,8 +114,8 @@ impl GroupCase<'_> {
         };
         let [micros, site_micros] = [group.server_seconds, site.server_seconds]
             .map(|seconds| (seconds.unwrap_or(0.0) * 1e6) as u64);
-        let errors = group.answered(is_server_error);
-        let site_errors = input.statuses.iter().filter(|it| is_server_error(*it.0));
+        let errors = group.answered(Status::is_server_error);
+        let site_errors = input.statuses.iter().filter(|it| it.0.is_server_error());
         let site_errors: u64 = site_errors.map(|(_, requests)| requests).sum();
         // When a site is down, everyone gets errors, and no group is to blame.
         let fails_more = u128::from(errors) * u128::from(site.requests - group.requests)
@@ -181,10 +181,6 @@ impl GroupCase<'_> {
         let counts = self.context.crawl.clients.by_minute.range(minutes);
         counts.flat_map(|(_, by_class)| by_class).sum()
     }
-}
-
-fn is_server_error(status: Status) -> bool {
-    matches!(status.0, 500..=599)
 }
 
 /// Visitors from a search engine who load each page's style sheet, as a baseline for an example.

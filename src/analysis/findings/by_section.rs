@@ -4,12 +4,11 @@ use foldhash::HashMap;
 use polars::prelude::*;
 
 use super::{HitsByBot, busiest};
-use crate::analysis::query::Column::{Bot, Host, Last, Section, Url, Verified};
+use crate::analysis::query::Column::{Bot, Host, Section, Url, Verified};
 use crate::analysis::query::{
     EXAMPLES, OTHER_LABEL, PathLabel, Query, QueryResults, QueryScope, add_up, bot_lists,
     count_where, hits, read, top_rows,
 };
-use crate::model::time::Timestamp;
 use crate::model::{HitFilter, HostId, Result};
 use crate::util::words::percent;
 
@@ -17,13 +16,11 @@ use crate::util::words::percent;
 pub(super) const fn counts_of(filter: fn(QueryScope<'_>) -> HitFilter) -> Query {
     Query {
         filter,
-        columns: &[Host, Bot, Section, Verified, Last],
+        columns: &[Host, Bot, Section, Verified],
         per_batch: |frame| {
-            frame.group_by(["host", "bot", "section"]).agg([
-                hits(),
-                count_where(col("verified"), "verified"),
-                col("last").max(),
-            ])
+            frame
+                .group_by(["host", "bot", "section"])
+                .agg([hits(), count_where(col("verified"), "verified")])
         },
         combine: |parts, _| add_up(parts, &["host", "bot", "section"]),
     }
@@ -44,7 +41,6 @@ pub(super) struct HostSummary<'a> {
     pub host: HostId,
     pub bots: HitsByBot,
     pub verified: u64,
-    pub last: Timestamp,
     pub main_section: &'a str,
     pub main_section_hits: u64,
     pub examples: Vec<String>,
@@ -63,7 +59,6 @@ impl<'a> HostSummary<'a> {
         let [bots, bot_hits] = bot_lists();
         let by_host = tables.get(counts)?.group_by(["host"]).agg([
             col("verified").sum(),
-            col("last").max(),
             col("section"),
             col("hits"),
             bots,
@@ -80,7 +75,6 @@ impl<'a> HostSummary<'a> {
                 host,
                 bots: row.hits_by_bot()?,
                 verified: row.get("verified")?,
-                last: row.time("last")?,
                 main_section,
                 main_section_hits,
                 examples: examples.remove(&host).unwrap_or_default(),

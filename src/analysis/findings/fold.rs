@@ -18,7 +18,13 @@ struct Cause {
 const CAUSES: &[Cause] = &[
     Cause {
         kind: "spam.injected",
-        effects: &["errors.", "trap.", "waste.", "coverage.unlisted"],
+        effects: &[
+            "errors.",
+            "trap.",
+            "waste.",
+            "coverage.unlisted",
+            "load.flood",
+        ],
         takes_severity: false,
     },
     Cause {
@@ -62,6 +68,12 @@ impl Cause {
     fn explains(&self, effect: &Finding) -> bool {
         self.effects.iter().any(|it| effect.kind.starts_with(it))
     }
+}
+
+pub(in crate::analysis) fn may_explain(kind: &str, effect: &Finding) -> bool {
+    CAUSES
+        .iter()
+        .any(|cause| cause.kind == kind && cause.explains(effect))
 }
 
 pub(super) fn may_fold(finding: &Finding) -> bool {

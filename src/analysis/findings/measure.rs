@@ -41,6 +41,8 @@ impl Measures {
             let Some(mut filter) = raised.evidence.clone().filter(|_| is_needed) else {
                 continue;
             };
+            // The hit table has no addresses. A bot's flood is then compared by all of that bot's hits.
+            filter.addresses.clear();
             let named = std::mem::take(&mut filter.hosts);
             let ids = named.iter().filter_map(|name| hosts.get(name.as_str()));
             for host in ids
@@ -64,7 +66,7 @@ impl Measures {
         for (index, measure) in &mut measures.own {
             let (raised, activity) = (&mut findings[*index], &mut measure.activity);
             raised.activity.get_or_insert(std::mem::take(activity));
-            raised.weight = measure.weight;
+            raised.weight = measure.weight.max(raised.weight);
         }
         Ok(measures)
     }

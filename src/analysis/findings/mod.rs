@@ -11,6 +11,7 @@ mod id;
 mod list;
 mod measure;
 mod page_collector;
+mod page_set;
 mod robots_answers;
 mod wording;
 
@@ -25,8 +26,11 @@ mod coverage_unlisted;
 mod errors_blocked;
 pub(super) mod errors_broken;
 mod errors_failing;
+mod errors_flapping;
 mod errors_incident;
+pub(super) mod errors_newly_broken;
 pub(super) mod errors_slow;
+mod errors_soft_404;
 pub(super) mod load_flood;
 pub(super) mod log_damaged;
 pub(super) mod log_gap;
@@ -38,6 +42,7 @@ mod robots_blocks_search;
 mod robots_ignored;
 mod robots_refused;
 mod robots_unreachable;
+pub(super) mod spam_injected;
 mod spoofing;
 mod trap_actions;
 mod trap_calendar;
@@ -68,10 +73,12 @@ use crate::util::words;
 
 use activity::Activity;
 pub(super) use check::{Check, CheckContext, Detector};
+pub(super) use fold::may_explain;
 use list::keep_first;
 pub(super) use list::{RaisedFinding, arrange};
 use page_collector::PageCollector;
 pub(super) use page_collector::PageCollectors;
+use wording::ExampleUrls;
 pub(super) use wording::{HitsByBot, busiest, on_host};
 
 /// Every kind of finding. The manual keeps this order within each family.
@@ -79,10 +86,14 @@ pub(super) use wording::{HitsByBot, busiest, on_host};
 /// For traps it is also the order of priority. A URL belongs to the first kind whose rule matches
 /// it, and later kinds do not see it, so that one cause gives one finding.
 pub(super) static CHECKS: &[&Check] = &[
+    &spam_injected::CHECK,
+    &errors_newly_broken::CHECK,
     &errors_incident::CHECK,
     &errors_failing::CHECK,
+    &errors_flapping::CHECK,
     &errors_blocked::CHECK,
     &errors_broken::CHECK,
+    &errors_soft_404::CHECK,
     &errors_slow::CHECK,
     &robots_unreachable::CHECK,
     &robots_refused::CHECK,

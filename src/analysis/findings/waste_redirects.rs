@@ -4,13 +4,16 @@ use foldhash::HashMap;
 
 use super::by_section::{HostSummary, counts_of, examples_of};
 use super::{
-    Check, CheckContext, Detector, RaisedFinding, on_host, trap_actions, trap_redirect_loop,
+    Check, CheckContext, Detector, PageCollector, RaisedFinding, on_host, trap_actions,
+    trap_redirect_loop,
 };
 use crate::analysis::query::{Query, QueryResults};
 use crate::analysis::sections::errors::host_demand;
-use crate::model::{HitFilter, Result, Status, UrlKind};
-use crate::report::{Finding, FindingKind, Redirects, Section, Severity, Trap};
+use crate::analysis::sweep::Merge;
+use crate::model::{HitFilter, HostId, Result, Status, UrlKind};
+use crate::report::{Finding, FindingKind, Redirects, Severity, Trap};
 use crate::scan::CrawlView;
+use crate::scan::table::Page;
 use crate::util::words::{count, percent};
 
 pub(super) static CHECK: Check = Check {
@@ -23,8 +26,8 @@ pub(super) static CHECK: Check = Check {
         fix: FIX,
         misses: None,
     },
-    detector: Detector::Section {
-        section: Section::Errors,
+    detector: Detector::Pages {
+        collector: || Box::<SamePathRedirects>::default(),
         queries: &[&COUNTS, &EXAMPLE_URLS],
         raise,
     },
@@ -49,6 +52,32 @@ fn redirected_hits() -> HitFilter {
 
 static COUNTS: Query = counts_of(|_| redirected_hits());
 static EXAMPLE_URLS: Query = examples_of(|_| redirected_hits());
+
+/// Each host's redirects from paths that were served afterwards, and so have not moved.
+#[derive(Default)]
+struct SamePathRedirects(HashMap<HostId, u64>);
+
+impl PageCollector for SamePathRedirects {
+    #[inline]
+    fn observe(&mut self, page: Page<'_>, crawl: &CrawlView) {
+        let redirects = page.hits.iter().filter(|hit| hit.status.is_redirect());
+        let mut redirects = redirects
+            .filter(|hit| crawl.is_search_crawler(hit.sender))
+            .peekable();
+        if redirects.peek().is_some() {
+            let served = page.hits.iter().filter(|hit| hit.status.is_success());
+            let last_served = served.map(|hit| hit.time).max();
+            let earlier = redirects.filter(|hit| Some(hit.time) <= last_served);
+            *self.0.entry(page.host).or_default() += earlier.count() as u64;
+        }
+    }
+}
+
+impl Merge for SamePathRedirects {
+    fn merge(&mut self, other: Self) {
+        self.0.merge(other.0);
+    }
+}
 
 /// The errors section's list: each host's redirects, most first.
 pub(in crate::analysis) fn list(
@@ -103,12 +132,19 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
             on_host(host),
             redirects.main_section_remark(),
         );
+        let same_path = context
+            .collected::<SamePathRedirects>()
+            .0
+            .get(&redirects.host);
+        let cause = match same_path.is_some_and(|same| 2 * same >= hits) {
+            true => {
+                "redirects, mostly from paths that are also served. So links use http or another host name, or the pages redirect only at times"
+            }
+            false => "old addresses of pages",
+        };
         let finding = Finding {
             title: format!("{share} of search crawlers' requests{site} are redirected{place}"),
-            evidence: format!(
-                "They spent {} on old addresses of pages.",
-                count(hits, "request")
-            ),
+            evidence: format!("They spent {} on {cause}.", count(hits, "request")),
             hits,
             bots: redirects.bots.names(crawl),
             examples: redirects.examples,

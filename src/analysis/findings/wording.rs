@@ -5,7 +5,12 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
+use crate::analysis::query::EXAMPLES;
+use crate::analysis::sweep::Merge;
+use crate::analysis::top::TopN;
 use crate::model::BotId;
+use crate::model::url::Url;
+use crate::report::Time;
 use crate::scan::CrawlView;
 
 /// Each bot's share of some hits. A bot with none is not listed.
@@ -25,6 +30,10 @@ impl HitsByBot {
 
     pub fn merge(&mut self, other: &Self) {
         other.iter().for_each(|(bot, hits)| self.add(bot, hits));
+    }
+
+    pub fn of(&self, bot: BotId) -> u64 {
+        self.0.get(&bot).copied().unwrap_or(0)
     }
 
     pub fn total(&self) -> u64 {
@@ -48,6 +57,41 @@ impl FromIterator<(BotId, u64)> for HitsByBot {
             .for_each(|(bot, hits)| all.add(bot, hits));
         all
     }
+}
+
+/// The few URLs that show a finding best.
+#[derive(Clone)]
+pub(super) struct ExampleUrls(TopN<()>);
+
+impl Default for ExampleUrls {
+    fn default() -> Self {
+        Self(TopN::new(EXAMPLES))
+    }
+}
+
+impl ExampleUrls {
+    pub fn offer(&mut self, url: Url<'_>, score: u64) {
+        self.0.offer(score, url.text, || ());
+    }
+
+    /// The highest score first.
+    pub fn urls(&self) -> Vec<String> {
+        self.0.labels()
+    }
+}
+
+impl Merge for ExampleUrls {
+    fn merge(&mut self, other: Self) {
+        self.0.merge(other.0);
+    }
+}
+
+pub(super) fn date(time: Time) -> String {
+    time.format("%-d %b %Y").to_string()
+}
+
+pub(super) fn date_and_time(time: Time) -> String {
+    time.format("%-d %b %Y %R").to_string()
 }
 
 /// The name with the most hits in all, and that sum. A tie goes to the lesser name.

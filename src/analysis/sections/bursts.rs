@@ -16,7 +16,7 @@ const RECOVERY_SUCCESSES: u64 = 100;
 
 /// A minute in which there were requests.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct MinuteCount {
+pub(in crate::analysis) struct MinuteCount {
     /// Minutes since 1970.
     pub at: u32,
     pub requests: u64,
@@ -29,7 +29,7 @@ fn totals(minutes: &[MinuteCount]) -> (f64, f64) {
 }
 
 /// The first and last minute of each burst, in order.
-pub(super) fn find(series: &[MinuteCount]) -> Vec<RangeInclusive<u32>> {
+pub(in crate::analysis) fn find(series: &[MinuteCount]) -> Vec<RangeInclusive<u32>> {
     let (all_failed, all) = totals(series);
     let candidates = candidates(
         series,

@@ -64,6 +64,8 @@ pub(in crate::analysis) struct Failures {
     /// A few of the URLs that failed.
     pub examples: Vec<String>,
     pub filter: HitFilter,
+    /// Whether the log goes on without them.
+    pub has_ended: bool,
 }
 
 /// Every host's incidents, in order of time.
@@ -84,9 +86,12 @@ impl HostFailures {
                 end: start_of(*minutes.end()).plus(MINUTE),
             };
             let bursts = Vec::from_iter(bursts::find(&rows.minutes).into_iter().map(period));
+            let served = rows.minutes.iter().rfind(|it| it.requests > it.failed);
+            let last_served = served.map(|it| start_of(it.at)).unwrap_or_default();
             let (inside, outside) = rows.split(&bursts);
             let failed = failed_hits().on_host(name);
-            let add_up = |rows: FailureRows, filter| rows.add_up(name, filter, tables, crawl);
+            let add_up =
+                |rows: FailureRows, filter| rows.add_up(name, filter, last_served, tables, crawl);
             let incident =
                 |(rows, burst): (_, &Period)| add_up(rows, failed.clone().during(*burst));
             Self {
@@ -207,6 +212,7 @@ impl FailureRows {
         mut self,
         host: Option<&str>,
         filter: HitFilter,
+        last_served: Timestamp,
         tables: &QueryResults,
         crawl: &CrawlView,
     ) -> Failures {
@@ -236,6 +242,7 @@ impl FailureRows {
             summary,
             examples: urls.into_iter().take(EXAMPLES).collect(),
             filter,
+            has_ended: last_served > span.last || crawl.span.last.since(span.last) > HOUR,
         }
     }
 }

@@ -4,7 +4,7 @@ pub(super) mod ai;
 pub(super) mod ai_access;
 pub(super) mod bots;
 pub(super) mod budget;
-mod bursts;
+pub(super) mod bursts;
 pub(super) mod coverage;
 pub(super) mod errors;
 pub(super) mod group_evidence;

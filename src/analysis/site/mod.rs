@@ -25,6 +25,7 @@ pub(super) struct SiteAudit<'a> {
     pub violations: Vec<BotViolations>,
     /// `None` without a sitemap.
     pub coverage: Option<CoverageDetails>,
+    pub sitemap: Option<MatchedSitemap>,
 }
 
 impl<'a> SiteAudit<'a> {
@@ -73,6 +74,7 @@ impl<'a> SiteAudit<'a> {
             policy,
             violations: violations.unwrap_or_default(),
             coverage,
+            sitemap,
         })
     }
 }

@@ -118,20 +118,15 @@ pub(super) fn insert(report: &mut Report, finding: Finding) {
     }
 }
 
-/// A cause may show as one finding in one week, and as a part of another in the next.
-fn ids(finding: &Finding) -> impl Iterator<Item = &String> {
-    finding.includes.iter().chain([&finding.id])
-}
-
 /// Marks each finding as new or continuing, and adds those of the week before that are resolved.
 /// `missing` is how much of this week lies in gaps.
 pub(super) fn set_states(report: &mut Report, previous: Option<Report>, missing: u32) {
     let (before, lacked_classes) =
         previous.map_or_else(Default::default, |it| (it.findings, it.lacks_classes));
     let mut uncompared = 0;
-    let known = HashSet::from_iter(before.iter().flat_map(ids));
+    let known = HashSet::from_iter(before.iter().flat_map(Finding::ids));
     for finding in &mut report.findings {
-        let state = if ids(finding).any(|id| known.contains(id)) {
+        let state = if finding.ids().any(|id| known.contains(id)) {
             State::Continuing
         } else if lacked_classes && finding.is_about_group() {
             uncompared += 1;
@@ -142,9 +137,9 @@ pub(super) fn set_states(report: &mut Report, previous: Option<Report>, missing:
         finding.state.get_or_insert(state);
     }
     let mut gone = before;
-    let open = HashSet::from_iter(report.findings.iter().flat_map(ids));
+    let open = HashSet::from_iter(report.findings.iter().flat_map(Finding::ids));
     gone.retain(|old| {
-        old.kind != log_gap::CHECK.kind.name && !ids(old).any(|id| open.contains(id))
+        old.kind != log_gap::CHECK.kind.name && !old.ids().any(|id| open.contains(id))
     });
     // Where clients are not classed, groups are missing, and automated clients count as visits.
     let is_in_doubt = |old: &mut Finding| match report.lacks_classes {

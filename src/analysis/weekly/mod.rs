@@ -4,6 +4,7 @@
 //! before it then each get the same analysis as any log. `pipeline::weekly` runs these scans.
 
 mod calendar;
+mod causes;
 mod changes;
 mod findings;
 mod gaps;
@@ -20,6 +21,7 @@ use crate::scan::{HourlyRequests, ScanResult};
 use crate::site::Site;
 
 pub(crate) use calendar::IsoWeek;
+pub(crate) use causes::{add_causes, has_unexplained_news};
 pub(super) use changes::MIN_BASE_HITS;
 use changes::WeekCoverage;
 pub(super) use findings::{BotWeek, MAX_MISSING, WeekLog, hours_or_days, missing_seconds};

@@ -43,6 +43,19 @@ const PAGES: &[&str] = &[
     "html", "htm", "shtml", "xhtml", "php", "asp", "aspx", "jsp", "cfm", "cgi", "pl", "do",
     "action",
 ];
+/// The first of those are not run by the server.
+const STATIC_PAGES: usize = 4;
+const FILE_FOLDERS: &[&str] = &[
+    "wp-content",
+    "wp-includes",
+    "uploads",
+    "assets",
+    "static",
+    "css",
+    "js",
+    "img",
+    "fonts",
+];
 /// Endpoints that serve styles, scripts or images without saying so in an extension.
 const ASSET_ENDPOINTS: &[&str] = &["/load.php", "/_next/image", "/css.php", "/js.php", ".axd"];
 
@@ -77,6 +90,27 @@ impl Url<'_> {
     /// A path with no extension, or one that web pages have.
     pub fn is_document(self) -> bool {
         (self.extension().is_none() || self.extension_in(&[PAGES])) && !self.is_asset()
+    }
+
+    /// A file that the server would run.
+    pub fn is_script(self) -> bool {
+        self.extension_in(&[PAGES]) && !self.extension_in(&[&PAGES[..STATIC_PAGES]])
+    }
+
+    /// A page or file that is meant for readers and search engines: no probe, no endpoint for
+    /// programs, no listing of a folder of files, and not asked for by mere convention.
+    pub fn is_content(self) -> bool {
+        let is_listing = self.path.ends_with('/')
+            && self
+                .segments()
+                .next()
+                .is_some_and(|it| FILE_FOLDERS.contains(&it));
+        !(self.text.is_empty()
+            || is_listing
+            || self.is_conventional()
+            || self.is_probe()
+            || self.is_service()
+            || (!self.query.is_empty() && self.has_injection()))
     }
 
     pub fn is_robots_txt(self) -> bool {

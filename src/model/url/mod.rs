@@ -1,6 +1,7 @@
 //! URLs as logs hold them: split, normalised and generalised.
 
 mod duplicates;
+mod family;
 #[cfg(test)]
 mod fuzz;
 mod identity;
@@ -17,13 +18,14 @@ use percent_encoding::percent_decode_str;
 
 use crate::util::find;
 pub(crate) use duplicates::{likely_duplicate_hash, likely_duplicate_hash_of};
+pub(crate) use family::UrlFamily;
 pub(crate) use identity::{
     decode_punctuation, escape_unprintable, escaped_host, needlessly_escaped, normalise,
     normalise_host, normalise_to_string,
 };
 pub(crate) use named::NamedSections;
 pub(crate) use pattern::Pattern;
-pub(crate) use shape::{is_language, is_number, is_token};
+pub(crate) use shape::{is_language, is_number, is_token, is_variable};
 
 /// A path with its query, in the form that [`normalise`] gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -85,6 +85,8 @@ const INJECTIONS: &[&str] = &[
     "../../",
     "..\\..\\",
     "/etc/passwd",
+    "php://",
+    "file:///",
     "<script",
     "onerror=",
     "${jndi:",

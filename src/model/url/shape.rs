@@ -44,7 +44,7 @@ pub(crate) fn is_token(text: &str) -> bool {
 }
 
 /// Whether a path segment names one item among many rather than a fixed part of the site.
-fn is_variable(segment: &str) -> bool {
+pub(crate) fn is_variable(segment: &str) -> bool {
     let digits = segment.bytes().filter(u8::is_ascii_digit).count();
     let escapes = segment.bytes().filter(|&b| b == b'%').count();
     is_number(segment)

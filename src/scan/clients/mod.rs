@@ -21,6 +21,7 @@ mod cohorts;
 mod crowds;
 mod groups;
 mod names;
+mod people;
 mod profile;
 mod single;
 mod swarms;
@@ -40,6 +41,7 @@ use cohort_counter::CohortCounter;
 use cohorts::FailedCohorts;
 use crowds::Crowds;
 use groups::{GroupIndex, GroupKey};
+use people::People;
 use profile::Client;
 use table::{SHARDS, SealedClients};
 
@@ -60,6 +62,7 @@ pub(crate) struct Clients {
     /// By [`GroupId`]. A group may have no counted request.
     groups: Vec<ClientGroup>,
     pub calibration: Calibration,
+    pub people: People,
     members: Members,
 }
 

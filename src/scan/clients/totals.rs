@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use super::groups::GroupIndex;
+use super::people::People;
 use super::profile::{Behaviour, Client};
 use super::table::{RequestRow, SHARDS, SealedClients, url_name_key};
 use super::{ClientList, Clients, Evidence, Members, RequestSigns, TextKey, for_each_shard};
@@ -204,6 +205,7 @@ impl GroupCounter {
 struct ThreadTotals {
     traffic: TrafficCounter,
     groups: Vec<GroupCounter>,
+    people: People,
     members: BTreeMap<usize, Vec<u64>>,
     page_clients: u64,
     untested_clients: u64,
@@ -225,7 +227,9 @@ pub(super) fn add_up(
     let (mut traffic, mut groups) = (table.others.clone(), new_totals().groups);
     let mut members = vec![Vec::new(); SHARDS];
     let mut calibration = evidence.baseline.calibration.clone();
+    let mut people = People::default();
     for share in shares {
+        people.merge(share.people);
         traffic.merge(share.traffic);
         (groups.iter_mut().zip(share.groups)).for_each(|(group, more)| group.merge(more));
         (share.members.into_iter()).for_each(|(shard, entries)| members[shard] = entries);
@@ -238,6 +242,7 @@ pub(super) fn add_up(
         by_minute: traffic.by_minute.into_iter().collect(),
         groups: groups.into_iter().zip(&index.groups).map(finish).collect(),
         calibration,
+        people,
         members: Members(members),
     })
 }
@@ -263,12 +268,18 @@ impl ThreadTotals {
             }
         }
         let mut addresses = HashSet::default();
+        let readers = People::readers(clients, &evidence.baseline);
         table.for_each_row(shard, |row| {
+            let id = row.client_id();
+            let member = automated.get_mut(&id);
+            if member.is_none() {
+                self.people.add(&row, id, &readers);
+            }
             if !row.is_counted() {
                 return;
             }
             let mut class = ClientClass::Person;
-            if let Some((client, group, requests)) = automated.get_mut(&row.client_id()) {
+            if let Some((client, group, requests)) = member {
                 class = ClientClass::Automated;
                 let (number, traits) = (usize::from(group.0), &row.traits);
                 let is_flood = index.groups[number].0 == GroupKind::Flood;

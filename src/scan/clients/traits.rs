@@ -263,7 +263,10 @@ impl TraitFinder {
         };
         let is_search = || Referrer::of_host(site).is_some();
         if self.search_engines.get_or(site, is_search) {
-            RequestSigns::FROM_SEARCH
+            match referrer::is_forged(referrer) {
+                true => RequestSigns::empty(),
+                false => RequestSigns::FROM_SEARCH,
+            }
         } else if referrer.starts_with(b"android-app:") || !(rest.is_empty() || rest == url) {
             RequestSigns::FROM_LINK
         } else {

@@ -5,7 +5,8 @@
 //! temporary file.
 //!
 //! A visit is filed under its path. It is also kept apart as a *landing*, with its query, which only
-//! the replay of robots.txt lines needs.
+//! the replay of robots.txt lines needs. Requests for missing URLs are kept apart too, if they name the
+//! page that links there.
 
 mod row;
 mod shard;
@@ -15,7 +16,7 @@ use std::sync::Arc;
 
 use super::{CrawlView, TextKey};
 use crate::model::url::Url;
-use crate::model::{Hit, HostId, Result, Visit, url};
+use crate::model::{Hit, HostId, Result, Trust, Visit, url};
 use crate::util::find;
 use crate::util::spill::{Bins, SealedBins};
 
@@ -31,7 +32,9 @@ pub(crate) const QUERY_SHARDS: Range<usize> = SHARDS / 2..SHARDS;
 /// The bins after the shards. In the second, a row's text is the key of its URL and then its path.
 const LANDINGS: usize = SHARDS;
 const HASHED_LANDINGS: usize = SHARDS + 1;
-const BINS: usize = SHARDS + 2;
+/// A row's text is the missing URL, a space, and the page that links to it.
+const DEAD_LINKS: usize = SHARDS + 2;
+const BINS: usize = SHARDS + 3;
 
 const BLOCK: usize = 32 * 1024;
 
@@ -110,6 +113,31 @@ impl SealedTable {
         }
         Ok(())
     }
+
+    /// Visits the host, the URL and the linking page of each dead link that a person or a bot
+    /// followed. Impostors and automated clients forge their referrers, and are left out.
+    pub fn for_each_dead_link(
+        &self,
+        crawl: &CrawlView,
+        mut visit: impl FnMut(HostId, Url<'_>, &str),
+    ) -> Result<()> {
+        Ok(self.0.read(DEAD_LINKS as u32, |mut rows| {
+            while let Some((hit, text)) = row::unpack(&mut rows) {
+                let is_honest = match hit.sender {
+                    UnjudgedSender::Bot(claim) => crawl
+                        .sender_of(claim)
+                        .is_some_and(|it| it.trust > Trust::Spoofed),
+                    UnjudgedSender::Visitor(_, client) => crawl.clients.group_of(client).is_none(),
+                };
+                if let Some((url, page)) = String::from_utf8_lossy(text)
+                    .split_once(' ')
+                    .filter(|_| is_honest)
+                {
+                    visit(hit.host, Url::new(url), page);
+                }
+            }
+        })?)
+    }
 }
 
 /// Buffers one thread's rows, and adds them to the table a block at a time.
@@ -148,6 +176,16 @@ impl TableWriter {
             visit,
             &[&url.0.to_le_bytes(), path].concat(),
         )
+    }
+
+    /// `url` is normalised, and so has no space.
+    pub fn push_dead_link(
+        &mut self,
+        hit: Hit<UnjudgedSender>,
+        url: &[u8],
+        page: &[u8],
+    ) -> Result<()> {
+        self.push_to(DEAD_LINKS, hit, &[url, b" ", page].concat())
     }
 
     #[inline]

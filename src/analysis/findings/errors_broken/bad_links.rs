@@ -1,0 +1,293 @@
+//! One missing path under many prefixes, as a relative link on many pages makes it.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::{HashMap, HashSet};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::patterns::{MissingPages, VISIT_WEIGHT, missing_hits};
+use crate::analysis::findings::{PageCollector, busiest};
+use crate::analysis::sweep::{Merge, sweep_pages};
+use crate::model::url::{Url, is_variable};
+use crate::model::{HostId, Result, Who};
+use crate::scan::CrawlView;
+use crate::scan::table::Page;
+
+/// The paths of a host that are looked at.
+const SAMPLE: usize = 1_000;
+const MAX_PATH: usize = 400;
+const MIN_PREFIXES: usize = 3;
+/// No site has two folders with the same missing script by chance.
+const MIN_PREFIXES_OF_ASSETS: usize = 2;
+const MAX_PER_HOST: usize = 3;
+
+/// Each host's missing paths with the lowest hashes, which does not depend on their order.
+#[derive(Default)]
+pub(super) struct MissingSample(HashMap<HostId, BTreeSet<(u64, String)>>);
+
+impl MissingSample {
+    fn add(&mut self, host: HostId, path: &str) {
+        let (paths, hash) = (self.0.entry(host).or_default(), xxh3_64(path.as_bytes()));
+        if paths.len() < SAMPLE || paths.last().is_some_and(|last| hash <= last.0) {
+            paths.insert((hash, path.into()));
+            if paths.len() > SAMPLE {
+                paths.pop_last();
+            }
+        }
+    }
+}
+
+impl PageCollector for MissingSample {
+    #[inline]
+    fn observe(&mut self, page: Page<'_>, crawl: &CrawlView) {
+        let mut missing = page.hits.iter().filter(|hit| hit.status.is_missing());
+        if missing.any(|hit| crawl.is_search_crawler(hit.sender))
+            && page.url.path.len() <= MAX_PATH
+            && !(page.url.is_conventional() || page.url.is_probe())
+        {
+            self.add(page.host, page.url.path);
+        }
+    }
+}
+
+impl Merge for MissingSample {
+    fn merge(&mut self, other: Self) {
+        for (host, paths) in other.0 {
+            paths.iter().for_each(|(_, path)| self.add(host, path));
+        }
+    }
+}
+
+/// Where a path is cut into the page's prefix and the link.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Cut {
+    AfterTopFolder,
+    BeforeLastName,
+}
+
+impl Cut {
+    /// Returns the prefix with its final slash, the link, and the link's first name.
+    fn split(self, path: &str) -> Option<(&str, &str, &str)> {
+        let inner = path.get(1..)?.trim_end_matches('/');
+        let slash = match self {
+            Self::AfterTopFolder => inner.find('/'),
+            Self::BeforeLastName => inner.rfind('/'),
+        };
+        let (prefix, link) = path.split_at(slash? + 2);
+        Some((prefix, link, link.split('/').next()?))
+    }
+}
+
+/// Which paths are those of one bad link, or of several on the same pages.
+#[derive(Clone)]
+pub(super) struct LinkRule {
+    cut: Cut,
+    names: BTreeSet<String>,
+    /// The prefix under which the links work.
+    pub right_prefix: Option<String>,
+}
+
+impl LinkRule {
+    pub fn matches(&self, url: Url<'_>) -> bool {
+        self.cut.split(url.path).is_some_and(|(prefix, _, name)| {
+            self.names.contains(name) && self.right_prefix.as_deref() != Some(prefix)
+        })
+    }
+
+    /// Returns the rule for the name that has the most paths, and the names that go with it.
+    fn best(cut: Cut, paths: &[&str]) -> Option<(Self, String)> {
+        let mut by_name = BTreeMap::<&str, (BTreeSet<&str>, Vec<&str>)>::new();
+        for path in paths {
+            if let Some((prefix, _, name)) = cut.split(path) {
+                let (prefixes, paths) = by_name.entry(name).or_default();
+                prefixes.insert(prefix);
+                paths.push(path);
+            }
+        }
+        let seeds = by_name.iter().filter(|(name, (prefixes, paths))| {
+            let is_asset = paths.iter().all(|path| Url::new(path).is_style_or_script());
+            let is_word = name.contains(|c: char| c.is_ascii_alphabetic()) && !is_variable(name);
+            let least = if is_asset {
+                MIN_PREFIXES_OF_ASSETS
+            } else {
+                MIN_PREFIXES
+            };
+            is_word && !name.starts_with("index.") && prefixes.len() >= least
+        });
+        let (seed, (own, _)) =
+            seeds.max_by_key(|(name, (_, paths))| (paths.len(), Reverse(*name)))?;
+        let goes_with_it = |prefixes: &BTreeSet<&str>| {
+            let shared = prefixes.intersection(own).count();
+            shared >= 2 && 2 * shared >= prefixes.len()
+        };
+        let names = by_name
+            .iter()
+            .filter(|(_, (prefixes, _))| goes_with_it(prefixes));
+        let rule = Self {
+            cut,
+            names: names.map(|(name, _)| (*name).into()).collect(),
+            right_prefix: None,
+        };
+        let is_folder = by_name[seed]
+            .1
+            .iter()
+            .filter_map(|it| cut.split(it))
+            .any(|it| it.1.len() > it.2.len() + 1);
+        Some((
+            rule,
+            format!("*/{seed}{}", if is_folder { "/*" } else { "" }),
+        ))
+    }
+}
+
+pub(super) struct BadLink {
+    pub host: HostId,
+    pub rule: LinkRule,
+    /// Such as `*/js/*`.
+    pub pattern: String,
+    /// Of the sample, as are the links.
+    pub prefixes: BTreeSet<String>,
+    links: HashSet<String>,
+    pub is_sampled: bool,
+    pub counts: LinkCounts,
+}
+
+#[derive(Default)]
+pub(super) struct LinkCounts {
+    pub pages: MissingPages,
+    /// The harm, by the template that would be blamed for it.
+    pub by_template: HashMap<String, u64>,
+}
+
+impl Merge for LinkCounts {
+    fn merge(&mut self, other: Self) {
+        self.pages.merge(other.pages);
+        self.by_template.merge(other.by_template);
+    }
+}
+
+impl MissingSample {
+    /// Returns the bad links of the hosts that are `wanted`, with exact counts.
+    pub fn bad_links(
+        &self,
+        crawl: &CrawlView,
+        wanted: impl Fn(HostId) -> bool,
+    ) -> Result<Vec<BadLink>> {
+        let hosts = self.0.iter().filter(|(host, _)| wanted(**host));
+        let mut links =
+            HashMap::from_iter(hosts.map(|(host, paths)| (*host, in_sample(*host, paths))));
+        links.retain(|_, links| !links.is_empty());
+        if !links.is_empty() {
+            find_right_prefixes(&mut links, crawl)?;
+            count(&mut links, crawl)?;
+        }
+        Ok(links.into_values().flatten().collect())
+    }
+}
+
+fn in_sample(host: HostId, sample: &BTreeSet<(u64, String)>) -> Vec<BadLink> {
+    let (mut paths, mut found) = (
+        Vec::from_iter(sample.iter().map(|it| it.1.as_str())),
+        Vec::new(),
+    );
+    while found.len() < MAX_PER_HOST {
+        let rules = [Cut::AfterTopFolder, Cut::BeforeLastName]
+            .into_iter()
+            .filter_map(|cut| LinkRule::best(cut, &paths));
+        let covered =
+            |rule: &LinkRule| paths.iter().filter(|it| rule.matches(Url::new(it))).count();
+        let Some((rule, pattern)) = rules.min_by_key(|(rule, _)| Reverse(covered(rule))) else {
+            break;
+        };
+        let own = Vec::from_iter(paths.extract_if(.., |it| rule.matches(Url::new(it))));
+        let parts = || own.iter().filter_map(|path| rule.cut.split(path));
+        found.push(BadLink {
+            host,
+            pattern,
+            prefixes: parts().map(|it| it.0.into()).collect(),
+            links: parts().map(|it| it.1.into()).collect(),
+            is_sampled: sample.len() == SAMPLE,
+            counts: LinkCounts::default(),
+            rule,
+        });
+    }
+    found
+}
+
+/// Looks for the prefix under which most of the links are served. It is `/` for a link that lacks
+/// its first slash.
+fn find_right_prefixes(hosts: &mut HashMap<HostId, Vec<BadLink>>, crawl: &CrawlView) -> Result<()> {
+    let served = sweep_pages(
+        crawl,
+        |served: &mut HashMap<_, HashMap<String, u64>>, page| {
+            let Some(links) = hosts.get(&page.host) else {
+                return;
+            };
+            if !page.url.query.is_empty() || !page.hits.iter().any(|hit| hit.status.is_success()) {
+                return;
+            }
+            let cuts = page
+                .url
+                .path
+                .match_indices('/')
+                .map(|(at, _)| page.url.path.split_at(at + 1));
+            for (prefix, rest) in cuts.take(2) {
+                for (index, _) in links
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, it)| it.links.contains(rest))
+                {
+                    *served
+                        .entry((page.host, index))
+                        .or_default()
+                        .entry(prefix.into())
+                        .or_default() += 1;
+                }
+            }
+        },
+    )?;
+    for ((host, index), prefixes) in served {
+        let link = &mut hosts.get_mut(&host).expect("a host that was looked up")[index];
+        let (prefix, pages) = busiest(
+            prefixes
+                .iter()
+                .map(|(prefix, pages)| (prefix.as_str(), *pages)),
+        );
+        if 2 * pages > prefixes.values().sum() && 5 * pages >= link.links.len() as u64 {
+            link.prefixes.remove(prefix);
+            link.rule.right_prefix = Some(prefix.into());
+        }
+    }
+    Ok(())
+}
+
+fn count(hosts: &mut HashMap<HostId, Vec<BadLink>>, crawl: &CrawlView) -> Result<()> {
+    let missing = crawl.matcher(&missing_hits().or_from(Who::Visitors));
+    let counts = sweep_pages(crawl, |counts: &mut HashMap<_, LinkCounts>, page| {
+        let (hits, links) = (missing.select_on(page), hosts.get(&page.host));
+        let links = links.filter(|_| !hits.is_empty()).into_iter().flatten();
+        for (index, _) in links
+            .enumerate()
+            .filter(|(_, it)| it.rule.matches(page.url))
+        {
+            let (LinkCounts { pages, by_template }, mut harm) =
+                (counts.entry((page.host, index)).or_default(), 0);
+            for (_, hit) in &hits {
+                match hit.sender.bot() {
+                    Some(sender) => pages.bots.add(sender.bot, 1),
+                    None => pages.visits += 1,
+                }
+                harm += hit.sender.bot().map_or(VISIT_WEIGHT, |_| 1);
+                pages.gone += u64::from(hit.status.0 == 410);
+            }
+            pages.urls += 1;
+            pages.examples.offer(page.url, harm);
+            *by_template.entry(page.url.template()).or_default() += harm;
+        }
+    })?;
+    for ((host, index), counts) in counts {
+        hosts.get_mut(&host).expect("a host that was looked up")[index].counts = counts;
+    }
+    Ok(())
+}

@@ -1,0 +1,185 @@
+//! Times at which a host failed for everyone. Search crawlers alone may not show them: on a small
+//! site they come seldom, and once robots.txt fails they ask for nothing else.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::analysis::findings::{Activity, HitsByBot, PageCollector};
+use crate::analysis::sections::bursts::{self, MinuteCount};
+use crate::analysis::sweep::Merge;
+use crate::model::time::{MINUTE, Span};
+use crate::model::{BotId, HostId, Purpose};
+use crate::scan::table::Page;
+use crate::scan::{Asked, CrawlView, MinuteAnswers, ServerErrors};
+
+const MIN_FAILURES: u64 = 20;
+const MIN_FAILED_PAGES: u64 = 5;
+/// Fewer may be one person's trouble, or bots that the site turns away.
+const MIN_SENDERS: u64 = 5;
+const MANY_SENDERS: u64 = 30;
+/// A restart is shorter, and matters only on a busy site.
+const MIN_SECONDS: u32 = 5 * MINUTE;
+const MANY_FAILURES: u64 = 100;
+/// A sender's retries count up to this many a minute, so that one cannot outweigh all others.
+const MAX_RETRIES: u64 = 3;
+
+#[derive(Default)]
+pub(super) struct BotAnswers {
+    answers: MinuteAnswers,
+    /// By the host and the minute.
+    errors_by_bot: HashMap<(HostId, u32, BotId), u64>,
+}
+
+impl PageCollector for BotAnswers {
+    fn observe(&mut self, page: Page<'_>, crawl: &CrawlView) {
+        let is_document = page.url.is_document();
+        for (id, hits) in page.by_bot() {
+            let bot = crawl.bot(id);
+            // A health check may be answered while the site is down.
+            let shows_health = is_document && crawl.is_crawler(id);
+            for hit in hits {
+                if shows_health && hit.status.is_success() {
+                    self.answers.add_served_page(page.host, hit.time);
+                } else if hit.status.is_server_error() {
+                    let asked = match bot.purpose {
+                        Purpose::Scanner | Purpose::Tool => Asked::Other,
+                        _ if page.url.is_robots_txt() => Asked::RobotsTxt,
+                        _ if is_document && page.url.is_content() => Asked::Page,
+                        _ => Asked::Other,
+                    };
+                    (self.answers).add_error(
+                        page.host,
+                        hit.time,
+                        asked,
+                        xxh3_64(bot.name.as_bytes()),
+                    );
+                    *self
+                        .errors_by_bot
+                        .entry((page.host, hit.time.0 / MINUTE, id))
+                        .or_default() += 1;
+                }
+            }
+        }
+    }
+}
+
+impl Merge for BotAnswers {
+    fn merge(&mut self, other: Self) {
+        self.answers.merge(other.answers);
+        self.errors_by_bot.merge(other.errors_by_bot);
+    }
+}
+
+/// All figures are of the whole minutes that its span touches.
+pub(super) struct Outage {
+    pub host: HostId,
+    pub errors: ServerErrors,
+    pub peoples_errors: u64,
+    pub bots: HitsByBot,
+    pub served_pages: u64,
+    pub activity: Activity,
+    pub has_ended: bool,
+}
+
+impl Outage {
+    pub fn span(&self) -> Span {
+        self.errors.span
+    }
+
+    pub fn failed_pages(&self) -> u64 {
+        self.errors.on_pages + self.errors.on_robots_txt
+    }
+
+    fn is_notable(&self) -> bool {
+        let (failed, senders) = (self.failed_pages(), self.errors.senders());
+        failed >= MIN_FAILURES
+            && self.errors.on_pages >= MIN_FAILED_PAGES.max(self.served_pages)
+            && senders >= (self.served_pages / 4).clamp(MIN_SENDERS, MANY_SENDERS)
+            && (self.span().seconds() >= MIN_SECONDS || failed >= MANY_FAILURES)
+    }
+}
+
+#[derive(Default)]
+struct Minute {
+    served: u64,
+    errors: ServerErrors,
+    peoples_errors: u64,
+    bots: HitsByBot,
+}
+
+/// Returns the outages of all hosts, each host's in order of time.
+pub(super) fn find(bots: &BotAnswers, crawl: &CrawlView) -> Vec<Outage> {
+    let (people, log) = (&crawl.clients.people.answers, crawl.span);
+    let mut hosts = HashMap::<HostId, BTreeMap<u32, Minute>>::default();
+    for (answers, is_people) in [(&bots.answers, false), (people, true)] {
+        for (&(host, at), errors) in answers.errors.iter().filter(|it| it.1.span.meets(log)) {
+            let minute = hosts.entry(host).or_default().entry(at).or_default();
+            minute.errors.merge(errors);
+            minute.peoples_errors += errors.all * u64::from(is_people);
+        }
+    }
+    hosts
+        .retain(|_, minutes| minutes.values().map(|it| it.errors.all).sum::<u64>() >= MIN_FAILURES);
+    for (&(host, at), &served) in bots.answers.served_pages.iter().chain(&people.served_pages) {
+        if let Some(minutes) = hosts.get_mut(&host) {
+            minutes.entry(at).or_default().served += u64::from(served);
+        }
+    }
+    for (&(host, at, bot), &errors) in &bots.errors_by_bot {
+        if let Some(minute) = hosts.get_mut(&host).and_then(|it| it.get_mut(&at)) {
+            minute.bots.add(bot, errors);
+        }
+    }
+    let hosts = hosts.iter();
+    hosts
+        .flat_map(|(host, minutes)| on_host(*host, minutes, log))
+        .collect()
+}
+
+fn on_host(host: HostId, minutes: &BTreeMap<u32, Minute>, log: Span) -> Vec<Outage> {
+    let count = |(&at, minute): (&u32, &Minute)| {
+        let (failed, senders) = (
+            minute.errors.on_pages + minute.errors.on_robots_txt,
+            minute.errors.senders(),
+        );
+        let failed = if senders < MANY_SENDERS {
+            failed.min(MAX_RETRIES * senders)
+        } else {
+            failed
+        };
+        let requests = failed + minute.served;
+        (requests > 0).then_some(MinuteCount {
+            at,
+            requests,
+            failed,
+        })
+    };
+    let series = Vec::from_iter(minutes.iter().filter_map(count));
+    let outage = |burst: std::ops::RangeInclusive<u32>| {
+        let (mut all, later) = (Minute::default(), minutes.range(burst.end() + 1..));
+        for minute in minutes.range(burst.clone()).map(|it| it.1) {
+            all.served += minute.served;
+            all.errors.merge(&minute.errors);
+            all.peoples_errors += minute.peoples_errors;
+            all.bots.merge(&minute.bots);
+        }
+        let errors = minutes
+            .range(burst)
+            .map(|(at, minute)| (*at, minute.errors.all));
+        let activity = Activity::of_minutes(errors.filter(|it| it.1 > 0), all.errors.span);
+        Outage {
+            host,
+            errors: all.errors,
+            peoples_errors: all.peoples_errors,
+            bots: all.bots,
+            served_pages: all.served,
+            has_ended: later.take(MIN_FAILURES as usize).any(|it| it.1.served > 0)
+                || !activity.is_ongoing(log),
+            activity,
+        }
+    };
+    let outages = bursts::find(&series).into_iter().map(outage);
+    outages.filter(Outage::is_notable).collect()
+}

@@ -1,0 +1,239 @@
+//! Pages that worked earlier in the log, and have failed since some time.
+
+mod onset;
+mod outcomes;
+
+use std::cmp::Reverse;
+
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
+
+use super::activity::LONG_AGO;
+use super::wording::date_and_time;
+use super::{Check, CheckContext, Detector, RaisedFinding, on_host};
+use crate::analysis::sweep::{Merge, sweep_pages};
+use crate::model::time::{HOUR, Period, Span, Timestamp};
+use crate::model::url::{Url, UrlFamily};
+use crate::model::{
+    BotSender, Hit, HitFilter, Method, Purpose, Result, Status, Trust, UrlSet, UrlTest, Who,
+};
+use crate::report::{Finding, FindingKind, Severity};
+use crate::scan::CrawlView;
+use crate::scan::table::Page;
+use crate::util::words::{count, list, percent};
+use onset::{Breakage, BrokenPages};
+use outcomes::Outcomes;
+
+pub(in crate::analysis) static CHECK: Check = Check {
+    kind: FindingKind {
+        name: "errors.newly-broken",
+        summary: "Pages that worked and now fail",
+        when: "5 pages worked for bots or visitors from search up to one time, and have answered 404 or 5xx since; or the home page, or a page that has lost 5 visits. The odds of a failure in their patterns have grown fourfold, and have not fallen again. Server errors must have lasted an hour. 410 is taken to be meant.",
+        severity: "High for the home page, or from 10 pages if a fifth of their patterns' requests fail, search crawlers' or visitors' among them. Medium from 2%, or with 5 lost visits; else low.",
+        why: "These pages had their place in search, and lose it within days. Their visitors are lost now.",
+        fix: "Find what changed at that time: a release, a rewrite rule, a plugin or a move. Restore the pages, or redirect each to its new address (301). If they were removed on purpose, answer 410.",
+        misses: Some(
+            "Pages that were last fetched before the report's period (in a weekly report, before the previous week), and missing style sheets, scripts and images, which come and go with each release.",
+        ),
+    },
+    detector: Detector::Pages {
+        collector: || Box::<BrokenPages>::default(),
+        queries: &[],
+        raise,
+    },
+    #[cfg(test)]
+    example,
+};
+
+const MIN_PAGES: usize = 5;
+const MIN_LOST_VISITS: u64 = 5;
+/// They ask for whatever they like, and sites refuse them in all sorts of ways.
+const UNRELIABLE: [Purpose; 2] = [Purpose::Scanner, Purpose::Tool];
+const SERVER_ERROR_FIX: &str = "Read the server's error log from that time, and find what changed: a release, a plugin, the database or a full disk.";
+
+fn is_broken(status: Status) -> bool {
+    status.0 == 404 || status.is_server_error()
+}
+
+fn is_watched(url: Url<'_>) -> bool {
+    url.is_document() && url.is_content()
+}
+
+/// An answer that shows a page to work, or to be broken.
+struct Answer {
+    time: Timestamp,
+    works: bool,
+    is_server_error: bool,
+    is_get: bool,
+    /// `None` for a visitor.
+    bot: Option<BotSender>,
+}
+
+impl Answer {
+    fn of<S>(hit: &Hit<S>, bot: Option<BotSender>, log: Span) -> Option<Self> {
+        let works = hit.status.is_success();
+        ((works || is_broken(hit.status)) && log.contains(hit.time)).then_some(Self {
+            time: hit.time,
+            works,
+            is_server_error: hit.status.is_server_error(),
+            is_get: hit.method == Method::Get,
+            bot,
+        })
+    }
+
+    fn is_visit(&self) -> bool {
+        self.bot.is_none()
+    }
+}
+
+fn answers(page: Page<'_>, crawl: &CrawlView) -> impl Iterator<Item = Answer> {
+    let hits =
+        (page.hits.iter()).filter(|hit| !UNRELIABLE.contains(&crawl.bot(hit.sender.bot).purpose));
+    let hits = hits.filter_map(|hit| Answer::of(hit, Some(hit.sender), crawl.span));
+    hits.chain(
+        page.visits
+            .iter()
+            .filter_map(|visit| Answer::of(visit, None, crawl.span)),
+    )
+}
+
+fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
+    let (crawl, breakages) = (
+        context.crawl,
+        context.collected::<BrokenPages>().breakages(),
+    );
+    let mut onsets = HashMap::default();
+    for breakage in &breakages {
+        onsets.extend(
+            breakage
+                .families
+                .iter()
+                .map(|it| ((breakage.host, *it), breakage.onset)),
+        );
+    }
+    if onsets.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut outcomes = sweep_pages(crawl, |outcomes: &mut HashMap<_, Outcomes>, page| {
+        let key = (page.host, page.url.family());
+        if let Some(onset) = onsets.get(&key) {
+            outcomes.entry(key).or_default().add(page, *onset, crawl);
+        }
+    })?;
+    let raise = |breakage: &Breakage| {
+        let families = breakage.families.iter();
+        let families =
+            families.filter_map(|it| Some((*it, outcomes.remove(&(breakage.host, *it))?)));
+        finding(
+            crawl,
+            breakage,
+            families.filter(|it| it.1.got_worse()).collect(),
+        )
+    };
+    Ok(breakages.iter().filter_map(raise).collect())
+}
+
+/// `None` if the pages are too few, work again, or fail only for a bot that the site turns away.
+fn severity(all: &Outcomes, onset: Timestamp, log: Span) -> Option<Severity> {
+    let (share, wanted) = (all.after.failing_share(), all.wanted);
+    let hits_wanted = wanted.failed >= 3 && 4.0 * wanted.failing_share() >= share;
+    let hits_all = hits_wanted || (wanted.worked < 10 && all.bots.iter().count() >= 2);
+    let is_enough = all.broken_pages >= MIN_PAGES as u64 || all.has_important_page;
+    let is_young_incident = all.is_server_error() && log.last.since(onset) < HOUR;
+    if !(is_enough && hits_all && all.lasts(log)) || is_young_incident {
+        return None;
+    }
+    let has_home_page = all.has_important_page && all.examples.urls().iter().any(|it| it == "/");
+    Some(
+        if has_home_page || (all.broken_pages >= 10 && share >= 0.2 && hits_wanted) {
+            Severity::High
+        } else if share >= 0.02 || all.lost_visits >= MIN_LOST_VISITS {
+            Severity::Medium
+        } else {
+            Severity::Low
+        },
+    )
+}
+
+fn finding(
+    crawl: &CrawlView,
+    breakage: &Breakage,
+    mut families: Vec<(UrlFamily, Outcomes)>,
+) -> Option<RaisedFinding> {
+    families.sort_by_key(|(family, it)| (Reverse(it.broken_pages), *family));
+    let pattern = |it: &Outcomes| Some(Url::new(it.examples.urls().first()?).family_pattern());
+    let patterns = IndexSet::<_>::from_iter(families.iter().filter_map(|it| pattern(&it.1)));
+    let (mut all, mut members) = (Outcomes::default(), HashSet::default());
+    for (family, outcomes) in families {
+        members.insert(family);
+        all.merge(outcomes);
+    }
+    let severity = severity(&all, breakage.onset, crawl.span)?;
+    let (host, span, examples) = (
+        crawl.host(breakage.host),
+        all.failures.span(),
+        all.examples.urls(),
+    );
+    let (answer, fix) = match all.is_server_error() {
+        true => ("with a server error", SERVER_ERROR_FIX),
+        false => ("404", CHECK.kind.fix),
+    };
+    let (what, place) = match all.broken_pages {
+        1 => (
+            format!("{} worked and now answers", examples.first()?),
+            String::new(),
+        ),
+        pages => (
+            format!("{} that worked now answer", count(pages, "page")),
+            format!(": {}", list(&Vec::from_iter(&patterns), 2)),
+        ),
+    };
+    let [worked, failed] =
+        [all.last_worked, span.first].map(|it| date_and_time(crawl.zone.local(it)));
+    let visits = match all.lost_visits {
+        0 => String::new(),
+        visits => format!(" {} from search met the error.", count(visits, "visitor")),
+    };
+    let blank = CHECK.finding(host, patterns.first().map(String::as_str), severity);
+    let finding = Finding {
+        title: format!("{what} {answer}{}, since {failed}{place}", on_host(host)),
+        evidence: format!(
+            "They last worked on {worked}. Since then {} of {} from bots and search visitors for such pages have failed, against {} before.{visits}",
+            percent(all.after.failed, all.after.all()),
+            count(all.after.all(), "request"),
+            percent(all.before.failed, all.before.all()),
+        ),
+        hits: all.bots.total(),
+        bots: all.bots.names(crawl),
+        examples,
+        fix: fix.into(),
+        ..blank.lasting(span, crawl.span.last.since(span.last) < LONG_AGO, crawl)
+    };
+    let pages = UrlSet::new(&finding.id, move |_, url, _| {
+        members.contains(&url.family()) && is_watched(url)
+    });
+    let evidence = HitFilter::of([Who::Bots])
+        .min_trust(Trust::Doubted)
+        .except(HitFilter::of(UNRELIABLE.map(Who::Purpose)))
+        .on_host(host)
+        .during(Period {
+            start: breakage.onset,
+            end: crawl.span.last.plus(1),
+        })
+        .status(is_broken)
+        .url(UrlTest::In(pages));
+    Some(finding.about(evidence))
+}
+
+#[cfg(test)]
+fn example() -> super::example::Example {
+    use super::example::{Example, Line};
+
+    let hit = |n: i64| Line::googlebot(format!("/blog/{}", n % 20)).later(600 * n);
+    let curl = hit(70).agent("curl/8.5.0").status(404);
+    Example::of(
+        (0..80)
+            .map(|n| hit(n).status(if n < 40 { 200 } else { 404 }))
+            .chain([curl]),
+    )
+}

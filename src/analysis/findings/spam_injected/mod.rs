@@ -1,0 +1,353 @@
+//! A hacked site: search crawlers fetch pages and sitemaps that someone else has put there.
+
+mod census;
+mod suspects;
+mod words;
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
+use polars::prelude::*;
+
+use super::wording::date;
+use super::{
+    Activity, Check, CheckContext, Detector, ExampleUrls, HitsByBot, RaisedFinding, on_host,
+};
+use crate::analysis::query::read;
+use crate::analysis::sweep::{Merge, sweep_pages};
+use crate::model::time::{MINUTE, Span, Timestamp};
+use crate::model::url::Url;
+use crate::model::{HitFilter, HostId, Result, Trust, UrlSet, UrlTest, Who};
+use crate::report::{Finding, FindingKind, Severity};
+use crate::scan::CrawlView;
+use crate::scan::table::Page;
+use crate::util::words::{count, list};
+use census::{PageCensus, PageCounts, PageKind, is_site_search};
+use suspects::{CrawledHost, MIN_HITS_BEFORE, Signs, Suspect};
+use words::SpamWords;
+
+pub(in crate::analysis) static CHECK: Check = Check {
+    kind: FindingKind {
+        name: "spam.injected",
+        summary: "The site was hacked, and serves spam",
+        when: "Search crawlers fetch 500 pages, in patterns of 200, that the site's people do not read and that are not its search results or in its `--sitemap`. The pages have the words of gambling, pills and the like, and appeared suddenly or have been removed; or they appeared with sitemaps of their own, and either have keywords for queries or outnumber the rest of the site. For removed pages with such words, 50 suffice.",
+        severity: "High, also after a clean-up. Low if the log shows no such page being served.",
+        why: "Someone else can put files on the server. Search engines warn visitors off a hacked site, or drop it.",
+        fix: "Fetch an example with Googlebot's user agent, since spam often hides from visitors. Remove its files and sitemaps, look for back doors, update all software and change all passwords. Check Search Console for unknown owners. Answer 410 for these URLs, and do not disallow them: search engines must see that they are gone.",
+        misses: Some(
+            "Spam inside the site's own pages, and spam without such words that began before the log did.",
+        ),
+    },
+    detector: Detector::Pages {
+        collector: || Box::<PageCensus>::default(),
+        queries: &[],
+        raise,
+    },
+    #[cfg(test)]
+    example,
+};
+
+const MIN_SPAM_URLS: u64 = 500;
+/// So many answers without a page show that the pages are gone.
+const MIN_REFUSALS: u64 = 20;
+const AFTERCARE: &str = "Keep refusing these URLs, best with 410, and do not disallow them: search engines must see that they are gone. If it has not been done, look for back doors, update all software, change all passwords, and check Search Console for unknown owners.";
+const LEFTOVER_FIX: &str = "Keep refusing these URLs, best with 410, and do not disallow or redirect them. Search engines will stop asking.";
+
+/// What the hit table has on some suspect pages.
+#[derive(Default)]
+struct SpamTraffic {
+    bots: HitsByBot,
+    examples: ExampleUrls,
+    /// Of search crawlers, as are the next two.
+    crawled: Activity,
+    served: Activity,
+    /// Times of 403, 404 and 410.
+    refused: Activity,
+    visits: u64,
+    /// URLs that are the site's own: read by its people, search results, or in its sitemap.
+    own_urls: u64,
+}
+
+impl SpamTraffic {
+    fn add(&mut self, page: Page<'_>, is_own: bool, crawl: &CrawlView) {
+        let mut search_hits = 0;
+        for hit in page
+            .hits
+            .iter()
+            .filter(|hit| crawl.is_crawler(hit.sender.bot))
+        {
+            self.bots.add(hit.sender.bot, 1);
+            if crawl.is_search_crawler(hit.sender) {
+                search_hits += 1;
+                self.crawled.add(hit.time, 1, crawl.span);
+                if hit.status.is_success() {
+                    self.served.add(hit.time, 1, crawl.span);
+                } else if hit.status.is_missing() || hit.status.is_refusal() {
+                    self.refused.add(hit.time, 1, crawl.span);
+                }
+            }
+        }
+        self.visits += page.visits.len() as u64;
+        if search_hits > 0 {
+            self.own_urls += u64::from(is_own);
+            // Short ones are easier to read.
+            self.examples
+                .offer(page.url, u64::from(page.url.text.len() <= 60) * search_hits);
+        }
+    }
+
+    fn is_removed(&self) -> bool {
+        self.refused.after(self.served.span().last) >= MIN_REFUSALS
+    }
+}
+
+impl Merge for SpamTraffic {
+    fn merge(&mut self, other: Self) {
+        self.bots.merge(&other.bots);
+        self.examples.merge(other.examples);
+        self.crawled.merge(other.crawled);
+        self.served.merge(other.served);
+        self.refused.merge(other.refused);
+        self.visits += other.visits;
+        self.own_urls += other.own_urls;
+    }
+}
+
+/// A suspect that has proved to be spam.
+struct Spam {
+    suspect: Suspect,
+    traffic: SpamTraffic,
+    signs: Signs,
+    example: String,
+}
+
+fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
+    let (crawl, census) = (context.crawl, context.collected::<PageCensus>());
+    let crawled_since = crawled_since(context)?;
+    let (mut hosts, mut places) = (Vec::new(), HashMap::default());
+    for (&id, pages) in &census.pages {
+        let host = CrawledHost {
+            pages,
+            sitemaps: census.sitemaps.get(&id).map_or(&[], Vec::as_slice),
+            crawled_since: crawled_since.get(&id).copied(),
+        };
+        let suspects = host.suspects();
+        // A new section is common, and not worth another pass without a second sign.
+        let may_be_spam = |it: &Suspect| {
+            it.counts.words.count() > 1 || host.sitemaps_from(it.counts.onset()).next().is_some()
+        };
+        if suspects.iter().any(may_be_spam) {
+            for (index, suspect) in suspects.iter().enumerate() {
+                places.extend(suspect.kinds.iter().map(|kind| ((id, *kind), (id, index))));
+            }
+            hosts.push((id, host, suspects));
+        }
+    }
+    if hosts.is_empty() {
+        return Ok(Vec::new());
+    }
+    let sitemap = context.site.sitemap.as_ref();
+    let is_listed =
+        |page: Page<'_>| sitemap.is_some_and(|it| it.find(page.host, page.url).is_some());
+    let mut traffic = sweep_pages(crawl, |traffic: &mut HashMap<_, SpamTraffic>, page| {
+        if let Some(place) = PageKind::of(page.url).and_then(|it| places.get(&(page.host, it.0))) {
+            let is_own = crawl.clients.people.have_browsed(page.url)
+                || is_site_search(page.url)
+                || (SpamWords::of(page.url).count() == 0 && is_listed(page));
+            traffic.entry(*place).or_default().add(page, is_own, crawl);
+        }
+    })?;
+    let raise = |(id, host, suspects): (HostId, CrawledHost<'_>, Vec<Suspect>)| {
+        let own = host.own_pages(&suspects);
+        let suspected_urls = suspects.iter().map(|it| it.counts.urls).sum();
+        let judge = |(index, suspect): (usize, Suspect)| {
+            let traffic = traffic.remove(&(id, index))?;
+            let example = traffic.examples.urls().into_iter().next()?;
+            let signs = host.signs(&suspect.counts, Url::new(&example), &own, suspected_urls);
+            let is_spam = traffic.own_urls <= signs.most_own_urls(suspect.counts.urls)
+                && signs.suffice(traffic.is_removed());
+            is_spam.then_some(Spam {
+                suspect,
+                traffic,
+                signs,
+                example,
+            })
+        };
+        finding(
+            crawl,
+            id,
+            &host,
+            suspects.into_iter().enumerate().filter_map(judge).collect(),
+        )
+    };
+    Ok(hosts.into_iter().filter_map(raise).collect())
+}
+
+/// When search crawlers had made their first request to each host, and enough to know the site.
+fn crawled_since(context: &CheckContext<'_>) -> Result<HashMap<HostId, [Timestamp; 2]>> {
+    let start = context.crawl.span.first.0 / MINUTE;
+    let first_minutes = (context.tables.per_minute())
+        .filter(
+            col("search_hits")
+                .gt(lit(0u64))
+                .and(col("minute").gt_eq(lit(start))),
+        )
+        .sort(["minute"], SortMultipleOptions::default())
+        .group_by(["host"])
+        .agg([col("minute"), col("search_hits")].map(|it| it.head(Some(MIN_HITS_BEFORE as usize))));
+    let hosts = read(first_minutes, |row| {
+        let (minutes, mut hits) = (row.pairs::<u32, u64>("minute", "search_hits")?, 0);
+        let enough = minutes.iter().find(|(_, more)| {
+            hits += more;
+            hits >= MIN_HITS_BEFORE
+        });
+        let (host, both) = (row.get("host")?, minutes.first().zip(enough));
+        Ok(both.map(|(first, enough)| {
+            (
+                host,
+                [first.0, enough.0 + 1].map(|it| Timestamp(it.saturating_mul(MINUTE))),
+            )
+        }))
+    })?;
+    Ok(hosts.into_iter().flatten().collect())
+}
+
+fn finding(
+    crawl: &CrawlView,
+    id: HostId,
+    host: &CrawledHost<'_>,
+    mut spam: Vec<Spam>,
+) -> Option<RaisedFinding> {
+    spam.sort_by(|a, b| {
+        (Reverse(a.suspect.counts.urls), &a.example)
+            .cmp(&(Reverse(b.suspect.counts.urls), &b.example))
+    });
+    let patterns =
+        IndexSet::<_>::from_iter(spam.iter().map(|it| Url::new(&it.example).family_pattern()));
+    let examples = Vec::from_iter(spam.iter().map(|it| it.example.clone()));
+    let is_sudden = spam.iter().all(|it| it.signs.is_sudden);
+    let has_words = spam.iter().any(|it| it.signs.has_words);
+    let (mut counts, mut traffic, mut kinds) = (
+        PageCounts::default(),
+        SpamTraffic::default(),
+        HashSet::default(),
+    );
+    for part in spam {
+        counts.merge(part.suspect.counts);
+        traffic.merge(part.traffic);
+        kinds.extend(part.suspect.kinds);
+    }
+    let (is_removed, was_served) = (
+        traffic.is_removed(),
+        20 * counts.served >= counts.urls.max(1),
+    );
+    let is_leftover = is_removed && !was_served && has_words;
+    if !is_leftover && (counts.urls < MIN_SPAM_URLS || !was_served) {
+        return None;
+    }
+
+    let beside = examples
+        .iter()
+        .flat_map(|it| host.sitemaps_beside(Url::new(it)));
+    let mut sitemaps = BTreeSet::from_iter(beside.map(|it| it.url.as_str()));
+    if sitemaps.is_empty() {
+        sitemaps.extend(host.sitemaps_from(counts.onset()).map(|it| it.url.as_str()));
+    }
+    let (name, urls) = (crawl.host(id), count(counts.urls, "spam URL"));
+    let [began, ended] =
+        [counts.onset(), traffic.served.span().last].map(|it| date(crawl.zone.local(it)));
+    let mut evidence = format!("They are {}", list(&Vec::from_iter(patterns), 4));
+    evidence += &match has_words {
+        true => format!(
+            ", with words such as {}.",
+            list(&Vec::from_iter(counts.words.list().into_iter().take(3)), 3)
+        ),
+        false => {
+            ", which the site's visitors do not read. If you did not add them, someone else did."
+                .into()
+        }
+    };
+    if !sitemaps.is_empty() && !is_leftover {
+        evidence += &format!(
+            " With them came the sitemaps {}.",
+            list(&Vec::from_iter(sitemaps), 2)
+        );
+    }
+    if traffic.visits > 0 {
+        evidence += &format!(
+            " {} from search landed on them.",
+            count(traffic.visits, "visitor")
+        );
+    }
+    let since = match is_sudden {
+        true => format!("from {began}"),
+        false => "from before the log's start".into(),
+    };
+    let (title, severity, fix) = if is_leftover {
+        evidence += " The site does not serve them. It was hacked before this log began, or spammers link to pages that it never had.";
+        (
+            format!("Search crawlers still ask for {urls}{}", on_host(name)),
+            Severity::Low,
+            LEFTOVER_FIX,
+        )
+    } else if is_removed {
+        let refusals = count(traffic.refused.after(traffic.served.span().last), "request");
+        evidence += &format!(
+            " Since the clean-up, {refusals} for them got 403, 404 or 410, as they should."
+        );
+        let title = format!(
+            "The site{} was hacked: search crawlers fetched {urls} {since}. It was cleaned up on {ended}",
+            on_host(name)
+        );
+        (title, Severity::High, AFTERCARE)
+    } else {
+        evidence += &format!(" The log shows no clean-up: one was last served on {ended}.");
+        let title = format!(
+            "The site{} looks hacked: search crawlers fetched {urls} {since}, and it is not cleaned up",
+            on_host(name)
+        );
+        (title, Severity::High, CHECK.kind.fix)
+    };
+    let span = Span {
+        first: counts.onset(),
+        last: match is_removed && !is_leftover {
+            true => traffic.served.span().last.max(counts.onset()),
+            false => traffic.crawled.span().last,
+        },
+    };
+    let is_ongoing = !is_removed || (is_leftover && traffic.crawled.is_ongoing(crawl.span));
+    let finding = Finding {
+        title,
+        evidence,
+        hits: traffic.bots.total(),
+        bots: traffic.bots.names(crawl),
+        examples: if examples.len() > 1 {
+            examples
+        } else {
+            traffic.examples.urls()
+        },
+        fix: fix.into(),
+        ..CHECK
+            .finding(name, None, severity)
+            .lasting(span, is_ongoing, crawl)
+    };
+    let pages = UrlSet::new(&finding.id, move |_, url, _| {
+        PageKind::of(url).is_some_and(|it| kinds.contains(&it.0))
+    });
+    let crawlers = HitFilter::of([Who::Crawlers]).min_trust(Trust::Doubted);
+    Some(finding.about(crawlers.on_host(name).url(UrlTest::In(pages))))
+}
+
+#[cfg(test)]
+fn example() -> super::example::Example {
+    use super::example::{Example, Line};
+
+    let own = (0..50).map(|n| Line::googlebot(format!("/courses/{n}")).later(3600 * n));
+    let words = ["casino", "slot", "poker", "lottery"];
+    let spam = (0..600).map(|n| {
+        Line::googlebot(format!("/media/?k={}+{n}", words[n % 4])).later(200_000 + 60 * n as i64)
+    });
+    Example::of(own.chain(spam))
+}

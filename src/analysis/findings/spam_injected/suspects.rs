@@ -1,0 +1,173 @@
+//! Decides which of a host's families of pages are spam.
+//!
+//! A launch, a move or a newly found trap also brings many new URLs. So it takes two signs, and the
+//! pages must be ones that the site's own people do not read.
+
+use foldhash::HashMap;
+
+use super::census::{PageCounts, PageKind, Sitemap};
+use crate::analysis::sweep::Merge;
+use crate::analysis::traps::counting::group_by_key;
+use crate::model::time::{DAY, HOUR, Timestamp};
+use crate::model::url::Url;
+
+const MIN_URLS: u64 = 200;
+/// Spam that has been removed is still asked for, but less.
+const MIN_URLS_WITH_WORDS: u64 = 50;
+const MIN_WORDS: u32 = 4;
+/// The least percentage of URLs that have one.
+const MIN_WITH_WORDS: u64 = 3;
+/// It takes this much crawling before a family's onset to show that the site did not have it.
+const MIN_LEAD: u32 = 12 * HOUR;
+pub(super) const MIN_HITS_BEFORE: u64 = 20;
+/// Things that begin within this time of each other begin together.
+const TOGETHER: u32 = 3 * DAY;
+/// Spam that has a new folder in every URL makes at least this many small families.
+const MIN_FOLDERS: usize = 30;
+/// A site with fewer pages may be new, and crawled for the first time.
+const MIN_OWN_PAGES: u64 = 10;
+const MIN_SITEMAPS_IN_FOLDER: usize = 3;
+
+/// One host, as search crawlers saw it.
+pub(super) struct CrawledHost<'a> {
+    pub pages: &'a HashMap<PageKind, PageCounts>,
+    pub sitemaps: &'a [Sitemap],
+    /// When search crawlers had made their first request, and their twentieth.
+    pub crawled_since: Option<[Timestamp; 2]>,
+}
+
+/// Pages of one family, or of one shape, that may be spam.
+pub(super) struct Suspect {
+    pub kinds: Vec<PageKind>,
+    pub counts: PageCounts,
+}
+
+impl Suspect {
+    fn of<'a>(parts: impl IntoIterator<Item = (&'a PageKind, &'a PageCounts)>) -> Self {
+        let (mut kinds, mut counts) = (Vec::new(), PageCounts::default());
+        for (kind, more) in parts {
+            kinds.push(*kind);
+            counts.merge(*more);
+        }
+        Self { kinds, counts }
+    }
+}
+
+/// What speaks for spam.
+#[derive(Clone, Copy)]
+pub(super) struct Signs {
+    pub is_sudden: bool,
+    pub has_words: bool,
+    has_phrases: bool,
+    has_own_sitemaps: bool,
+    has_new_sitemaps: bool,
+    /// It has more URLs than the rest of a site that was there before it.
+    is_huge: bool,
+}
+
+impl Signs {
+    /// The owner looks at a few of spam's pages, and so do people who follow its links.
+    pub fn most_own_urls(self, urls: u64) -> u64 {
+        match (self.has_words, self.has_phrases) {
+            (true, _) => urls / 10,
+            (false, true) => (urls / 100).max(4),
+            (false, false) => (urls / 500).max(4),
+        }
+    }
+
+    /// `is_removed` says that the site no longer serves the pages.
+    pub fn suffice(self, is_removed: bool) -> bool {
+        let has_sitemaps = self.has_own_sitemaps || self.has_new_sitemaps;
+        (self.has_words
+            && (self.is_sudden || is_removed || self.has_own_sitemaps && self.has_phrases))
+            || (self.has_phrases && has_sitemaps && (self.is_sudden || is_removed))
+            || (self.is_sudden && self.has_new_sitemaps && self.is_huge)
+    }
+}
+
+impl CrawledHost<'_> {
+    /// Returns the families that are large, and new or full of spam's words.
+    pub fn suspects(&self) -> Vec<Suspect> {
+        let families = group_by_key(self.pages.iter().map(|it| (it.0.family, it)));
+        let (mut suspects, mut small) = (Vec::new(), Vec::new());
+        for (family, mut parts) in families {
+            // Where the pages with the words came much later than the others, only they are new.
+            if let Some(onset) = parts
+                .iter()
+                .find(|it| it.0.has_words && it.1.urls >= MIN_URLS)
+                .map(|it| it.1.onset())
+            {
+                parts.retain(|it| {
+                    it.0.has_words || self.is_new(it.1.onset()) || !self.is_new(onset)
+                });
+            }
+            let suspect = Suspect::of(parts.iter().copied());
+            let (counts, is_new) = (&suspect.counts, self.is_new(suspect.counts.onset()));
+            if (is_new && counts.urls >= MIN_URLS) || self.has_words(counts) {
+                suspects.push(suspect);
+            } else if is_new {
+                small.push((family.shape, parts));
+            }
+        }
+        let shapes = group_by_key(small)
+            .into_iter()
+            .filter(|(_, it)| it.len() >= MIN_FOLDERS);
+        let shapes = shapes.map(|(_, families)| Suspect::of(families.into_iter().flatten()));
+        suspects.extend(shapes.filter(|it| it.counts.urls >= MIN_URLS));
+        suspects
+    }
+
+    pub fn is_new(&self, time: Timestamp) -> bool {
+        (self.crawled_since).is_some_and(|[first, enough]| time >= first.plus(MIN_LEAD).max(enough))
+    }
+
+    fn has_words(&self, counts: &PageCounts) -> bool {
+        counts.urls >= MIN_URLS_WITH_WORDS
+            && counts.words.count() >= MIN_WORDS
+            && 100 * counts.with_words >= MIN_WITH_WORDS * counts.urls
+    }
+
+    /// The counts of the pages that are not suspect.
+    pub fn own_pages(&self, suspects: &[Suspect]) -> PageCounts {
+        let suspected = foldhash::HashSet::from_iter(suspects.iter().flat_map(|it| &it.kinds));
+        Suspect::of(
+            self.pages
+                .iter()
+                .filter(|(kind, _)| !suspected.contains(kind)),
+        )
+        .counts
+    }
+
+    /// `example` is one of the suspect's URLs, and `suspected_urls` counts those of all suspects.
+    pub fn signs(
+        &self,
+        counts: &PageCounts,
+        example: Url<'_>,
+        own: &PageCounts,
+        suspected_urls: u64,
+    ) -> Signs {
+        // A site that is about gambling has the words everywhere.
+        let is_off_topic = 5 * own.with_words * counts.urls <= counts.with_words * own.urls.max(1);
+        Signs {
+            is_sudden: self.is_new(counts.onset()),
+            has_words: self.has_words(counts) && is_off_topic,
+            has_phrases: counts.urls >= MIN_URLS && 2 * counts.phrases >= counts.urls,
+            has_own_sitemaps: self.sitemaps_beside(example).count() >= MIN_SITEMAPS_IN_FOLDER,
+            has_new_sitemaps: self.sitemaps_from(counts.onset()).next().is_some(),
+            is_huge: suspected_urls >= own.urls && own.served >= MIN_OWN_PAGES,
+        }
+    }
+
+    /// The sitemaps in a URL's folder, which a site's own seldom are.
+    pub fn sitemaps_beside(&self, url: Url<'_>) -> impl Iterator<Item = &Sitemap> {
+        let folder = url.section();
+        (self.sitemaps.iter()).filter(move |it| folder != "/" && it.url.starts_with(folder))
+    }
+
+    /// The sitemaps that the site began to serve at about this time.
+    pub fn sitemaps_from(&self, onset: Timestamp) -> impl Iterator<Item = &Sitemap> {
+        let is_then = move |time: Timestamp| time.0.abs_diff(onset.0) <= TOGETHER;
+        (self.sitemaps.iter())
+            .filter(move |it| self.is_new(it.first_served) && is_then(it.first_served))
+    }
+}
