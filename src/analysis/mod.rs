@@ -31,7 +31,7 @@ use sections::{ai, budget, errors, timeline};
 use site::SiteAudit;
 use sweep::{HeadStart, sweep};
 use traps::{DetectedTrap, TrapCollector, TrapSurvey};
-pub(crate) use weekly::{IsoWeek, WeekSurvey, add_causes, has_unexplained_news};
+pub(crate) use weekly::{IsoWeek, WeekSurvey, add_causes, needs_both_weeks};
 
 const SCHEMA: u32 = 1;
 

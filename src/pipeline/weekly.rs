@@ -106,7 +106,7 @@ impl WeeklyRun<'_> {
         let mut report = analysis.into_report(&self.hits_arguments(survey.week, survey.week));
         if previous
             .as_ref()
-            .is_some_and(|it| analysis::has_unexplained_news(&report, it))
+            .is_some_and(|it| analysis::needs_both_weeks(&report, it))
         {
             analysis::add_causes(&mut report, self.both_weeks(survey.week, &site)?);
         }

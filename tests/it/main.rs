@@ -14,6 +14,7 @@ mod explain;
 mod exports;
 mod figures;
 mod filters;
+mod findings;
 mod first_run;
 mod formats;
 mod history;

@@ -15,7 +15,7 @@ pub(super) static CHECK: Check = Check {
         when: "500 automated POSTs reach one form: they are not refused, limited, moved for good or answered 404. Or they are a burden, from 5,000 requests.",
         severity: "Medium, or that of its burden.",
         why: "They guess passwords or send spam, and each one runs the site's code.",
-        fix: "Limit attempts per account as well as per address, and ask for a second factor or a challenge. Switch off a form that nobody uses, as XML-RPC often is. The log cannot show whether a guess was right, so check the accounts.",
+        fix: "Limit attempts per account as well as per address, and ask for a second factor or a challenge. Switch XML-RPC off, unless Jetpack or WordPress's app needs it. The log cannot show whether a guess was right, so check the accounts.",
         misses: None,
     },
     detector: Detector::Section {

@@ -26,8 +26,7 @@ pub(super) static CHECK: Check = Check {
     example,
 };
 
-const FIX: &str =
-    "Add those that should be found to the sitemap. Stop linking to the rest, or disallow them.";
+const FIX: &str = "Add those that should be found to the sitemap. Stop linking to the rest. Before you disallow any, replay the lines with botlog rules --try.";
 /// Every site has some pages outside its sitemap. They matter from this many requests, provided
 /// that these are also a fifth of all.
 const MIN_HITS: u64 = 20;

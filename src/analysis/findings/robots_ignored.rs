@@ -18,7 +18,7 @@ pub(super) static CHECK: Check = Check {
         when: "With `--robots`: a bot fetched what it must have known to be disallowed. The 5 busiest such bots are reported.",
         severity: "Medium from 100 requests; else low.",
         why: "The rules do not keep this bot out, or the site serves other rules than you think.",
-        fix: "Check that this is the file that the site serves, and that the bot can fetch it. If so, refuse the bot at the server.",
+        fix: "Check that this is the file that the site serves, and that the bot can fetch it. If so, refuse it these URLs at the server, unless it is Googlebot or bingbot.",
         misses: None,
     },
     detector: Detector::Section {

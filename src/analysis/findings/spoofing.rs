@@ -15,7 +15,7 @@ pub(super) static CHECK: Check = Check {
         when: "Addresses claim to be a crawler, and its operator's own evidence refutes that, or they probe for holes as several operators' bots.",
         severity: "Medium from 100 requests; else low.",
         why: "Scrapers and scanners borrow a crawler's name to get past rules that let it through.",
-        fix: "Run `botlog verify LOG` for each address and its evidence, then block those that are not your own tools.",
+        fix: "Run `botlog verify LOG` for each address and its evidence. `botlog rules` writes a block that spares your own tools and shared addresses.",
         misses: None,
     },
     detector: Detector::Always(raise),
@@ -23,7 +23,7 @@ pub(super) static CHECK: Check = Check {
     example,
 };
 
-const FIX: &str = "Run botlog verify on this log for each address and its evidence, and block those that are not your own tools.";
+const FIX: &str = "Run botlog verify on this log for each address and its evidence. botlog rules writes a block that spares your own tools and shared addresses.";
 /// Every site has a few impostors; this many requests are worth a rule.
 const MANY_HITS: u64 = 100;
 

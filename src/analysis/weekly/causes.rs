@@ -8,17 +8,25 @@ fn causes() -> [&'static str; 2] {
     [&spam_injected::CHECK, &errors_newly_broken::CHECK].map(|check| check.kind.name)
 }
 
-/// Whether the week has a new finding that one of those causes could explain.
-pub(crate) fn has_unexplained_news(report: &Report, previous: &Report) -> bool {
-    let is_new = |new: &&Finding| !previous.findings.iter().any(|old| old.is_same_cause(new));
-    let mut news = report.findings.iter().filter(is_new);
-    news.any(|new| causes().iter().any(|cause| may_explain(cause, new)))
+fn is_cause(finding: &Finding) -> bool {
+    causes().contains(&finding.kind.as_str())
+}
+
+fn has_same_cause(report: &Report, finding: &Finding) -> bool {
+    report.findings.iter().any(|it| it.is_same_cause(finding))
+}
+
+/// Whether the week has a new finding that such a cause could explain, or follows one that began.
+pub(crate) fn needs_both_weeks(report: &Report, previous: &Report) -> bool {
+    let is_effect = |it: &&Finding| causes().iter().any(|cause| may_explain(cause, it));
+    let is_unseen = |old: &Finding| !report.findings.iter().any(|new| new.id == old.id);
+    (report.findings.iter().filter(is_effect)).any(|new| !has_same_cause(previous, new))
+        || (previous.findings.iter()).any(|old| is_cause(old) && old.ongoing && is_unseen(old))
 }
 
 /// Puts the causes that the two weeks show together in the place of the findings that they explain.
 pub(crate) fn add_causes(report: &mut Report, both_weeks: Report) {
-    let found = both_weeks.findings.into_iter();
-    for cause in found.filter(|it| causes().contains(&it.kind.as_str())) {
+    for cause in both_weeks.findings.into_iter().filter(is_cause) {
         let explained = report
             .findings
             .extract_if(.., |it| it.is_same_cause(&cause));
@@ -26,7 +34,7 @@ pub(crate) fn add_causes(report: &mut Report, both_weeks: Report) {
         if let Some(traps) = &mut report.traps {
             traps.retain(|trap| !explained.contains(&trap.id));
         }
-        if !explained.is_empty() {
+        if cause.ongoing || !explained.is_empty() {
             let place = (report.findings).partition_point(|it| it.severity > cause.severity);
             report.findings.insert(place, cause);
         }

@@ -21,7 +21,7 @@ use crate::scan::{HourlyRequests, ScanResult};
 use crate::site::Site;
 
 pub(crate) use calendar::IsoWeek;
-pub(crate) use causes::{add_causes, has_unexplained_news};
+pub(crate) use causes::{add_causes, needs_both_weeks};
 pub(super) use changes::MIN_BASE_HITS;
 use changes::WeekCoverage;
 pub(super) use findings::{BotWeek, MAX_MISSING, WeekLog, hours_or_days, missing_seconds};

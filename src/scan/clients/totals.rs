@@ -113,6 +113,9 @@ pub(crate) struct ClientGroup {
     pub tallies: Vec<GroupTally>,
 }
 
+/// The host, the name of the URL, the answer, and whether it is a POST.
+type TallyKey = (HostId, Option<TextKey>, Status, bool);
+
 /// The counts of one thread.
 #[derive(Clone, Default)]
 struct GroupCounter {
@@ -124,7 +127,7 @@ struct GroupCounter {
     busiest_client: u64,
     by_minute: HashMap<u32, u64>,
     browsers: HashMap<Browser, u64>,
-    tallies: HashMap<(HostId, Option<TextKey>, Status, bool), (Load, Span)>,
+    tallies: HashMap<TallyKey, (Load, Span)>,
 }
 
 impl GroupCounter {
@@ -175,15 +178,14 @@ impl GroupCounter {
         let by_minute = Vec::from_iter(self.by_minute);
         let minutes = by_minute.iter().copied();
         let peak = minutes.min_by_key(|&(minute, requests)| (Reverse(requests), minute));
-        let tally =
-            |((host, name, status, is_post), (load, span)): ((_, Option<_>, _, _), _)| GroupTally {
-                host,
-                pattern: name.and_then(|key| table.names.get(key)).map(String::from),
-                status,
-                is_post,
-                load,
-                span,
-            };
+        let tally = |((host, name, status, is_post), (load, span)): (TallyKey, _)| GroupTally {
+            host,
+            pattern: name.and_then(|key| table.names.get(key)).map(String::from),
+            status,
+            is_post,
+            load,
+            span,
+        };
         ClientGroup {
             id: id.clone(),
             kind: *kind,

@@ -51,7 +51,7 @@ pub(super) struct PageCounts {
     pub urls: u64,
     pub served: u64,
     /// Those whose query is a phrase, as a keyword is.
-    pub phrases: u64,
+    phrases: u64,
     pub with_words: u64,
     pub words: SpamWords,
     /// When the first were first fetched, in order.
@@ -81,6 +81,10 @@ impl PageCounts {
             .find(is_recent)
             .copied()
             .unwrap_or(Timestamp::MAX)
+    }
+
+    pub fn has_phrases(&self) -> bool {
+        2 * self.phrases >= self.urls
     }
 
     fn add_time(&mut self, time: Timestamp) {

@@ -161,15 +161,14 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
     })?;
     let raise = |(id, host, suspects): (HostId, CrawledHost<'_>, Vec<Suspect>)| {
         let own = host.own_pages(&suspects);
-        let suspected_urls = suspects.iter().map(|it| it.counts.urls).sum();
-        let judge = |(index, suspect): (usize, Suspect)| {
+        let judge = |(index, suspect): (usize, &Suspect)| {
             let traffic = traffic.remove(&(id, index))?;
             let example = traffic.examples.urls().into_iter().next()?;
-            let signs = host.signs(&suspect.counts, Url::new(&example), &own, suspected_urls);
+            let signs = host.signs(suspect, Url::new(&example), &own, &suspects);
             let is_spam = traffic.own_urls <= signs.most_own_urls(suspect.counts.urls)
                 && signs.suffice(traffic.is_removed());
-            is_spam.then_some(Spam {
-                suspect,
+            is_spam.then(|| Spam {
+                suspect: suspect.clone(),
                 traffic,
                 signs,
                 example,
@@ -179,7 +178,7 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
             crawl,
             id,
             &host,
-            suspects.into_iter().enumerate().filter_map(judge).collect(),
+            suspects.iter().enumerate().filter_map(judge).collect(),
         )
     };
     Ok(hosts.into_iter().filter_map(raise).collect())

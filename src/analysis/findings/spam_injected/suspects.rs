@@ -37,6 +37,7 @@ pub(super) struct CrawledHost<'a> {
 }
 
 /// Pages of one family, or of one shape, that may be spam.
+#[derive(Clone)]
 pub(super) struct Suspect {
     pub kinds: Vec<PageKind>,
     pub counts: PageCounts,
@@ -138,20 +139,31 @@ impl CrawledHost<'_> {
         .counts
     }
 
-    /// `example` is one of the suspect's URLs, and `suspected_urls` counts those of all suspects.
+    /// `example` is one of the suspect's URLs.
     pub fn signs(
         &self,
-        counts: &PageCounts,
+        suspect: &Suspect,
         example: Url<'_>,
         own: &PageCounts,
-        suspected_urls: u64,
+        suspects: &[Suspect],
     ) -> Signs {
-        // A site that is about gambling has the words everywhere.
-        let is_off_topic = 5 * own.with_words * counts.urls <= counts.with_words * own.urls.max(1);
+        // A site that is about gambling has the words on other pages too, and has had them for long.
+        let is_established = |it: &PageCounts| {
+            !self.is_new(it.onset()) && 2 * it.served > it.urls && !it.has_phrases()
+        };
+        let others = suspects.iter().filter(|it| it.kinds != suspect.kinds);
+        let (counts, mut usual) = (&suspect.counts, *own);
+        others
+            .map(|it| it.counts)
+            .filter(is_established)
+            .for_each(|it| usual.merge(it));
+        let is_off_topic =
+            5 * usual.with_words * counts.urls <= counts.with_words * usual.urls.max(1);
+        let suspected_urls: u64 = suspects.iter().map(|it| it.counts.urls).sum();
         Signs {
             is_sudden: self.is_new(counts.onset()),
             has_words: self.has_words(counts) && is_off_topic,
-            has_phrases: counts.urls >= MIN_URLS && 2 * counts.phrases >= counts.urls,
+            has_phrases: counts.urls >= MIN_URLS && counts.has_phrases(),
             has_own_sitemaps: self.sitemaps_beside(example).count() >= MIN_SITEMAPS_IN_FOLDER,
             has_new_sitemaps: self.sitemaps_from(counts.onset()).next().is_some(),
             is_huge: suspected_urls >= own.urls && own.served >= MIN_OWN_PAGES,

@@ -1,0 +1,48 @@
+//! Every finding's dates, and the order of findings.
+
+use super::*;
+use crate::support::IMPOSTOR;
+
+#[test]
+fn a_finding_that_ended_weeks_ago_ranks_below_one_that_goes_on() {
+    let outage = (0..200).map(|n| {
+        Line::googlebot(format!("/a/{n}"))
+            .later(DAY + 10 * n)
+            .status(503)
+    });
+    let ranked = |days| {
+        let missing =
+            (0..4 * days).map(|n| Line::googlebot("/old").later(6 * HOUR * n).status(404));
+        let report = Site::of(crawl(days).chain(outage.clone()).chain(missing)).report();
+        ["kind", "ongoing"].map(|key| report["findings"].column(key))
+    };
+    assert_eq!(
+        ranked(7),
+        [
+            json!(["errors.incident", "errors.broken"]),
+            json!([false, true])
+        ]
+    );
+    assert_eq!(
+        ranked(30),
+        [
+            json!(["errors.broken", "errors.incident"]),
+            json!([true, false])
+        ]
+    );
+}
+
+#[test]
+fn impostors_are_dated_and_counted_by_the_reports_days() {
+    let fakes = (0..30).map(|n| Line::gptbot("/").address(IMPOSTOR).later(n * HOUR));
+    let site = Site::of(crawl(5).chain(fakes));
+    let report = site
+        .0
+        .botlog(&["access.log", "--ranges", "ranges", "--tz", "Asia/Kolkata"])
+        .report();
+    let expected = json!({
+        "first": "2026-03-02T15:30:00+05:30", "last": "2026-03-03T20:30:00+05:30", "ongoing": false,
+        "days": {"2026-03-02": 9, "2026-03-03": 21},
+    });
+    assert_has(report.finding("spoofing"), expected);
+}

@@ -1,0 +1,91 @@
+//! Outages that search crawlers hardly see.
+
+use super::*;
+
+/// A visitor every two minutes for a day. `status` is given the minute.
+fn visitors(status: impl Fn(i64) -> u16) -> impl Iterator<Item = Line> {
+    (0..720).map(move |n| {
+        person(n, format!("/guides/{}", n % 9))
+            .later(120 * n)
+            .status(status(2 * n))
+    })
+}
+
+#[test]
+fn an_outage_is_found_from_people_alone() {
+    let lines = visitors(|minute| {
+        if (301..359).contains(&minute) {
+            502
+        } else {
+            200
+        }
+    });
+    let site = Site::of(crawl(1).chain(lines));
+    let expected = json!({
+        "id": "errors.incident:20260302T1502Z", "severity": "high", "hits": 29,
+        "first": "2026-03-02T15:02:00Z", "last": "2026-03-02T15:58:00Z", "ongoing": false,
+    });
+    let report = site.report();
+    assert_has(report.finding("errors.incident"), expected);
+    assert_says(
+        &text(report.finding("errors.incident")),
+        &["The site was down for 56 min"],
+    );
+
+    site.0
+        .botlog(&[
+            "ingest",
+            "access.log",
+            "--store",
+            "store",
+            "--ranges",
+            "ranges",
+        ])
+        .text();
+    let stored = site.0.botlog(&["--store", "store"]).report();
+    assert_eq!(
+        stored["findings"].column("title"),
+        report["findings"].column("title")
+    );
+}
+
+#[test]
+fn an_outage_in_which_crawlers_ask_mostly_for_robots_txt_is_one_finding() {
+    let fail = |target: &str, n: i64| Line::googlebot(target).later(DAY + 120 * n).status(503);
+    let robots_txt = (0..60).map(|n| fail("/robots.txt", n));
+    let pages = (0..4).map(|n| fail(&format!("/guides/{n}"), 10 * n));
+    let later = crawl(1).map(|line| line.later(2 * DAY));
+    let report = Site::of(crawl(1).chain(robots_txt).chain(pages).chain(later)).report();
+    assert_eq!(
+        report["findings"].column("kind"),
+        json!(["errors.incident"])
+    );
+    assert_has(
+        &report["findings"][0],
+        json!({"severity": "high", "hits": 64, "includes": ["robots.unreachable"]}),
+    );
+}
+
+#[test]
+fn one_persons_errors_a_throttled_bot_and_a_failing_api_are_no_outage() {
+    let developer = (0..300).map(|n| {
+        Line::browser(format!("/admin/{}", n % 7))
+            .later(5 * n)
+            .status(500)
+    });
+    let throttled = (0..3_000).map(|n| {
+        Line::gptbot(format!("/guides/{}", n % 50))
+            .later(HOUR + 2 * n)
+            .status(503)
+    });
+    let api = (0..300).map(|n| person(n, "/api/cart").later(120 * n + 1).status(500));
+    let lines = crawl(1)
+        .chain(visitors(|_| 200))
+        .chain(developer)
+        .chain(throttled)
+        .chain(api);
+    assert_eq!(
+        Site::of(lines).report().findings("errors."),
+        [] as [&Value; 0]
+    );
+}
