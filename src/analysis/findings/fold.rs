@@ -39,7 +39,7 @@ const CAUSES: &[Cause] = &[
     },
     Cause {
         kind: "errors.incident",
-        effects: &["errors.flapping", "robots.unreachable"],
+        effects: &["errors.flapping"],
         takes_severity: true,
     },
     Cause {

@@ -5,12 +5,14 @@ use std::cmp::Reverse;
 use super::activity::{Activity, LONG_AGO};
 use super::fold::fold;
 use super::measure::Measures;
-use crate::model::time::Timestamp;
+use crate::model::time::{DAY, Timestamp};
 use crate::model::{HitFilter, Result};
 use crate::report::{Finding, Report, ReportSettings};
 use crate::scan::CrawlView;
 use crate::util::words;
 
+/// What has ended within this time is as much news as what goes on.
+const RECENT: u32 = 7 * DAY;
 /// The order of findings that are equally severe, by the start of their kinds. A log that cannot be
 /// read casts doubt on all else, and errors cost rankings where waste only costs time.
 const URGENCY: [&str; 14] = [
@@ -149,12 +151,14 @@ fn rank(findings: &mut [RaisedFinding], end: Timestamp) {
     findings.sort_by_cached_key(|raised| {
         let finding = &raised.finding;
         let last = finding.last.filter(|_| !finding.ongoing);
+        let over_for = last.map_or(0, |last| end.since(Timestamp::clamped(last.timestamp())));
         let urgency = URGENCY.iter().position(|it| finding.kind.starts_with(it));
+        // A site that was hacked is not safe just because its spam is gone.
+        let is_old_news = over_for >= RECENT && !finding.kind.starts_with("spam.");
         (
-            last.is_some_and(|last| end.since(Timestamp::clamped(last.timestamp())) >= LONG_AGO),
+            over_for >= LONG_AGO,
             Reverse(finding.severity),
-            // A site that was hacked is not safe just because its spam is gone.
-            !finding.ongoing && urgency != Some(0),
+            is_old_news,
             urgency.unwrap_or(URGENCY.len()),
             Reverse(raised.weight),
             finding.id.clone(),

@@ -3,9 +3,8 @@
 use foldhash::HashMap;
 
 use super::robots_answers::{BadAnswer, FETCHES};
-use super::{Check, CheckContext, Detector, RaisedFinding};
-use crate::analysis::sections::incidents::ROBOTS_TXT;
-use crate::model::time::{Period, Timestamp};
+use super::{Check, CheckContext, Detector, RaisedFinding, errors_incident};
+use crate::model::time::Period;
 use crate::model::{Result, Status};
 use crate::report::{FindingKind, Section, Severity};
 
@@ -37,15 +36,11 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
     };
     // A failure during an outage of the whole site is part of that finding.
     let mut outages = HashMap::<_, Vec<_>>::default();
-    let incidents = context.report.errors.iter().flat_map(|it| &it.incidents);
-    for outage in incidents.filter(|it| it.pattern != ROBOTS_TXT) {
-        outages
-            .entry(outage.host.as_deref())
-            .or_default()
-            .push(Period {
-                start: Timestamp::clamped(outage.start.timestamp()),
-                end: Timestamp::clamped(outage.end.timestamp() + 1),
-            });
+    for (host, span) in errors_incident::times_down(context) {
+        outages.entry(host).or_default().push(Period {
+            start: span.first,
+            end: span.last.plus(1),
+        });
     }
     answer.raise(context, |host, fetches| {
         let periods = outages.get(&host).into_iter().flatten().copied();

@@ -64,7 +64,9 @@ fn every_host_has_its_own_findings_of_missing_pages_and_a_cut_is_named() {
     let missing =
         |host, folder| (0..30).map(move |n| on_host(host, format!("/f{folder}/{n}")).status(404));
     let lines = (0..8).flat_map(|n| missing(n, 0).chain(missing(9, n)));
-    let report = report(&log(lines), &[]);
+    // Googlebot finds most of what it asks for, or else the host would be one finding.
+    let served = (0..300).map(|n| on_host(9, format!("/page/{n}")));
+    let report = report(&log(lines.chain(served)), &[]);
     assert_eq!(report.findings("errors.broken").len(), 8 + 5);
     assert_says(
         &report["findings"].to_string(),

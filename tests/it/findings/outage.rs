@@ -62,7 +62,7 @@ fn an_outage_in_which_crawlers_ask_mostly_for_robots_txt_is_one_finding() {
     );
     assert_has(
         &report["findings"][0],
-        json!({"severity": "high", "hits": 64, "includes": ["robots.unreachable"]}),
+        json!({"severity": "high", "hits": 64}),
     );
 }
 

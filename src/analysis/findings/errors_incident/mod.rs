@@ -56,19 +56,37 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
         .collect())
 }
 
+/// The times at which each host failed as a whole, and not just its robots.txt.
+pub(super) fn times_down<'a>(context: &CheckContext<'a>) -> Vec<(Option<&'a str>, Span)> {
+    let incidents = context
+        .failures
+        .iter()
+        .flat_map(|host| &host.incidents)
+        .map(|it| &it.summary);
+    let incidents = incidents.filter(|it| it.pattern != ROBOTS_TXT || most_pages_failed(it));
+    let outages = outage::find(context.collected(), context.crawl).into_iter();
+    let outages = outages.map(|it| (context.crawl.host(it.host), it.span()));
+    incidents
+        .map(|it| (it.host.as_deref(), span_of(it)))
+        .chain(outages)
+        .collect()
+}
+
 enum Event<'a> {
     Incident(&'a Failures),
     Outage(&'a Outage),
 }
 
-/// Failures of robots.txt alone have a finding of their own. But while it fails, crawlers ask for
-/// little else, so a few pages suffice if they failed too.
+/// Failures of robots.txt have a finding of their own, but must not hide those of pages.
 fn is_about_pages(incident: &Incident) -> bool {
-    let (others, served) = (
-        incident.hits - incident.pattern_hits,
-        incident.requests - incident.hits,
-    );
-    incident.pattern != ROBOTS_TXT || others >= NOTABLE_FAILURES || others >= served.max(3)
+    incident.pattern != ROBOTS_TXT
+        || incident.hits - incident.pattern_hits >= NOTABLE_FAILURES
+        || most_pages_failed(incident)
+}
+
+/// For an incident of robots.txt. While that fails, crawlers ask for little else, so a few suffice.
+fn most_pages_failed(incident: &Incident) -> bool {
+    incident.hits - incident.pattern_hits >= (incident.requests - incident.hits).max(3)
 }
 
 fn span_of(incident: &Incident) -> Span {
