@@ -119,7 +119,9 @@ fn detect(sample: &HostSample<'_>) -> Vec<TrapCandidate> {
                     || same_content() == Some(true));
         }
         let combined = share_of(&arrangements, |(_, choices)| choices.len() > 1) >= 0.5;
-        (combined && variants_per_page >= VARIANTS_OTHERWISE)
+        // On a script, unknown keys are as likely to say which page is meant.
+        let has_listings = share_of(key.examples(), |it| hints::is_script(it.url().path)) < 0.5;
+        (combined && has_listings && variants_per_page >= VARIANTS_OTHERWISE)
             || (variants_per_page >= VARIANTS_IF_ALIKE && same_content() == Some(true))
     };
     let evidence =

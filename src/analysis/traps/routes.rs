@@ -43,10 +43,11 @@ impl<'a> RoutingKeys<'a> {
         keys.retain(|key| !matches!(key.hint, Some(Page | Session | Tracking)));
         keys.sort_by_key(|key| std::cmp::Reverse(key.uses.len()));
         keys.truncate(KeySet::BITS as usize);
-        let mut found = Self::default();
-        found.bits = (keys.iter().zip(0..))
-            .map(|(key, bit)| (key.name, 1 << bit))
-            .collect();
+        let bits = keys.iter().zip(0..).map(|(key, bit)| (key.name, 1 << bit));
+        let mut found = Self {
+            bits: bits.collect(),
+            ..Self::default()
+        };
 
         let sets = pages.map(|entry| found.set_of(entry.url()));
         let mut sets = Vec::from_iter(count_each(sets.filter(|&set| set != 0)));

@@ -88,3 +88,15 @@ fn a_filter_that_selects_pages_on_one_route_is_not_disallowed() {
         "{fix}"
     );
 }
+
+#[test]
+fn keys_that_a_script_always_needs_are_no_filters() {
+    let tables = |site: &mut Site| {
+        let menus = [8, 6, 4].map(|count| site.words(count));
+        site.crawl(|site| {
+            let [league, team, tab] = menus.each_ref().map(|menu| site.pick(menu));
+            format!("/table.php?league={league}&team={team}&tab={tab}")
+        });
+    };
+    assert_kinds(0..3, &[tables], &[]);
+}

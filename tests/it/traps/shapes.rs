@@ -183,7 +183,8 @@ mod calendar {
     fn packed_in_the_path(site: &mut Site) {
         months(site, 2026..2060, |year, month| {
             let tags = (year * 12 + month) % 97;
-            format!("/calendar/action~oneday/exact_date~1-{month}-{year}/tag_ids~{tags}/")
+            let offset = ["", "page_offset~1/"][tags % 2];
+            format!("/calendar/action~oneday/{offset}exact_date~1-{month}-{year}/tag_ids~{tags}/")
         });
     }
 

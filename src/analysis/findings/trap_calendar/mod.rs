@@ -248,8 +248,13 @@ fn candidate(
     let names = by_frequency(far().map(UrlDate::name));
     let name = names.first().filter(|name| !name.is_empty());
     let cause = key.or_else(|| name.map(|name| format!("/{name}/")));
+    // After more or fewer settings, the same date is another candidate's.
+    let is_far_elsewhere = |url: Url<'_>| {
+        let is_far = |date: UrlDate<'_>| date.label == label && !plausible.contains(&date.year);
+        !label.is_empty() && UrlDate::in_url(url).is_some_and(is_far)
+    };
     let disallow = disallow_patterns(
-        &ProtectedUrls::of(sample, &rule),
+        &ProtectedUrls::of(sample, |url| rule(url) || is_far_elsewhere(url)),
         &starts,
         dates,
         &plausible,

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::MIN_COMBINATIONS;
 use crate::analysis::findings::waste_sort;
 use crate::analysis::traps::counting::{by_frequency, count_each, group_by_key, share, share_of};
-use crate::analysis::traps::{ParameterRole, RoutingKeys, SampleEntry, UrlParameter};
+use crate::analysis::traps::{ParameterRole, RoutingKeys, SampleEntry, UrlParameter, hints};
 use crate::model::url::{is_number, is_token};
 
 /// A filter's values are each used at least this often, on average.
@@ -276,6 +276,10 @@ fn judge_cluster<'a>(
     let reordered = bits(menus).any(|a| bits(small | menus).any(|b| pairs.is_reordered(a, b)));
 
     let named = bits(all).filter(|&key| filters[key].is_named).count();
+    // A script needs keys to say which page is meant, and nothing here tells them from filters.
+    if optional == 0 && named == 0 && share_of(selections, |it| hints::is_script(it.path)) >= 0.5 {
+        return None;
+    }
     let (keys, min_per_listing) = if free && deep(optional) {
         (optional, MIN_PER_LISTING_IF_DEEP)
     } else if free && optional & menus != 0 {

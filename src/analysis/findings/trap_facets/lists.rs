@@ -231,7 +231,7 @@ fn is_text(sample: &HostSample<'_>, position: ListPosition<'_>, lists: &[FilterL
 
 fn evidence(location: &str, lists: &[FilterList<'_>]) -> String {
     let longest = lists.iter().map(|list| list.items.len()).max().unwrap_or(0);
-    format!("{location} lists up to {longest} filters, and each selection is a new URL.")
+    format!("{location} lists up to {longest} filters or options, and each selection is a new URL.")
 }
 
 fn key_candidate(sample: &HostSample<'_>, key: &str, lists: &[FilterList<'_>]) -> TrapCandidate {

@@ -238,6 +238,14 @@ pub(in crate::analysis) fn is_link(value: &str) -> bool {
         .any(|start| value.starts_with(start))
 }
 
+/// Whether the path is that of a program, which names no listing by itself.
+pub(in crate::analysis) fn is_script(path: &str) -> bool {
+    path == "/"
+        || Url::new(path)
+            .extension()
+            .is_some_and(|it| !it.starts_with("htm"))
+}
+
 pub(in crate::analysis) fn is_page(url: Url<'_>) -> bool {
     url.is_document() || !(url.is_asset() || url.is_download())
 }
