@@ -38,7 +38,7 @@ const PLAIN_WORDS: &[(&str, &str)] = &[
     ("automated.login", "robots have been trying the site's login or forms"),
     ("automated.scanner", "scanners have been probing the site for weak spots"),
     ("automated.", "robots that pose as people have been crawling the site"),
-    ("load.", "a few clients have been flooding the site with requests"),
+    ("load.", "the site has been flooded with requests"),
     ("spoofing", "impostors have been posing as {bot}"),
     ("log.hidden-client", "the log has been hiding where requests come from"),
     ("log.no-user-agent", "the log has been leaving out who sent each request"),
@@ -126,7 +126,10 @@ fn news(finding: &Finding, report: &Report) -> String {
         (false, false) if is_one_day => format!("on {}", day(first)),
         (false, false) => format!("from {} to {}", day(first), day(last)),
     };
-    format!("{when}, {what} ({})", count(finding.hits, "request"))
+    // Requests may go on after their cause has ended, as for spam that has been removed.
+    let later = finding.days.iter().filter(|it| *it.0 > last.date_naive());
+    let hits = finding.hits.saturating_sub(later.map(|it| it.1).sum());
+    format!("{when}, {what} ({})", count(hits, "request"))
 }
 
 fn capitalised(text: &str) -> String {

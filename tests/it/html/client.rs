@@ -118,8 +118,6 @@ fn urls_are_decoded_for_reading_but_not_for_pasting() {
 fn every_date_has_its_year() {
     // A tick has its year on a second line.
     let page = page(&sample(), &[]).replace("</text><text x=\"5\" y=\"31\">", " ");
-    let (opening, _) = page.split_once("<details").unwrap();
-    let page = opening.to_owned() + page.split_once("<h2>Traffic").unwrap().1;
     let mut dates = 0;
     for month in [" Sep", " Oct"] {
         for (at, _) in page.match_indices(month) {
