@@ -124,8 +124,6 @@ pub struct Trap {
     /// Patterns for `Disallow` lines that keep crawlers out. Empty where robots.txt is no remedy,
     /// or none is safe.
     pub disallow: Vec<String>,
-    /// Patterns for `Allow` lines that must go with them, to keep single pages open.
-    pub allow: Vec<String>,
     /// What the lines would do. `None` where robots.txt is no remedy.
     pub replay: Option<TrapReplay>,
 }
@@ -138,8 +136,6 @@ pub struct TrapReplay {
     pub summary: String,
     /// Distinct crawled URLs that the lines block.
     pub urls: u64,
-    /// Pages that they block although a search engine or an assistant sent people there.
-    pub landing_pages: u64,
     /// Lines that were narrowed to spare pages.
     pub narrowed: u64,
     /// Lines that were left out to spare pages.

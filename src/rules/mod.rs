@@ -107,8 +107,7 @@ impl ProposedRule {
 
     fn for_trap(trap: &Trap) -> Self {
         let title = format!("Trap {} ({})", trap_location(trap), trap.kind);
-        let changed = (trap.replay.iter())
-            .filter(|it| it.narrowed + it.withheld > 0 || !trap.allow.is_empty());
+        let changed = (trap.replay.iter()).filter(|it| it.narrowed + it.withheld > 0);
         Self {
             host: trap.host.clone(),
             notes: changed.map(|it| it.summary.clone()).collect(),

@@ -172,11 +172,7 @@ fn for_trap(trap: &Trap, bots: &[&Bot], present: Option<&Robots>) -> Result<Prop
     }
     rule.notes
         .push("Crawlers can no longer read a noindex or canonical on these URLs.".into());
-    rule.text = group(
-        tokens.iter().map(String::as_str),
-        &trap.allow,
-        &trap.disallow,
-    );
+    rule.text = group(tokens.iter().map(String::as_str), &trap.disallow);
     Ok(rule)
 }
 
@@ -216,7 +212,7 @@ fn for_block<'a>(
     if present.is_none_or(|robots| robots.group(&["*".to_owned()]).is_some()) {
         rule.notes.push("A bot named here ignores the * group, Allow lines included. If you narrow this rule, copy that group's lines into it.".into());
     }
-    rule.text = group(tokens.into_iter(), &[], &["/".into()]);
+    rule.text = group(tokens.into_iter(), &["/".into()]);
     Ok(rule)
 }
 
@@ -240,15 +236,10 @@ fn is_token(token: &str) -> bool {
         || (token.starts_with(|c: char| c.is_ascii_alphanumeric()) && token.bytes().all(plain))
 }
 
-fn group<'a>(
-    tokens: impl Iterator<Item = &'a str>,
-    allow: &[String],
-    disallow: &[String],
-) -> String {
+fn group<'a>(tokens: impl Iterator<Item = &'a str>, patterns: &[String]) -> String {
     let agents = tokens.map(|token| format!("User-agent: {token}\n"));
-    let allow = allow.iter().map(|it| format!("Allow: {it}\n"));
-    let disallow = disallow.iter().map(|it| format!("Disallow: {it}\n"));
-    agents.chain(allow).chain(disallow).collect()
+    let lines = patterns.iter().map(|it| format!("Disallow: {it}\n"));
+    agents.chain(lines).collect()
 }
 
 impl<'a> RobotsAddition<'a> {
@@ -295,7 +286,7 @@ impl<'a> RobotsAddition<'a> {
     /// URL.
     fn decide(&self, bot: &Bot, url: Url<'_>) -> Option<RuleOutcome> {
         let own = self.lines.group(&bot.robots)?;
-        let new = own.decide(url.text).filter(|rule| !rule.allow)?;
+        let new = own.decide(url.text)?;
         let Some(group) = self.present.and_then(|robots| robots.group(&bot.robots)) else {
             return Some(RuleOutcome::Unsent);
         };

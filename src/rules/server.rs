@@ -166,9 +166,8 @@ fn for_trap(inputs: &RuleInputs<'_>, trap: &Trap) -> Result<(ProposedRule, Serve
     if agents.is_empty() {
         return Err(no_rule(&rule.notes.join(" ")));
     }
-    let patterns = |texts: &[String]| texts.iter().map(|text| Pattern::new(text)).collect();
-    let requests = ServerFilter::urls(agents, trap.host.as_deref(), patterns(&trap.disallow))
-        .allowing(patterns(&trap.allow))
+    let patterns = trap.disallow.iter().map(|text| Pattern::new(text));
+    let requests = ServerFilter::urls(agents, trap.host.as_deref(), patterns.collect())
         .sparing(aim.spared_agents, aim.spared_peers);
     Ok((rule, requests))
 }

@@ -66,12 +66,6 @@ impl ServerFilter {
         })
     }
 
-    /// Leaves out the URLs that match these patterns.
-    pub fn allowing(mut self, patterns: Vec<Pattern>) -> Self {
-        self.filter.urls.push(UrlTest::MatchesNone(patterns));
-        self
-    }
-
     /// Leaves out the requests with any of these user agents, and those from any of these addresses.
     pub fn sparing(mut self, agents: Vec<AgentPattern>, peers: BTreeSet<IpAddr>) -> Self {
         let by_agent = (!agents.is_empty()).then(|| HitFilter {

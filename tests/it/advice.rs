@@ -75,7 +75,7 @@ fn harmless_lines_are_kept_and_counted() {
             "Disallow: /*?color=",
         ],
     );
-    let expected = json!({"urls": 1295, "landing_pages": 0, "narrowed": 0, "withheld": 0});
+    let expected = json!({"urls": 1295, "narrowed": 0, "withheld": 0});
     assert_has(&report["traps"][0]["replay"], expected);
     assert_eq!(report["traps"][0]["disallow"].as_array().unwrap().len(), 8);
 }
@@ -151,30 +151,32 @@ fn a_landing_on_one_filter_narrows_its_line_to_a_second() {
 }
 
 #[test]
-fn a_stray_landing_gets_an_exception_from_a_log_and_from_a_history() {
+fn one_landing_is_spared_and_named_from_a_log_and_from_a_history() {
     let sandbox = Sandbox::with_ranges();
     let from_log = sandbox.report(trap(Line::gptbot) + &visit(TRAP_URL), &[]);
-    assert_eq!(
-        from_log["traps"][0]["allow"],
-        json!([format!("{TRAP_URL}$")])
-    );
-    assert_eq!(from_log["traps"][0]["replay"]["urls"], 1199);
-    let other = TRAP_URL.replace("c1", "c2");
-    assert_eq!(closed(&from_log, &[TRAP_URL, &other]), [&other]);
+    assert_eq!(closed(&from_log, &[TRAP_URL]), [""; 0]);
+    assert_says(fix(&from_log), &["1 search landing page", TRAP_URL]);
     ingest(&sandbox, &["access.log", "--ranges", "ranges"]);
-    let stored = || sandbox.botlog(&["--store", "store"]).report();
-    assert_eq!(stored()["traps"], from_log["traps"]);
+    let stored = sandbox.botlog(&["--store", "store"]).report();
+    assert_eq!(stored["traps"], from_log["traps"]);
+}
 
-    sandbox.write("more.log", visit("/shop/tents?color=teal"));
-    ingest(&sandbox, &["more.log"]);
+#[test]
+fn a_history_owns_up_to_the_landings_that_it_cannot_check() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "access.log",
+        trap(Line::gptbot) + &visit("/shop/tents?color=teal"),
+    );
+    ingest(&sandbox, &["access.log"]);
     assert_says(
-        fix(&stored()),
+        fix(&sandbox.botlog(&["--store", "store"]).report()),
         &["1 landing page on these paths could not be checked"],
     );
 }
 
 #[test]
-fn many_landings_are_no_strays() {
+fn many_landings_are_counted() {
     let landed =
         (0..10).flat_map(|n| [1, 2].map(|m| format!("/shop/tents?color=c{n}&size=s{m}&brand=b1")));
     let visits = landed.zip(0..).map(|(url, n)| {
@@ -187,17 +189,13 @@ fn many_landings_are_no_strays() {
     let pages = ["/shop/tents?color=c4&size=s2&brand=b1"];
     assert_eq!(closed(&report, &pages), [""; 0], "{}", fix(&report));
     assert_says(fix(&report), &["20 search landing pages"]);
-    assert_eq!(report["traps"][0]["allow"], json!([]));
 }
 
 #[test]
-fn a_landing_with_a_secret_is_owned_up_to_but_not_printed() {
+fn a_landing_with_a_secret_is_spared_but_not_printed() {
     let secret = "9f8e7d6c5b4a39281706f5e4d3c2b1a0";
     let report = report(&(trap(Line::gptbot) + &visit(&format!("{TRAP_URL}&key={secret}"))));
-    assert_says(
-        fix(&report),
-        &["1 search landing page that no Allow line can name"],
-    );
+    assert_says(fix(&report), &["1 search landing page"]);
     assert!(!report.to_string().contains(secret));
 }
 
@@ -206,7 +204,6 @@ fn a_tag_that_is_added_on_a_click_makes_no_landing_page() {
     let pages = (0..200).flat_map(|n| [format!("/news/{n}"), format!("/news/{n}?gad_source=1")]);
     let report = report(&(crawl(pages) + &visit("/news/7?gad_source=5")));
     assert_eq!(report["traps"][0]["disallow"][0], "/*?gad_source=");
-    assert_eq!(report["traps"][0]["allow"], json!([]));
 }
 
 #[test]
@@ -223,7 +220,10 @@ fn sitemap_entries_stay_open() {
     );
     assert_says(
         fix(&report),
-        &["To spare 30 sitemap pages", "Disallow: /shop/*?brand="],
+        &[
+            "To spare 30 sitemap pages (such as /brands?brand=maker0)",
+            "Disallow: /shop/*?brand=",
+        ],
     );
     let junk = "/shop/tents?brand=b1";
     assert_eq!(closed(&report, &[&listed[3], junk]), [junk]);

@@ -110,13 +110,9 @@ fn sitemap_and_landing_pages_are_spared_by_a_rule_and_named_for_a_draft() {
     let log = trap(Line::gptbot) + &visit;
     for target in ["robots", "nginx"] {
         let args = ["--for", target, "--sitemap", "sitemap.xml"];
-        let plan = plan(&sandbox, &log, &args);
-        let replay = &plan["rules"][0]["replay"];
-        assert_eq!(replay["requests"], TRAPPED - 1, "{plan:#}");
-        assert_eq!(replay["sitemap_pages"]["count"], 0);
-        assert_eq!(replay["landing_pages"]["count"], 0);
-        let said = ["To spare 1 search landing page and 1 sitemap page"];
-        assert_says(plan["rules"][0]["notes"][0].as_str().unwrap(), &said);
+        let file = rules(&sandbox, &log, &args).text();
+        assert!(active(&file).is_empty(), "{file}");
+        assert_says(&file, &["1 search landing page", "1 sitemap page"]);
     }
     sandbox.write("draft.txt", "User-agent: *\nDisallow: /*?color=\n");
     let args = ["--try", "draft.txt", "--sitemap", "sitemap.xml"];

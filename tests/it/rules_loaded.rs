@@ -210,9 +210,6 @@ fn check_spared(target: &str, start: impl Fn(&Sandbox) -> WebServer) {
     const BRIDGE: &str = "TillBridge/2.0 python-requests/2.32";
     let sandbox = Sandbox::with_ranges();
     let log = trap(Line::gptbot)
-        + &Line::browser(TRAP_URL)
-            .referrer("https://www.google.com/")
-            .times(1)
         + &Line::browser("/till/queue").agent(BRIDGE).post().times(5)
         + &Line::browser("/jobs")
             .agent("curl/8.5")
@@ -222,8 +219,7 @@ fn check_spared(target: &str, start: impl Fn(&Sandbox) -> WebServer) {
     sandbox.write("rules.conf", &file);
     let server = start(&sandbox);
     for (agent, url, status) in [
-        (GPTBOT, TRAP_URL, 200),
-        (GPTBOT, &format!("{TRAP_URL}0"), 403),
+        (GPTBOT, TRAP_URL, 403),
         (BRIDGE, "/about", 200),
         ("python-requests/2.32", "/about", 403),
         ("curl/8.5", "/about", 403),

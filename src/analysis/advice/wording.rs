@@ -3,7 +3,9 @@
 use super::choice::{ProposedHarm, SafeLines};
 use crate::analysis::traps::DetectedTrap;
 use crate::report::TrapReplay;
-use crate::util::words::{count, list};
+use crate::util::words::{count, list, shorten};
+
+const EXAMPLE_WIDTH: usize = 100;
 
 /// `unchecked` counts a store's landing pages whose query is not known.
 pub(super) fn apply(safe: SafeLines, unchecked: u64, detected: &mut DetectedTrap) {
@@ -14,16 +16,12 @@ pub(super) fn apply(safe: SafeLines, unchecked: u64, detected: &mut DetectedTrap
         *fix +=
             " Meanwhile, in each robots.txt group (this also hides canonical and noindex tags):";
     }
-    // Exceptions come first, so that a shortened list has them, and older parsers honour them.
-    fix.extend(safe.allow.iter().map(|it| format!("\nAllow: {it}")));
     fix.extend(safe.disallow.iter().map(|it| format!("\nDisallow: {it}")));
     let trap = &mut detected.trap;
     trap.disallow = safe.disallow.into_iter().collect();
-    trap.allow = safe.allow.into_iter().collect();
     trap.replay = Some(TrapReplay {
         summary,
         urls: safe.urls,
-        landing_pages: safe.landing_pages,
         narrowed: safe.narrowed.len() as u64,
         withheld: safe.withheld.len() as u64,
     });
@@ -34,25 +32,20 @@ fn summary(safe: &SafeLines, unchecked: u64) -> String {
     if safe.disallow.is_empty() {
         return format!("No robots.txt line is safe here: it would block {harm}.");
     }
-    let landings = match safe.landing_pages {
-        0 if unchecked > 0 => "no known landing page".into(),
-        0 => "no landing page".into(),
-        pages => format!(
-            "{} that no Allow line can name",
-            count(pages, "search landing page")
-        ),
+    let landings = match unchecked {
+        0 => "no landing page",
+        _ => "no known landing page",
     };
     let urls = count(safe.urls, "crawled URL");
     let mut summary = format!("Replayed, the lines below block {urls}, and {landings}.");
     let changes = [
-        (safe.narrowed.len(), "line", "narrowed"),
-        (safe.withheld.len(), "line", "left out"),
-        (safe.allow.len(), "exception", "made"),
+        (safe.narrowed.len(), "narrowed"),
+        (safe.withheld.len(), "left out"),
     ];
     let changes = changes.into_iter().filter(|(number, ..)| *number > 0);
-    let changes = Vec::from_iter(changes.map(|(number, noun, change)| {
+    let changes = Vec::from_iter(changes.map(|(number, change)| {
         let verb = if number == 1 { "was" } else { "were" };
-        format!("{} {verb} {change}", count(number as u64, noun))
+        format!("{} {verb} {change}", count(number as u64, "line"))
     }));
     if !changes.is_empty() {
         summary += &format!(" To spare {harm}, {}.", list(&changes, changes.len()));
@@ -75,5 +68,9 @@ fn harm(harm: &ProposedHarm) -> String {
         pages(harm.sitemap_pages, "sitemap page"),
         harm.rendering.then(|| "CSS or JavaScript".into()),
     ];
-    list(&Vec::from_iter(parts.into_iter().flatten()), usize::MAX)
+    let all = list(&Vec::from_iter(parts.into_iter().flatten()), usize::MAX);
+    match &harm.example {
+        Some(url) => format!("{all} (such as {})", shorten(url, EXAMPLE_WIDTH)),
+        None => all,
+    }
 }

@@ -73,7 +73,6 @@ impl TrapDraft {
             bots: harm.bots.iter().map(trapped).collect(),
             examples: examples(&self.parts),
             disallow: disallow.into_iter().take(MAX_PATTERNS).cloned().collect(),
-            allow: Vec::new(),
             replay: None,
         };
         let finding = Finding {

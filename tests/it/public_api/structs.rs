@@ -98,9 +98,9 @@ structs! {
     Trap {
         id: String, kind: String, host: Option<String>, pattern: String, urls: u64, hits: u64,
         bytes: u64, bots: Vec<TrappedBot>, examples: Vec<String>, disallow: Vec<String>,
-        allow: Vec<String>, replay: Option<TrapReplay>,
+        replay: Option<TrapReplay>,
     }
-    TrapReplay { summary: String, urls: u64, landing_pages: u64, narrowed: u64, withheld: u64 }
+    TrapReplay { summary: String, urls: u64, narrowed: u64, withheld: u64 }
     TrappedBot { name: String, hits: u64, host_hits: u64 }
     Input {
         lines: u64, requests: u64, filtered: u64, skipped: u64, rejected: u64, bot_requests: u64,
