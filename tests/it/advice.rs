@@ -105,6 +105,31 @@ fn keys_that_route_stay_open_whatever_they_are_called() {
 }
 
 #[test]
+fn filters_that_always_come_with_a_companion_key_are_still_blocked() {
+    let listings = ('a'..='h').map(|it| format!("/category/{it}/"));
+    let urls = listings.flat_map(|path| {
+        let with_companions = |url: String| {
+            let keys = ["color", "size", "brand", "material"].into_iter();
+            keys.fold(url, |url, key| {
+                url.replace(
+                    &format!("{key}="),
+                    &format!("query_type_{key}=or&filter_{key}="),
+                )
+            })
+        };
+        filtered(&format!("{path}?"))
+            .into_iter()
+            .step_by(5)
+            .map(with_companions)
+    });
+    let tried = [
+        "/category/a/",
+        "/category/a/?query_type_size=or&filter_size=s1",
+    ];
+    assert_eq!(closed(&report(&crawl(urls)), &tried), tried[1..]);
+}
+
+#[test]
 fn a_filter_that_chooses_products_elsewhere_is_blocked_only_where_it_filters() {
     let paints = (0..40).map(|n| format!("/paint.php?color=ral-{}", 1000 + n));
     let report = report(&crawl(filtered("/shop/tents?").into_iter().chain(paints)));

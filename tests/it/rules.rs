@@ -112,7 +112,10 @@ fn sitemap_and_landing_pages_are_spared_by_a_rule_and_named_for_a_draft() {
         let args = ["--for", target, "--sitemap", "sitemap.xml"];
         let file = rules(&sandbox, &log, &args).text();
         assert!(active(&file).is_empty(), "{file}");
-        assert_says(&file, &["1 search landing page", "1 sitemap page"]);
+        assert_says(
+            &file.replace("\n#", ""),
+            &["1 search landing page and 1 sitemap page"],
+        );
     }
     sandbox.write("draft.txt", "User-agent: *\nDisallow: /*?color=\n");
     let args = ["--try", "draft.txt", "--sitemap", "sitemap.xml"];

@@ -44,9 +44,7 @@ fn generated(sandbox: &Sandbox, target: &str) -> String {
     let others = [
         Line::googlebot("/").address(IMPOSTOR),
         Line::googlebot("/").address("2001:db8:2::9"),
-        Line::browser(&awkward)
-            .address(IMPOSTOR)
-            .referrer("https://www.google.com/"),
+        Line::browser(&awkward).address(IMPOSTOR),
         Line::browser(&awkward).agent(format!("Odd{SYNTAX}Crawler/1.0")),
     ];
     let log = trap(|url| Line::gptbot(url).host(HOST))

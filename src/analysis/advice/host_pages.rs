@@ -6,7 +6,6 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::keep_least;
 use crate::analysis::traps::{ParameterRole, hints, sizes};
-use crate::model::Status;
 use crate::model::url::Url;
 use crate::scan::table::Page;
 use crate::util::intern::Memo;
@@ -48,8 +47,7 @@ pub(super) struct ServedPage<'a> {
 
 impl<'a> ServedPage<'a> {
     pub fn of(page: Page<'a>, kinds: &mut KeyKinds) -> Option<Self> {
-        let is_served = |status: Status| status.is_success() || status.0 == 304;
-        page.hits.iter().find(|hit| is_served(hit.status))?;
+        page.hits.iter().find(|hit| hit.status.is_success())?;
         let (mut keys, mut incidental) = (Vec::new(), 0);
         for (key, _) in page.url.parameters().take(MAX_KEYS) {
             match kinds.is_incidental(key) {
@@ -71,7 +69,7 @@ impl<'a> ServedPage<'a> {
     }
 
     pub fn shape(&self) -> UrlShape {
-        let start = hash(&self.template).rotate_left(1);
+        let UrlShape(start) = UrlShape::bare(&self.template);
         UrlShape(self.keys.iter().fold(start, |all, key| all ^ hash(key)))
     }
 }
@@ -79,6 +77,12 @@ impl<'a> ServedPage<'a> {
 /// A hash of a URL's template and of its keys, without the incidental ones.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct UrlShape(u64);
+
+impl UrlShape {
+    fn bare(template: &str) -> Self {
+        Self(hash(template).rotate_left(1))
+    }
+}
 
 fn hash(text: &str) -> u64 {
     xxh3_64(text.as_bytes())
@@ -136,6 +140,11 @@ impl HostPages {
         } else {
             self.shapes.contains_key(&UrlShape(shape.0 ^ hash(key)))
         }
+    }
+
+    /// Whether URLs with this one's template are served with no key but incidental ones.
+    pub fn serves_bare(&self, url: Url<'_>) -> bool {
+        self.shapes.contains_key(&UrlShape::bare(&url.template()))
     }
 
     /// Whether two URLs of different sizes may be taken for different pages.

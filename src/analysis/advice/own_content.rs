@@ -98,13 +98,21 @@ impl<'a> KeyEvidence<'a> {
             ValueUse { value, base, page }
         };
         let uses = Vec::from_iter(used.draw.pages().map(value_use));
+        let role = hints::role_of_name(key);
+        // A filter may come and go with a companion, as WooCommerce's does with `query_type_`.
+        let is_on_listings = role == Some(Role::Filter)
+            && count_each(uses.iter().map(|it| it.page.url().path)).len() >= FEW;
+        let is_optional = |it: &ValueUse<'_>| {
+            host.serves_without(it.page.shape, key)
+                || (is_on_listings && host.serves_bare(it.page.url()))
+        };
         Self {
             key,
-            role: hints::role_of_name(key),
+            role,
             is_alone,
             values: uses.iter().map(|it| it.value).collect(),
             bases: count_each(uses.iter().map(|it| &it.base)).len(),
-            is_optional: share_of(&uses, |it| host.serves_without(it.page.shape, key)) >= 0.5,
+            is_optional: share_of(&uses, is_optional) >= 0.5,
             uses,
             host,
         }

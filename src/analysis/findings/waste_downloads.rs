@@ -20,9 +20,9 @@ pub(super) static CHECK: Check = Check {
         when: "One crawler gets a file of 1 MB, or a page of 5 MB, whole 10 times and never gets 304; or crawlers get a file of 1 MB under 10 URLs that differ in a timestamp or a random value. It needs 250 MB in all on the host.",
         severity: WASTE_SEVERITY,
         why: "The traffic is paid for each time, though the file has not changed.",
-        fix: "Link to each file by a URL that changes only when the file does, and send ETag and Last-Modified. Disallow in robots.txt the files that need not be found in search.",
+        fix: "Link to each file by a URL that changes only when the file does, and send ETag and Last-Modified. If the files need not be found in search, keep crawlers from them in robots.txt.",
         misses: Some(
-            "Feeds and sitemaps, which are meant to be polled. Downloads by clients that name no bot: `botlog top --by path --sort bytes` counts those too.",
+            "Feeds and sitemaps, which are meant to be polled. Files that only browsers download: `botlog top --by url --sort bytes` shows those.",
         ),
     },
     detector: Detector::Trap(TrapDetector {
@@ -79,17 +79,14 @@ impl HitDetector for DownloadDetector {
             return None;
         }
         let urls = pages.cost.draw.urls();
-        let cause = if urls.iter().any(|&url| self.is_busted(pages.host, url)) {
+        Some(if urls.iter().any(|&url| self.is_busted(pages.host, url)) {
             format!(
                 "The links keep changing their query while the file keeps its size, so crawlers took {} for new files.",
                 words::count(pages.cost.urls, "URL")
             )
         } else {
             "The files are sent whole each time, and never answered with 304.".into()
-        };
-        Some(format!(
-            "{cause} Downloads by browsers, and by bots that pose as them, come on top."
-        ))
+        })
     }
 }
 

@@ -11,14 +11,12 @@ use crate::analysis::findings::on_host;
 use crate::analysis::query::EXAMPLES;
 use crate::model::{HitFilter, HostId};
 use crate::report::{Finding, Trap, TrappedBot};
-use crate::scan::CrawlView;
+use crate::scan::{Clients, CrawlView};
 use crate::util::words;
 
 const EXAMPLE_WIDTH: usize = 300;
 const PATTERN_WIDTH: usize = 60;
 const NAMED_BOTS: usize = 3;
-/// Where the mean answer has this many bytes, they are the harm rather than the requests.
-const LARGE_ANSWER: u64 = 1_000_000;
 
 /// Everything that one finding would be about.
 pub(super) struct TrapDraft {
@@ -75,15 +73,33 @@ impl TrapDraft {
             disallow: disallow.into_iter().take(MAX_PATTERNS).cloned().collect(),
             replay: None,
         };
+        // A query that defeats crawlers' caches defeats everyone's.
+        let busted = cost
+            .draw
+            .urls()
+            .into_iter()
+            .filter(|url| !url.query.is_empty());
+        let to_browsers = match is_of_large_files(&trap) {
+            true => crawl.clients.downloaded(self.host, busted),
+            false => 0,
+        };
+        let mut evidence = format!("{} {}", self.causes(), load(&trap, &harm, main));
+        if to_browsers > 0 {
+            evidence += &format!(
+                " Browsers, and bots that pose as them, took {} more from such URLs, which makes {} of all bytes.",
+                words::size(to_browsers),
+                words::percent(trap.bytes.saturating_add(to_browsers), harm.total.bytes)
+            );
+        }
         let finding = Finding {
             title: format!(
                 "{} {}{}: {}",
                 main.name,
                 kind.detector.title,
                 on_host(host),
-                extent(&trap, &harm, main),
+                extent(&trap, &harm, main, to_browsers),
             ),
-            evidence: format!("{} {}", self.causes(), load(&trap, &harm, main)),
+            evidence,
             hits: trap.hits,
             bots: trap.bots.iter().map(|bot| bot.name.clone()).collect(),
             examples: trap.examples.clone(),
@@ -108,15 +124,21 @@ impl TrapDraft {
     }
 }
 
+/// Whether its bytes are the harm, rather than its requests.
+fn is_of_large_files(trap: &Trap) -> bool {
+    trap.bytes >= trap.hits.saturating_mul(Clients::LARGE_ANSWER)
+}
+
 /// The end of a title: how large the trap is, in the measure that shows its harm.
-fn extent(trap: &Trap, harm: &TrapHarm<'_>, main: &CaughtBot<'_>) -> String {
+fn extent(trap: &Trap, harm: &TrapHarm<'_>, main: &CaughtBot<'_>, to_browsers: u64) -> String {
     let place = match trap.pattern.as_str() {
         "/*" => String::new(),
         pattern => format!(" of {pattern}"),
     };
-    if trap.bytes >= trap.hits.saturating_mul(LARGE_ANSWER) {
-        let size = words::size(trap.bytes);
+    if is_of_large_files(trap) {
+        let size = words::size(trap.bytes.saturating_add(to_browsers));
         return match harm.bots.len() {
+            _ if to_browsers > 0 => format!("{size}{place} went to crawlers and browsers"),
             1 => format!("{size}{place}"),
             bots => format!("{size}{place} went to {bots} crawlers"),
         };

@@ -208,6 +208,7 @@ struct ThreadTotals {
     traffic: TrafficCounter,
     groups: Vec<GroupCounter>,
     people: People,
+    large_answers: HashMap<(HostId, TextKey), u64>,
     members: BTreeMap<usize, Vec<u64>>,
     page_clients: u64,
     untested_clients: u64,
@@ -230,7 +231,12 @@ pub(super) fn add_up(
     let mut members = vec![Vec::new(); SHARDS];
     let mut calibration = evidence.baseline.calibration.clone();
     let mut people = People::default();
+    let mut large_answers = HashMap::<_, u64>::default();
     for share in shares {
+        for (pattern, bytes) in share.large_answers {
+            let sum = large_answers.entry(pattern).or_default();
+            *sum = sum.saturating_add(bytes);
+        }
         people.merge(share.people);
         traffic.merge(share.traffic);
         (groups.iter_mut().zip(share.groups)).for_each(|(group, more)| group.merge(more));
@@ -245,6 +251,7 @@ pub(super) fn add_up(
         groups: groups.into_iter().zip(&index.groups).map(finish).collect(),
         calibration,
         people,
+        large_answers,
         members: Members(members),
     })
 }
@@ -279,6 +286,13 @@ impl ThreadTotals {
             }
             if !row.is_counted() {
                 return;
+            }
+            if row.bytes >= Clients::LARGE_ANSWER {
+                let sum = self
+                    .large_answers
+                    .entry((row.host, row.traits.pattern))
+                    .or_default();
+                *sum = sum.saturating_add(row.bytes);
             }
             let mut class = ClientClass::Person;
             if let Some((client, group, requests)) = member {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::site::{Site, traps_in};
 use super::{SEEDS, kinds, text};
-use crate::support::Sandbox;
+use crate::support::{Line, Sandbox};
 
 const CRAWLER: &str = "Mozilla/5.0 (compatible; MJ12bot/v1.4.8; http://mj12bot.com/)";
 const SCANNER: &str = "python-requests/2.31.0";
@@ -229,6 +229,12 @@ fn downloads_under_cache_busting_urls_are_counted_in_full() {
     assert_eq!(findings[0]["severity"], "medium");
     assert_eq!(findings[0]["hits"], 30);
     assert_selected(&log, &findings);
+
+    let browser = Line::browser("/app.apk?v=1772409601")
+        .host(HOME)
+        .bytes(80_000_000);
+    let title = ": 6.0 GB of /app.apk went to crawlers and browsers";
+    assert!(text(&traps_in(&(log + &browser.times(50)))[0], "title").ends_with(title));
 }
 
 #[test]
