@@ -51,9 +51,13 @@ pub(super) fn choose(lines: &TrapLines, blocked: &BlockedUrls, host: &HostPages)
         content: own_content::judge(lines, blocked, host),
     };
     let (mut safe, mut chosen) = (SafeLines::default(), VariantSet::default());
-    for (index, line) in lines.lines.iter().enumerate() {
+    let picks = Vec::from_iter((0..lines.lines.len()).map(|line| chooser.pick(line)));
+    let withheld = || lines.lines.iter().zip(&picks).filter(|it| it.1.is_none());
+    for (line, pick) in lines.lines.iter().zip(&picks) {
+        // A line that blocks nothing yet is there for the same pages with their keys in another order.
+        let is_in_doubt = withheld().any(|(other, _)| other.key == line.key);
         let proposed = line.forms[0].to_string();
-        let Some(variant) = chooser.pick(index) else {
+        let Some(variant) = pick.filter(|it| !is_in_doubt || chooser.urls(*it) > 0) else {
             safe.withheld.push(proposed);
             continue;
         };

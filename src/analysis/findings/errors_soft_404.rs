@@ -322,6 +322,6 @@ fn finding(
 fn example() -> super::example::Example {
     use super::example::{Example, Line};
 
-    let bytes = |n: u64| if n % 2 == 0 { 1_400 } else { 30_000 + 97 * n };
+    let bytes = |n: u64| [1_400, 30_000 + 97 * n][n as usize % 2];
     Example::of((0..100).map(|n| Line::googlebot(format!("/product/{n}")).bytes(bytes(n))))
 }

@@ -14,6 +14,8 @@ use crate::scan::table::{PLAIN_SHARDS, Page, QUERY_SHARDS, SHARDS};
 
 /// A bot crawls if it gets this many pages that differ in their path or in their keys.
 const MIN_PAGES: usize = 5;
+/// Or this many that differ in the values of several plain parameters, as a listing's links do.
+const MIN_LISTINGS: usize = 50;
 /// A bot is not judged on fewer hits than this.
 const MIN_HITS: u64 = 10;
 /// No more shards are read after this many hits. The first shards are a fair sample.
@@ -62,16 +64,24 @@ struct Doubtful {
     hits: u64,
     /// Hashes of the pages that it got.
     pages: HashSet<u64>,
+    listings: usize,
 }
 
 /// Removes the bots that `page` shows to be crawlers.
 fn clear_by(page: Page<'_>, doubtful: &mut HashMap<BotId, Doubtful>) {
     for (bot, hits) in page.by_bot() {
-        if let Some(Doubtful { pages, .. }) = doubtful.get_mut(&bot)
+        if let Some(Doubtful {
+            pages, listings, ..
+        }) = doubtful.get_mut(&bot)
             && hits.iter().any(|hit| hit.method == Method::Get)
         {
-            pages.extend(linked_page(page.url));
-            if page.url.is_robots_txt() || pages.len() >= MIN_PAGES {
+            let (linked, parameters) = (linked_page(page.url), page.url.parameters());
+            let is_plain = parameters
+                .clone()
+                .all(|(_, value)| !hints::is_opaque(value));
+            pages.extend(linked);
+            *listings += usize::from(linked.is_some() && is_plain && parameters.count() > 1);
+            if page.url.is_robots_txt() || pages.len() >= MIN_PAGES || *listings >= MIN_LISTINGS {
                 doubtful.remove(&bot);
             }
         }
