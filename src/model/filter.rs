@@ -103,8 +103,8 @@ pub(crate) enum UrlKind {
     Linked,
     /// See [`Url::is_content`].
     Content,
-    /// Its query has several parameters or a phrase, as those of filters, searches and spam have.
-    OpenQuery,
+    /// See [`Url::is_often_guarded`].
+    OftenGuarded,
 }
 
 type UrlPredicate = dyn Fn(HostId, Url<'_>, Option<BotId>) -> bool + Send + Sync;
@@ -272,7 +272,7 @@ impl UrlKind {
             Self::Probe => url.is_probe(),
             Self::Attack => url.is_attack(),
             Self::Content => url.is_content(),
-            Self::OpenQuery => url.query.contains(['&', '+', '%']),
+            Self::OftenGuarded => url.is_often_guarded(),
             Self::Linked => !url.text.is_empty() && !url.is_conventional(),
         }
     }

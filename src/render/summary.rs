@@ -167,12 +167,7 @@ fn search_engines(report: &Report) -> String {
         hits if hits == totals.search => format!("{}, the only search engine,", busiest.name),
         _ => format!("Search engines, led by {},", busiest.name),
     };
-    let errors = match totals.search_errors {
-        0 => "no error".into(),
-        errors => format!("an error in {} of them", percent(errors, totals.search)),
-    };
-    let requests = count(totals.search, "request");
-    format!("{who} made {requests} and met {errors}.")
+    format!("{who} made {}.", count(totals.search, "request"))
 }
 
 fn load(report: &Report) -> String {

@@ -10,7 +10,7 @@ use crate::model::url::Url;
 use crate::model::{GroupKind, Status};
 use crate::report::{Finding, FindingKind, Section, Severity};
 use crate::scan::GroupTally;
-use crate::util::words::list;
+use crate::util::words::{list, percent};
 
 pub(super) static CHECK: Check = Check {
     kind: FindingKind {
@@ -60,10 +60,17 @@ fn finding(case: GroupCase<'_>) -> Option<Finding> {
         true => ("Injection attempts", QUERY_FIX),
         false => ("Scanning", LOAD_FIX),
     };
+    let mut finding = case.finding(&CHECK, burden.severity);
+    if attacks_queries(case.group) {
+        finding.evidence += &format!(
+            " The site answered {} of them with a page, which does not show whether an attempt worked.",
+            percent(case.group.answered(Status::is_success), case.group.requests)
+        );
+    }
     Some(Finding {
         title: format!("{what} from {}: {}", senders(case.group), burden.words),
         fix: fix.into(),
-        ..case.finding(&CHECK, burden.severity)
+        ..finding
     })
 }
 

@@ -1,10 +1,9 @@
 //! Many clients that pose as browsers, and together weigh on the site or on its visitor figures.
 
-use super::by_group::{Burden, GroupCase, raise_for};
-use super::{Activity, Check, CheckContext, Detector, RaisedFinding};
+use super::by_group::{Burden, GroupCase, join, raise_for};
+use super::{Check, CheckContext, Detector};
 use crate::analysis::sections::group_evidence::senders;
-use crate::analysis::sweep::Merge;
-use crate::model::{GroupKind, HitFilter, Who};
+use crate::model::GroupKind;
 use crate::report::{Finding, FindingKind, Group, Section, Severity};
 use crate::util::words::{count, list, percent};
 
@@ -22,10 +21,11 @@ pub(super) static CHECK: Check = Check {
         section: Section::Traffic,
         queries: &[],
         raise: |context| {
-            Ok(join_minor(
-                raise_for(context, &[GroupKind::Swarm], finding),
-                context,
-            ))
+            let findings = raise_for(context, &[GroupKind::Swarm], finding);
+            let is_minor = |it: &Finding| it.severity == Severity::Low;
+            Ok(join(findings, context, is_minor, |groups, first| {
+                minor_swarms(groups, first, context)
+            }))
         },
     },
     #[cfg(test)]
@@ -67,20 +67,7 @@ fn share_of_browsers(case: GroupCase<'_>) -> Option<Burden> {
 }
 
 /// Swarms that only inflate the number of visitors all call for the same.
-fn join_minor(mut findings: Vec<RaisedFinding>, context: &CheckContext<'_>) -> Vec<RaisedFinding> {
-    let is_minor = |it: &RaisedFinding| it.finding.severity == Severity::Low;
-    if findings.iter().filter(|it| is_minor(it)).count() < 2 {
-        return findings;
-    }
-    let parts = Vec::from_iter(findings.extract_if(.., |it| is_minor(it)));
-    let senders = Vec::from_iter(
-        parts
-            .iter()
-            .flat_map(|it| &it.evidence)
-            .flat_map(|it| it.senders.clone()),
-    );
-    let groups = context.report.groups.iter().flatten();
-    let groups = Vec::from_iter(groups.filter(|it| senders.contains(&Who::Group(it.id.clone()))));
+fn minor_swarms(groups: &[&Group], first: &Finding, context: &CheckContext<'_>) -> Finding {
     let clients: u64 = groups.iter().map(|it| it.clients).sum();
     let browsers = context.crawl.clients.calibration.page_clients.max(clients);
     let poses = Vec::from_iter(
@@ -88,7 +75,7 @@ fn join_minor(mut findings: Vec<RaisedFinding>, context: &CheckContext<'_>) -> V
             .iter()
             .map(|it| format!("{} ({})", pose(it), count(it.clients, "client"))),
     );
-    let finding = Finding {
+    Finding {
         title: format!(
             "{} are {} of the site's apparent visitors",
             count(groups.len() as u64, "swarm"),
@@ -98,18 +85,10 @@ fn join_minor(mut findings: Vec<RaisedFinding>, context: &CheckContext<'_>) -> V
             "They pose as {}. They load no style sheets or images, and are too many and too alike to be people.",
             list(&poses, 4)
         ),
-        hits: groups.iter().map(|it| it.requests).sum(),
-        examples: parts[0].finding.examples.clone(),
+        examples: first.examples.clone(),
         fix: CHECK.kind.fix.into(),
         ..CHECK.finding(None, None, Severity::Low)
-    };
-    let (mut whole, mut activity) = (finding.about(HitFilter::of(senders)), Activity::default());
-    for mut part in parts {
-        activity.merge(part.activity.take().unwrap_or_default());
-        whole.include(part);
     }
-    findings.push(whole.with_activity(activity));
-    findings
 }
 
 fn pose(group: &Group) -> &str {

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use super::{Activity, Check, CheckContext, RaisedFinding, keep_first};
+use crate::analysis::sweep::Merge;
 use crate::model::time::{DAY, MINUTE, Span, Timestamp};
 use crate::model::{GroupKind, HitFilter, Status, Who};
 use crate::report::{FetchedPattern, Finding, Group, Severity};
@@ -62,6 +63,34 @@ pub(super) fn raise_for(
     let (muted, open) = (findings.into_iter())
         .partition(|it: &RaisedFinding| settings.mutes(&it.finding.id, &it.finding.kind));
     [keep_first(open, MOST_OF_A_KIND, "group"), muted].concat()
+}
+
+/// Where several findings call for the same, `whole` makes one of their groups and the first of them.
+pub(super) fn join(
+    mut findings: Vec<RaisedFinding>,
+    context: &CheckContext<'_>,
+    is_part: impl Fn(&Finding) -> bool,
+    whole: impl FnOnce(&[&Group], &Finding) -> Finding,
+) -> Vec<RaisedFinding> {
+    if findings.iter().filter(|it| is_part(&it.finding)).count() < 2 {
+        return findings;
+    }
+    let parts = Vec::from_iter(findings.extract_if(.., |it| is_part(&it.finding)));
+    let filters = parts.iter().flat_map(|it| &it.evidence);
+    let senders = Vec::from_iter(filters.flat_map(|it| it.senders.clone()));
+    let groups = context.report.groups.iter().flatten();
+    let groups = Vec::from_iter(groups.filter(|it| senders.contains(&Who::Group(it.id.clone()))));
+    let finding = Finding {
+        hits: groups.iter().map(|it| it.requests).sum(),
+        ..whole(&groups, &parts[0].finding)
+    };
+    let (mut whole, mut activity) = (finding.about(HitFilter::of(senders)), Activity::default());
+    for mut part in parts {
+        activity.merge(part.activity.take().unwrap_or_default());
+        whole.include(part);
+    }
+    findings.push(whole.with_activity(activity));
+    findings
 }
 
 impl GroupCase<'_> {

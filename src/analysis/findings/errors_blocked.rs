@@ -17,7 +17,7 @@ pub(super) static CHECK: Check = Check {
     kind: FindingKind {
         name: "errors.blocked",
         summary: "The site refuses a search crawler",
-        when: "Googlebot or bingbot gets 401, 403 or 444 for 10 requests that are 2% of its requests to a host; if verified, 5 that are 10% suffice. Another verified engine needs 5 that are 25%. Only verified requests count, and those whose client the log hides unless that name also probes for holes. Probes, APIs, folder listings and queries with several parameters or a phrase are rightly refused, and do not count.",
+        when: "Googlebot or bingbot gets 401, 403 or 444 for 10 requests that are 2% of its requests to a host; if verified, 5 that are 10% suffice. Another verified engine needs 5 that are 25%. Only verified requests count, and those whose client the log hides unless that name also probes for holes. Probes, APIs, logins, admin pages, folder listings and queries with several parameters or a phrase are rightly refused, and do not count.",
         severity: "High if verified Googlebot or bingbot is refused in 10% of its requests; else medium. Low for another engine.",
         why: "Refused pages leave the index.",
         fix: "Let verified crawlers through the firewall or bot rule. To slow one down, answer 429.",
@@ -38,7 +38,7 @@ fn refused_hits() -> HitFilter {
     HitFilter::search_crawlers()
         .min_trust(Trust::Hidden)
         .status(Status::is_refusal)
-        .url_is_not(UrlKind::OpenQuery)
+        .url_is_not(UrlKind::OftenGuarded)
         .url_is(UrlKind::Content)
 }
 

@@ -110,17 +110,24 @@ struct Peak {
 /// Removes the highest peak from the counts of URLs by size. Thin pages with content have no peak,
 /// since the sizes beside theirs are as common.
 fn take_peak(counts: &mut BTreeMap<u64, u64>) -> Option<Peak> {
-    // The page may quote its URL.
-    let width = |bytes: u64| (bytes / 50).max(32);
-    let urls_in = |sizes: RangeInclusive<u64>| counts.range(sizes).map(|it| it.1).sum::<u64>();
-    let windows = counts
-        .keys()
-        .map(|&least| (urls_in(least..=least + width(least)), least));
-    let (urls, least) = windows.max()?;
-    let (sizes, margin) = (least..=least + width(least), 2 * width(least));
-    let around = urls_in(least.saturating_sub(margin)..=sizes.end() + margin) - urls;
-    counts.retain(|bytes, _| !sizes.contains(bytes));
-    (urls >= MIN_URLS_OF_A_SIZE && 2 * around <= urls).then_some(Peak { sizes, urls })
+    // The page may quote its URL, which moves its size by 2%. Two sizes that close make one wide peak.
+    let peak = [(50, false), (16, true)]
+        .into_iter()
+        .find_map(|(parts, is_wide)| {
+            let width = |bytes: u64| bytes.max(1_600) / parts;
+            let urls_in =
+                |sizes: RangeInclusive<u64>| counts.range(sizes).map(|it| it.1).sum::<u64>();
+            let windows =
+                (counts.keys()).map(|&least| (urls_in(least..=least + width(least)), least));
+            let (urls, least) = windows.max()?;
+            let (sizes, margin) = (least..=least + width(least), 2 * width(least));
+            let around = urls_in(least.saturating_sub(margin)..=sizes.end() + margin) - urls;
+            let is_few_sizes = !is_wide || counts.range(sizes.clone()).count() as u64 * 10 <= urls;
+            (urls >= MIN_URLS_OF_A_SIZE && 2 * around <= urls && is_few_sizes)
+                .then_some(Peak { sizes, urls })
+        })?;
+    counts.retain(|bytes, _| !peak.sizes.contains(bytes));
+    Some(peak)
 }
 
 /// A family that seems to have empty pages.

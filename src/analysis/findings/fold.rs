@@ -2,6 +2,7 @@
 
 use super::RaisedFinding;
 use super::measure::Measures;
+use crate::model::time::HOUR;
 use crate::report::Finding;
 
 /// A finding is folded into its cause if this share of its requests are the cause's too.
@@ -62,6 +63,11 @@ const CAUSES: &[Cause] = &[
         effects: &["errors.soft-404", "errors.flapping"],
         takes_severity: true,
     },
+    Cause {
+        kind: "waste.",
+        effects: &["errors.soft-404"],
+        takes_severity: true,
+    },
 ];
 
 impl Cause {
@@ -80,11 +86,23 @@ pub(super) fn may_fold(finding: &Finding) -> bool {
     CAUSES.iter().any(|cause| cause.explains(finding))
 }
 
+/// A site that goes down fails for files and tools too, which a breakage does not count.
+fn is_one_breakdown(cause: &Finding, effect: &Finding) -> bool {
+    let apart = (cause.first.zip(effect.first)).map(|(a, b)| a.timestamp().abs_diff(b.timestamp()));
+    cause.kind == "errors.newly-broken"
+        && effect.kind == "errors.incident"
+        && apart.is_some_and(|it| it <= HOUR.into())
+}
+
 /// `measures` are those of `findings`.
 pub(super) fn fold(findings: Vec<RaisedFinding>, measures: &Measures) -> Vec<RaisedFinding> {
     let mut findings = Vec::from_iter(findings.into_iter().map(Some));
     let mut pairs = measures.overlapping();
-    pairs.retain(|&(cause, effect)| measures.share(effect, cause) >= MIN_SHARE);
+    pairs.retain(|&(cause, effect)| {
+        let both = findings[cause].as_ref().zip(findings[effect].as_ref());
+        measures.share(effect, cause) >= MIN_SHARE
+            || both.is_some_and(|it| is_one_breakdown(&it.0.finding, &it.1.finding))
+    });
     // Positions depend on timing.
     let id = |index: usize| findings[index].as_ref().map(|it| it.finding.id.clone());
     pairs.sort_by_cached_key(|&(cause, effect)| (id(cause), id(effect)));

@@ -16,7 +16,7 @@ pub(super) static CHECK: Check = Check {
         name: "log.hidden-client",
         summary: "The log hides clients' addresses",
         when: "A proxy's address, or a masked one, stands for the client in 10% of the requests that could be checked.",
-        severity: "Medium.",
+        severity: "Medium; low if the addresses are masked, which is done on purpose.",
         why: "Without the client's own address, real crawlers cannot be told from impostors.",
         fix: "Log the real address or the X-Forwarded-For header, and name your own proxies with `--trusted-proxy`.",
         misses: None,
@@ -52,13 +52,17 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
         return Ok(Vec::new());
     };
     let share = percent(hits, all);
+    let severity = match cause {
+        HiddenCause::Masked => Severity::Low,
+        _ => Severity::Medium,
+    };
     let finding = Finding {
         title: format!("{share} of crawler requests cannot be verified: the log shows {cause}"),
         evidence: CHECK.kind.why.into(),
         hits,
         bots: bots.names(context.crawl),
         fix: fix(cause, proxies),
-        ..CHECK.finding(None, None, Severity::Medium)
+        ..CHECK.finding(None, None, severity)
     };
     let evidence = HitFilter {
         trust: Some(Trust::Hidden..=Trust::Hidden),

@@ -11,6 +11,8 @@ const MIN_LOG_LIKELIHOOD: f64 = 20.0;
 const LEAST_FAILURES: u64 = 8;
 /// Failures further apart than this many minutes are separate events.
 const MAX_GAP_MINUTES: u32 = 120;
+/// A quiet site may get no request at all for this long while it is down.
+const MAX_SILENT_MINUTES: u32 = 12 * 60;
 /// Failures with this many good answers between them are separate events too.
 const RECOVERY_SUCCESSES: u64 = 100;
 
@@ -77,7 +79,15 @@ fn candidates(series: &[MinuteCount], usual: f64) -> Vec<&[MinuteCount]> {
             score += gain(minute);
             let recovered = best - score > RECOVERY_SUCCESSES as f64 * -per_success
                 && minute.at - series[end].at > 10;
-            if score <= 0.0 || recovered || minute.at - series[end].at > MAX_GAP_MINUTES {
+            let is_all_down = series[end..=index]
+                .iter()
+                .all(|it| it.failed == it.requests);
+            let max_gap = if is_all_down {
+                MAX_SILENT_MINUTES
+            } else {
+                MAX_GAP_MINUTES
+            };
+            if score <= 0.0 || recovered || minute.at - series[end].at > max_gap {
                 break;
             }
             if score > best {

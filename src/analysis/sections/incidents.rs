@@ -238,11 +238,14 @@ impl FailureRows {
         };
         self.examples.sort_unstable();
         let urls = IndexSet::<_>::from_iter(self.examples.into_iter().map(|(_, url)| url));
+        // Where only some requests fail, a few good answers show no end.
+        let usual_pause = u64::from(span.seconds()) / bots.total().max(1);
+        let has_recovered = u64::from(last_served.since(span.last)) > 5 * usual_pause;
         Failures {
             summary,
             examples: urls.into_iter().take(EXAMPLES).collect(),
             filter,
-            has_ended: last_served > span.last || crawl.span.last.since(span.last) > HOUR,
+            has_ended: has_recovered || crawl.span.last.since(span.last) > HOUR,
         }
     }
 }

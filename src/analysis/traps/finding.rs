@@ -44,7 +44,12 @@ impl TrapDraft {
     pub fn compose(self, crawl: &CrawlView) -> Option<DetectedTrap> {
         let (kind, cost, host) = (self.kind, &self.cost, crawl.host(self.host));
         let hosts = [&self.other_hosts[..], &[self.host]].concat();
-        let harm = TrapHarm::new(crawl, kind, cost, &hosts);
+        let mut harm = TrapHarm::new(crawl, kind, cost, &hosts);
+        if is_of_large_files(cost.bytes, cost.hits()) {
+            // A query that defeats crawlers' caches defeats everyone's.
+            let busted = (cost.draw.urls().into_iter()).filter(|url| !url.query.is_empty());
+            harm.browsers_bytes = crawl.clients.downloaded(self.host, busted);
+        }
         let main = harm.main_bot().filter(|_| harm.is_reported())?;
         let blank = kind
             .check
@@ -73,16 +78,7 @@ impl TrapDraft {
             disallow: disallow.into_iter().take(MAX_PATTERNS).cloned().collect(),
             replay: None,
         };
-        // A query that defeats crawlers' caches defeats everyone's.
-        let busted = cost
-            .draw
-            .urls()
-            .into_iter()
-            .filter(|url| !url.query.is_empty());
-        let to_browsers = match is_of_large_files(&trap) {
-            true => crawl.clients.downloaded(self.host, busted),
-            false => 0,
-        };
+        let to_browsers = harm.browsers_bytes;
         let mut evidence = format!("{} {}", self.causes(), load(&trap, &harm, main));
         if to_browsers > 0 {
             evidence += &format!(
@@ -91,14 +87,12 @@ impl TrapDraft {
                 words::percent(trap.bytes.saturating_add(to_browsers), harm.total.bytes)
             );
         }
+        let what = match to_browsers > trap.bytes {
+            true => "The same large files are sent again and again".into(),
+            false => format!("{} {}", main.name, kind.detector.title),
+        };
         let finding = Finding {
-            title: format!(
-                "{} {}{}: {}",
-                main.name,
-                kind.detector.title,
-                on_host(host),
-                extent(&trap, &harm, main, to_browsers),
-            ),
+            title: format!("{what}{}: {}", on_host(host), extent(&trap, &harm, main),),
             evidence,
             hits: trap.hits,
             bots: trap.bots.iter().map(|bot| bot.name.clone()).collect(),
@@ -125,17 +119,18 @@ impl TrapDraft {
 }
 
 /// Whether its bytes are the harm, rather than its requests.
-fn is_of_large_files(trap: &Trap) -> bool {
-    trap.bytes >= trap.hits.saturating_mul(Clients::LARGE_ANSWER)
+fn is_of_large_files(bytes: u64, hits: u64) -> bool {
+    bytes >= hits.saturating_mul(Clients::LARGE_ANSWER)
 }
 
 /// The end of a title: how large the trap is, in the measure that shows its harm.
-fn extent(trap: &Trap, harm: &TrapHarm<'_>, main: &CaughtBot<'_>, to_browsers: u64) -> String {
+fn extent(trap: &Trap, harm: &TrapHarm<'_>, main: &CaughtBot<'_>) -> String {
     let place = match trap.pattern.as_str() {
         "/*" => String::new(),
         pattern => format!(" of {pattern}"),
     };
-    if is_of_large_files(trap) {
+    if is_of_large_files(trap.bytes, trap.hits) {
+        let to_browsers = harm.browsers_bytes;
         let size = words::size(trap.bytes.saturating_add(to_browsers));
         return match harm.bots.len() {
             _ if to_browsers > 0 => format!("{size}{place} went to crawlers and browsers"),

@@ -55,6 +55,7 @@ const OTHER_ENGINE_MEDIUM: &[Threshold] = &[
     Threshold(1_000, 0.10, 50),
     Threshold(100_000, 0.05, 0),
 ];
+const MIN_SHARE_OF_REQUESTS: f64 = 0.02;
 /// A loop keeps pages out of the index, however slowly they are crawled.
 const LOOP_MEDIUM: &[Threshold] = &[Threshold(50, 0.05, 0), Threshold(1_000, 0.02, 0)];
 /// A bot is affected too if it has this share of the trap's hits.
@@ -68,7 +69,7 @@ const BYTES_HIGH: &[Threshold] = &[Threshold(50 * GB, 0.20, GB)];
 const BYTES_MEDIUM: &[Threshold] = &[Threshold(GB, 0.05, 0), Threshold(50 * GB, 0.01, 0)];
 
 /// The manual's words for the thresholds above.
-pub(in crate::analysis) const TRAP_SEVERITY: &str = "High if Googlebot or bingbot spends 1,000 hits, 100 a day and 20% of its hits on it, or 100,000 and 5%. Medium from 100 hits, 25 a day and 5%; for another search engine, from 50 a day and either 250 hits and 20%, or 1,000 and 10%. Whoever is in it, it is also high from 10,000 hits, 1,000 a day and 20% of all requests, or 50 GB and 20% of all bytes; and medium from 1,000 hits, 50 a day and 5%, or 1 GB and 5%. Else low. With no search or AI crawler in it, a low one needs 2% of all bots' hits on the host.";
+pub(in crate::analysis) const TRAP_SEVERITY: &str = "High if Googlebot or bingbot spends 1,000 hits, 100 a day and 20% of its hits on it, or 100,000 and 5%. Medium from 100 hits, 25 a day and 5%; for another search engine, from 50 a day and either 250 hits and 20%, or 1,000 and 10%, if the trap has 2% of all requests or that engine crawls twice as much as those two. Whoever is in it, it is also high from 10,000 hits, 1,000 a day and 20% of all requests, or 50 GB and 20% of all bytes; and medium from 1,000 hits, 50 a day and 5%, or 1 GB and 5%. Else low. With no search or AI crawler in it, a low one needs 2% of all bots' hits on the host.";
 /// The same for `waste.` kinds, whose cost in crawl counts one step lower.
 pub(in crate::analysis) const WASTE_SEVERITY: &str = "Medium if Googlebot or bingbot spends 1,000 hits, 100 a day and 20% of its hits on it, or 100,000 and 5%. Its load on the server is rated as a trap's. Else low.";
 
@@ -114,6 +115,10 @@ pub(super) struct TrapHarm<'a> {
     /// All counted requests. Zero if the scan has counted only those of bots.
     pub total: Load,
     days: f64,
+    /// Googlebot's and bingbot's hits on the trap's hosts.
+    major_hits: u64,
+    /// What browsers took from the same large files.
+    pub browsers_bytes: u64,
 }
 
 impl<'a> TrapHarm<'a> {
@@ -136,6 +141,11 @@ impl<'a> TrapHarm<'a> {
             cost,
             bots,
             bot_hits: crawl.bots().map(|(bot, _)| hits_of(bot)).sum(),
+            major_hits: (crawl.bots())
+                .filter(|(bot, _)| crawl.bot(*bot).is_major_engine())
+                .map(|(bot, _)| hits_of(bot))
+                .sum(),
+            browsers_bytes: 0,
             total,
             days: (f64::from(seconds) / f64::from(DAY)).max(1.0),
         }
@@ -190,6 +200,7 @@ impl<'a> TrapHarm<'a> {
         let (high, medium): (&[_], &[_]) = match bot.importance {
             MajorEngine if is_waste => (&[], MAJOR_ENGINE_HIGH),
             _ if is_waste => (&[], &[]),
+            OtherEngine if !self.matters_to_site(bot) => (&[], &[]),
             MajorEngine if is_loop => (MAJOR_ENGINE_HIGH, LOOP_MEDIUM),
             OtherEngine if is_loop => (&[], LOOP_MEDIUM),
             MajorEngine => (MAJOR_ENGINE_HIGH, MAJOR_ENGINE_MEDIUM),
@@ -199,12 +210,20 @@ impl<'a> TrapHarm<'a> {
         self.rate([high, medium], bot.cost.hits, bot.host_hits)
     }
 
+    /// Most sites get few visitors from a smaller engine. Its crawl matters where it is the main one,
+    /// or where the trap is a load too.
+    fn matters_to_site(&self, bot: &CaughtBot<'_>) -> bool {
+        let requests = self.total.requests.max(self.bot_hits);
+        bot.host_hits >= 2 * self.major_hits
+            || share(self.cost.hits(), requests) >= MIN_SHARE_OF_REQUESTS
+    }
+
     fn load(&self) -> Severity {
         let requests = self.total.requests.max(self.bot_hits);
         let by_requests = self.rate([REQUESTS_HIGH, REQUESTS_MEDIUM], self.cost.hits(), requests);
         by_requests.max(self.rate(
             [BYTES_HIGH, BYTES_MEDIUM],
-            self.cost.bytes,
+            self.cost.bytes.saturating_add(self.browsers_bytes),
             self.total.bytes,
         ))
     }

@@ -115,3 +115,59 @@ fn the_weekly_report_knows_what_worked_in_the_week_before() {
         assert_eq!(finding["hits"], listed.lines().count());
     }
 }
+
+#[test]
+fn a_pattern_may_break_though_no_page_of_it_is_fetched_twice() {
+    let once = |status: fn(i64) -> u16| {
+        let pages = (0..200).map(|n| {
+            Line::googlebot(format!("/shop/{n}"))
+                .later(n * HOUR / 2)
+                .status(status(n))
+        });
+        Site::of(crawl(4).chain(pages)).report()
+    };
+    let report = once(|n| if n < 120 { 200 } else { 404 });
+    let finding = report.finding("errors.newly-broken");
+    assert_has(
+        finding,
+        json!({"severity": "high", "hits": 80, "first": "2026-03-04T22:00:00Z"}),
+    );
+    assert_says(&text(finding), &["80 pages of a kind that worked"]);
+    let always = once(|n| if n % 2 == 0 && n < 150 { 200 } else { 404 });
+    assert!(always.findings("errors.newly-broken").is_empty());
+}
+
+#[test]
+fn one_page_is_enough_if_it_is_fetched_often() {
+    let page = |n| {
+        Line::googlebot("/prices")
+            .later(n * HOUR)
+            .status(if n < 30 { 200 } else { 404 })
+    };
+    let report = Site::of(crawl(2).chain((0..48).map(page))).report();
+    assert_has(
+        report.finding("errors.newly-broken"),
+        json!({"severity": "medium", "examples": ["/prices"]}),
+    );
+}
+
+#[test]
+fn a_few_removed_pages_that_are_hardly_asked_for_are_of_low_severity() {
+    let report = Site::of(shop(
+        7,
+        |n, hour| if n % 8 == 7 && hour >= 144 { 404 } else { 200 },
+    ))
+    .report();
+    assert_eq!(report.finding("errors.newly-broken")["severity"], "low");
+}
+
+#[test]
+fn a_site_that_stays_down_is_one_finding() {
+    let files = (0..400).map(|n| {
+        Line::googlebot(format!("/img/{n}.png"))
+            .later(6 * DAY + 600 * n)
+            .status(500)
+    });
+    let lines = shop(9, |_, hour| if hour < 6 * 24 { 200 } else { 500 });
+    assert_eq!(kinds(lines.chain(files)), json!(["errors.newly-broken"]));
+}

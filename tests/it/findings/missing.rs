@@ -124,3 +124,39 @@ fn a_site_without_robots_txt_or_a_favicon_is_not_missing() {
         (0..200).map(|n| missing(["/robots.txt", "/favicon.ico"][n as usize % 2].into(), n));
     assert_eq!(kinds(crawl(1).chain(files)), json!([]));
 }
+
+#[test]
+fn a_folder_that_really_has_the_name_is_no_part_of_a_bad_link() {
+    let bad = (0..30).map(|n| {
+        missing(
+            format!("/town-{}x/help/contact", char::from(b'a' + n as u8 % 26)),
+            n,
+        )
+    });
+    let moved = (0..40).map(|n| missing(format!("/docs/help/{n}"), n));
+    let report = Site::of(
+        crawl(9)
+            .chain(bad)
+            .chain(moved)
+            .chain([Line::googlebot("/docs/help/new")]),
+    )
+    .report();
+    assert_eq!(report["findings"].column("hits"), json!([40, 30]));
+}
+
+#[test]
+fn a_page_that_only_visitors_miss_has_their_times() {
+    let visits = |target| {
+        let visit = move |n| {
+            person(n, target)
+                .referrer(GOOGLE)
+                .later(n * HOUR)
+                .status(404)
+        };
+        Site::of(crawl(5).chain((0..12).map(visit))).report()
+    };
+    let expected =
+        json!({"first": "2026-03-02T10:00:00Z", "last": "2026-03-02T21:00:00Z", "ongoing": false});
+    assert_has(visits("/sale").finding("errors.broken"), expected);
+    assert_eq!(visits("/?author=2")["findings"], json!([]));
+}

@@ -89,3 +89,44 @@ fn one_persons_errors_a_throttled_bot_and_a_failing_api_are_no_outage() {
         [] as [&Value; 0]
     );
 }
+
+#[test]
+fn a_site_that_people_can_use_is_not_down_however_much_crawlers_fail() {
+    let bots = [
+        Line::googlebot as fn(String) -> Line,
+        Line::bingbot,
+        Line::gptbot,
+    ];
+    let others = ["AhrefsBot/7.0", "YandexBot/3.0", "Applebot/0.1"];
+    let failing = (0..6_000).map(|n: i64| {
+        let line = bots[n as usize % 3](format!("/news/{n}"));
+        let line = if n % 2 == 0 {
+            line.agent(others[n as usize % 3])
+        } else {
+            line
+        };
+        line.later(14 * n).status(500)
+    });
+    let readers = (0..18).map(|n| person(n, "/guides/1").later(n * HOUR));
+    let report = Site::of(failing.chain(readers)).report();
+    let titles = report["findings"].column("title").to_string();
+    assert!(
+        titles.contains("server errors") && !titles.contains("was down"),
+        "{titles}"
+    );
+}
+
+#[test]
+fn hours_without_any_request_do_not_split_an_outage() {
+    let down =
+        |start: i64| (0..30).map(move |n| person(n, "/guides/1").later(start + 60 * n).status(502));
+    let later = crawl(1).map(|line| line.later(2 * DAY));
+    let lines = crawl(1)
+        .chain(down(DAY))
+        .chain(down(DAY + 6 * HOUR))
+        .chain(later);
+    assert_eq!(
+        Site::of(lines).report().finding("errors.incident")["hits"],
+        60
+    );
+}

@@ -11,7 +11,10 @@ fn refusing_what_is_no_page_is_no_refusal_of_googlebot() {
     let kinds_with = |target: fn(i64) -> String| {
         kinds(crawl(2).chain((0..40).map(|n| refused(Line::googlebot(target(n)), n))))
     };
-    let rightly: [fn(i64) -> String; 4] = [
+    let rightly: [fn(i64) -> String; 7] = [
+        |n| format!("/k{n}x.php"),
+        |n| format!("/administrator/{n}"),
+        |n| format!("/wp-content/x{n}.php"),
         |n| format!("/api/orders/{n}"),
         |n| format!("/uploads/{n}/"),
         |n| format!("/media/?k=cheap+things+{n}"),

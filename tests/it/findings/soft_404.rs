@@ -36,6 +36,10 @@ fn pages_of_one_or_two_small_sizes_are_found_among_real_ones() {
 #[test]
 fn a_whole_pattern_may_be_empty() {
     assert_eq!(kinds(products(|_| 900)), json!(["errors.soft-404"]));
+    assert_eq!(
+        kinds(products(|n| 2_200 + n % 2 * 60)),
+        json!(["errors.soft-404"])
+    );
 }
 
 #[test]

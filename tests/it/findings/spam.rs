@@ -110,3 +110,65 @@ fn a_launch_a_spammed_search_box_and_a_gambling_site_are_not_hacked() {
         assert!(report.findings("spam.").is_empty(), "case {case}");
     }
 }
+
+#[test]
+fn a_log_that_starts_in_the_middle_of_a_hack_shows_it_on_every_path() {
+    let from_start = |target: fn(i64) -> String| from_day_five(target).map(|it| it.later(-4 * DAY));
+    let elsewhere = from_start(|n| keyword(n).replace("/media/", "/team/media/"));
+    let without_words = from_start(|n| format!("/clips/?k=river+garden+{n}")).take(60);
+    let run_together = from_start(|n| format!("/video/?k={}{n}", WORDS[n as usize % 4]));
+    let lines = crawl(3).chain(from_start(keyword)).chain(run_together);
+    let report = Site::of(lines.chain(elsewhere).chain(without_words)).report();
+    assert_eq!(report["findings"].column("id"), json!(["spam.injected"]));
+    assert_says(
+        &text(&report["findings"][0]),
+        &["2,760 spam URLs that were there before 2 Mar 2026"],
+    );
+}
+
+#[test]
+fn spam_at_the_top_of_a_site_leaves_out_the_few_pages_that_were_there() {
+    let own =
+        (0..280).map(|n| Line::googlebot(["/about", "/contact"][n as usize % 2]).later(n * HOUR));
+    let spam = |n| format!("/{}-bonus-{n}", WORDS[n as usize % 6]);
+    let removed = from_day_five(spam)
+        .take(300)
+        .map(|it| it.later(5 * DAY).status(301));
+    let report = Site::of(
+        crawl(12)
+            .chain(own)
+            .chain(from_day_five(spam))
+            .chain(removed),
+    )
+    .report();
+    let finding = report.finding("spam.injected");
+    assert_eq!(finding["hits"], 1_200);
+    assert_says(
+        &text(finding),
+        &["900 spam URLs from 6 Mar 2026. It was cleaned up"],
+    );
+}
+
+#[test]
+fn a_section_that_nobody_has_read_yet_is_not_called_hacked_for_its_sitemap() {
+    let findings = |target: fn(i64) -> String, visits: i64| {
+        let sitemap = Line::googlebot("/sitemap-2.xml").later(4 * DAY);
+        let diverted = (0..visits).map(|n| {
+            person(n, target(n))
+                .referrer(GOOGLE)
+                .later(6 * DAY + n * HOUR)
+                .status(302)
+        });
+        let report = Site::of(
+            crawl(8)
+                .chain(from_day_five(target))
+                .chain([sitemap])
+                .chain(diverted),
+        )
+        .report();
+        report["findings"].column("severity")
+    };
+    assert_eq!(findings(|n| format!("/de/oak-table-{n}"), 0), json!([]));
+    assert_eq!(findings(|n| format!("/item/{n}"), 0), json!(["medium"]));
+    assert_eq!(findings(|n| format!("/item/{n}"), 20), json!(["high"]));
+}

@@ -188,3 +188,16 @@ fn a_real_crawler_a_health_check_and_a_busy_sites_usual_client_are_no_flood() {
         assert!(report_with(lines).findings("load.").is_empty());
     }
 }
+
+#[test]
+fn attacks_on_both_of_wordpresss_logins_are_one_finding() {
+    let attack = |url: &'static str, address: &'static str| {
+        (0..600).map(move |n| Line::browser(url).post().address(address).later(5 * n))
+    };
+    let lines = attack("/wp-login.php", "203.0.113.5").chain(attack("/xmlrpc.php", "203.0.113.6"));
+    let parts = ["automated.login:wp-login.php", "automated.login:xmlrpc.php"];
+    assert_has(
+        report_with(lines).finding("automated.login"),
+        json!({"hits": 1_200, "includes": parts, "severity": "medium"}),
+    );
+}

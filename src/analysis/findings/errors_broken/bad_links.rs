@@ -86,12 +86,16 @@ pub(super) struct LinkRule {
     names: BTreeSet<String>,
     /// The prefix under which the links work.
     pub right_prefix: Option<String>,
+    /// Prefixes that really have a file or folder of such a name.
+    real_prefixes: BTreeSet<String>,
 }
 
 impl LinkRule {
     pub fn matches(&self, url: Url<'_>) -> bool {
         self.cut.split(url.path).is_some_and(|(prefix, _, name)| {
-            self.names.contains(name) && self.right_prefix.as_deref() != Some(prefix)
+            self.names.contains(name)
+                && self.right_prefix.as_deref() != Some(prefix)
+                && !self.real_prefixes.contains(prefix)
         })
     }
 
@@ -128,6 +132,7 @@ impl LinkRule {
             cut,
             names: names.map(|(name, _)| (*name).into()).collect(),
             right_prefix: None,
+            real_prefixes: BTreeSet::new(),
         };
         let is_folder = by_name[seed]
             .1
@@ -215,40 +220,74 @@ fn in_sample(host: HostId, sample: &BTreeSet<(u64, String)>) -> Vec<BadLink> {
     found
 }
 
+/// Counts of served pages, by their prefix.
+#[derive(Default)]
+struct ServedUnder {
+    /// Those that end in one of the missing links.
+    by_link: HashMap<String, u64>,
+    /// Those that only have its name.
+    by_name: HashMap<String, u64>,
+}
+
+impl Merge for ServedUnder {
+    fn merge(&mut self, other: Self) {
+        self.by_link.merge(other.by_link);
+        self.by_name.merge(other.by_name);
+    }
+}
+
 /// Looks for the prefix under which most of the links are served. It is `/` for a link that lacks
-/// its first slash.
+/// its first slash. Also takes out the prefixes that serve other paths under the links' names.
 fn find_right_prefixes(hosts: &mut HashMap<HostId, Vec<BadLink>>, crawl: &CrawlView) -> Result<()> {
-    let served = sweep_pages(
-        crawl,
-        |served: &mut HashMap<_, HashMap<String, u64>>, page| {
-            let Some(links) = hosts.get(&page.host) else {
-                return;
-            };
-            if !page.url.query.is_empty() || !page.hits.iter().any(|hit| hit.status.is_success()) {
-                return;
+    let found = sweep_pages(crawl, |found: &mut HashMap<_, ServedUnder>, page| {
+        let Some(links) = hosts.get(&page.host) else {
+            return;
+        };
+        if !page.url.query.is_empty() || !page.hits.iter().any(|hit| hit.status.is_success()) {
+            return;
+        }
+        for (index, link) in links
+            .iter()
+            .enumerate()
+            .filter(|it| it.1.rule.matches(page.url))
+        {
+            let prefix = link.rule.cut.split(page.url.path).map(|it| it.0);
+            if let Some(prefix) = prefix.filter(|it| link.prefixes.contains(*it)) {
+                let served = found.entry((page.host, index)).or_default();
+                *served.by_name.entry(prefix.into()).or_default() += 1;
             }
-            let cuts = page
-                .url
-                .path
-                .match_indices('/')
-                .map(|(at, _)| page.url.path.split_at(at + 1));
-            for (prefix, rest) in cuts.take(2) {
-                for (index, _) in links
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, it)| it.links.contains(rest))
-                {
-                    *served
-                        .entry((page.host, index))
-                        .or_default()
-                        .entry(prefix.into())
-                        .or_default() += 1;
-                }
+        }
+        let cuts = page
+            .url
+            .path
+            .match_indices('/')
+            .map(|(at, _)| page.url.path.split_at(at + 1));
+        for (prefix, rest) in cuts.take(2) {
+            for (index, _) in links
+                .iter()
+                .enumerate()
+                .filter(|(_, it)| it.links.contains(rest))
+            {
+                *found
+                    .entry((page.host, index))
+                    .or_default()
+                    .by_link
+                    .entry(prefix.into())
+                    .or_default() += 1;
             }
+        }
+    })?;
+    for (
+        (host, index),
+        ServedUnder {
+            by_link: prefixes,
+            by_name,
         },
-    )?;
-    for ((host, index), prefixes) in served {
+    ) in found
+    {
         let link = &mut hosts.get_mut(&host).expect("a host that was looked up")[index];
+        link.prefixes.retain(|it| !by_name.contains_key(it));
+        link.rule.real_prefixes.extend(by_name.into_keys());
         let (prefix, pages) = busiest(
             prefixes
                 .iter()

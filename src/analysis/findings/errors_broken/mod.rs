@@ -14,6 +14,7 @@ use crate::analysis::query::OTHER_LABEL;
 use crate::analysis::sections::errors::{HostDemand, host_demand};
 use crate::analysis::sweep::Merge;
 use crate::analysis::traps::counting::group_by_key;
+use crate::model::time::DAY;
 use crate::model::url::Url;
 use crate::model::{BotId, HostId, Result, Trust, UrlSet, UrlTest};
 use crate::report::{Finding, FindingKind, Severity};
@@ -27,8 +28,8 @@ pub(in crate::analysis) static CHECK: Check = Check {
     kind: FindingKind {
         name: "errors.broken",
         summary: "Missing pages that are still asked for",
-        when: "A pattern of missing pages gets 5 referred visits or 20 search crawler hits, and 1% of the host's visits or hits. Hits alone raise nothing if half of the answers are 410, nor do visits alone to a script. Patterns of one folder are one finding, and so is one missing path under 3 prefixes, and a host on which they take half of Googlebot's requests. At most 5 per host are reported.",
-        severity: "With visits: medium, and high from 100 visits that are 10% of the host's. Without: low, and medium from 100 hits that are 10% of the host's. For a whole host: medium, and high from 100 of Googlebot's requests.",
+        when: "A pattern of missing pages gets 5 referred visits or 20 search crawler hits, and 1% of the host's visits or hits. Hits alone raise nothing if half of the answers are 410, nor do visits alone to a script or the home page. Patterns of one folder are one finding, and so is one missing path under 3 prefixes, and a host on which they take half of Googlebot's requests. At most 5 per host are reported.",
+        severity: "With visits: medium, and high from 100 visits that are 10% of the host's. Without: low, and medium from 100 hits that are 10% of the host's, or if links led to them 200 times, and twice as often as crawlers asked. For a whole host: medium, and high from 100 of Googlebot's requests.",
         why: "Visitors who meet a 404 leave, and the links to the page count for nothing.",
         fix: FIX,
         misses: None,
@@ -44,15 +45,15 @@ pub(in crate::analysis) static CHECK: Check = Check {
 
 const FIX: &str = "Redirect pages that moved (301) and remove links and sitemap entries to the rest. 404 is the right answer for a page that is gone for good.";
 const FILE_FIX: &str = "Put the files back, or correct the pages that ask for them.";
-const LINK_FIX: &str = "Correct the link in the template or page that has it, most likely by starting it with a slash. These URLs need no redirects.";
+const LINK_FIX: &str = "Correct the link in the template or page that has it, most likely by starting it with a slash. URLs that were never pages need no redirects.";
 const SITE_FIX: &str = "If the site has moved or been rebuilt, redirect each old address to its new page (301), and submit a new sitemap. If this server is not meant to be in search, nothing needs doing.";
 /// Any site has stray 404s. A pattern is a finding from this many hits or visits, provided that
 /// they are also one in a hundred of the host's.
 const MIN_HITS: u64 = 20;
 const MIN_VISITS: u64 = 5;
 /// What it takes to say that a site as a whole is missing.
-const MIN_SITE_HITS: u64 = 50;
-const MIN_SITE_URLS: u64 = 20;
+const MIN_SITE_HITS: u64 = 30;
+const MIN_SITE_URLS: u64 = 15;
 const MIN_SITE_PATTERNS: usize = 3;
 /// For each host.
 const MAX_FINDINGS: usize = 5;
@@ -230,14 +231,31 @@ impl HostJudge<'_> {
         };
         let examples = pages.examples.urls();
         let is_asset = examples.iter().all(|it| Url::new(it).is_asset());
-        Some(Finding {
+        let bots = pages.bots.names(self.crawl);
+        let most = match &bots[..] {
+            [] => String::new(),
+            [only] => format!(" The crawler is {only}."),
+            [first, ..] => format!(" Of the crawlers, {first} asks most."),
+        };
+        let finding = Finding {
             title: format!("{what} not found{}: {}", on_host(host), list(&askers, 2)),
-            evidence: format!("That is {share} of {whole}."),
+            evidence: format!("That is {share} of {whole}.{most}"),
             hits,
-            bots: pages.bots.names(self.crawl),
+            bots,
             examples,
             fix: if is_asset { FILE_FIX } else { FIX }.into(),
             ..CHECK.finding(host, Some(detail), self.severity(pages)?)
+        };
+        // Its times are otherwise those of the crawlers' hits.
+        let pause = u64::from(pages.span.seconds()) / visits.max(1);
+        let silence = self.crawl.span.last.since(pages.span.last);
+        Some(match hits {
+            0 => finding.lasting(
+                pages.span,
+                u64::from(silence) <= (5 * pause).max(DAY.into()),
+                self.crawl,
+            ),
+            _ => finding,
         })
     }
 
@@ -251,8 +269,9 @@ impl HostJudge<'_> {
             template, pages, ..
         }: &MissingPattern,
     ) -> Option<RaisedFinding> {
-        // Scanners forge search referrers, and ask for scripts that no search engine knows.
-        if pages.bots.total() == 0 && Url::new(template).is_script() {
+        // Scanners forge search referrers, and ask for scripts that no search engine knows. A
+        // visit's query is not kept, so `/?author=2` looks like the home page.
+        if pages.bots.total() == 0 && (template == "/" || Url::new(template).is_script()) {
             return None;
         }
         let what = match pages.examples.urls().first() {

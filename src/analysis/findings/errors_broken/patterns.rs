@@ -77,6 +77,7 @@ pub(super) struct MissingPages {
     /// Hits and visits that got 410, which is deliberate.
     pub gone: u64,
     pub examples: ExampleUrls,
+    pub span: Span,
 }
 
 impl MissingPages {
@@ -92,6 +93,7 @@ impl Merge for MissingPages {
         self.visits += other.visits;
         self.gone += other.gone;
         self.examples.merge(other.examples);
+        self.span.merge(other.span);
     }
 }
 
@@ -99,7 +101,6 @@ pub(super) struct MissingPattern {
     pub host: HostId,
     pub template: String,
     pub pages: MissingPages,
-    span: Span,
 }
 
 /// The errors section's list, most harmful first.
@@ -114,8 +115,8 @@ pub(in crate::analysis) fn patterns(
         hits: it.pages.bots.total(),
         visits: it.pages.visits,
         examples: it.pages.examples.urls(),
-        first: crawl.zone.local(it.span.first),
-        last: crawl.zone.local(it.span.last),
+        first: crawl.zone.local(it.pages.span.first),
+        last: crawl.zone.local(it.pages.span.last),
     };
     Ok(by_pattern(tables, crawl)?.into_iter().map(row).collect())
 }
@@ -149,10 +150,10 @@ pub(super) fn by_pattern(tables: &QueryResults, crawl: &CrawlView) -> Result<Vec
                 visits: row.get("visits")?,
                 gone: row.get("gone")?,
                 examples: examples.remove(&(host, template)).unwrap_or_default(),
-            },
-            span: Span {
-                first: row.time("first")?,
-                last: row.time("last")?,
+                span: Span {
+                    first: row.time("first")?,
+                    last: row.time("last")?,
+                },
             },
         })
     })?;

@@ -5,11 +5,14 @@ use foldhash::HashMap;
 use crate::analysis::findings::{RaisedFinding, busiest};
 use crate::analysis::traps::counting::group_by_key;
 use crate::model::Result;
+use crate::report::Severity;
 use crate::scan::CrawlView;
 use crate::util::words::{count, shorten};
 
 /// Fewer requests with a referrer may be forged.
 const MIN_REQUESTS: u64 = 3;
+/// So many followed links, far more than crawlers account for, are people's.
+const MANY_REQUESTS: u64 = 200;
 const MAX_WIDTH: usize = 120;
 
 /// Adds a sentence to the evidence of each finding whose URLs were asked for with a referrer.
@@ -41,6 +44,9 @@ pub(super) fn add_referring_pages(findings: &mut [RaisedFinding], crawl: &CrawlV
         // So few do not explain the rest.
         if requests < MIN_REQUESTS.max(raised.finding.hits / 20) {
             continue;
+        }
+        if requests >= MANY_REQUESTS.max(2 * raised.finding.hits) {
+            raised.finding.severity = raised.finding.severity.max(Severity::Medium);
         }
         let (page, _) = busiest(
             pages

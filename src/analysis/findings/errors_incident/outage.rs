@@ -79,6 +79,7 @@ pub(super) struct Outage {
     pub peoples_errors: u64,
     pub bots: HitsByBot,
     pub served_pages: u64,
+    served_to_people: u64,
     pub activity: Activity,
     pub has_ended: bool,
 }
@@ -94,7 +95,10 @@ impl Outage {
 
     fn is_notable(&self) -> bool {
         let (failed, senders) = (self.failed_pages(), self.errors.senders());
+        // Crawlers may spend days on one failing corner of a site that people can use.
+        let works_for_people = self.served_to_people > self.peoples_errors.max(MIN_FAILED_PAGES);
         failed >= MIN_FAILURES
+            && !works_for_people
             && self.errors.on_pages >= MIN_FAILED_PAGES.max(self.served_pages)
             && senders >= (self.served_pages / 4).clamp(MIN_SENDERS, MANY_SENDERS)
             && (self.span().seconds() >= MIN_SECONDS || failed >= MANY_FAILURES)
@@ -104,6 +108,7 @@ impl Outage {
 #[derive(Default)]
 struct Minute {
     served: u64,
+    served_to_people: u64,
     errors: ServerErrors,
     peoples_errors: u64,
     bots: HitsByBot,
@@ -122,9 +127,13 @@ pub(super) fn find(bots: &BotAnswers, crawl: &CrawlView) -> Vec<Outage> {
     }
     hosts
         .retain(|_, minutes| minutes.values().map(|it| it.errors.all).sum::<u64>() >= MIN_FAILURES);
-    for (&(host, at), &served) in bots.answers.served_pages.iter().chain(&people.served_pages) {
-        if let Some(minutes) = hosts.get_mut(&host) {
-            minutes.entry(at).or_default().served += u64::from(served);
+    for (answers, is_people) in [(&bots.answers, false), (people, true)] {
+        for (&(host, at), &served) in &answers.served_pages {
+            if let Some(minutes) = hosts.get_mut(&host) {
+                let minute = minutes.entry(at).or_default();
+                minute.served += u64::from(served);
+                minute.served_to_people += u64::from(served) * u64::from(is_people);
+            }
         }
     }
     for (&(host, at, bot), &errors) in &bots.errors_by_bot {
@@ -161,6 +170,7 @@ fn on_host(host: HostId, minutes: &BTreeMap<u32, Minute>, log: Span) -> Vec<Outa
         let (mut all, later) = (Minute::default(), minutes.range(burst.end() + 1..));
         for minute in minutes.range(burst.clone()).map(|it| it.1) {
             all.served += minute.served;
+            all.served_to_people += minute.served_to_people;
             all.errors.merge(&minute.errors);
             all.peoples_errors += minute.peoples_errors;
             all.bots.merge(&minute.bots);
@@ -175,6 +185,7 @@ fn on_host(host: HostId, minutes: &BTreeMap<u32, Minute>, log: Span) -> Vec<Outa
             peoples_errors: all.peoples_errors,
             bots: all.bots,
             served_pages: all.served,
+            served_to_people: all.served_to_people,
             has_ended: later.take(MIN_FAILURES as usize).any(|it| it.1.served > 0)
                 || !activity.is_ongoing(log),
             activity,

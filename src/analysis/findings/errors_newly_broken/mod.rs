@@ -28,8 +28,8 @@ pub(in crate::analysis) static CHECK: Check = Check {
     kind: FindingKind {
         name: "errors.newly-broken",
         summary: "Pages that worked and now fail",
-        when: "5 pages worked for bots or visitors from search up to one time, and have answered 404 or 5xx since; or the home page, or a page that has lost 5 visits. The odds of a failure in their patterns have grown fourfold, and have not fallen again. Server errors must have lasted an hour. 410 is taken to be meant.",
-        severity: "High for the home page, or from 10 pages if a fifth of their patterns' requests fail, search crawlers' or visitors' among them. Medium from 2%, or with 5 lost visits; else low.",
+        when: "5 pages worked for bots or visitors from search up to one time, and have answered 404 or 5xx since; or the home page, a page that has lost 5 visits, or one that search crawlers got 10 times and then missed 10 times; or they got 20 pages of a pattern, and then only errors for 20 others. The odds of a failure in their patterns have grown fourfold, and have not fallen again. Server errors must have lasted an hour. 410 is taken to be meant.",
+        severity: "High for the home page, or from 10 pages if a fifth of their patterns' requests fail, search crawlers' or visitors' among them. Medium from 2%, or with 5 lost visits; else low. A share counts only with 20 pages, or 10 failures for search crawlers and visitors.",
         why: "These pages had their place in search, and lose it within days. Their visitors are lost now.",
         fix: "Find what changed at that time: a release, a rewrite rule, a plugin or a move. Restore the pages, or redirect each to its new address (301). If they were removed on purpose, answer 410.",
         misses: Some(
@@ -47,6 +47,11 @@ pub(in crate::analysis) static CHECK: Check = Check {
 
 const MIN_PAGES: usize = 5;
 const MIN_LOST_VISITS: u64 = 5;
+/// It takes more pages to show a breakage if those that worked are not those that fail.
+const MIN_UNSEEN_PAGES: usize = 20;
+/// With fewer failures for search crawlers and visitors, it takes many pages to matter.
+const MIN_WANTED_FAILURES: u64 = 10;
+const MANY_PAGES: u64 = 20;
 /// They ask for whatever they like, and sites refuse them in all sorts of ways.
 const UNRELIABLE: [Purpose; 2] = [Purpose::Scanner, Purpose::Tool];
 const SERVER_ERROR_FIX: &str = "Read the server's error log from that time, and find what changed: a release, a plugin, the database or a full disk.";
@@ -83,6 +88,10 @@ impl Answer {
 
     fn is_visit(&self) -> bool {
         self.bot.is_none()
+    }
+
+    fn is_search_crawler(&self, crawl: &CrawlView) -> bool {
+        self.bot.is_some_and(|it| crawl.is_search_crawler(it))
     }
 }
 
@@ -122,8 +131,8 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
     })?;
     let raise = |breakage: &Breakage| {
         let families = breakage.families.iter();
-        let families =
-            families.filter_map(|it| Some((*it, outcomes.remove(&(breakage.host, *it))?)));
+        let families = families
+            .filter_map(|it| Some((*it, outcomes.remove(&(breakage.host, *it))?.settled())));
         finding(
             crawl,
             breakage,
@@ -144,10 +153,11 @@ fn severity(all: &Outcomes, onset: Timestamp, log: Span) -> Option<Severity> {
         return None;
     }
     let has_home_page = all.has_important_page && all.examples.urls().iter().any(|it| it == "/");
+    let matters = all.wanted_failures >= MIN_WANTED_FAILURES || all.broken_pages >= MANY_PAGES;
     Some(
-        if has_home_page || (all.broken_pages >= 10 && share >= 0.2 && hits_wanted) {
+        if has_home_page || (all.broken_pages >= 10 && share >= 0.2 && hits_wanted && matters) {
             Severity::High
-        } else if share >= 0.02 || all.lost_visits >= MIN_LOST_VISITS {
+        } else if (share >= 0.02 && matters) || all.lost_visits >= MIN_LOST_VISITS {
             Severity::Medium
         } else {
             Severity::Low
@@ -184,8 +194,22 @@ fn finding(
             String::new(),
         ),
         pages => (
-            format!("{} that worked now answer", count(pages, "page")),
-            format!(": {}", list(&Vec::from_iter(&patterns), 2)),
+            format!(
+                "{} {}that worked now answer",
+                count(pages, "page"),
+                if all.unseen_pages > 0 {
+                    "of a kind "
+                } else {
+                    ""
+                }
+            ),
+            match patterns
+                .iter()
+                .all(|it| it.trim_matches(['/', '*']).is_empty())
+            {
+                true => format!(", such as {}", examples.first()?),
+                false => format!(": {}", list(&Vec::from_iter(&patterns), 2)),
+            },
         ),
     };
     let [worked, failed] =

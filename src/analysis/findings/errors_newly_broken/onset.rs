@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use super::{Answer, MIN_LOST_VISITS, MIN_PAGES, answers};
+use super::{Answer, MIN_LOST_VISITS, MIN_PAGES, MIN_UNSEEN_PAGES, answers};
 use crate::analysis::findings::PageCollector;
 use crate::analysis::sweep::Merge;
 use crate::analysis::traps::counting::group_by_key;
@@ -23,6 +23,9 @@ const MANY_PAGES: usize = 50;
 const MAX_PER_HOST: usize = 3;
 /// The pause between failures is estimated from this many.
 const FIRST_FAILURES: usize = 10;
+
+/// One page is news if search crawlers got it so often, and then an error as often.
+const OFTEN: usize = 10;
 
 /// A page that has failed ever since it last worked.
 #[derive(Clone, Copy)]
@@ -45,10 +48,14 @@ impl BrokenPage {
         let failed = failures().map(|it| it.time).min()?;
         let lost_visits = failures().filter(Answer::is_visit).count() as u64;
         let is_home_page = page.url.text == "/" && failures().count() >= MIN_PAGES;
+        let crawls =
+            |works| gets().filter(move |it| it.is_search_crawler(crawl) && it.works == works);
+        let is_popular = crawls(true).count() >= OFTEN
+            && crawls(false).filter(|it| it.time > worked).count() >= OFTEN;
         super::is_watched(page.url).then_some(Self {
             worked,
             failed,
-            is_important: is_home_page || lost_visits >= MIN_LOST_VISITS,
+            is_important: is_home_page || is_popular || lost_visits >= MIN_LOST_VISITS,
         })
     }
 
@@ -57,17 +64,75 @@ impl BrokenPage {
     }
 }
 
+/// On a large site few pages are fetched twice, and only a family as a whole shows a breakage.
 #[derive(Default)]
-pub(super) struct BrokenPages(HashMap<(HostId, UrlFamily), Vec<BrokenPage>>);
+struct FamilyHistory {
+    broken: Vec<BrokenPage>,
+    /// The pages that search crawlers were served, and the last such time.
+    served_pages: usize,
+    last_worked: Timestamp,
+    /// When each page that they were never served first failed.
+    other_failures: Vec<Timestamp>,
+}
+
+impl FamilyHistory {
+    /// Counts the pages that never worked too, if none has worked since and such were rare before.
+    fn broken_pages(&self) -> Vec<BrokenPage> {
+        let later = self
+            .other_failures
+            .iter()
+            .filter(|it| **it > self.last_worked);
+        let (after, mut pages) = (later.clone().count(), self.broken.clone());
+        let before = self.other_failures.len() - after;
+        if after.min(self.served_pages) >= MIN_UNSEEN_PAGES && 10 * before <= self.served_pages {
+            pages.extend(later.map(|&failed| BrokenPage {
+                worked: self.last_worked,
+                failed,
+                is_important: false,
+            }));
+        }
+        pages
+    }
+}
+
+impl Merge for FamilyHistory {
+    fn merge(&mut self, other: Self) {
+        self.broken.extend(other.broken);
+        self.served_pages += other.served_pages;
+        self.last_worked = self.last_worked.max(other.last_worked);
+        self.other_failures.extend(other.other_failures);
+    }
+}
+
+#[derive(Default)]
+pub(super) struct BrokenPages(HashMap<(HostId, UrlFamily), FamilyHistory>);
 
 impl PageCollector for BrokenPages {
     #[inline]
     fn observe(&mut self, page: Page<'_>, crawl: &CrawlView) {
-        if let Some(broken) = BrokenPage::of(page, crawl) {
-            self.0
-                .entry((page.host, page.url.family()))
-                .or_default()
-                .push(broken);
+        let crawls = || {
+            (page.hits.iter())
+                .filter(|it| crawl.is_search_crawler(it.sender) && crawl.span.contains(it.time))
+        };
+        let worked = crawls()
+            .filter(|it| it.status.is_success())
+            .map(|it| it.time)
+            .max();
+        let failed = crawls()
+            .filter(|it| super::is_broken(it.status))
+            .map(|it| it.time)
+            .min();
+        let broken = BrokenPage::of(page, crawl);
+        if (broken.is_none() && worked.or(failed).is_none()) || !page.url.is_document() {
+            return;
+        }
+        let family = self.0.entry((page.host, page.url.family())).or_default();
+        family.broken.extend(broken);
+        if let Some(worked) = worked {
+            family.served_pages += 1;
+            family.last_worked = family.last_worked.max(worked);
+        } else if broken.is_none() && page.url.is_content() {
+            family.other_failures.extend(failed);
         }
     }
 }
@@ -91,10 +156,9 @@ pub(super) struct Breakage {
 
 impl BrokenPages {
     pub fn breakages(&self) -> Vec<Breakage> {
-        let families = self
-            .0
-            .iter()
-            .map(|(&(host, family), pages)| (host, (family, &pages[..])));
+        let families = (self.0.iter())
+            .map(|(&(host, family), history)| (host, (family, history.broken_pages())));
+        let families = families.filter(|(_, (_, pages))| !pages.is_empty());
         let by_host = group_by_key(families).into_iter();
         by_host
             .flat_map(|(host, families)| on_host(host, families))
@@ -102,10 +166,10 @@ impl BrokenPages {
     }
 }
 
-fn on_host(host: HostId, families: Vec<(UrlFamily, &[BrokenPage])>) -> Vec<Breakage> {
+fn on_host(host: HostId, families: Vec<(UrlFamily, Vec<BrokenPage>)>) -> Vec<Breakage> {
     let peaks = families
         .into_iter()
-        .map(|(family, pages)| (common_time(pages), family, pages));
+        .map(|(family, pages)| (common_time(&pages), family, pages));
     let mut peaks = Vec::from_iter(peaks);
     peaks.sort_unstable_by_key(|&((count, time), family, _)| (Reverse(count), time, family));
     let mut found = Vec::<Breakage>::new();
@@ -126,7 +190,7 @@ fn on_host(host: HostId, families: Vec<(UrlFamily, &[BrokenPage])>) -> Vec<Break
                 families: vec![family],
                 onset: time,
                 common_time: time,
-                pages: pages.to_vec(),
+                pages,
             });
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::onset::BrokenPage;
-use super::{answers, is_watched};
+use super::{MIN_UNSEEN_PAGES, answers, is_watched};
 use crate::analysis::findings::{Activity, ExampleUrls, HitsByBot};
 use crate::analysis::sweep::Merge;
 use crate::model::time::{Span, Timestamp};
@@ -60,7 +60,9 @@ pub(super) struct Outcomes {
     by_step: HashMap<u32, Tally>,
     pub failures: Activity,
     pub bots: HitsByBot,
+    /// On the pages that worked, as is the next.
     pub lost_visits: u64,
+    pub wanted_failures: u64,
     pub server_errors: u64,
     /// The pages that worked, and now fail.
     pub broken_pages: u64,
@@ -68,6 +70,10 @@ pub(super) struct Outcomes {
     pub examples: ExampleUrls,
     /// The last time before the onset at which one of those worked.
     pub last_worked: Timestamp,
+    /// The failing pages that were not seen before the onset, and the last time that any page did.
+    pub unseen_pages: u64,
+    unseen_examples: ExampleUrls,
+    any_last_worked: Timestamp,
 }
 
 impl Outcomes {
@@ -76,13 +82,17 @@ impl Outcomes {
             return;
         }
         let step = (crawl.span.last.since(onset) / STEPS).max(1);
-        let mut harm = 0;
+        let (mut harm, mut lost_visits, mut wanted_failures) = (0, 0, 0);
+        let failed_before = self.before.failed;
         for answer in answers(page, crawl) {
             if answer.time < onset {
                 self.before.add(answer.works);
+                if answer.works {
+                    self.any_last_worked = self.any_last_worked.max(answer.time);
+                }
                 continue;
             }
-            let is_wanted = answer.bot.is_none_or(|it| crawl.is_search_crawler(it));
+            let is_wanted = answer.is_visit() || answer.is_search_crawler(crawl);
             self.after.add(answer.works);
             self.by_step
                 .entry(answer.time.since(onset) / step)
@@ -93,22 +103,45 @@ impl Outcomes {
             }
             if !answer.works {
                 harm += if is_wanted { 10 } else { 1 };
+                wanted_failures += u64::from(is_wanted);
                 self.failures.add(answer.time, 1, crawl.span);
                 self.server_errors += u64::from(answer.is_server_error);
                 match answer.bot {
                     Some(sender) => self.bots.add(sender.bot, 1),
-                    None => self.lost_visits += 1,
+                    None => lost_visits += 1,
                 }
             }
         }
         if let Some(broken) = BrokenPage::of(page, crawl).filter(|_| harm > 0) {
             self.broken_pages += 1;
+            self.lost_visits += lost_visits;
+            self.wanted_failures += wanted_failures;
             self.has_important_page |= broken.is_important;
             self.examples.offer(page.url, harm);
             if broken.worked < onset {
                 self.last_worked = self.last_worked.max(broken.worked);
             }
+        } else if wanted_failures > 0 && self.before.failed == failed_before {
+            self.unseen_pages += 1;
+            self.unseen_examples.offer(page.url, harm);
         }
+    }
+
+    /// Where a family that worked now fails as a whole, all its failing pages count as broken.
+    pub fn settled(mut self) -> Self {
+        let unseen = std::mem::take(&mut self.unseen_pages);
+        let least = MIN_UNSEEN_PAGES as u64;
+        if unseen >= least.max(self.broken_pages)
+            && self.before.worked >= least
+            && self.wanted.worked == 0
+        {
+            self.broken_pages += unseen;
+            self.unseen_pages = unseen;
+            self.examples
+                .merge(std::mem::take(&mut self.unseen_examples));
+            self.last_worked = self.any_last_worked;
+        }
+        self
     }
 
     /// A site that always removes pages has as many failures before any time as after it.
@@ -150,6 +183,10 @@ impl Merge for Outcomes {
         self.failures.merge(other.failures);
         self.bots.merge(&other.bots);
         self.lost_visits += other.lost_visits;
+        self.wanted_failures += other.wanted_failures;
+        self.unseen_pages += other.unseen_pages;
+        self.unseen_examples.merge(other.unseen_examples);
+        self.any_last_worked = self.any_last_worked.max(other.any_last_worked);
         self.server_errors += other.server_errors;
         self.broken_pages += other.broken_pages;
         self.has_important_page |= other.has_important_page;

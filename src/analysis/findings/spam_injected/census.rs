@@ -1,6 +1,7 @@
 //! Counts the pages that search crawlers fetch, family by family, and notes the sitemaps.
 
 use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::words::SpamWords;
 use crate::analysis::findings::PageCollector;
@@ -15,12 +16,16 @@ use crate::scan::table::Page;
 /// A family's first few pages may have come long before the rest, or be the site's own.
 const EARLIEST: usize = 5;
 const MAX_SITEMAP_URL: usize = 200;
+/// Spaces, and the scripts of Asia, which are written without them.
+const PHRASE_MARKS: [&str; 4] = ["+", "%20", "%2B", "%E"];
 
 /// Spam may be put among a site's own pages, so those with its words are counted apart.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct PageKind {
     pub family: UrlFamily,
     pub has_words: bool,
+    /// A hash of the query's key.
+    pub key: Option<u16>,
 }
 
 impl PageKind {
@@ -33,6 +38,10 @@ impl PageKind {
         let kind = Self {
             family: url.family(),
             has_words: words.count() > 0,
+            key: (url.parameters().next())
+                .filter(|(_, value)| !value.is_empty())
+                .map(|(key, _)| xxh3_64(key.as_bytes()) as u16)
+                .or((!url.query.is_empty()).then_some(0)),
         };
         Some((kind, words))
     }
@@ -45,6 +54,18 @@ pub(super) fn is_site_search(url: Url<'_>) -> bool {
             .any(|(key, _)| hints::role_of_name(key) == Some(ParameterRole::Search))
 }
 
+/// Whether the page's name is a number or a code. A site names its own pages with words more often.
+fn has_code_for_name(url: Url<'_>) -> bool {
+    let name = url.text.trim_end_matches('/').rsplit('/').next();
+    let name = name.unwrap_or_default().as_bytes();
+    let joins_words = |it: &[u8]| {
+        b"-_+".contains(&it[1]) && (it[0].is_ascii_alphabetic() || it[2].is_ascii_alphabetic())
+    };
+    name.iter().any(u8::is_ascii_digit)
+        && !name.contains(&b'%')
+        && !name.windows(3).any(joins_words)
+}
+
 /// Counts of URLs.
 #[derive(Clone, Copy)]
 pub(super) struct PageCounts {
@@ -52,6 +73,7 @@ pub(super) struct PageCounts {
     pub served: u64,
     /// Those whose query is a phrase, as a keyword is.
     phrases: u64,
+    codes: u64,
     pub with_words: u64,
     pub words: SpamWords,
     /// When the first were first fetched, in order.
@@ -64,6 +86,7 @@ impl Default for PageCounts {
             urls: 0,
             served: 0,
             phrases: 0,
+            codes: 0,
             with_words: 0,
             words: SpamWords::default(),
             earliest: [Timestamp::MAX; EARLIEST],
@@ -87,6 +110,14 @@ impl PageCounts {
         2 * self.phrases >= self.urls
     }
 
+    pub fn has_codes(&self) -> bool {
+        2 * self.codes >= self.urls
+    }
+
+    pub fn is_mostly_served(&self) -> bool {
+        2 * self.served > self.urls
+    }
+
     fn add_time(&mut self, time: Timestamp) {
         if time < self.earliest[EARLIEST - 1] {
             self.earliest[EARLIEST - 1] = time;
@@ -100,6 +131,7 @@ impl Merge for PageCounts {
         self.urls += other.urls;
         self.served += other.served;
         self.phrases += other.phrases;
+        self.codes += other.codes;
         self.with_words += other.with_words;
         self.words = self.words.union(other.words);
         other
@@ -157,8 +189,8 @@ impl PageCollector for PageCensus {
             let query = page.url.query;
             counts.urls += 1;
             counts.served += u64::from(served.next().is_some());
-            counts.phrases +=
-                u64::from(query.contains('+') || query.contains("%20") || query.contains("%E"));
+            counts.phrases += u64::from(PHRASE_MARKS.iter().any(|it| query.contains(it)));
+            counts.codes += u64::from(has_code_for_name(page.url));
             counts.with_words += u64::from(kind.has_words);
             counts.words = counts.words.union(words);
             counts.add_time(first);

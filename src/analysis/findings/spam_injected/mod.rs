@@ -2,6 +2,7 @@
 
 mod census;
 mod suspects;
+mod traffic;
 mod words;
 
 use std::cmp::Reverse;
@@ -12,9 +13,7 @@ use indexmap::IndexSet;
 use polars::prelude::*;
 
 use super::wording::date;
-use super::{
-    Activity, Check, CheckContext, Detector, ExampleUrls, HitsByBot, RaisedFinding, on_host,
-};
+use super::{Check, CheckContext, Detector, RaisedFinding, on_host};
 use crate::analysis::query::read;
 use crate::analysis::sweep::{Merge, sweep_pages};
 use crate::model::time::{MINUTE, Span, Timestamp};
@@ -22,18 +21,17 @@ use crate::model::url::Url;
 use crate::model::{HitFilter, HostId, Result, Trust, UrlSet, UrlTest, Who};
 use crate::report::{Finding, FindingKind, Severity};
 use crate::scan::CrawlView;
-use crate::scan::table::Page;
 use crate::util::words::{count, list};
-use census::{PageCensus, PageCounts, PageKind, is_site_search};
+use census::{PageCensus, PageCounts, PageKind};
 use suspects::{CrawledHost, MIN_HITS_BEFORE, Signs, Suspect};
-use words::SpamWords;
+use traffic::SpamTraffic;
 
 pub(in crate::analysis) static CHECK: Check = Check {
     kind: FindingKind {
         name: "spam.injected",
         summary: "The site was hacked, and serves spam",
-        when: "Search crawlers fetch 500 pages, in patterns of 200, that the site's people do not read and that are not its search results or in its `--sitemap`. The pages have the words of gambling, pills and the like, and appeared suddenly or have been removed; or they appeared with sitemaps of their own, and either have keywords for queries or outnumber the rest of the site. For removed pages with such words, 50 suffice.",
-        severity: "High, also after a clean-up. Low if the log shows no such page being served.",
+        when: "Search crawlers fetch pages, in patterns of 200, that the site's people do not read and that are not its search results or in its `--sitemap`. Either 200 have the words of gambling, pills and the like, and they appeared suddenly, have been removed, or are keywords in queries on several paths or beside sitemaps. Or 500 without such words came with sitemaps of their own and have keywords for queries. Or 500 appeared suddenly with numbers, codes or a few such words for names, and came with 5 sitemaps; or outnumber the rest of the site, with a sitemap or a redirect for visitors only; or lie in 30 new folders, with a sitemap or a clean-up. For removed pages with such words, 50 suffice.",
+        severity: "High, also after a clean-up. Medium if only their names, number and sitemaps tell, as they might for a new catalogue. Low if the log shows hardly any such page being served.",
         why: "Someone else can put files on the server. Search engines warn visitors off a hacked site, or drop it.",
         fix: "Fetch an example with Googlebot's user agent, since spam often hides from visitors. Remove its files and sitemaps, look for back doors, update all software and change all passwords. Check Search Console for unknown owners. Answer 410 for these URLs, and do not disallow them: search engines must see that they are gone.",
         misses: Some(
@@ -50,72 +48,14 @@ pub(in crate::analysis) static CHECK: Check = Check {
 };
 
 const MIN_SPAM_URLS: u64 = 500;
-/// So many answers without a page show that the pages are gone.
-const MIN_REFUSALS: u64 = 20;
+const MIN_SPAM_URLS_WITH_WORDS: u64 = 200;
+/// So many served pages are a hack, however many more were refused.
+const MANY_SERVED: u64 = 100;
+const DOUBTFUL_FIX: &str = "Fetch an example with Googlebot's user agent. If the page is yours, mute this finding. If not, the site was hacked: `botlog explain spam.injected` says how to clean up.";
 const AFTERCARE: &str = "Keep refusing these URLs, best with 410, and do not disallow them: search engines must see that they are gone. If it has not been done, look for back doors, update all software, change all passwords, and check Search Console for unknown owners.";
 const LEFTOVER_FIX: &str = "Keep refusing these URLs, best with 410, and do not disallow or redirect them. Search engines will stop asking.";
 
-/// What the hit table has on some suspect pages.
-#[derive(Default)]
-struct SpamTraffic {
-    bots: HitsByBot,
-    examples: ExampleUrls,
-    /// Of search crawlers, as are the next two.
-    crawled: Activity,
-    served: Activity,
-    /// Times of 403, 404 and 410.
-    refused: Activity,
-    visits: u64,
-    /// URLs that are the site's own: read by its people, search results, or in its sitemap.
-    own_urls: u64,
-}
-
-impl SpamTraffic {
-    fn add(&mut self, page: Page<'_>, is_own: bool, crawl: &CrawlView) {
-        let mut search_hits = 0;
-        for hit in page
-            .hits
-            .iter()
-            .filter(|hit| crawl.is_crawler(hit.sender.bot))
-        {
-            self.bots.add(hit.sender.bot, 1);
-            if crawl.is_search_crawler(hit.sender) {
-                search_hits += 1;
-                self.crawled.add(hit.time, 1, crawl.span);
-                if hit.status.is_success() {
-                    self.served.add(hit.time, 1, crawl.span);
-                } else if hit.status.is_missing() || hit.status.is_refusal() {
-                    self.refused.add(hit.time, 1, crawl.span);
-                }
-            }
-        }
-        self.visits += page.visits.len() as u64;
-        if search_hits > 0 {
-            self.own_urls += u64::from(is_own);
-            // Short ones are easier to read.
-            self.examples
-                .offer(page.url, u64::from(page.url.text.len() <= 60) * search_hits);
-        }
-    }
-
-    fn is_removed(&self) -> bool {
-        self.refused.after(self.served.span().last) >= MIN_REFUSALS
-    }
-}
-
-impl Merge for SpamTraffic {
-    fn merge(&mut self, other: Self) {
-        self.bots.merge(&other.bots);
-        self.examples.merge(other.examples);
-        self.crawled.merge(other.crawled);
-        self.served.merge(other.served);
-        self.refused.merge(other.refused);
-        self.visits += other.visits;
-        self.own_urls += other.own_urls;
-    }
-}
-
-/// A suspect that has proved to be spam.
+/// A suspect, with all that is known of it.
 struct Spam {
     suspect: Suspect,
     traffic: SpamTraffic,
@@ -136,11 +76,19 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
         let suspects = host.suspects();
         // A new section is common, and not worth another pass without a second sign.
         let may_be_spam = |it: &Suspect| {
-            it.counts.words.count() > 1 || host.sitemaps_from(it.counts.onset()).next().is_some()
+            it.counts.words.count() > 1
+                || host.sitemaps_from(it.counts.onset()).next().is_some()
+                || (host.is_new(it.counts.onset()) && it.counts.has_codes())
         };
         if suspects.iter().any(may_be_spam) {
             for (index, suspect) in suspects.iter().enumerate() {
-                places.extend(suspect.kinds.iter().map(|kind| ((id, *kind), (id, index))));
+                let appeared = Some(suspect.counts.onset()).filter(|it| host.is_new(*it));
+                places.extend(
+                    suspect
+                        .kinds
+                        .iter()
+                        .map(|kind| ((id, *kind), (index, appeared))),
+                );
             }
             hosts.push((id, host, suspects));
         }
@@ -148,40 +96,54 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
     if hosts.is_empty() {
         return Ok(Vec::new());
     }
-    let sitemap = context.site.sitemap.as_ref();
-    let is_listed =
-        |page: Page<'_>| sitemap.is_some_and(|it| it.find(page.host, page.url).is_some());
     let mut traffic = sweep_pages(crawl, |traffic: &mut HashMap<_, SpamTraffic>, page| {
-        if let Some(place) = PageKind::of(page.url).and_then(|it| places.get(&(page.host, it.0))) {
-            let is_own = crawl.clients.people.have_browsed(page.url)
-                || is_site_search(page.url)
-                || (SpamWords::of(page.url).count() == 0 && is_listed(page));
-            traffic.entry(*place).or_default().add(page, is_own, crawl);
+        let place = PageKind::of(page.url).and_then(|it| places.get(&(page.host, it.0)));
+        if let Some(&(index, appeared)) = place {
+            (traffic.entry((page.host, index)).or_default()).add(page, appeared, context);
         }
     })?;
     let raise = |(id, host, suspects): (HostId, CrawledHost<'_>, Vec<Suspect>)| {
         let own = host.own_pages(&suspects);
-        let judge = |(index, suspect): (usize, &Suspect)| {
+        let examine = |(index, suspect): (usize, &Suspect)| {
             let traffic = traffic.remove(&(id, index))?;
             let example = traffic.examples.urls().into_iter().next()?;
-            let signs = host.signs(suspect, Url::new(&example), &own, &suspects);
-            let is_spam = traffic.own_urls <= signs.most_own_urls(suspect.counts.urls)
-                && signs.suffice(traffic.is_removed());
-            is_spam.then(|| Spam {
+            let mut signs = host.signs(suspect, Url::new(&example), &own, &suspects);
+            (signs.is_removed, signs.is_cloaked) = (traffic.is_removed(), traffic.is_cloaked());
+            (traffic.own_urls <= signs.most_own_urls(suspect.counts.urls)).then(|| Spam {
                 suspect: suspect.clone(),
                 traffic,
                 signs,
                 example,
             })
         };
-        finding(
-            crawl,
-            id,
-            &host,
-            suspects.iter().enumerate().filter_map(judge).collect(),
-        )
+        let unread = suspects.iter().enumerate().filter_map(examine).collect();
+        finding(crawl, id, &host, proven(&host, unread))
     };
     Ok(hosts.into_iter().filter_map(raise).collect())
+}
+
+/// Returns those whose signs suffice, and with them their like, for which less does.
+fn proven(host: &CrawledHost<'_>, mut unread: Vec<Spam>) -> Vec<Spam> {
+    if (unread.iter()).any(|it| it.signs.has_own_sitemaps && it.signs.has_phrases) {
+        unread.iter_mut().for_each(|it| it.signs.has_company = true);
+    }
+    let mut spam = Vec::from_iter(unread.extract_if(.., |it| it.signs.suffice()));
+    let keys = HashSet::from_iter(spam.iter().filter_map(|it| it.suspect.key()));
+    let is_alike = |Spam { suspect, signs, .. }: &Spam| {
+        let has_key = suspect.key().is_some_and(|it| keys.contains(&it));
+        match suspect.counts.has_phrases() {
+            true => {
+                has_key
+                    || host.has_words(&suspect.counts)
+                    || (signs.has_phrases && (signs.has_own_sitemaps || signs.is_removed))
+            }
+            false => has_key && signs.has_words,
+        }
+    };
+    if !spam.is_empty() {
+        spam.extend(unread.into_iter().filter(is_alike));
+    }
+    spam
 }
 
 /// When search crawlers had made their first request to each host, and enough to know the site.
@@ -226,7 +188,7 @@ fn finding(
     let patterns =
         IndexSet::<_>::from_iter(spam.iter().map(|it| Url::new(&it.example).family_pattern()));
     let examples = Vec::from_iter(spam.iter().map(|it| it.example.clone()));
-    let is_sudden = spam.iter().all(|it| it.signs.is_sudden);
+    let is_sure = spam.iter().any(|it| it.signs.are_sure());
     let has_words = spam.iter().any(|it| it.signs.has_words);
     let (mut counts, mut traffic, mut kinds) = (
         PageCounts::default(),
@@ -238,12 +200,19 @@ fn finding(
         traffic.merge(part.traffic);
         kinds.extend(part.suspect.kinds);
     }
-    let (is_removed, was_served) = (
+    let older = HashSet::from_iter(std::mem::take(&mut traffic.older));
+    let (is_removed, urls) = (
         traffic.is_removed(),
-        20 * counts.served >= counts.urls.max(1),
+        counts.urls.saturating_sub(older.len() as u64),
     );
+    let was_served = counts.served >= MANY_SERVED || 20 * counts.served >= urls.max(1);
     let is_leftover = is_removed && !was_served && has_words;
-    if !is_leftover && (counts.urls < MIN_SPAM_URLS || !was_served) {
+    let least = if has_words {
+        MIN_SPAM_URLS_WITH_WORDS
+    } else {
+        MIN_SPAM_URLS
+    };
+    if !is_leftover && (urls < least || !was_served) {
         return None;
     }
 
@@ -254,7 +223,10 @@ fn finding(
     if sitemaps.is_empty() {
         sitemaps.extend(host.sitemaps_from(counts.onset()).map(|it| it.url.as_str()));
     }
-    let (name, urls) = (crawl.host(id), count(counts.urls, "spam URL"));
+    let (name, urls) = (
+        crawl.host(id),
+        count(urls, if is_sure { "spam URL" } else { "new URL" }),
+    );
     let [began, ended] =
         [counts.onset(), traffic.served.span().last].map(|it| date(crawl.zone.local(it)));
     let mut evidence = format!("They are {}", list(&Vec::from_iter(patterns), 4));
@@ -280,9 +252,9 @@ fn finding(
             count(traffic.visits, "visitor")
         );
     }
-    let since = match is_sudden {
+    let since = match host.is_new(counts.onset()) {
         true => format!("from {began}"),
-        false => "from before the log's start".into(),
+        false => format!("that were there before {began}"),
     };
     let (title, severity, fix) = if is_leftover {
         evidence += " The site does not serve them. It was hacked before this log began, or spammers link to pages that it never had.";
@@ -292,15 +264,19 @@ fn finding(
             LEFTOVER_FIX,
         )
     } else if is_removed {
-        let refusals = count(traffic.refused.after(traffic.served.span().last), "request");
-        evidence += &format!(
-            " Since the clean-up, {refusals} for them got 403, 404 or 410, as they should."
-        );
+        let refusals = count(traffic.late_refusals(), "request");
+        evidence += &format!(" Since the clean-up, {refusals} for them got no page, as is right.");
         let title = format!(
             "The site{} was hacked: search crawlers fetched {urls} {since}. It was cleaned up on {ended}",
             on_host(name)
         );
         (title, Severity::High, AFTERCARE)
+    } else if !is_sure {
+        let title = format!(
+            "The site{} may be hacked: search crawlers fetched {urls} {since}",
+            on_host(name)
+        );
+        (title, Severity::Medium, DOUBTFUL_FIX)
     } else {
         evidence += &format!(" The log shows no clean-up: one was last served on {ended}.");
         let title = format!(
@@ -333,7 +309,7 @@ fn finding(
             .lasting(span, is_ongoing, crawl)
     };
     let pages = UrlSet::new(&finding.id, move |_, url, _| {
-        PageKind::of(url).is_some_and(|it| kinds.contains(&it.0))
+        PageKind::of(url).is_some_and(|it| kinds.contains(&it.0)) && !older.contains(url.text)
     });
     let crawlers = HitFilter::of([Who::Crawlers]).min_trust(Trust::Doubted);
     Some(finding.about(crawlers.on_host(name).url(UrlTest::In(pages))))

@@ -27,6 +27,7 @@ const MIN_FOLDERS: usize = 30;
 /// A site with fewer pages may be new, and crawled for the first time.
 const MIN_OWN_PAGES: u64 = 10;
 const MIN_SITEMAPS_IN_FOLDER: usize = 3;
+const MANY_SITEMAPS: usize = 5;
 
 /// One host, as search crawlers saw it.
 pub(super) struct CrawledHost<'a> {
@@ -52,16 +53,30 @@ impl Suspect {
         }
         Self { kinds, counts }
     }
+
+    pub fn key(&self) -> Option<u16> {
+        self.kinds.first()?.key
+    }
 }
 
 /// What speaks for spam.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Signs {
     pub is_sudden: bool,
     pub has_words: bool,
-    has_phrases: bool,
-    has_own_sitemaps: bool,
-    has_new_sitemaps: bool,
+    /// The site no longer serves the pages.
+    pub is_removed: bool,
+    /// Visitors from search are sent elsewhere, while crawlers get a page.
+    pub is_cloaked: bool,
+    /// A search box that spammers link to has words and phrases too, but it has no sitemaps, and
+    /// its key is on one path.
+    pub has_company: bool,
+    pub has_phrases: bool,
+    /// The pages have codes for names, or many have one or two of spam's words.
+    has_odd_names: bool,
+    has_many_folders: bool,
+    pub has_own_sitemaps: bool,
+    new_sitemaps: usize,
     /// It has more URLs than the rest of a site that was there before it.
     is_huge: bool,
 }
@@ -69,42 +84,55 @@ pub(super) struct Signs {
 impl Signs {
     /// The owner looks at a few of spam's pages, and so do people who follow its links.
     pub fn most_own_urls(self, urls: u64) -> u64 {
-        match (self.has_words, self.has_phrases) {
+        match (self.has_words || self.has_many_folders, self.has_phrases) {
             (true, _) => urls / 10,
             (false, true) => (urls / 100).max(4),
             (false, false) => (urls / 500).max(4),
         }
     }
 
-    /// `is_removed` says that the site no longer serves the pages.
-    pub fn suffice(self, is_removed: bool) -> bool {
-        let has_sitemaps = self.has_own_sitemaps || self.has_new_sitemaps;
-        (self.has_words
-            && (self.is_sudden || is_removed || self.has_own_sitemaps && self.has_phrases))
-            || (self.has_phrases && has_sitemaps && (self.is_sudden || is_removed))
-            || (self.is_sudden && self.has_new_sitemaps && self.is_huge)
+    pub fn suffice(self) -> bool {
+        let (has_changed, is_listed) = (self.is_sudden || self.is_removed, self.new_sitemaps > 0);
+        let is_junk = self.is_sudden && self.has_odd_names;
+        (self.has_words && (has_changed || (self.has_company && self.has_phrases)))
+            || (self.has_phrases && has_changed && (self.has_own_sitemaps || is_listed))
+            || (is_junk && self.is_huge && (is_listed || self.is_cloaked))
+            || (is_junk && self.new_sitemaps >= MANY_SITEMAPS)
+            || (is_junk && self.has_many_folders && (is_listed || self.is_removed))
+    }
+
+    /// Without any of these, the pages may be a new catalogue that nobody has read yet.
+    pub fn are_sure(self) -> bool {
+        self.has_words
+            || self.has_phrases
+            || self.is_cloaked
+            || self.is_removed
+            || self.has_many_folders
+            || self.has_own_sitemaps
     }
 }
 
 impl CrawledHost<'_> {
-    /// Returns the families that are large, and new or full of spam's words.
+    /// Returns the families that are large, and new or full of keywords or of spam's words.
     pub fn suspects(&self) -> Vec<Suspect> {
         let families = group_by_key(self.pages.iter().map(|it| (it.0.family, it)));
         let (mut suspects, mut small) = (Vec::new(), Vec::new());
         for (family, mut parts) in families {
-            // Where the pages with the words came much later than the others, only they are new.
-            if let Some(onset) = parts
-                .iter()
-                .find(|it| it.0.has_words && it.1.urls >= MIN_URLS)
-                .map(|it| it.1.onset())
+            // The others are the site's own if they are older, or are served while these are not.
+            if let Some(&(_, wordy)) =
+                (parts.iter()).find(|it| it.0.has_words && it.1.urls >= MIN_URLS)
             {
-                parts.retain(|it| {
-                    it.0.has_words || self.is_new(it.1.onset()) || !self.is_new(onset)
+                parts.retain(|(kind, counts)| {
+                    let is_older = self.is_new(wordy.onset()) && !self.is_new(counts.onset());
+                    let outlives = !wordy.is_mostly_served()
+                        && counts.served >= MIN_OWN_PAGES.max(wordy.served + 1);
+                    kind.has_words || !(is_older || (outlives && kind.key.is_none()))
                 });
             }
             let suspect = Suspect::of(parts.iter().copied());
             let (counts, is_new) = (&suspect.counts, self.is_new(suspect.counts.onset()));
-            if (is_new && counts.urls >= MIN_URLS) || self.has_words(counts) {
+            let has_phrases = counts.urls >= MIN_URLS_WITH_WORDS && counts.has_phrases();
+            if (is_new && counts.urls >= MIN_URLS) || has_phrases || self.has_words(counts) {
                 suspects.push(suspect);
             } else if is_new {
                 small.push((family.shape, parts));
@@ -122,24 +150,23 @@ impl CrawledHost<'_> {
         (self.crawled_since).is_some_and(|[first, enough]| time >= first.plus(MIN_LEAD).max(enough))
     }
 
-    fn has_words(&self, counts: &PageCounts) -> bool {
+    pub fn has_words(&self, counts: &PageCounts) -> bool {
         counts.urls >= MIN_URLS_WITH_WORDS
             && counts.words.count() >= MIN_WORDS
             && 100 * counts.with_words >= MIN_WITH_WORDS * counts.urls
     }
 
-    /// The counts of the pages that are not suspect.
+    /// The counts of the pages that are not suspect, and have no suspect's key.
     pub fn own_pages(&self, suspects: &[Suspect]) -> PageCounts {
         let suspected = foldhash::HashSet::from_iter(suspects.iter().flat_map(|it| &it.kinds));
-        Suspect::of(
-            self.pages
-                .iter()
-                .filter(|(kind, _)| !suspected.contains(kind)),
-        )
-        .counts
+        let keys = foldhash::HashSet::from_iter(suspects.iter().filter_map(Suspect::key));
+        let is_own = |kind: &PageKind| {
+            !suspected.contains(kind) && kind.key.is_none_or(|it| !keys.contains(&it))
+        };
+        Suspect::of(self.pages.iter().filter(|(kind, _)| is_own(kind))).counts
     }
 
-    /// `example` is one of the suspect's URLs.
+    /// The signs that the census shows. `example` is one of the suspect's URLs.
     pub fn signs(
         &self,
         suspect: &Suspect,
@@ -149,11 +176,16 @@ impl CrawledHost<'_> {
     ) -> Signs {
         // A site that is about gambling has the words on other pages too, and has had them for long.
         let is_established = |it: &PageCounts| {
-            !self.is_new(it.onset()) && 2 * it.served > it.urls && !it.has_phrases()
+            !self.is_new(it.onset()) && it.is_mostly_served() && !it.has_phrases()
         };
         let others = suspects.iter().filter(|it| it.kinds != suspect.kinds);
         let (counts, mut usual) = (&suspect.counts, *own);
+        let shares_key = |it: &Suspect| {
+            it.key().is_some() && it.key() == suspect.key() && self.has_words(&it.counts)
+        };
+        let has_company = others.clone().any(shares_key);
         others
+            .filter(|it| it.key().is_none())
             .map(|it| it.counts)
             .filter(is_established)
             .for_each(|it| usual.merge(it));
@@ -165,8 +197,15 @@ impl CrawledHost<'_> {
             has_words: self.has_words(counts) && is_off_topic,
             has_phrases: counts.urls >= MIN_URLS && counts.has_phrases(),
             has_own_sitemaps: self.sitemaps_beside(example).count() >= MIN_SITEMAPS_IN_FOLDER,
-            has_new_sitemaps: self.sitemaps_from(counts.onset()).next().is_some(),
+            new_sitemaps: self.sitemaps_from(counts.onset()).count(),
+            has_company,
+            has_odd_names: counts.has_codes()
+                || (is_off_topic
+                    && counts.words.count() > 1
+                    && 4 * counts.with_words >= counts.urls),
+            has_many_folders: suspect.kinds.len() >= MIN_FOLDERS,
             is_huge: suspected_urls >= own.urls && own.served >= MIN_OWN_PAGES,
+            ..Signs::default()
         }
     }
 
