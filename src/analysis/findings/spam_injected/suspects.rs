@@ -123,7 +123,9 @@ impl CrawledHost<'_> {
                 (parts.iter()).find(|it| it.0.has_words && it.1.urls >= MIN_URLS)
             {
                 parts.retain(|(kind, counts)| {
-                    let is_older = self.is_new(wordy.onset()) && !self.is_new(counts.onset());
+                    let is_older = self.is_new(wordy.onset())
+                        && !self.is_new(counts.onset())
+                        && !counts.has_phrases();
                     let outlives = !wordy.is_mostly_served()
                         && counts.served >= MIN_OWN_PAGES.max(wordy.served + 1);
                     kind.has_words || !(is_older || (outlives && kind.key.is_none()))
