@@ -5,7 +5,7 @@ use crate::model::Purpose;
 use crate::report::{Finding, Report, Severity};
 use crate::util::words::{count, number, percent};
 
-/// Findings in plain words, by the start of their kind. The first match counts. `{bot}` is the
+/// Findings in plain words, by the start of their id. The first match counts. `{bot}` is the
 /// finding's main bot, and "has been" or "have been" becomes the past tense once it has ended.
 #[rustfmt::skip]
 const PLAIN_WORDS: &[(&str, &str)] = &[
@@ -15,7 +15,7 @@ const PLAIN_WORDS: &[(&str, &str)] = &[
     ("errors.soft-404", "the site has been passing off missing pages as real ones"),
     ("errors.incident", "the server has been failing"),
     ("errors.blocked", "the site has been turning away {bot}"),
-    ("errors.broken", "links have been leading to pages that do not exist"),
+    ("errors.broken", "the site has been asked for pages or files that it does not have"),
     ("errors.slow", "some pages have been slow to load"),
     ("errors.", "the site has been answering with errors"),
     ("robots.ignored", "{bot} has been ignoring the site's rules for crawlers"),
@@ -36,6 +36,7 @@ const PLAIN_WORDS: &[(&str, &str)] = &[
     ("waste.surge", "{bot} has been visiting far more than in the week before"),
     ("waste.", "{bot} has been fetching the same pages under many addresses"),
     ("automated.login", "robots have been trying the site's login or forms"),
+    ("automated.scanner:injection", "attackers have been trying to run their own commands through the site's pages"),
     ("automated.scanner", "scanners have been probing the site for weak spots"),
     ("automated.", "robots that pose as people have been crawling the site"),
     ("load.", "the site has been flooded with requests"),
@@ -91,7 +92,7 @@ fn is_of_log(finding: &Finding) -> bool {
 
 fn plain_words(finding: &Finding) -> Option<&'static str> {
     let mut known = PLAIN_WORDS.iter();
-    let found = known.find(|(kind, _)| finding.kind.starts_with(kind));
+    let found = known.find(|(start, _)| finding.id.starts_with(start));
     found.map(|(_, words)| *words)
 }
 
@@ -126,6 +127,10 @@ fn news(finding: &Finding, report: &Report) -> String {
         (false, false) if is_one_day => format!("on {}", day(first)),
         (false, false) => format!("from {} to {}", day(first), day(last)),
     };
+    // Only crawlers' requests are counted, and others may have made most of these.
+    if finding.kind == "waste.downloads" {
+        return format!("{when}, {what}");
+    }
     // Requests may go on after their cause has ended, as for spam that has been removed.
     let later = finding.days.iter().filter(|it| *it.0 > last.date_naive());
     let hits = finding.hits.saturating_sub(later.map(|it| it.1).sum());

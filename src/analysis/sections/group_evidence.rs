@@ -20,7 +20,7 @@ pub(super) fn describe(group: &Group, clients: &ClientGroup, calibration: &Calib
             search_claims(group, clients)
         ),
         GroupKind::Scanner if attacks_queries(group) => format!(
-            "At least {requests} came from {senders}{pose}, and try attacks such as SQL injection in a page's query."
+            "At least {requests} came from {senders}{pose}. They try attacks such as SQL injection in a page's query."
         ),
         GroupKind::Scanner => format!(
             "At least {requests} came from {senders} in search of secrets, back doors or known holes."

@@ -88,7 +88,7 @@ impl TrapDraft {
             );
         }
         let what = match to_browsers > trap.bytes {
-            true => "The same large files are sent again and again".into(),
+            true => "Repeated downloads of the same large files".into(),
             false => format!("{} {}", main.name, kind.detector.title),
         };
         let finding = Finding {

@@ -171,3 +171,25 @@ fn a_site_that_stays_down_is_one_finding() {
     let lines = shop(9, |_, hour| if hour < 6 * 24 { 200 } else { 500 });
     assert_eq!(kinds(lines.chain(files)), json!(["errors.newly-broken"]));
 }
+
+#[test]
+fn a_breakage_that_only_phones_meet_says_so() {
+    let phone = "Mozilla/5.0 (Linux; Android 6.0.1; Nexus 5X Build/MMB29P) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Mobile Safari/537.36 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)";
+    let evidence = |agent: Option<&str>| {
+        let product = |n: i64| {
+            let line = Line::googlebot(format!("/shop/{}", n % 48)).later(n * HOUR / 2);
+            let line = line.status(if n < 96 { 200 } else { 404 });
+            agent.map_or(line.clone(), |it| line.agent(it))
+        };
+        text(
+            Site::of(crawl(4).chain((0..192).map(product)))
+                .report()
+                .finding("errors.newly-broken"),
+        )
+    };
+    assert_says(
+        &evidence(Some(phone)),
+        &["as a phone, and in 0% as a desktop"],
+    );
+    assert!(!evidence(None).contains("as a phone"));
+}

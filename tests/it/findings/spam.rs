@@ -145,7 +145,7 @@ fn spam_at_the_top_of_a_site_leaves_out_the_few_pages_that_were_there() {
     assert_eq!(finding["hits"], 1_200);
     assert_says(
         &text(finding),
-        &["900 spam URLs from 6 Mar 2026. It was cleaned up"],
+        &["900 spam URLs from 6 Mar 2026. It seems to have been cleaned up"],
     );
 }
 

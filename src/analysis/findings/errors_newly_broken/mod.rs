@@ -1,5 +1,6 @@
 //! Pages that worked earlier in the log, and have failed since some time.
 
+mod devices;
 mod onset;
 mod outcomes;
 
@@ -31,7 +32,7 @@ pub(in crate::analysis) static CHECK: Check = Check {
         when: "5 pages worked for bots or visitors from search up to one time, and have answered 404 or 5xx since; or the home page, a page that has lost 5 visits, or one that search crawlers got 10 times and then missed 10 times; or they got 20 pages of a pattern, and then only errors for 20 others. The odds of a failure in their patterns have grown fourfold, and have not fallen again. Server errors must have lasted an hour. 410 is taken to be meant.",
         severity: "High for the home page, or from 10 pages if a fifth of their patterns' requests fail, search crawlers' or visitors' among them. Medium from 2%, or with 5 lost visits; else low. A share counts only with 20 pages, or 10 failures for search crawlers and visitors.",
         why: "These pages had their place in search, and lose it within days. Their visitors are lost now.",
-        fix: "Find what changed at that time: a release, a rewrite rule, a plugin or a move. Restore the pages, or redirect each to its new address (301). If they were removed on purpose, answer 410.",
+        fix: "Find what changed after they last worked: a release, a rewrite rule, a plugin or a move. Undo that, or redirect each page to its new address (301). If they were removed on purpose, answer 410.",
         misses: Some(
             "Pages that were last fetched before the report's period (in a weekly report, before the previous week), and missing style sheets, scripts and images, which come and go with each release.",
         ),
@@ -52,6 +53,7 @@ const MIN_UNSEEN_PAGES: usize = 20;
 /// With fewer failures for search crawlers and visitors, it takes many pages to matter.
 const MIN_WANTED_FAILURES: u64 = 10;
 const MANY_PAGES: u64 = 20;
+const MAX_EXAMPLE_IN_TITLE: usize = 60;
 /// They ask for whatever they like, and sites refuse them in all sorts of ways.
 const UNRELIABLE: [Purpose; 2] = [Purpose::Scanner, Purpose::Tool];
 const SERVER_ERROR_FIX: &str = "Read the server's error log from that time, and find what changed: a release, a plugin, the database or a full disk.";
@@ -134,7 +136,7 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
         let families = families
             .filter_map(|it| Some((*it, outcomes.remove(&(breakage.host, *it))?.settled())));
         finding(
-            crawl,
+            context,
             breakage,
             families.filter(|it| it.1.got_worse()).collect(),
         )
@@ -166,10 +168,11 @@ fn severity(all: &Outcomes, onset: Timestamp, log: Span) -> Option<Severity> {
 }
 
 fn finding(
-    crawl: &CrawlView,
+    context: &CheckContext<'_>,
     breakage: &Breakage,
     mut families: Vec<(UrlFamily, Outcomes)>,
 ) -> Option<RaisedFinding> {
+    let crawl = context.crawl;
     families.sort_by_key(|(family, it)| (Reverse(it.broken_pages), *family));
     let pattern = |it: &Outcomes| Some(Url::new(it.examples.urls().first()?).family_pattern());
     let patterns = IndexSet::<_>::from_iter(families.iter().filter_map(|it| pattern(&it.1)));
@@ -207,7 +210,8 @@ fn finding(
                 .iter()
                 .all(|it| it.trim_matches(['/', '*']).is_empty())
             {
-                true => format!(", such as {}", examples.first()?),
+                true => (examples.iter().find(|it| it.len() <= MAX_EXAMPLE_IN_TITLE))
+                    .map_or_else(String::new, |it| format!(", such as {it}")),
                 false => format!(": {}", list(&Vec::from_iter(&patterns), 2)),
             },
         ),
@@ -218,11 +222,18 @@ fn finding(
         0 => String::new(),
         visits => format!(" {} from search met the error.", count(visits, "visitor")),
     };
+    let remark = match devices::phones_remark(breakage, context) {
+        Some(remark) => remark,
+        None if all.wanted.worked > 0 => {
+            " If they work for you, try a phone, and each of the site's host names.".into()
+        }
+        None => String::new(),
+    };
     let blank = CHECK.finding(host, patterns.first().map(String::as_str), severity);
     let finding = Finding {
         title: format!("{what} {answer}{}, since {failed}{place}", on_host(host)),
         evidence: format!(
-            "They last worked on {worked}. Since then {} of {} from bots and search visitors for such pages have failed, against {} before.{visits}",
+            "They last worked on {worked}. Since then {} of {} from bots and search visitors for such pages have failed, against {} before.{visits}{remark}",
             percent(all.after.failed, all.after.all()),
             count(all.after.all(), "request"),
             percent(all.before.failed, all.before.all()),

@@ -265,9 +265,10 @@ fn finding(
         )
     } else if is_removed {
         let refusals = count(traffic.late_refusals(), "request");
-        evidence += &format!(" Since the clean-up, {refusals} for them got no page, as is right.");
+        evidence +=
+            &format!(" Since the last was served, {refusals} for them got no page, as is right.");
         let title = format!(
-            "The site{} was hacked: search crawlers fetched {urls} {since}. It was cleaned up on {ended}",
+            "The site{} was hacked: search crawlers fetched {urls} {since}. It seems to have been cleaned up on {ended}",
             on_host(name)
         );
         (title, Severity::High, AFTERCARE)
