@@ -282,22 +282,22 @@ fn a_finding_says_when_it_began_and_whether_it_goes_on() {
         (
             20..30,
             "Since 22 Mar 2026 10:00, still going on",
-            "Since 22 Mar 2026, links have been",
+            "Since 22 Mar 2026, the site has been asked",
         ),
         (
             0..30,
             "Since 2 Mar 2026 or earlier, still going on",
-            "Since 2 Mar 2026 or earlier, links",
+            "Since 2 Mar 2026 or earlier, the site",
         ),
         (
             15..25,
             "17-27 Mar 2026, ended",
-            "From 17 Mar 2026 to 27 Mar 2026, links were",
+            "From 17 Mar 2026 to 27 Mar 2026, the site was asked",
         ),
         (
             0..25,
             "From 2 Mar 2026 or earlier to 27 Mar 2026, ended",
-            "Until 27 Mar 2026, links were",
+            "Until 27 Mar 2026, the site was asked",
         ),
     ] {
         let (sandbox, log) = (Sandbox::with_ranges(), missing_on(days));
