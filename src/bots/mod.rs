@@ -12,6 +12,8 @@ mod unlisted;
 mod user_agent;
 
 #[cfg(test)]
+mod catalogue_tests;
+#[cfg(test)]
 mod corpus_tests;
 #[cfg(test)]
 mod fuzz;
