@@ -107,7 +107,7 @@ fn analyse_with(
         if settings.needs(Section::Traps) {
             advice::replay(crawl, site, &mut traps)?;
             report.traps = Some(traps.iter().map(|it| it.trap.clone()).collect());
-            findings.extend(traps.into_iter().map(|it| it.finding.about(it.evidence)));
+            findings.extend(traps.into_iter().map(RaisedFinding::from));
         }
     }
 

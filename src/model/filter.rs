@@ -101,10 +101,6 @@ pub(crate) enum UrlKind {
     /// A URL that someone may have linked to: not empty, and not a file such as `/favicon.ico`
     /// that clients ask for by convention.
     Linked,
-    /// See [`Url::is_content`].
-    Content,
-    /// See [`Url::is_often_guarded`].
-    OftenGuarded,
 }
 
 type UrlPredicate = dyn Fn(HostId, Url<'_>, Option<BotId>) -> bool + Send + Sync;
@@ -271,8 +267,6 @@ impl UrlKind {
             Self::RobotsTxt => url.is_robots_txt(),
             Self::Probe => url.is_probe(),
             Self::Attack => url.is_attack(),
-            Self::Content => url.is_content(),
-            Self::OftenGuarded => url.is_often_guarded(),
             Self::Linked => !url.text.is_empty() && !url.is_conventional(),
         }
     }

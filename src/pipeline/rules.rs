@@ -61,18 +61,23 @@ pub(crate) fn rules(
             let blocks = blocks.collect::<Result<Vec<_>>>()?;
             let report = analysis::analyse(&scanned, &options.report, &site)?.report;
             let traps = report.traps.unwrap_or_default();
-            (
-                rules::propose(
-                    target,
-                    &scanned,
-                    &site,
-                    &traps,
-                    &blocks,
-                    own_services,
-                    &mut verifier,
-                )?,
-                scanned,
-            )
+            let mut plan = rules::propose(
+                target,
+                &scanned,
+                &site,
+                &traps,
+                &blocks,
+                own_services,
+                &mut verifier,
+            )?;
+            let spam = report
+                .findings
+                .iter()
+                .filter(|it| it.kind.starts_with("spam."));
+            plan.notes.extend(spam.map(|it| {
+                format!("No rule for {}: search engines must see that those pages are gone. The report says what to do.", it.id)
+            }));
+            (plan, scanned)
         }
     };
     plan.notes.extend(site.warnings());

@@ -9,11 +9,12 @@ use super::chart::{
     LabelledPeriod, TimeTick,
 };
 use super::document::{ContentBlock, Document};
-use super::period::{dates, day};
+use super::period::dates;
 use crate::model::time::{HOUR, Span, Timestamp, Zone};
 use crate::report::{
     Finding, Gap, HourlyHits, Report, Section, SlotCounts, Time, TimeStep, Timeline, TimelineSlot,
 };
+use crate::util::words::date;
 use crate::util::words::{count, number};
 
 const TICKS: u32 = 9;
@@ -221,7 +222,7 @@ pub(super) fn by_day(finding: &Finding, report: &Report) -> Option<DailyChartDat
     bars.iter().any(|hits| *hits > 0).then(|| DailyChartData {
         step: TimeStep::Days(per_bar as u32).name(),
         bars,
-        ends: [start, end].map(day),
+        ends: [start, end].map(date),
     })
 }
 

@@ -3,6 +3,7 @@
 use chrono::{Datelike, TimeDelta};
 
 use crate::report::{Finding, Report, Time};
+use crate::util::words::{date, date_and_time};
 
 /// Formats a range such as `21-27 Sep 2026`, without repeating the month or the year.
 pub(super) fn dates(first: Time, last: Time) -> String {
@@ -11,21 +12,13 @@ pub(super) fn dates(first: Time, last: Time) -> String {
         first.month() == last.month(),
         first.day() == last.day(),
     ) {
-        _ if (last - first).num_minutes() == 0 => return minute(first),
-        (true, true, true) => return format!("{}-{}", minute(first), last.format("%R")),
+        _ if (last - first).num_minutes() == 0 => return date_and_time(first),
+        (true, true, true) => return format!("{}-{}", date_and_time(first), last.format("%R")),
         (true, true, false) => "%-d-",
         (true, false, _) => "%-d %b - ",
         (false, ..) => "%-d %b %Y - ",
     };
-    format!("{}{}", first.format(start), day(last))
-}
-
-pub(super) fn day(time: Time) -> String {
-    time.format("%-d %b %Y").to_string()
-}
-
-fn minute(time: Time) -> String {
-    time.format("%-d %b %Y %R").to_string()
+    format!("{}{}", first.format(start), date(last))
 }
 
 /// When a finding's requests came.
@@ -64,16 +57,19 @@ impl FindingPeriod {
         let (first, last) = (self.first, self.last);
         let is_one_day = first.date_naive() == last.date_naive();
         match (self.is_ongoing, self.may_be_older) {
-            (true, false) => format!("Since {}, still going on", minute(first)),
+            (true, false) => format!("Since {}, still going on", date_and_time(first)),
             (true, true) if is_one_day => {
-                format!("Since {} or earlier, still going on", minute(first))
+                format!("Since {} or earlier, still going on", date_and_time(first))
             }
-            (true, true) => format!("Since {} or earlier, still going on", day(first)),
+            (true, true) => format!("Since {} or earlier, still going on", date(first)),
             (false, false) => format!("{}, ended", dates(first, last)),
             (false, true) if is_one_day => {
-                format!("From the start of the log to {}, ended", minute(last))
+                format!(
+                    "From the start of the log to {}, ended",
+                    date_and_time(last)
+                )
             }
-            (false, true) => format!("From {} or earlier to {}, ended", day(first), day(last)),
+            (false, true) => format!("From {} or earlier to {}, ended", date(first), date(last)),
         }
     }
 }

@@ -1,9 +1,9 @@
 //! What happened, in three sentences for a reader who has never seen a log.
 
-use super::period::{FindingPeriod, day};
+use super::period::FindingPeriod;
 use crate::model::Purpose;
 use crate::report::{Finding, Report, Severity};
-use crate::util::words::{count, number, percent};
+use crate::util::words::{count, date, number, percent};
 
 /// Findings in plain words, by the start of their id. The first match counts. `{bot}` is the
 /// finding's main bot, and "has been" or "have been" becomes the past tense once it has ended.
@@ -36,9 +36,11 @@ const PLAIN_WORDS: &[(&str, &str)] = &[
     ("waste.surge", "{bot} has been visiting far more than in the week before"),
     ("waste.", "{bot} has been fetching the same pages under many addresses"),
     ("automated.login", "robots have been trying the site's login or forms"),
+    ("automated.scanner:secret", "the site has been giving scanners a hidden file that may hold its passwords"),
     ("automated.scanner:injection", "attackers have been trying to run their own commands through the site's pages"),
     ("automated.scanner", "scanners have been probing the site for weak spots"),
     ("automated.", "robots that pose as people have been crawling the site"),
+    ("load.downloads", "a large file has been sent again and again, under addresses that no cache can reuse"),
     ("load.", "the site has been flooded with requests"),
     ("spoofing", "impostors have been posing as {bot}"),
     ("log.hidden-client", "the log has been hiding where requests come from"),
@@ -121,15 +123,24 @@ fn news(finding: &Finding, report: &Report) -> String {
     let (first, last) = (period.first, period.last);
     let is_one_day = first.date_naive() == last.date_naive();
     let when = match (period.is_ongoing, period.may_be_older) {
-        (true, true) => format!("since {} or earlier", day(first)),
-        (true, false) => format!("since {}", day(first)),
-        (false, true) => format!("until {}", day(last)),
-        (false, false) if is_one_day => format!("on {}", day(first)),
-        (false, false) => format!("from {} to {}", day(first), day(last)),
+        (true, true) => format!("since {} or earlier", date(first)),
+        (true, false) => format!("since {}", date(first)),
+        (false, true) => format!("until {}", date(last)),
+        (false, false) if is_one_day => format!("on {}", date(first)),
+        (false, false) => format!("from {} to {}", date(first), date(last)),
     };
-    // Only crawlers' requests are counted, and others may have made most of these.
-    if finding.kind == "waste.downloads" {
+    // Its count is of all the scanners' probes.
+    if finding.id.starts_with("automated.scanner:secret") {
         return format!("{when}, {what}");
+    }
+    // Only crawlers' requests are counted, and others may have made most of these.
+    match finding.kind.as_str() {
+        "waste.downloads" => return format!("{when}, {what}"),
+        "errors.broken" => {
+            let times = count(finding.hits, "time");
+            return format!("{when}, {what} ({times} by search engines alone)");
+        }
+        _ => {}
     }
     // Requests may go on after their cause has ended, as for spam that has been removed.
     let later = finding.days.iter().filter(|it| *it.0 > last.date_naive());
@@ -182,13 +193,14 @@ fn load(report: &Report) -> String {
     let automated = automated.map_or(0, |it| it.automated.requests);
     let of_all = format!("Of {}", count(all, "request"));
     let share = percent(declared + automated, all);
+    let least = if share == "100%" { "" } else { "at least " };
     let undeclared = "that do not say who they are";
     match (declared, automated) {
         (0, 0) => format!("{of_all}, none was recognised as a bot's."),
         (_, 0) => format!("{of_all}, {share} came from bots."),
-        (0, _) => format!("{of_all}, at least {share} came from bots {undeclared}."),
+        (0, _) => format!("{of_all}, {least}{share} came from bots {undeclared}."),
         _ => format!(
-            "{of_all}, at least {share} came from bots, including {} from ones {undeclared}.",
+            "{of_all}, {least}{share} came from bots, including {} from ones {undeclared}.",
             number(automated)
         ),
     }

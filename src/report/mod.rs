@@ -196,7 +196,9 @@ impl ReportSettings {
 
     /// Whether a section's analysis must run, for its own sake or for its findings.
     pub fn needs(&self, section: Section) -> bool {
-        self.all_findings || self.shows(section) || self.shows(Section::Findings)
+        // Injected spam looks like a trap, and is told from one among the errors.
+        let tells_spam = section == Section::Errors && self.shows(Section::Traps);
+        self.all_findings || self.shows(section) || self.shows(Section::Findings) || tells_spam
     }
 
     /// Whether the clients that name no bot must be classed. Visits depend on that too.

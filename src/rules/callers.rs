@@ -44,7 +44,7 @@ pub(super) struct Caller {
     forwarded: u64,
 }
 
-fn keep_first<T: Ord>(set: &mut BTreeSet<T>, more: impl IntoIterator<Item = T>, most: usize) {
+fn add_up_to<T: Ord>(set: &mut BTreeSet<T>, more: impl IntoIterator<Item = T>, most: usize) {
     set.extend(more);
     while set.len() > most {
         set.pop_last();
@@ -60,16 +60,16 @@ impl Caller {
         self.forwarded += u64::from(peer != replayed.client);
         self.validations += u64::from(url.is_validation());
         self.reads_robots_txt |= url.is_robots_txt();
-        keep_first(&mut self.days, [day], KEPT_DAYS);
+        add_up_to(&mut self.days, [day], KEPT_DAYS);
         // A query often holds the time, but may also choose the page.
         let page = if url.is_service() { url.path } else { url.text };
-        keep_first(
+        add_up_to(
             &mut self.paths,
             [xxh3_64(page.as_bytes())],
             MAX_POLLED_URLS + 1,
         );
         if !self.agents.contains(&*request.agent) {
-            keep_first(&mut self.agents, [request.agent.to_vec()], KEPT_AGENTS);
+            add_up_to(&mut self.agents, [request.agent.to_vec()], KEPT_AGENTS);
         }
         let is_served = request.status.is_success() || request.status.0 == 101;
         if !is_served || url.is_attack() || url.has_injection() {
@@ -81,7 +81,7 @@ impl Caller {
         let is_accepted = is_post(replayed) && url.path != "/" && !url.is_form();
         if (is_accepted || url.is_service()) && !url.is_probe() && !url.is_conventional() {
             self.api_calls += 1;
-            keep_first(&mut self.api_days, [day], KEPT_DAYS);
+            add_up_to(&mut self.api_days, [day], KEPT_DAYS);
         }
     }
 
@@ -94,14 +94,14 @@ impl Caller {
         self.api_calls += other.api_calls;
         self.forwarded += other.forwarded;
         self.reads_robots_txt |= other.reads_robots_txt;
-        keep_first(&mut self.days, other.days.iter().copied(), KEPT_DAYS);
-        keep_first(
+        add_up_to(&mut self.days, other.days.iter().copied(), KEPT_DAYS);
+        add_up_to(
             &mut self.api_days,
             other.api_days.iter().copied(),
             KEPT_DAYS,
         );
-        keep_first(&mut self.agents, other.agents.iter().cloned(), KEPT_AGENTS);
-        keep_first(
+        add_up_to(&mut self.agents, other.agents.iter().cloned(), KEPT_AGENTS);
+        add_up_to(
             &mut self.paths,
             other.paths.iter().copied(),
             MAX_POLLED_URLS + 1,
@@ -173,7 +173,7 @@ impl CallerLog {
             } else if let Some(bot) = bot {
                 local.has_crawlers |= bot.method.is_some() && !may_be_own(bot);
             } else if is_browser {
-                keep_first(
+                add_up_to(
                     &mut local.browsers,
                     [xxh3_64(&request.agent)],
                     PROXY_BROWSERS,

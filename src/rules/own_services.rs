@@ -99,7 +99,8 @@ impl OwnServices {
             for &(key, caller) in callers {
                 whole.merge(caller);
                 let is_local = key.address.is_some_and(|it| log.is_own_call(it, caller));
-                let kind = by_behaviour(bot, caller)
+                let is_shared = key.address.is_none_or(|it| log.is_proxy(it));
+                let kind = by_behaviour(bot, caller, is_shared)
                     .into_iter()
                     .chain(is_local.then_some(ServiceKind::Local));
                 let kind = kind
@@ -165,14 +166,17 @@ impl OwnServices {
     }
 }
 
-fn by_behaviour(bot: Option<&Bot>, caller: &Caller) -> Option<ServiceKind> {
+/// `is_shared` says that the caller's address is a proxy's, and so may stand for several.
+fn by_behaviour(bot: Option<&Bot>, caller: &Caller, is_shared: bool) -> Option<ServiceKind> {
     let is_api_client = bot.is_some_and(|bot| uses_api(bot, caller));
     // An app may post payments too, among much else.
     let is_app = is_api_client && 2 * caller.webhooks < caller.api_calls;
+    // One such request among a scraper's hundreds makes it no service.
+    let is_usual = |calls: u64| calls > 0 && (is_shared || 100 * calls >= caller.requests);
     let kinds = [
-        (caller.validations > 0).then_some(ServiceKind::Validation),
-        (caller.self_calls > 0).then_some(ServiceKind::SelfCall),
-        (caller.webhooks > 0 && !is_app).then_some(ServiceKind::Webhook),
+        is_usual(caller.validations).then_some(ServiceKind::Validation),
+        is_usual(caller.self_calls).then_some(ServiceKind::SelfCall),
+        (is_usual(caller.webhooks) && !is_app).then_some(ServiceKind::Webhook),
         bot.and_then(|bot| by_name(bot, caller)),
         is_api_client.then_some(ServiceKind::ApiClient),
     ];

@@ -41,7 +41,7 @@ pub(crate) use claim::VerdictSource;
 pub(crate) use classify::{ClaimedBot, Classifier, ClientKind, StoredClient};
 pub(crate) use clients::{
     Calibration, CertainClient, ClientGroup, ClientSink, ClientTable, Clients, DayClients,
-    GroupTally, Load, RequestSigns, RequestTraits, TextKey,
+    GroupTally, LARGE_ANSWER, Load, RequestSigns, RequestTraits, TextKey, UncachedFile,
 };
 pub(crate) use counter::Bucket;
 pub(crate) use hit_rows::HitRowSink;

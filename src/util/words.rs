@@ -1,6 +1,8 @@
 //! Formats numbers, sizes and untrusted text for people to read.
 
 use std::borrow::Cow;
+
+use chrono::{DateTime, FixedOffset};
 use std::fmt::Write;
 
 use indicatif::HumanCount;
@@ -31,6 +33,16 @@ pub(crate) fn percent(part: u64, whole: u64) -> String {
         100 if part < whole => ">99%".into(),
         rounded => format!("{rounded}%"),
     }
+}
+
+/// `2 Mar 2026`.
+pub(crate) fn date(time: DateTime<FixedOffset>) -> String {
+    time.format("%-d %b %Y").to_string()
+}
+
+/// `2 Mar 2026 14:05`.
+pub(crate) fn date_and_time(time: DateTime<FixedOffset>) -> String {
+    time.format("%-d %b %Y %R").to_string()
 }
 
 /// Formats a size in decimal units.

@@ -253,3 +253,20 @@ fn sitemap_entries_stay_open() {
     let junk = "/shop/tents?brand=b1";
     assert_eq!(closed(&report, &[&listed[3], junk]), [junk]);
 }
+
+#[test]
+fn a_key_that_is_used_in_more_places_than_can_be_judged_is_not_blocked_everywhere() {
+    let letters = || 'a'..='z';
+    let names = letters().flat_map(|a| letters().map(move |b| format!("{a}{b}")));
+    let listings = names.flat_map(|name| ('a'..='d').map(move |c| format!("/list{name}{c}")));
+    let listings = listings.flat_map(|path| [format!("{path}?brand=b1"), path]);
+    let makers = letters().map(|a| format!("/manufacturer-page.php?brand=firm{a}"));
+    let urls = filtered("/shop?").into_iter().chain(listings).chain(makers);
+    let report = report(&crawl(urls));
+    let urls = [
+        "/manufacturer-page.php?brand=firmc",
+        "/shop?color=c1&size=s1",
+    ];
+    assert_eq!(closed(&report, &urls), urls[1..]);
+    assert_says(fix(&report), &["more kinds of page than could be checked"]);
+}

@@ -168,3 +168,17 @@ fn the_server_itself_is_not_blocked_as_an_impostor_or_by_who() {
         assert_says(&advice.to_string(), &["runs the site's scheduled jobs"]);
     }
 }
+
+#[test]
+fn one_request_like_a_services_does_not_spare_a_scraper() {
+    let curl = |url: &str| call("curl/8.5.0", url);
+    for odd in [
+        curl("/glossary?acronym=NATO"),
+        curl("/?callback=x").post().address("203.0.113.41"),
+        curl(CHALLENGE).status(404),
+    ] {
+        let pages = (0..500).map(|n| curl(&format!("/p/{n}")));
+        let plan = blocked(&log(pages.chain([odd.clone()])), "tool", &[]);
+        assert_eq!(plan["rules"][0]["spared"], json!([]), "{odd}");
+    }
+}

@@ -30,6 +30,8 @@ pub(super) struct SafeLines {
 pub(super) struct ProposedHarm {
     pub own_content: bool,
     pub rendering: bool,
+    /// Whether a key is used in more places than could be judged.
+    pub unjudged: bool,
     pub landing_pages: u64,
     pub sitemap_pages: u64,
     /// One of those pages. A landing that no bot fetched may have a person's own query, and is not named.
@@ -87,6 +89,7 @@ impl LineChooser<'_> {
         let wanted = &self.blocked.wanted;
         !self.content.harmful.has(variant)
             && !wanted.overflow.has(variant)
+            && !self.blocked.key_uses.overflow.has(variant)
             && !wanted
                 .pages
                 .values()
@@ -131,6 +134,7 @@ impl LineChooser<'_> {
             example: example.map(|(url, _)| url.clone()),
             own_content: self.content.harmful != VariantSet::default()
                 || pages(PageClaims::CONTENT) > 0,
+            unjudged: self.blocked.key_uses.overflow != VariantSet::default(),
             rendering: pages(PageClaims::RENDERING) > 0,
             landing_pages: pages(PageClaims::LANDING),
             sitemap_pages: pages(PageClaims::SITEMAP),

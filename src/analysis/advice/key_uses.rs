@@ -14,7 +14,7 @@ use super::lines::{TrapLines, VariantSet};
 use crate::model::url::Url;
 
 /// The shortest are kept, since a script that routes a whole site has a short path.
-const MAX_PLACES: usize = 512;
+const MAX_PLACES: usize = 2048;
 const MAX_DRAWN: usize = 96;
 const MAX_URL_BYTES: usize = 1024;
 
@@ -77,9 +77,13 @@ pub(super) struct KeyUse {
     pub matched: VariantSet,
 }
 
-/// By the length of a place's name, and then that name.
 #[derive(Default)]
-pub(super) struct KeyUses(BTreeMap<(usize, String), BTreeMap<KeySetting, KeyUse>>);
+pub(super) struct KeyUses {
+    /// By the length of a place's name, and then that name.
+    places: BTreeMap<(usize, String), BTreeMap<KeySetting, KeyUse>>,
+    /// The variants that match a URL at a place for which there was no room.
+    pub overflow: VariantSet,
+}
 
 impl KeyUses {
     pub fn add(&mut self, page: &ServedPage<'_>, lines: &TrapLines, matched: VariantSet) {
@@ -96,7 +100,7 @@ impl KeyUses {
         let unblocked = (page.keys.iter()).filter(|key| lines.position_of(key).is_none());
         place.extend(unblocked.flat_map(|key| [" ", key]));
         place.truncate(place.floor_char_boundary(MAX_URL_BYTES));
-        let uses = self.0.entry((place.len(), place)).or_default();
+        let uses = self.places.entry((place.len(), place)).or_default();
         for (line, key, matched) in keys {
             let is_alone = page.keys.iter().all(|other| *other == key);
             let used = uses.entry(KeySetting { line, is_alone }).or_default();
@@ -104,12 +108,13 @@ impl KeyUses {
             used.draw.add(page);
             used.matched.add_all(matched);
         }
-        keep_least(&mut self.0, MAX_PLACES);
+        self.trim();
     }
 
     pub fn merge(&mut self, other: Self) {
-        for (place, more) in other.0 {
-            let uses = self.0.entry(place).or_default();
+        self.overflow.add_all(other.overflow);
+        for (place, more) in other.places {
+            let uses = self.places.entry(place).or_default();
             for (setting, more) in more {
                 let used = uses.entry(setting).or_default();
                 used.urls += more.urls;
@@ -117,11 +122,18 @@ impl KeyUses {
                 used.matched.add_all(more.matched);
             }
         }
-        keep_least(&mut self.0, MAX_PLACES);
+        self.trim();
+    }
+
+    fn trim(&mut self) {
+        let dropped = keep_least(&mut self.places, MAX_PLACES);
+        for used in dropped.iter().flat_map(BTreeMap::values) {
+            self.overflow.add_all(used.matched);
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (KeySetting, &KeyUse)> {
-        let uses = self.0.values().flatten();
+        let uses = self.places.values().flatten();
         uses.map(|(setting, used)| (*setting, used))
     }
 }

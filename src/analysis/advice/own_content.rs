@@ -10,6 +10,7 @@ use super::host_pages::HostPages;
 use super::key_uses::{DrawnPage, KeyUse};
 use super::lines::{TrapLines, VariantSet};
 use crate::analysis::traps::counting::{count_each, group_by_key, share_of};
+use crate::analysis::traps::hints::TYPED_SHARE;
 use crate::analysis::traps::{ParameterRole as Role, SizeRange, hints, sizes};
 use crate::model::url::{decode, is_number, is_token};
 
@@ -21,8 +22,6 @@ const MANY_VALUES: usize = 24;
 const MANY_LONE_VALUES: usize = 8;
 /// Copies of one page differ in size by no more than this.
 const COPY_SPREAD: f64 = 0.02;
-/// The share of a search's terms that are several words, at least.
-const TYPED_SHARE: f64 = 0.3;
 
 pub(super) struct ContentVerdict {
     /// The variants that would block pages with their own content.
@@ -121,7 +120,7 @@ impl<'a> KeyEvidence<'a> {
     /// Whether the key says which page is meant, rather than filters, sorts or copies one.
     /// `is_main` says that most of the key's URLs are here.
     fn chooses_page(&self, harmless_values: &HashSet<&str>, is_main: bool) -> bool {
-        let is_random = self.mostly(looks_random);
+        let is_random = self.mostly(is_hash);
         if matches!(
             self.role,
             Some(Role::Identity | Role::Page | Role::Language)
@@ -182,7 +181,7 @@ impl<'a> KeyEvidence<'a> {
             words.any(hints::is_search_page)
         };
         let is_route = |value: &str| {
-            !is_typed(value) && (is_number(value) || decode(value).contains(['/', '-']))
+            !has_spaces(value) && (is_number(value) || decode(value).contains(['/', '-']))
         };
         match self.role {
             _ if hints::is_campaign(self.key) => true,
@@ -213,9 +212,8 @@ impl<'a> KeyEvidence<'a> {
 
     /// For a key with many values: whether each stands for a product, an article or the like.
     fn values_name_items(&self, is_random: bool) -> bool {
-        let is_search = share_of(&self.values, |value| is_typed(value)) >= TYPED_SHARE;
-        let is_time = |value: &str| value.split('.').next().is_some_and(hints::is_unix_time);
-        if self.mostly(is_time) || self.are_selections() {
+        let is_search = share_of(&self.values, |value| has_spaces(value)) >= TYPED_SHARE;
+        if self.mostly(hints::is_precise_time) || self.are_selections() {
             false
         } else if self.role == Some(Role::Filter) {
             !self.is_optional
@@ -299,12 +297,13 @@ fn value_of<'a>(page: &'a DrawnPage, key: &str) -> &'a str {
     found.map_or("", |(_, value)| value)
 }
 
-fn looks_random(value: &str) -> bool {
+/// Stricter than `hints::is_opaque`, which a short product code may pass.
+fn is_hash(value: &str) -> bool {
     const MIN_HEX_DIGITS: usize = 8;
     let is_hex = value.len() >= MIN_HEX_DIGITS && value.bytes().all(|b| b.is_ascii_hexdigit());
     is_token(value) || (is_hex && !is_number(value))
 }
 
-fn is_typed(value: &str) -> bool {
+fn has_spaces(value: &str) -> bool {
     value.contains('+') || value.contains("%20")
 }

@@ -67,6 +67,8 @@ fn harm(harm: &ProposedHarm) -> String {
         pages(harm.landing_pages, "search landing page"),
         pages(harm.sitemap_pages, "sitemap page"),
         harm.rendering.then(|| "CSS or JavaScript".into()),
+        harm.unjudged
+            .then(|| "more kinds of page than could be checked".into()),
     ];
     let all = list(&Vec::from_iter(parts.into_iter().flatten()), usize::MAX);
     match &harm.example {

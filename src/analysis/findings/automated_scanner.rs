@@ -44,6 +44,7 @@ fn finding(case: GroupCase<'_>) -> Option<Finding> {
         let finding =
             (case.finding(&CHECK, Severity::High)).lasting(served, true, case.context.crawl);
         return Some(Finding {
+            id: (finding.id).replacen(CHECK.kind.name, "automated.scanner:secret", 1),
             title: "Scanners asked for a secret file, and got 200".into(),
             evidence: format!(
                 "The site served {}, while it refused other probes. {}",

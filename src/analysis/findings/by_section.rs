@@ -1,13 +1,13 @@
-//! Ready-made queries for a finding of the form "these hits, host by host", such as refusals.
+//! Ready-made queries for a finding of the form "these hits, host by host", such as redirects.
 
 use foldhash::HashMap;
 use polars::prelude::*;
 
 use super::{HitsByBot, busiest};
-use crate::analysis::query::Column::{Bot, Host, Section, Url, Verified};
+use crate::analysis::query::Column::{Bot, Host, Section, Url};
 use crate::analysis::query::{
-    EXAMPLES, OTHER_LABEL, PathLabel, Query, QueryResults, QueryScope, add_up, bot_lists,
-    count_where, hits, read, top_rows,
+    EXAMPLES, OTHER_LABEL, PathLabel, Query, QueryResults, QueryScope, add_up, bot_lists, hits,
+    read, top_rows,
 };
 use crate::model::{HitFilter, HostId, Result};
 use crate::util::words::percent;
@@ -16,12 +16,8 @@ use crate::util::words::percent;
 pub(super) const fn counts_of(filter: fn(QueryScope<'_>) -> HitFilter) -> Query {
     Query {
         filter,
-        columns: &[Host, Bot, Section, Verified],
-        per_batch: |frame| {
-            frame
-                .group_by(["host", "bot", "section"])
-                .agg([hits(), count_where(col("verified"), "verified")])
-        },
+        columns: &[Host, Bot, Section],
+        per_batch: |frame| frame.group_by(["host", "bot", "section"]).agg([hits()]),
         combine: |parts, _| add_up(parts, &["host", "bot", "section"]),
     }
 }
@@ -40,7 +36,6 @@ pub(super) const fn examples_of(filter: fn(QueryScope<'_>) -> HitFilter) -> Quer
 pub(super) struct HostSummary<'a> {
     pub host: HostId,
     pub bots: HitsByBot,
-    pub verified: u64,
     pub main_section: &'a str,
     pub main_section_hits: u64,
     pub examples: Vec<String>,
@@ -58,7 +53,6 @@ impl<'a> HostSummary<'a> {
         let mut examples = HashMap::<HostId, Vec<String>>::from_iter(examples);
         let [bots, bot_hits] = bot_lists();
         let by_host = tables.get(counts)?.group_by(["host"]).agg([
-            col("verified").sum(),
             col("section"),
             col("hits"),
             bots,
@@ -74,7 +68,6 @@ impl<'a> HostSummary<'a> {
             Ok(Self {
                 host,
                 bots: row.hits_by_bot()?,
-                verified: row.get("verified")?,
                 main_section,
                 main_section_hits,
                 examples: examples.remove(&host).unwrap_or_default(),
@@ -82,12 +75,18 @@ impl<'a> HostSummary<'a> {
         })
     }
 
-    /// `, 80% in /blog/`, if most of the hits are in one folder.
     pub fn main_section_remark(&self) -> String {
-        let (section, hits, all) = (self.main_section, self.main_section_hits, self.bots.total());
-        if ["/", OTHER_LABEL].contains(&section) || 2 * hits <= all {
-            return String::new();
-        }
-        format!(", {} in {section}", percent(hits, all))
+        main_section_remark(
+            (self.main_section, self.main_section_hits),
+            self.bots.total(),
+        )
     }
+}
+
+/// `, 80% in /blog/`, if most of `all` hits are in one folder.
+pub(super) fn main_section_remark((section, hits): (&str, u64), all: u64) -> String {
+    if ["/", OTHER_LABEL].contains(&section) || 2 * hits <= all {
+        return String::new();
+    }
+    format!(", {} in {section}", percent(hits, all))
 }

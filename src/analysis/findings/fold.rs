@@ -7,6 +7,8 @@ use crate::report::Finding;
 
 /// A finding is folded into its cause if this share of its requests are the cause's too.
 const MIN_SHARE: f64 = 2.0 / 3.0;
+/// The same for the missing pages of a pattern that has since broken, since both name that pattern.
+const MIN_SHARE_OF_PATTERN: f64 = 0.2;
 
 /// Kinds, or starts of kinds, that explain others. The first that fits decides.
 struct Cause {
@@ -40,7 +42,7 @@ const CAUSES: &[Cause] = &[
     },
     Cause {
         kind: "errors.incident",
-        effects: &["errors.flapping"],
+        effects: &["errors.flapping", "errors.failing", "errors.newly-broken"],
         takes_severity: true,
     },
     Cause {
@@ -59,14 +61,25 @@ const CAUSES: &[Cause] = &[
         takes_severity: true,
     },
     Cause {
-        kind: "trap.",
-        effects: &["errors.soft-404", "errors.flapping"],
+        kind: "trap.catch-all",
+        effects: &["errors.soft-404"],
         takes_severity: true,
+    },
+    Cause {
+        kind: "trap.",
+        effects: &["errors.flapping"],
+        takes_severity: true,
+    },
+    // Copies of a listing are of one size because they are copies, and no page is missing.
+    Cause {
+        kind: "trap.",
+        effects: &["errors.soft-404"],
+        takes_severity: false,
     },
     Cause {
         kind: "waste.",
         effects: &["errors.soft-404"],
-        takes_severity: true,
+        takes_severity: false,
     },
 ];
 
@@ -94,31 +107,61 @@ fn is_one_breakdown(cause: &Finding, effect: &Finding) -> bool {
         && apart.is_some_and(|it| it <= HOUR.into())
 }
 
+fn is_broken_pattern(cause: &Finding, effect: &Finding) -> bool {
+    cause.kind == "errors.newly-broken"
+        && effect.id.starts_with("errors.broken")
+        && effect.id.contains(':')
+}
+
 /// `measures` are those of `findings`.
 pub(super) fn fold(findings: Vec<RaisedFinding>, measures: &Measures) -> Vec<RaisedFinding> {
-    let mut findings = Vec::from_iter(findings.into_iter().map(Some));
     let mut pairs = measures.overlapping();
     pairs.retain(|&(cause, effect)| {
-        let both = findings[cause].as_ref().zip(findings[effect].as_ref());
-        measures.share(effect, cause) >= MIN_SHARE
-            || both.is_some_and(|it| is_one_breakdown(&it.0.finding, &it.1.finding))
+        let share = measures.share(effect, cause);
+        let (cause, effect) = (&findings[cause].finding, &findings[effect].finding);
+        share >= MIN_SHARE
+            || is_one_breakdown(cause, effect)
+            || (share >= MIN_SHARE_OF_PATTERN && is_broken_pattern(cause, effect))
     });
     // Positions depend on timing.
-    let id = |index: usize| findings[index].as_ref().map(|it| it.finding.id.clone());
-    pairs.sort_by_cached_key(|&(cause, effect)| (id(cause), id(effect)));
+    let id = |index: usize| &findings[index].finding.id;
+    pairs.sort_by_key(|&(cause, effect)| (id(cause), id(effect)));
+    let kinds = Vec::from_iter(findings.iter().map(|it| it.finding.kind.clone()));
+    let mut findings = Vec::from_iter(findings.into_iter().map(Some));
+    // An outage that has been folded into a breakage still explains the other errors of its time.
+    let mut holders = Vec::from_iter(0..findings.len());
     for rule in CAUSES {
-        for &(cause, effect) in &pairs {
-            let Ok([Some(cause), effect]) = findings.get_disjoint_mut([cause, effect]) else {
+        for &(cause, effect) in pairs.iter().filter(|it| kinds[it.0].starts_with(rule.kind)) {
+            let share = measures.share(effect, cause);
+            let Ok([Some(holder), slot]) = findings.get_disjoint_mut([holders[cause], effect])
+            else {
                 continue;
             };
-            let is_cause = cause.finding.kind.starts_with(rule.kind);
-            if let Some(effect) = effect.take_if(|it| is_cause && rule.explains(&it.finding)) {
-                if rule.takes_severity {
-                    cause.finding.severity = cause.finding.severity.max(effect.finding.severity);
+            let Some(part) = slot.take_if(|it| rule.explains(&it.finding)) else {
+                continue;
+            };
+            if rule.takes_severity {
+                holder.finding.severity = holder.finding.severity.max(part.finding.severity);
+                if part.is_outage {
+                    holders[effect] = holders[cause];
+                    holder.lead_with(&part.finding.title);
                 }
-                cause.include(effect);
             }
+            if share < MIN_SHARE && is_broken_pattern(&holder.finding, &part.finding) {
+                holder.finding.evidence += " Other pages of the pattern were missing before that.";
+            }
+            holder.include(part);
         }
     }
     findings.into_iter().flatten().collect()
+}
+
+impl RaisedFinding {
+    /// Takes the title of the first outage that it includes, which is the greater news.
+    fn lead_with(&mut self, title: &str) {
+        if !std::mem::replace(&mut self.is_outage, true) {
+            let own = std::mem::replace(&mut self.finding.title, title.into());
+            self.finding.evidence = format!("{own}. {}", self.finding.evidence);
+        }
+    }
 }

@@ -43,6 +43,8 @@ pub(in crate::analysis) struct RaisedFinding {
     pub(super) activity: Option<Activity>,
     /// Its requests, each weighted by how much its sender matters.
     pub(super) weight: u64,
+    /// Whether its title says that the whole site is down.
+    pub(super) is_outage: bool,
     /// The findings that it stands for.
     pub included: Vec<RaisedFinding>,
 }
@@ -54,6 +56,7 @@ impl From<Finding> for RaisedFinding {
             finding,
             evidence: None,
             activity: None,
+            is_outage: false,
             included: Vec::new(),
         }
     }
@@ -77,7 +80,7 @@ impl RaisedFinding {
     }
 
     /// Takes the place of a finding with the same cause, whose id stays usable.
-    pub(super) fn include(&mut self, mut other: Self) {
+    pub(in crate::analysis) fn include(&mut self, mut other: Self) {
         let more = std::mem::take(&mut other.included);
         for other in more.into_iter().chain([other]) {
             if other.finding.id != self.finding.id {
@@ -92,7 +95,9 @@ impl RaisedFinding {
     fn is_muted(&self, settings: &ReportSettings) -> bool {
         let Finding { id, kind, .. } = &self.finding;
         let parts = || self.included.iter().filter(|it| it.finding.kind == *kind);
-        settings.mutes(id, kind) || (parts().count() > 0 && parts().all(|it| it.is_muted(settings)))
+        // A trap has the id of its first part, and so is more than its other parts.
+        let only_joins = parts().count() > 0 && !self.finding.is_trap();
+        settings.mutes(id, kind) || (only_joins && parts().all(|it| it.is_muted(settings)))
     }
 }
 

@@ -31,6 +31,7 @@ mod errors_incident;
 pub(super) mod errors_newly_broken;
 pub(super) mod errors_slow;
 mod errors_soft_404;
+mod load_downloads;
 pub(super) mod load_flood;
 pub(super) mod log_damaged;
 pub(super) mod log_gap;
@@ -137,6 +138,7 @@ pub(super) static CHECKS: &[&Check] = &[
     &automated_login::CHECK,
     &automated_scanner::CHECK,
     &load_flood::CHECK,
+    &load_downloads::CHECK,
     &spoofing::CHECK,
     &log_hidden_client::CHECK,
     &log_no_user_agent::CHECK,

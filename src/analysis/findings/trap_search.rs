@@ -4,6 +4,7 @@ use constcat::concat;
 
 use super::{Check, Detector};
 use crate::analysis::traps::counting::{count_each, group_by_key, share_of};
+use crate::analysis::traps::hints::TYPED_SHARE;
 use crate::analysis::traps::hints::{is_opaque, is_typed};
 use crate::analysis::traps::{
     HostSample, MANY_PAGES, MinTrapSize, ParameterRole, ParameterScope, SHARE_OF_CRAWL,
@@ -41,9 +42,6 @@ pub(super) static CHECK: Check = Check {
 
 /// A site may link to some searches on purpose, but not to this many.
 const MIN_TERMS: usize = 60;
-/// Where no name suggests a search, this share of the terms must be several words, as people type
-/// them.
-const TYPED_SHARE: f64 = 0.3;
 /// Pages have one size if this share of them does. Some crawlers get them uncompressed.
 const ONE_SIZE_SHARE: f64 = 0.6;
 /// Where this share of the URLs gets visitors from search engines, they are landing pages.

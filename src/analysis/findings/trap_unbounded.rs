@@ -7,6 +7,7 @@ use foldhash::HashSet;
 
 use super::{Check, Detector};
 use crate::analysis::traps::counting::{count_each, group_by_key, share, share_of};
+use crate::analysis::traps::hints::TYPED_SHARE;
 use crate::analysis::traps::hints::looks_random;
 use crate::analysis::traps::sizes::{SAME_PAGE_SPREAD, are_uniform};
 use crate::analysis::traps::{
@@ -53,8 +54,6 @@ const MAZE_DEPTHS: usize = 3;
 const OWN_FOLDER_SHARE: f64 = 0.7;
 /// If more of the pages than this share get visitors from search, they are real.
 const VISITED_SHARE: f64 = 0.02;
-/// Values are free text if this share of them is several words.
-const TYPED_SHARE: f64 = 0.3;
 /// Numbers this long are random rather than counted.
 const RANDOM_DIGITS: usize = 9;
 

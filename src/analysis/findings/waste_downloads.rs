@@ -17,12 +17,12 @@ pub(super) static CHECK: Check = Check {
     kind: FindingKind {
         name: "waste.downloads",
         summary: "Repeated downloads of large files",
-        when: "One crawler gets a file of 1 MB, or a page of 5 MB, whole 10 times and never gets 304; or crawlers get a file of 1 MB under 10 URLs that differ in a timestamp or a random value. It needs 250 MB in all on the host.",
+        when: "One crawler gets a file of 1 MB, or a page of 5 MB, whole 10 times and never gets 304; or crawlers get a file of 1 MB under 10 URLs that differ in a timestamp, a version or a random value. It needs 250 MB in all on the host.",
         severity: WASTE_SEVERITY,
         why: "The traffic is paid for each time, though the file has not changed.",
         fix: "Link to each file by a URL that changes only when the file does, and send ETag and Last-Modified. If the files need not be found in search, keep crawlers from them in robots.txt.",
         misses: Some(
-            "Feeds and sitemaps, which are meant to be polled. Files that only browsers download: `botlog top --by url --sort bytes` shows those.",
+            "Feeds and sitemaps, which are meant to be polled. For files that only browsers download, see `load.downloads`.",
         ),
     },
     detector: Detector::Trap(TrapDetector {
@@ -104,7 +104,7 @@ fn busted_paths(sample: &HostSample<'_>) -> HashSet<String> {
         entry.size >= Some(LARGE_FILE)
             && !entry.url().is_document()
             && !is_feed(entry.url())
-            && entry.url().parameters().any(is_cache_buster)
+            && (entry.url().busts_cache() || entry.url().parameters().any(is_cache_buster))
     });
     let is_one_file = |entries: &[&SampleEntry]| {
         let mut sent = sizes::of(entries.iter().copied());

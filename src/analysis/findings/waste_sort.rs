@@ -120,7 +120,8 @@ fn detect(sample: &HostSample<'_>) -> Vec<TrapCandidate> {
         }
         let combined = share_of(&arrangements, |(_, choices)| choices.len() > 1) >= 0.5;
         // On a script, unknown keys are as likely to say which page is meant.
-        let has_listings = share_of(key.examples(), |it| hints::is_script(it.url().path)) < 0.5;
+        let has_listings =
+            share_of(key.examples(), |it| hints::names_no_listing(it.url().path)) < 0.5;
         (combined && has_listings && variants_per_page >= VARIANTS_OTHERWISE)
             || (variants_per_page >= VARIANTS_IF_ALIKE && same_content() == Some(true))
     };

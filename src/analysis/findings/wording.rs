@@ -10,7 +10,6 @@ use crate::analysis::sweep::Merge;
 use crate::analysis::top::TopN;
 use crate::model::BotId;
 use crate::model::url::Url;
-use crate::report::Time;
 use crate::scan::CrawlView;
 
 /// Each bot's share of some hits. A bot with none is not listed.
@@ -84,14 +83,6 @@ impl Merge for ExampleUrls {
     fn merge(&mut self, other: Self) {
         self.0.merge(other.0);
     }
-}
-
-pub(super) fn date(time: Time) -> String {
-    time.format("%-d %b %Y").to_string()
-}
-
-pub(super) fn date_and_time(time: Time) -> String {
-    time.format("%-d %b %Y %R").to_string()
 }
 
 /// The name with the most hits in all, and that sum. A tie goes to the lesser name.

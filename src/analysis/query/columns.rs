@@ -7,7 +7,7 @@ use strum::IntoStaticStr;
 use super::{BATCH_ROWS, PathLabels};
 use crate::model::time::MINUTE;
 use crate::model::url::Url;
-use crate::model::{Hit, Micros, Result, Sender, TimeRank, Trust};
+use crate::model::{Hit, Micros, Result, Sender, TimeRank};
 use crate::report::Class;
 use crate::scan::table::Shard;
 use crate::scan::{CrawlView, Referrer};
@@ -40,8 +40,6 @@ pub(in crate::analysis) enum Column {
     RoundedMicros,
     /// Flags a person's row.
     Visit,
-    /// Flags a verified bot's row.
-    Verified,
     /// Flags the first row of each page.
     NewPage,
     /// Flags each bot's first row on each page.
@@ -127,10 +125,6 @@ impl<'a> FrameBuilder<'a> {
                 Column::Micros => values.per_hit(hits, |hit| micros(hit).0),
                 Column::RoundedMicros => values.per_hit(hits, |hit| rounded(micros(hit))),
                 Column::Visit => values.per_hit(hits, |hit| hit.sender.bot().is_none().into()),
-                Column::Verified => values.per_hit(hits, |hit| {
-                    let sender = hit.sender.bot();
-                    sender.is_some_and(|it| it.trust == Trust::Verified).into()
-                }),
                 Column::NewPage => values.flag_changes(hits, |_| 0),
                 Column::NewPageForBot => values.flag_changes(hits, bot),
                 Column::Section => values.per_page(shard, hits, |url| label(url.section())),

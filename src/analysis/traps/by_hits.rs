@@ -128,6 +128,7 @@ impl HitDetectors {
             host,
             other_hosts,
             id_detail: None,
+            joined: Vec::new(),
             parts: vec![TrapPart {
                 kind: *kind,
                 description,

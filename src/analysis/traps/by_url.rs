@@ -16,6 +16,7 @@ use super::harm::TrapHarm;
 use super::{Crawlers, HostSample, TrapCandidate, TrapCost, TrapSearch};
 use crate::model::url::Url;
 use crate::model::{HitFilter, HostId, Result, Status, Trust, UrlSet, UrlTest, Who};
+use crate::report::Severity;
 use crate::scan::CrawlView;
 use crate::scan::table::Page;
 
@@ -145,27 +146,39 @@ impl UrlRules {
     fn draft(&self, crawl: &CrawlView, group: RuleGroup, cost: TrapCost) -> Option<TrapDraft> {
         let RuleGroup { keys, parts, .. } = group;
         let first = *keys.first()?;
-        let (host, (kind, candidate)) = (first.finding_host, self.candidate(first));
-        let candidates = Arc::clone(self.0.get(&host)?);
-        let positions = Vec::from_iter(keys.iter().map(|key| key.matched_by));
-        let urls = UrlSet::new(kind.name(), move |_, url, _| {
-            let found = candidates.first_match(url);
-            found.is_some_and(|(position, _)| positions.contains(&position))
-        });
+        let (host, candidates) = (first.finding_host, self.0.get(&first.finding_host)?);
         let crawlers = BTreeSet::from_iter(cost.bots.iter().map(|it| &crawl.bot(it.bot).name));
-        let evidence = HitFilter::of(crawlers.into_iter().cloned().map(Who::Bot))
+        let hits = HitFilter::of(crawlers.into_iter().cloned().map(Who::Bot))
             .min_trust(Trust::Doubted)
             .on_host(crawl.host(host))
-            .status(is_counted)
-            .url(UrlTest::In(urls));
+            .status(is_counted);
+        let evidence = |keys: &[CostKey]| {
+            let candidates = Arc::clone(candidates);
+            let positions = Vec::from_iter(keys.iter().map(|key| key.matched_by));
+            let urls = UrlSet::new(self.candidate(first).0.name(), move |_, url, _| {
+                let found = candidates.first_match(url);
+                found.is_some_and(|(position, _)| positions.contains(&position))
+            });
+            hits.clone().url(UrlTest::In(urls))
+        };
+        let id_detail =
+            |key| Some(self.candidate(key).1.id_detail.clone()).filter(|it| !it.is_empty());
+        let own_finding = |key| {
+            let (check, detail) = (self.candidate(key).0.check, id_detail(key));
+            check.finding(crawl.host(host), detail.as_deref(), Severity::Low)
+        };
+        let by_id = group_by_key(keys.iter().map(|&key| (own_finding(key).id, key)));
+        let joined =
+            (by_id.into_iter()).map(|(_, keys)| own_finding(keys[0]).about(evidence(&keys)));
         Some(TrapDraft {
-            kind: *kind,
+            kind: self.candidate(first).0,
             host,
             other_hosts: Vec::new(),
-            id_detail: Some(candidate.id_detail.clone()).filter(|it| !it.is_empty()),
+            id_detail: id_detail(first),
+            joined: joined.collect(),
             parts,
+            evidence: evidence(&keys),
             cost,
-            evidence,
         })
     }
 }

@@ -91,8 +91,10 @@ fn clear_by(page: Page<'_>, doubtful: &mut HashMap<BotId, Doubtful>) {
 /// Hashes a page's path and keys. `None` for what programs call, and for a poll that carries the
 /// time to get past caches.
 fn linked_page(url: Url<'_>) -> Option<u64> {
-    let is_time = |value: &str| value.split('.').next().is_some_and(hints::is_unix_time);
-    let is_polled = url.is_service() || url.parameters().any(|(_, value)| is_time(value));
+    let is_polled = url.is_service()
+        || url
+            .parameters()
+            .any(|(_, value)| hints::is_precise_time(value));
     let parts = url.parameters().map(|(key, _)| key).chain([url.path]);
     (url.is_document() && !is_polled)
         .then(|| parts.fold(0, |seed, part| xxh3_64_with_seed(part.as_bytes(), seed)))

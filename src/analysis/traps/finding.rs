@@ -7,11 +7,11 @@ use super::disallow::MAX_PATTERNS;
 use super::draw::UrlDraw;
 use super::harm::{CaughtBot, Importance, TrapHarm};
 use super::{DetectedTrap, TrapCost, TrapDescription};
-use crate::analysis::findings::on_host;
+use crate::analysis::findings::{RaisedFinding, on_host};
 use crate::analysis::query::EXAMPLES;
 use crate::model::{HitFilter, HostId};
 use crate::report::{Finding, Trap, TrappedBot};
-use crate::scan::{Clients, CrawlView};
+use crate::scan::{CrawlView, LARGE_ANSWER};
 use crate::util::words;
 
 const EXAMPLE_WIDTH: usize = 300;
@@ -25,6 +25,8 @@ pub(super) struct TrapDraft {
     /// Further hosts on which some of its hits were made.
     pub other_hosts: Vec<HostId>,
     pub id_detail: Option<String>,
+    /// What its parts would be by themselves. Only their ids and evidence are used.
+    pub joined: Vec<RaisedFinding>,
     /// Those of the finding's own kind first.
     pub parts: Vec<TrapPart>,
     /// The total of all parts.
@@ -48,7 +50,7 @@ impl TrapDraft {
         if is_of_large_files(cost.bytes, cost.hits()) {
             // A query that defeats crawlers' caches defeats everyone's.
             let busted = (cost.draw.urls().into_iter()).filter(|url| !url.query.is_empty());
-            harm.browsers_bytes = crawl.clients.downloaded(self.host, busted);
+            harm.browsers_bytes = crawl.clients.downloads.bytes_of(self.host, busted);
         }
         let main = harm.main_bot().filter(|_| harm.is_reported())?;
         let blank = kind
@@ -105,6 +107,7 @@ impl TrapDraft {
             trap,
             finding,
             evidence: self.evidence,
+            joined: self.joined,
         })
     }
 
@@ -120,7 +123,7 @@ impl TrapDraft {
 
 /// Whether its bytes are the harm, rather than its requests.
 fn is_of_large_files(bytes: u64, hits: u64) -> bool {
-    bytes >= hits.saturating_mul(Clients::LARGE_ANSWER)
+    bytes >= hits.saturating_mul(LARGE_ANSWER)
 }
 
 /// The end of a title: how large the trap is, in the measure that shows its harm.

@@ -50,11 +50,7 @@ const AFFECTED: &[Threshold] = &[
 ];
 const MAJOR_ENGINE_HIGH: &[Threshold] = &[Threshold(1_000, 0.20, 100), Threshold(100_000, 0.05, 0)];
 const MAJOR_ENGINE_MEDIUM: &[Threshold] = &[Threshold(100, 0.05, 25), Threshold(1_000, 0.02, 25)];
-const OTHER_ENGINE_MEDIUM: &[Threshold] = &[
-    Threshold(250, 0.20, 50),
-    Threshold(1_000, 0.10, 50),
-    Threshold(100_000, 0.05, 0),
-];
+const OTHER_ENGINE_MEDIUM: &[Threshold] = &[Threshold(250, 0.20, 50), Threshold(100_000, 0.05, 0)];
 const MIN_SHARE_OF_REQUESTS: f64 = 0.02;
 /// A loop keeps pages out of the index, however slowly they are crawled.
 const LOOP_MEDIUM: &[Threshold] = &[Threshold(50, 0.05, 0), Threshold(1_000, 0.02, 0)];
@@ -69,7 +65,7 @@ const BYTES_HIGH: &[Threshold] = &[Threshold(50 * GB, 0.20, GB)];
 const BYTES_MEDIUM: &[Threshold] = &[Threshold(GB, 0.05, 0), Threshold(50 * GB, 0.01, 0)];
 
 /// The manual's words for the thresholds above.
-pub(in crate::analysis) const TRAP_SEVERITY: &str = "High if Googlebot or bingbot spends 1,000 hits, 100 a day and 20% of its hits on it, or 100,000 and 5%. Medium from 100 hits, 25 a day and 5%; for another search engine, from 50 a day and either 250 hits and 20%, or 1,000 and 10%, if the trap has 2% of all requests or that engine crawls twice as much as those two. Whoever is in it, it is also high from 10,000 hits, 1,000 a day and 20% of all requests, or 50 GB and 20% of all bytes; and medium from 1,000 hits, 50 a day and 5%, or 1 GB and 5%. Else low. With no search or AI crawler in it, a low one needs 2% of all bots' hits on the host.";
+pub(in crate::analysis) const TRAP_SEVERITY: &str = "High if Googlebot or bingbot spends 1,000 hits, 100 a day and 20% of its hits on it, or 100,000 and 5%. Medium from 100 hits, 25 a day and 5%; for another search engine, from 250 hits, 50 a day and 20%, if the trap has 2% of all requests or that engine crawls twice as much as those two. Whoever is in it, it is also high from 10,000 hits, 1,000 a day and 20% of all requests, or 50 GB and 20% of all bytes; and medium from 1,000 hits, 50 a day and 5%, or 1 GB and 5%. Else low. With no search or AI crawler in it, a low one needs 2% of all bots' hits on the host.";
 /// The same for `waste.` kinds, whose cost in crawl counts one step lower.
 pub(in crate::analysis) const WASTE_SEVERITY: &str = "Medium if Googlebot or bingbot spends 1,000 hits, 100 a day and 20% of its hits on it, or 100,000 and 5%. Its load on the server is rated as a trap's. Else low.";
 

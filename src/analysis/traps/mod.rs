@@ -41,6 +41,7 @@ use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
+use super::findings::RaisedFinding;
 use super::sweep::Collector;
 use crate::model::{HitFilter, Result};
 use crate::report::{Finding, Trap};
@@ -76,6 +77,15 @@ pub(super) struct DetectedTrap {
     pub trap: Trap,
     pub finding: Finding,
     pub evidence: HitFilter,
+    joined: Vec<RaisedFinding>,
+}
+
+impl From<DetectedTrap> for RaisedFinding {
+    fn from(trap: DetectedTrap) -> Self {
+        let mut raised = trap.finding.about(trap.evidence);
+        trap.joined.into_iter().for_each(|it| raised.include(it));
+        raised
+    }
 }
 
 /// What the sample suggests, before anything is counted.

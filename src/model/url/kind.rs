@@ -113,20 +113,12 @@ impl Url<'_> {
             || (!self.query.is_empty() && self.has_injection()))
     }
 
-    /// What many sites keep from all crawlers: logins, the back office, scripts among uploads or
-    /// with a code for a name, and queries with several parameters or a phrase, as those of filters,
-    /// searches and spam have.
+    /// What many sites keep from all crawlers: logins, the back office, and queries with several
+    /// parameters or a phrase, as those of filters, searches and spam have.
     pub fn is_often_guarded(self) -> bool {
         const BACK_OFFICE: [&str; 4] = ["admin", "administrator", "backend", "cpanel"];
         let folder = self.segments().next().unwrap_or_default();
-        let is_code = folder.contains('.')
-            && !folder.contains(['-', '_'])
-            && folder.contains(|c: char| c.is_ascii_digit());
-        self.query.contains(['&', '+', '%'])
-            || self.is_login()
-            || BACK_OFFICE.contains(&folder)
-            || (self.is_script()
-                && (is_code || FILE_FOLDERS.contains(&folder) || folder.starts_with("wp-")))
+        self.query.contains(['&', '+', '%']) || self.is_login() || BACK_OFFICE.contains(&folder)
     }
 
     pub fn is_robots_txt(self) -> bool {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
-use super::{Url, decode, is_token};
+use super::{Url, decode, is_number, is_token};
 
 /// Ad networks add these when someone clicks.
 const PAID_CLICK_KEYS: &[&str] = &[
@@ -31,6 +31,27 @@ const CAMPAIGN_KEYS: &[&str] = &[
 ];
 /// Mailings tell their readers apart by these.
 const READER_KEYS: &[&str] = &["subscriber", "recipient", "email", "token", "ref"];
+/// Scripts and templates add these to get a URL past caches.
+const CACHE_BUSTER_KEYS: &[&str] = &[
+    "_",
+    "t",
+    "ts",
+    "time",
+    "timestamp",
+    "v",
+    "ver",
+    "version",
+    "rev",
+    "r",
+    "rand",
+    "random",
+    "rnd",
+    "cb",
+    "cache",
+    "nocache",
+    "cachebust",
+    "cachebuster",
+];
 /// Words in the paths of logins.
 const LOGIN_WORDS: &[&str] = &[
     "login",
@@ -125,6 +146,19 @@ impl Url<'_> {
         self.has_key(|key| key.starts_with("utm_") || CAMPAIGN_KEYS.contains(&key))
     }
 
+    /// Whether its whole query only gets it past caches. A signed link's does more.
+    pub fn busts_cache(self) -> bool {
+        let is_buster = |(key, value): (&str, &str)| match value {
+            "" => key.split('.').all(is_number),
+            // A release such as `1.12` is a file of its own, and a random fraction is far longer.
+            _ if value.contains('.') && value.len() < 10 => false,
+            _ => CACHE_BUSTER_KEYS
+                .iter()
+                .any(|it| it.eq_ignore_ascii_case(key)),
+        };
+        !self.query.is_empty() && self.parameters().all(is_buster)
+    }
+
     fn has_key(self, test: impl Fn(&str) -> bool) -> bool {
         (self.parameters()).any(|(key, value)| !value.is_empty() && test(key))
     }
@@ -154,7 +188,9 @@ impl Url<'_> {
 
     /// Where a payment provider or another service would post. Shops put the words in the query too.
     pub fn is_webhook(self) -> bool {
-        let mut words = self.text.split(|c: char| !c.is_ascii_alphanumeric());
+        // The home page answers 200 to anything.
+        let text = if self.path == "/" { "" } else { self.text };
+        let mut words = text.split(|c: char| !c.is_ascii_alphanumeric());
         self.text.contains("wc-api")
             || words.any(|word| WEBHOOK_WORDS.iter().any(|it| it.eq_ignore_ascii_case(word)))
     }
@@ -179,9 +215,11 @@ impl Url<'_> {
 
     /// A site's call to itself to run its jobs. Scanners ask for the bare script, without its key.
     pub fn is_self_call(self) -> bool {
-        self.has_key(|key| key.contains("cron"))
-            || (self.has_word(&["cron", "scheduler"])
-                && (!self.query.is_empty() || self.segments().any(is_token)))
+        self.has_key(|key| {
+            key.split(['_', '-'])
+                .any(|word| ["cron", "wpcron", "cronjob", "cronkey"].contains(&word))
+        }) || (self.has_word(&["cron", "scheduler"])
+            && (!self.query.is_empty() || self.segments().any(is_token)))
     }
 
     /// The words of a long slug are about its topic, and so do not count.

@@ -19,6 +19,7 @@ mod certain;
 mod cohort_counter;
 mod cohorts;
 mod crowds;
+mod downloads;
 mod groups;
 mod names;
 mod people;
@@ -31,17 +32,16 @@ mod traits;
 
 use std::collections::BTreeMap;
 
-use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use crate::model::url::Url;
-use crate::model::{ClientClass, ClientId, GroupId, HostId, Result};
+use crate::model::{ClientClass, ClientId, GroupId, Result};
 use crate::scan::FileSummary;
 use crate::util::spill::{Bins, SealedBins};
 use baseline::{Baseline, VisitorCounts};
 use cohort_counter::CohortCounter;
 use cohorts::FailedCohorts;
 use crowds::Crowds;
+use downloads::Downloads;
 use groups::{GroupIndex, GroupKey};
 use people::People;
 use profile::Client;
@@ -49,6 +49,7 @@ use table::{SHARDS, SealedClients};
 
 pub(crate) use baseline::Calibration;
 pub(crate) use certain::{CertainClient, DayClients};
+pub(crate) use downloads::{LARGE_ANSWER, UncachedFile};
 pub(crate) use table::{ClientSink, ClientTable};
 pub(crate) use totals::{ClientGroup, GroupTally, Load};
 pub(super) use traits::TraitFinder;
@@ -65,26 +66,11 @@ pub(crate) struct Clients {
     groups: Vec<ClientGroup>,
     pub calibration: Calibration,
     pub people: People,
-    /// The bytes of the large answers, by the host and the key of their pattern.
-    large_answers: HashMap<(HostId, TextKey), u64>,
+    pub downloads: Downloads,
     members: Members,
 }
 
 impl Clients {
-    /// A file rather than a page.
-    pub const LARGE_ANSWER: u64 = 1_000_000;
-
-    /// The bytes that clients which name no bot got in large answers from URLs like these.
-    pub fn downloaded<'u>(&self, host: HostId, urls: impl Iterator<Item = Url<'u>>) -> u64 {
-        let pattern =
-            |url: Url<'_>| RequestTraits::pattern_of(url.text.as_bytes(), RequestSigns::empty());
-        let patterns = HashSet::from_iter(urls.map(|url| TextKey::of(pattern(url).as_bytes())));
-        let sums = patterns
-            .into_iter()
-            .filter_map(|key| self.large_answers.get(&(host, key)));
-        sums.copied().fold(0, u64::saturating_add)
-    }
-
     pub fn load(&self, class: ClientClass) -> Load {
         self.loads[class as usize]
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
+use super::downloads::Downloads;
 use super::groups::GroupIndex;
 use super::people::People;
 use super::profile::{Behaviour, Client};
@@ -208,7 +209,7 @@ struct ThreadTotals {
     traffic: TrafficCounter,
     groups: Vec<GroupCounter>,
     people: People,
-    large_answers: HashMap<(HostId, TextKey), u64>,
+    downloads: Downloads,
     members: BTreeMap<usize, Vec<u64>>,
     page_clients: u64,
     untested_clients: u64,
@@ -231,12 +232,9 @@ pub(super) fn add_up(
     let mut members = vec![Vec::new(); SHARDS];
     let mut calibration = evidence.baseline.calibration.clone();
     let mut people = People::default();
-    let mut large_answers = HashMap::<_, u64>::default();
+    let mut downloads = Downloads::default();
     for share in shares {
-        for (pattern, bytes) in share.large_answers {
-            let sum = large_answers.entry(pattern).or_default();
-            *sum = sum.saturating_add(bytes);
-        }
+        downloads.merge(share.downloads);
         people.merge(share.people);
         traffic.merge(share.traffic);
         (groups.iter_mut().zip(share.groups)).for_each(|(group, more)| group.merge(more));
@@ -251,7 +249,7 @@ pub(super) fn add_up(
         groups: groups.into_iter().zip(&index.groups).map(finish).collect(),
         calibration,
         people,
-        large_answers,
+        downloads,
         members: Members(members),
     })
 }
@@ -287,13 +285,7 @@ impl ThreadTotals {
             if !row.is_counted() {
                 return;
             }
-            if row.bytes >= Clients::LARGE_ANSWER {
-                let sum = self
-                    .large_answers
-                    .entry((row.host, row.traits.pattern))
-                    .or_default();
-                *sum = sum.saturating_add(row.bytes);
-            }
+            self.downloads.add(&row, &table.names);
             let mut class = ClientClass::Person;
             if let Some((client, group, requests)) = member {
                 class = ClientClass::Automated;

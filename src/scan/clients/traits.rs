@@ -8,10 +8,11 @@ use bytemuck::{Pod, Zeroable};
 use ipnetwork::IpNetwork;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::LARGE_ANSWER;
 use crate::bots::Browser;
 use crate::model::time::Day;
 use crate::model::url::{self, Url};
-use crate::model::{ClientId, NETWORK_BYTES_V4, NETWORK_BYTES_V6, Request};
+use crate::model::{ClientId, NETWORK_BYTES_V4, NETWORK_BYTES_V6, Request, Status};
 use crate::scan::referrer::{self, Referrer};
 use crate::util::find;
 use crate::util::intern::Memo;
@@ -80,6 +81,8 @@ bitflags! {
         /// Its query holds SQL, a script or the like.
         const INJECTION = 1 << 17;
         const TRACKED_LINK = 1 << 18;
+        /// It got a large file whole, under a query that only gets past caches.
+        const UNCACHED_DOWNLOAD = 1 << 19;
     }
 }
 
@@ -94,7 +97,7 @@ pub(crate) struct RequestTraits {
     pub network: u32,
     /// The /16, or the /32 in IPv6.
     pub wide_network: u32,
-    /// The path, with the query unless it only tracks clicks or busts caches.
+    /// The path, with the query unless it only tracks clicks or is a small asset's.
     pub url: TextKey,
     /// Of [`RequestTraits::pattern_of`].
     pub pattern: TextKey,
@@ -216,6 +219,11 @@ impl TraitFinder {
         if !query.is_empty() && !signs.contains(RequestSigns::ASSET) {
             signs |= query_signs(url);
         }
+        let is_uncached = request.bytes >= LARGE_ANSWER
+            && request.status == Status::OK
+            && !signs.intersects(RequestSigns::PAGE | RequestSigns::SERVICE)
+            && Url::new(&String::from_utf8_lossy(url)).busts_cache();
+        signs.set(RequestSigns::UNCACHED_DOWNLOAD, is_uncached);
         signs.set(
             RequestSigns::POST,
             request.method.eq_ignore_ascii_case(b"POST"),
@@ -239,7 +247,7 @@ impl TraitFinder {
             agent,
             network: network as u32,
             wide_network: wide_network as u32,
-            url: match has_query {
+            url: match has_query || is_uncached {
                 true => known.url.with_query(query),
                 false => known.url,
             },

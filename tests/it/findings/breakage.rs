@@ -193,3 +193,13 @@ fn a_breakage_that_only_phones_meet_says_so() {
     );
     assert!(!evidence(None).contains("as a phone"));
 }
+
+#[test]
+fn a_pattern_with_old_missing_pages_that_then_breaks_is_one_finding() {
+    let gone = (0..300).map(|n| {
+        let page = Line::googlebot(format!("/shop/gone-{}", n % 30));
+        page.later(n * 9 * DAY / 300).status(404)
+    });
+    let lines = shop(9, |_, hour| if hour < 6 * 24 { 200 } else { 404 });
+    assert_eq!(kinds(lines.chain(gone)), json!(["errors.newly-broken"]));
+}

@@ -1,6 +1,7 @@
 //! The findings about errors and spam, each beside what looks like it, and their order.
 
 mod breakage;
+mod downloads;
 mod flapping;
 mod missing;
 mod order;

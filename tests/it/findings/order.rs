@@ -46,3 +46,21 @@ fn impostors_are_dated_and_counted_by_the_reports_days() {
     });
     assert_has(report.finding("spoofing"), expected);
 }
+
+#[test]
+fn a_trap_that_was_joined_to_another_keeps_its_id() {
+    let months = ["en", "fr"].into_iter().flat_map(|language| {
+        (0..300).map(move |n| {
+            let url = format!(
+                "/{language}/events/?month={}-{:02}",
+                2030 + n / 12,
+                n % 12 + 1
+            );
+            Line::googlebot(url).bytes(15_000).later(100 * n)
+        })
+    });
+    let site = Site::of(crawl(2).chain(months));
+    let expected = json!({"hits": 600, "includes": ["trap.calendar:fr.events.month"]});
+    assert_has(site.report().finding("trap.calendar"), expected);
+    assert_eq!(site.listed("trap.calendar:fr.events.month"), 300);
+}

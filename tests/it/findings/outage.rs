@@ -130,3 +130,36 @@ fn hours_without_any_request_do_not_split_an_outage() {
         60
     );
 }
+
+#[test]
+fn half_a_day_without_a_page_is_an_outage_on_a_quiet_site() {
+    let down = (0..11).map(|n| person(n, "/").later(DAY + n * HOUR).status(503));
+    let later = crawl(1).map(|line| line.later(2 * DAY));
+    let report = Site::of(crawl(1).chain(down).chain(later)).report();
+    let expected = json!({"severity": "high", "hits": 11, "ongoing": false});
+    assert_has(report.finding("errors.incident"), expected);
+}
+
+#[test]
+fn a_site_that_stays_down_is_one_finding_that_says_so() {
+    let status = |minute| {
+        if minute < 1_000 || minute % 146 == 124 {
+            200
+        } else {
+            500
+        }
+    };
+    let pages = (0..280).map(|n| {
+        let page = Line::gptbot(format!("/guides/{}", n % 40)).later(300 * n);
+        page.status(if n < 200 { 200 } else { 500 })
+    });
+    let report = Site::of(visitors(status).chain(pages)).report();
+    let [finding] = report.findings("errors.")[..] else {
+        panic!("{:#}", report["findings"]);
+    };
+    assert_eq!(finding["ongoing"], true);
+    assert_says(
+        finding["title"].as_str().unwrap(),
+        &["The site has been down for 7"],
+    );
+}

@@ -11,7 +11,14 @@ fn refusing_what_is_no_page_is_no_refusal_of_googlebot() {
     let kinds_with = |target: fn(i64) -> String| {
         kinds(crawl(2).chain((0..40).map(|n| refused(Line::googlebot(target(n)), n))))
     };
-    let rightly: [fn(i64) -> String; 7] = [
+    let rightly: [fn(i64) -> String; 9] = [
+        |n| {
+            format!(
+                "/{}.php",
+                ["wxyzq", "seokq", "radio", "about"][n as usize % 4]
+            )
+        },
+        |n| format!("/old/item.php?k={n}"),
         |n| format!("/k{n}x.php"),
         |n| format!("/administrator/{n}"),
         |n| format!("/wp-content/x{n}.php"),
@@ -43,4 +50,19 @@ fn behind_a_proxy_a_name_that_also_probes_is_not_said_to_be_refused() {
         json!(["errors.blocked", "log.hidden-client"])
     );
     assert_eq!(kinds(guesses().chain(probes)), json!(["log.hidden-client"]));
+}
+
+#[test]
+fn a_refused_script_counts_if_it_is_served_to_others_or_the_home_page_is_refused_too() {
+    let kinds_with = |other: Line| {
+        let scripts = (0..40).map(|n| refused(Line::googlebot(format!("/view.php?t={n}")), n));
+        kinds(crawl(2).chain(scripts).chain([other]))
+    };
+    assert_eq!(kinds_with(Line::gptbot("/other.php")), json!([]));
+    for other in [
+        Line::gptbot("/view.php?t=99"),
+        refused(Line::googlebot("/"), 1),
+    ] {
+        assert_eq!(kinds_with(other), json!(["errors.blocked"]));
+    }
 }

@@ -59,3 +59,16 @@ fn the_shell_of_a_single_page_app_is_not_an_empty_page() {
     let home = Line::googlebot("/").bytes(1_900);
     assert_eq!(kinds(products(|_| 1_900).chain([home])), json!([]));
 }
+
+#[test]
+fn copies_of_a_small_sites_listing_are_no_missing_pages_and_no_alarm() {
+    let copy = |n: i64| {
+        let (sort, view) = (["new", "old", "top", "az"], ["grid", "list", "wide"]);
+        let (sort, view) = (sort[n as usize / 29 % 4], view[n as usize / 116 % 3]);
+        let tag = char::from(b'a' + (n % 26) as u8);
+        let url = format!("/blog?tag=t{tag}&sort={sort}&view={view}");
+        Line::googlebot(url).bytes(9_000).later(n * HOUR)
+    };
+    let report = Site::of(crawl(30).chain((0..700).map(copy))).report();
+    assert_eq!(report["findings"].column("severity"), json!(["low"]));
+}

@@ -172,3 +172,21 @@ fn a_section_that_nobody_has_read_yet_is_not_called_hacked_for_its_sitemap() {
     assert_eq!(findings(|n| format!("/item/{n}"), 0), json!(["medium"]));
     assert_eq!(findings(|n| format!("/item/{n}"), 20), json!(["high"]));
 }
+
+#[test]
+fn no_rule_disallows_spam() {
+    let words = ["casino", "slot", "poker", "lottery"];
+    let spam = (0..900).map(|n| {
+        let url = format!("/media/?k={}+{n}+best", words[n as usize % 4]);
+        Line::googlebot(url).bytes(20_000).later(3 * DAY + 60 * n)
+    });
+    let site = Site::of(crawl(4).chain(spam));
+    let run = |args: &[&str]| {
+        site.0
+            .botlog(&[args, &["access.log", "--ranges", "ranges"]].concat())
+            .text()
+    };
+    let rules = run(&["rules", "--for", "robots"]);
+    assert_says(&rules, &["No rule for spam.injected"]);
+    assert!(!(rules + &run(&["--only", "traps"])).contains("Disallow:"));
+}

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::patterns::{MissingPages, VISIT_WEIGHT, missing_hits};
+use super::patterns::{LOST_VISIT_HARM, MissingPages, missing_hits};
 use crate::analysis::findings::{PageCollector, busiest};
 use crate::analysis::sweep::{Merge, sweep_pages};
 use crate::model::url::{Url, is_variable};
@@ -317,7 +317,7 @@ fn count(hosts: &mut HashMap<HostId, Vec<BadLink>>, crawl: &CrawlView) -> Result
                     Some(sender) => pages.bots.add(sender.bot, 1),
                     None => pages.visits += 1,
                 }
-                harm += hit.sender.bot().map_or(VISIT_WEIGHT, |_| 1);
+                harm += hit.sender.bot().map_or(LOST_VISIT_HARM, |_| 1);
                 pages.gone += u64::from(hit.status.0 == 410);
             }
             pages.urls += 1;

@@ -18,7 +18,7 @@ use crate::report::BrokenPattern;
 use crate::scan::CrawlView;
 
 /// A visitor lost weighs as much as this many crawler requests.
-pub(super) const VISIT_WEIGHT: u64 = 5;
+pub(super) const LOST_VISIT_HARM: u64 = 5;
 
 pub(super) fn missing_hits() -> HitFilter {
     HitFilter::search_crawlers()
@@ -58,7 +58,7 @@ pub(super) static EXAMPLE_URLS: Query = Query {
     columns: &[Host, Template, Url, Visit],
     per_batch: |frame| {
         let weight = when(col("visit").eq(lit(1u32)))
-            .then(lit(VISIT_WEIGHT))
+            .then(lit(LOST_VISIT_HARM))
             .otherwise(lit(1u64));
         frame
             .with_column(weight.alias("harm"))
@@ -82,7 +82,7 @@ pub(super) struct MissingPages {
 
 impl MissingPages {
     pub fn harm(&self) -> u64 {
-        self.bots.total() + VISIT_WEIGHT * self.visits
+        self.bots.total() + LOST_VISIT_HARM * self.visits
     }
 }
 

@@ -47,6 +47,8 @@ pub(super) fn add_referring_pages(findings: &mut [RaisedFinding], crawl: &CrawlV
         }
         if requests >= MANY_REQUESTS.max(2 * raised.finding.hits) {
             raised.finding.severity = raised.finding.severity.max(Severity::Medium);
+            let requests = count(requests, "request");
+            raised.finding.title += &format!("; links led there in {requests}");
         }
         let (page, _) = busiest(
             pages

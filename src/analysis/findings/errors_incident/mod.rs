@@ -13,14 +13,14 @@ use crate::model::time::{MINUTE, Period, Span, Timestamp};
 use crate::model::{HitFilter, Result, Status, Trust, Who};
 use crate::report::{Finding, FindingKind, Incident, Severity, Time};
 use crate::scan::CrawlView;
-use crate::util::words::{count, duration, number, percent};
+use crate::util::words::{count, date_and_time, duration, number, percent};
 use outage::{BotAnswers, Outage};
 
 pub(super) static CHECK: Check = Check {
     kind: FindingKind {
         name: "errors.incident",
         summary: "An outage, or a burst of server errors",
-        when: "A burst of 8 or more 5xx or 429 to search crawlers, far above the host's usual rate. Or an outage: for 5 minutes or 100 requests, most pages fail for people and bots together, in 20 requests from 5 senders. The 3 largest per host are reported.",
+        when: "A burst of 8 or more 5xx or 429 to search crawlers, far above the host's usual rate. Or an outage: for 5 minutes or 100 requests, most pages fail for people and bots together, in 20 requests from 5 senders, or in 10 if no page is served at all. The 3 largest per host are reported.",
         severity: "High from 100 failures, or if half the requests fail for 15 minutes; else medium.",
         why: WHY_FAILURES_MATTER,
         fix: "Read the server's error log for that time.",
@@ -46,7 +46,7 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
     let incidents = context.failures.iter().flat_map(|host| &host.incidents);
     let incidents = incidents.filter(|it| is_about_pages(&it.summary));
     let incidents = incidents.map(|it| (it.summary.host.as_deref(), Event::Incident(it)));
-    let outages = outage::find(context.collected(), crawl);
+    let outages = context.collected::<BotAnswers>().outages(crawl);
     let outages = outages
         .iter()
         .map(|it| (crawl.host(it.host), Event::Outage(it)));
@@ -64,7 +64,10 @@ pub(super) fn times_down<'a>(context: &CheckContext<'a>) -> Vec<(Option<&'a str>
         .flat_map(|host| &host.incidents)
         .map(|it| &it.summary);
     let incidents = incidents.filter(|it| it.pattern != ROBOTS_TXT || most_pages_failed(it));
-    let outages = outage::find(context.collected(), context.crawl).into_iter();
+    let outages = context
+        .collected::<BotAnswers>()
+        .outages(context.crawl)
+        .iter();
     let outages = outages.map(|it| (context.crawl.host(it.host), it.span()));
     incidents
         .map(|it| (it.host.as_deref(), span_of(it)))
@@ -190,13 +193,19 @@ fn outage_finding(outage: &Outage, crawl: &CrawlView) -> RaisedFinding {
         0 => String::new(),
         _ => " So did robots.txt, without which Google does not crawl.".into(),
     };
+    let [first, last] = [span.first, span.last].map(|it| crawl.zone.local(it));
+    let (site, length) = (on_host(host), duration(span.seconds().max(MINUTE).into()));
     let finding = Finding {
-        title: format!(
-            "The site{} was down for {}, {}",
-            on_host(host),
-            duration(span.seconds().max(MINUTE).into()),
-            when(crawl.zone.local(span.first), crawl.zone.local(span.last)),
-        ),
+        title: match outage.has_ended {
+            true => format!(
+                "The site{site} was down for {length}, {}",
+                when(first, last)
+            ),
+            false => format!(
+                "The site{site} has been down for {length}, since {}",
+                date_and_time(first)
+            ),
+        },
         evidence: format!(
             "{} of the requests for pages failed in that time.{robots_txt} People got {}, and bots {}.",
             percent(errors.on_pages, errors.on_pages + outage.served_pages),
@@ -216,9 +225,12 @@ fn outage_finding(outage: &Outage, crawl: &CrawlView) -> RaisedFinding {
             start: span.first,
             end: span.last.plus(1),
         });
-    finding
-        .about(evidence)
-        .with_activity(outage.activity.clone())
+    RaisedFinding {
+        is_outage: true,
+        ..finding
+            .about(evidence)
+            .with_activity(outage.activity.clone())
+    }
 }
 
 /// `Tue 22 Sep 2026 02:10-03:05`.

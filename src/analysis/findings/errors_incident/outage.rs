@@ -2,6 +2,7 @@
 //! site they come seldom, and once robots.txt fails they ask for nothing else.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
@@ -16,6 +17,9 @@ use crate::scan::{Asked, CrawlView, MinuteAnswers, ServerErrors};
 
 const MIN_FAILURES: u64 = 20;
 const MIN_FAILED_PAGES: u64 = 5;
+/// These two are enough on a quiet site, if no page at all is served meanwhile.
+const MIN_TOTAL_FAILURES: u64 = 10;
+const MIN_TOTAL_FAILED_PAGES: u64 = 3;
 /// Fewer may be one person's trouble, or bots that the site turns away.
 const MIN_SENDERS: u64 = 5;
 const MANY_SENDERS: u64 = 30;
@@ -24,12 +28,22 @@ const MIN_SECONDS: u32 = 5 * MINUTE;
 const MANY_FAILURES: u64 = 100;
 /// A sender's retries count up to this many a minute, so that one cannot outweigh all others.
 const MAX_RETRIES: u64 = 3;
+/// An outage is over if it would give the good answers after it less often than this.
+const MAX_CHANCE: f64 = 0.001;
 
 #[derive(Default)]
 pub(super) struct BotAnswers {
     answers: MinuteAnswers,
     /// By the host and the minute.
     errors_by_bot: HashMap<(HostId, u32, BotId), u64>,
+    outages: OnceLock<Vec<Outage>>,
+}
+
+impl BotAnswers {
+    /// Returns the outages of all hosts, each host's in order of time.
+    pub fn outages(&self, crawl: &CrawlView) -> &[Outage] {
+        self.outages.get_or_init(|| find(self, crawl))
+    }
 }
 
 impl PageCollector for BotAnswers {
@@ -97,9 +111,13 @@ impl Outage {
         let (failed, senders) = (self.failed_pages(), self.errors.senders());
         // Crawlers may spend days on one failing corner of a site that people can use.
         let works_for_people = self.served_to_people > self.peoples_errors.max(MIN_FAILED_PAGES);
-        failed >= MIN_FAILURES
+        let (least, least_pages) = match self.served_pages {
+            0 => (MIN_TOTAL_FAILURES, MIN_TOTAL_FAILED_PAGES),
+            served => (MIN_FAILURES, MIN_FAILED_PAGES.max(served)),
+        };
+        failed >= least
             && !works_for_people
-            && self.errors.on_pages >= MIN_FAILED_PAGES.max(self.served_pages)
+            && self.errors.on_pages >= least_pages
             && senders >= (self.served_pages / 4).clamp(MIN_SENDERS, MANY_SENDERS)
             && (self.span().seconds() >= MIN_SECONDS || failed >= MANY_FAILURES)
     }
@@ -114,8 +132,7 @@ struct Minute {
     bots: HitsByBot,
 }
 
-/// Returns the outages of all hosts, each host's in order of time.
-pub(super) fn find(bots: &BotAnswers, crawl: &CrawlView) -> Vec<Outage> {
+fn find(bots: &BotAnswers, crawl: &CrawlView) -> Vec<Outage> {
     let (people, log) = (&crawl.clients.people.answers, crawl.span);
     let mut hosts = HashMap::<HostId, BTreeMap<u32, Minute>>::default();
     for (answers, is_people) in [(&bots.answers, false), (people, true)] {
@@ -125,8 +142,9 @@ pub(super) fn find(bots: &BotAnswers, crawl: &CrawlView) -> Vec<Outage> {
             minute.peoples_errors += errors.all * u64::from(is_people);
         }
     }
-    hosts
-        .retain(|_, minutes| minutes.values().map(|it| it.errors.all).sum::<u64>() >= MIN_FAILURES);
+    hosts.retain(|_, minutes| {
+        minutes.values().map(|it| it.errors.all).sum::<u64>() >= MIN_TOTAL_FAILURES
+    });
     for (answers, is_people) in [(&bots.answers, false), (people, true)] {
         for (&(host, at), &served) in &answers.served_pages {
             if let Some(minutes) = hosts.get_mut(&host) {
@@ -179,6 +197,15 @@ fn on_host(host: HostId, minutes: &BTreeMap<u32, Minute>, log: Span) -> Vec<Outa
             .range(burst)
             .map(|(at, minute)| (*at, minute.errors.all));
         let activity = Activity::of_minutes(errors.filter(|it| it.1 > 0), all.errors.span);
+        // A cache may serve a few pages while the site is down, so one good answer shows no end.
+        let served_later: u64 = later
+            .take(MIN_FAILURES as usize)
+            .map(|it| it.1.served)
+            .sum();
+        let served_share = (all.served + 1) as f64 / (all.served + all.errors.on_pages + 2) as f64;
+        let has_recovered = served_share.powf(served_later as f64) < MAX_CHANCE;
+        let span = all.errors.span;
+        let is_unanswered = served_later == 0 && log.last.since(span.last) < span.seconds();
         Outage {
             host,
             errors: all.errors,
@@ -186,8 +213,7 @@ fn on_host(host: HostId, minutes: &BTreeMap<u32, Minute>, log: Span) -> Vec<Outa
             bots: all.bots,
             served_pages: all.served,
             served_to_people: all.served_to_people,
-            has_ended: later.take(MIN_FAILURES as usize).any(|it| it.1.served > 0)
-                || !activity.is_ongoing(log),
+            has_ended: has_recovered || !(is_unanswered || activity.is_ongoing(log)),
             activity,
         }
     };

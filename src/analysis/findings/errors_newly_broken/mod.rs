@@ -10,7 +10,6 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use super::activity::LONG_AGO;
-use super::wording::date_and_time;
 use super::{Check, CheckContext, Detector, RaisedFinding, on_host};
 use crate::analysis::sweep::{Merge, sweep_pages};
 use crate::model::time::{HOUR, Period, Span, Timestamp};
@@ -21,7 +20,7 @@ use crate::model::{
 use crate::report::{Finding, FindingKind, Severity};
 use crate::scan::CrawlView;
 use crate::scan::table::Page;
-use crate::util::words::{count, list, percent};
+use crate::util::words::{count, date_and_time, list, percent};
 use onset::{Breakage, BrokenPages};
 use outcomes::Outcomes;
 
@@ -154,10 +153,9 @@ fn severity(all: &Outcomes, onset: Timestamp, log: Span) -> Option<Severity> {
     if !(is_enough && hits_all && all.lasts(log)) || is_young_incident {
         return None;
     }
-    let has_home_page = all.has_important_page && all.examples.urls().iter().any(|it| it == "/");
     let matters = all.wanted_failures >= MIN_WANTED_FAILURES || all.broken_pages >= MANY_PAGES;
     Some(
-        if has_home_page || (all.broken_pages >= 10 && share >= 0.2 && hits_wanted && matters) {
+        if all.has_home_page || (all.broken_pages >= 10 && share >= 0.2 && hits_wanted && matters) {
             Severity::High
         } else if (share >= 0.02 && matters) || all.lost_visits >= MIN_LOST_VISITS {
             Severity::Medium

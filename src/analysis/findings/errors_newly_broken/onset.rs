@@ -21,6 +21,8 @@ use crate::scan::table::Page;
 /// So many pages are a breakage even among many more that were removed at other times.
 const MANY_PAGES: usize = 50;
 const MAX_PER_HOST: usize = 3;
+/// The breakages of a host that each family is compared with.
+const MAX_CANDIDATES: usize = 50;
 /// The pause between failures is estimated from this many.
 const FIRST_FAILURES: usize = 10;
 
@@ -184,7 +186,7 @@ fn on_host(host: HostId, families: Vec<(UrlFamily, Vec<BrokenPage>)>) -> Vec<Bre
         if let Some(same) = found.iter_mut().find(|it| is_held(it.common_time)) {
             same.families.push(family);
             same.pages.extend(pages);
-        } else if is_held(time) && found.len() < MANY_PAGES {
+        } else if is_held(time) && found.len() < MAX_CANDIDATES {
             found.push(Breakage {
                 host,
                 families: vec![family],

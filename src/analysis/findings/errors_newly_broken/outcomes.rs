@@ -50,7 +50,7 @@ impl Merge for Tally {
     }
 }
 
-/// All but `before` and `last_worked` are about the time from the onset on.
+/// The figures are of the time from the onset on, unless their names say otherwise.
 #[derive(Clone, Default)]
 pub(super) struct Outcomes {
     pub before: Tally,
@@ -60,19 +60,22 @@ pub(super) struct Outcomes {
     by_step: HashMap<u32, Tally>,
     pub failures: Activity,
     pub bots: HitsByBot,
-    /// On the pages that worked, as is the next.
+    /// Failed visits to the pages that worked.
     pub lost_visits: u64,
+    /// Failures for search crawlers and visitors on the pages that worked.
     pub wanted_failures: u64,
     pub server_errors: u64,
     /// The pages that worked, and now fail.
     pub broken_pages: u64,
     pub has_important_page: bool,
+    pub has_home_page: bool,
     pub examples: ExampleUrls,
     /// The last time before the onset at which one of those worked.
     pub last_worked: Timestamp,
-    /// The failing pages that were not seen before the onset, and the last time that any page did.
+    /// The failing pages that were not seen before the onset.
     pub unseen_pages: u64,
     unseen_examples: ExampleUrls,
+    /// The last time before the onset at which any page worked.
     any_last_worked: Timestamp,
 }
 
@@ -117,6 +120,7 @@ impl Outcomes {
             self.lost_visits += lost_visits;
             self.wanted_failures += wanted_failures;
             self.has_important_page |= broken.is_important;
+            self.has_home_page |= broken.is_important && page.url.text == "/";
             self.examples.offer(page.url, harm);
             if broken.worked < onset {
                 self.last_worked = self.last_worked.max(broken.worked);
@@ -190,6 +194,7 @@ impl Merge for Outcomes {
         self.server_errors += other.server_errors;
         self.broken_pages += other.broken_pages;
         self.has_important_page |= other.has_important_page;
+        self.has_home_page |= other.has_home_page;
         self.examples.merge(other.examples);
         self.last_worked = self.last_worked.max(other.last_worked);
     }

@@ -76,7 +76,7 @@ pub(super) struct PageCounts {
     codes: u64,
     pub with_words: u64,
     pub words: SpamWords,
-    /// When the first were first fetched, in order.
+    /// The times of the first fetch of its earliest URLs, in order.
     earliest: [Timestamp; EARLIEST],
 }
 

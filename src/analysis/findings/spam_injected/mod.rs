@@ -12,7 +12,6 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 use polars::prelude::*;
 
-use super::wording::date;
 use super::{Check, CheckContext, Detector, RaisedFinding, on_host};
 use crate::analysis::query::read;
 use crate::analysis::sweep::{Merge, sweep_pages};
@@ -21,7 +20,7 @@ use crate::model::url::Url;
 use crate::model::{HitFilter, HostId, Result, Trust, UrlSet, UrlTest, Who};
 use crate::report::{Finding, FindingKind, Severity};
 use crate::scan::CrawlView;
-use crate::util::words::{count, list};
+use crate::util::words::{count, date, list};
 use census::{PageCensus, PageCounts, PageKind};
 use suspects::{CrawledHost, MIN_HITS_BEFORE, Signs, Suspect};
 use traffic::SpamTraffic;

@@ -55,7 +55,7 @@ impl Suspect {
     }
 
     pub fn key(&self) -> Option<u16> {
-        self.kinds.first()?.key
+        self.kinds.iter().map(|kind| kind.key).min()?
     }
 }
 

@@ -16,9 +16,11 @@ const MIN_DIVERTED_VISITS: u64 = 10;
 pub(super) struct SpamTraffic {
     pub bots: HitsByBot,
     pub examples: ExampleUrls,
-    /// Of search crawlers, as are the next two.
+    /// Search crawlers' requests.
     pub crawled: Activity,
+    /// Those of them that got a page.
     pub served: Activity,
+    /// Those of them that were refused.
     refused: Activity,
     pub visits: u64,
     diverted_visits: u64,

@@ -277,7 +277,10 @@ fn judge_cluster<'a>(
 
     let named = bits(all).filter(|&key| filters[key].is_named).count();
     // A script needs keys to say which page is meant, and nothing here tells them from filters.
-    if optional == 0 && named == 0 && share_of(selections, |it| hints::is_script(it.path)) >= 0.5 {
+    if optional == 0
+        && named == 0
+        && share_of(selections, |it| hints::names_no_listing(it.path)) >= 0.5
+    {
         return None;
     }
     let (keys, min_per_listing) = if free && deep(optional) {

@@ -225,6 +225,14 @@ pub(in crate::analysis) fn is_opaque(value: &str) -> bool {
         || (is_one_run && (looks_random(&value) || humps.count() >= 2))
 }
 
+/// Whether a value is a Unix time, with or without a fraction.
+pub(in crate::analysis) fn is_precise_time(value: &str) -> bool {
+    value.split('.').next().is_some_and(is_unix_time)
+}
+
+/// Values are free text, such as search terms, if this share of them is several words.
+pub(in crate::analysis) const TYPED_SHARE: f64 = 0.3;
+
 /// Whether a value is several words, without the capital of a title or a name.
 pub(in crate::analysis) fn is_typed(value: &str) -> bool {
     (value.contains('+') || value.contains("%20"))
@@ -239,7 +247,7 @@ pub(in crate::analysis) fn is_link(value: &str) -> bool {
 }
 
 /// Whether the path is that of a program, which names no listing by itself.
-pub(in crate::analysis) fn is_script(path: &str) -> bool {
+pub(in crate::analysis) fn names_no_listing(path: &str) -> bool {
     path == "/"
         || Url::new(path)
             .extension()

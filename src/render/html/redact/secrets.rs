@@ -51,6 +51,7 @@ static SHAPES: Pattern = LazyLock::new(|| {
 });
 static PATH: Pattern = LazyLock::new(|| pattern(r"(?:/[\w.~:=+\x80-\xff*-]+){2,}"));
 static WORD: Pattern = LazyLock::new(|| pattern(r"([\w-]{16,})(\.\w+)*"));
+static CUT_WORD: Pattern = LazyLock::new(|| pattern(r"([A-Za-z\d]{4,})\xe2\x80\xa6"));
 
 fn pattern(source: &str) -> Regex {
     let built = RegexBuilder::new(source).unicode(false).build();
@@ -65,6 +66,7 @@ pub(super) fn without_secrets(text: &str, emails: EmailAddresses) -> String {
         credentials(&plain),
         segments(bytes),
         tokens(bytes),
+        cut_tokens(bytes),
     ]
     .concat();
     for shape in SHAPES.captures_iter(bytes) {
@@ -123,6 +125,13 @@ fn parameters(text: &Unescaped) -> Vec<Range<usize>> {
         found.extend(member.get(2).filter(|_| is_secret).map(|it| it.range()));
     }
     found
+}
+
+/// What is left of a token in a shortened URL. It is too short to judge, unless it is a plain word.
+fn cut_tokens(text: &[u8]) -> Vec<Range<usize>> {
+    let stubs = CUT_WORD.captures_iter(text).filter_map(|it| it.get(1));
+    let odd = stubs.filter(|stub| !is_plain(&lossy(stub.as_bytes())));
+    odd.map(|stub| stub.range()).collect()
 }
 
 /// What stands between `//` and the `@` before a host.
@@ -205,4 +214,16 @@ fn random_part(word: &str) -> Option<Range<usize>> {
     let is_token = parts.iter().any(|(_, part)| is_random(part))
         || (has_long_part && is_random(&word[stretch.clone()]));
     (is_token || is_garbled(&word[stretch.clone()])).then_some(stretch)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stub_of_a_shortened_token_is_masked_and_that_of_a_word_is_not() {
+        let masked = |text| without_secrets(text, EmailAddresses::Mask);
+        assert_eq!(masked("/a/a8Kd93LmQ… and"), "/a/[hidden]… and");
+        assert_eq!(masked("/a/long-artic… and"), "/a/long-artic… and");
+    }
 }
