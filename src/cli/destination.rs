@@ -14,6 +14,7 @@ pub(super) struct Destination {
     /// As the user gave it. `None` for standard output when no file was named.
     given: Option<PathBuf>,
     kind: DestinationKind,
+    is_readable_by_all: bool,
 }
 
 enum DestinationKind {
@@ -31,14 +32,24 @@ impl Destination {
     pub const STDOUT: Self = Self {
         given: None,
         kind: DestinationKind::Stdout,
+        is_readable_by_all: false,
     };
 
     /// Fails if the path cannot be written. What is there stays as it is.
     pub fn open(path: &Path) -> Result<Self> {
         let kind =
             DestinationKind::of(path).map_err(|cause| Error::write(path.display(), cause))?;
-        let given = Some(path.into());
-        Ok(Self { given, kind })
+        Ok(Self {
+            given: Some(path.into()),
+            kind,
+            is_readable_by_all: false,
+        })
+    }
+
+    /// For metrics, which node_exporter reads as another user. The umask must not keep it out.
+    pub fn readable_by_all(mut self) -> Self {
+        self.is_readable_by_all = true;
+        self
     }
 
     pub fn name(&self) -> String {
@@ -96,6 +107,9 @@ impl Destination {
                     let file = staged.file();
                     file.set_permissions(old.permissions()).map_err(failed)?;
                 }
+                if self.is_readable_by_all {
+                    let_all_read(staged.file()).map_err(failed)?;
+                }
                 write_to(staged.file())?;
                 staged.commit(path).map_err(failed)
             }
@@ -147,6 +161,19 @@ fn is_descriptor(path: &Path) -> bool {
     path.parent().is_some_and(|folder| {
         folder == Path::new("/dev/fd") || (folder.starts_with("/proc") && folder.ends_with("fd"))
     })
+}
+
+#[cfg(unix)]
+fn let_all_read(file: &File) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    let mode = file.metadata()?.permissions().mode();
+    file.set_permissions(fs::Permissions::from_mode(mode | 0o444))
+}
+
+/// The file takes its permissions from its folder.
+#[cfg(not(unix))]
+fn let_all_read(_: &File) -> io::Result<()> {
+    Ok(())
 }
 
 fn append_to(path: &Path) -> io::Result<File> {

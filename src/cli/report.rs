@@ -80,7 +80,10 @@ impl ReportArgs {
             } else {
                 Some(for_stream)
             };
-            Ok((ReportFormat::of(path, fallback)?, destination))
+            Ok(match ReportFormat::of(path, fallback)? {
+                format @ ReportFormat::Prometheus => (format, destination.readable_by_all()),
+                format => (format, destination),
+            })
         };
         self.output.iter().map(output).collect()
     }

@@ -16,6 +16,8 @@ pub(super) enum ReportFormat {
     #[value(alias = "md")]
     Markdown,
     Html,
+    #[value(alias = "prom")]
+    Prometheus,
 }
 
 impl ReportFormat {
@@ -28,9 +30,10 @@ impl ReportFormat {
             Some("json") => Ok(Self::Json),
             Some("md" | "markdown") => Ok(Self::Markdown),
             Some("html" | "htm") => Ok(Self::Html),
+            Some("prom") => Ok(Self::Prometheus),
             Some("csv") if fallback.is_none() => Err(Error::usage("the report is no single table; for CSV, use `botlog hits` (with --finding ID or --status 4xx,5xx) or `botlog urls`")),
             _ => fallback.ok_or_else(|| {
-                Error::usage(format!("cannot tell the format of {} from its name; end it in .txt, .json, .md or .html, or give --format", path.display()))
+                Error::usage(format!("cannot tell the format of {} from its name; end it in .txt, .json, .md, .html or .prom, or give --format", path.display()))
             }),
         }
     }
@@ -52,6 +55,7 @@ impl ReportFormat {
             Self::Json => report.write_json(out),
             Self::Markdown => report.write_markdown(out),
             Self::Html => report.write_html(out),
+            Self::Prometheus => report.write_prometheus(out),
         }
     }
 }

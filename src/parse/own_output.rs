@@ -18,6 +18,7 @@ pub(crate) enum OwnOutput {
     Clients,
     Report,
     Rules,
+    Metrics,
     IngestSummary,
 }
 
@@ -43,7 +44,8 @@ const FIRST_NAMES: [(&[&str], OwnOutput); 9] = [
     ),
 ];
 
-const FIRST_WORDS: [(&str, OwnOutput); 8] = [
+const FIRST_WORDS: [(&str, OwnOutput); 9] = [
+    ("# HELP botlog_", OwnOutput::Metrics),
     ("# Crawler report", OwnOutput::Report),
     ("# Weekly crawler report", OwnOutput::Report),
     ("# For nginx: ", OwnOutput::Rules),
@@ -76,6 +78,7 @@ impl OwnOutput {
             Self::Clients => "botlog's own output of top or who",
             Self::Report => "botlog's own report",
             Self::Rules => "botlog's own rules",
+            Self::Metrics => "botlog's own metrics",
             Self::IngestSummary => "botlog's own summary of an ingest",
         }
     }

@@ -1,5 +1,5 @@
-//! Writes a report as text, JSON, Markdown or HTML, and rows as CSV, JSON Lines or Parquet. The
-//! wording is put into one `Document`, which `text`, `markdown` and `html` each lay out.
+//! Writes a report as text, JSON, Markdown, HTML or metrics, and rows as CSV, JSON Lines or Parquet.
+//! The wording is put into one `Document`, which `text`, `markdown` and `html` each lay out.
 
 mod activity;
 mod bots;
@@ -16,6 +16,7 @@ mod ledger;
 mod markdown;
 mod overview;
 mod period;
+pub(crate) mod prometheus;
 mod prose;
 mod robots;
 mod short;
@@ -86,6 +87,14 @@ impl Report {
         let page =
             html::document(&self.document(OutputKind::Html), self).map_err(io::Error::other)?;
         out.write_all(page.as_bytes())
+    }
+
+    /// Writes the report's main figures in Prometheus's text format. No label holds text from the log.
+    ///
+    /// # Errors
+    /// Only those of `out`.
+    pub fn write_prometheus(&self, out: impl Write) -> io::Result<()> {
+        prometheus::write_report(self, out)
     }
 
     pub(crate) fn write_for_terminal(

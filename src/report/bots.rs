@@ -38,6 +38,9 @@ pub struct BotRow {
     /// Its hits in the weeks before, in a weekly report.
     #[serde(flatten)]
     pub comparison: Option<super::Comparison>,
+    /// Whether its name is from the catalogue, and not from a user agent.
+    #[serde(skip)]
+    pub(crate) is_listed: bool,
 }
 
 impl BotRow {
@@ -56,6 +59,7 @@ impl BotRow {
             days: BTreeMap::new(),
             variants: BTreeMap::new(),
             comparison: None,
+            is_listed: false,
         }
     }
 
@@ -90,6 +94,16 @@ pub struct Verdicts {
 }
 
 impl Verdicts {
+    pub(crate) fn of(self, verdict: Verdict) -> u64 {
+        match verdict {
+            Verdict::Verified => self.verified,
+            Verdict::Spoofed => self.spoofed,
+            Verdict::Suspect => self.suspect,
+            Verdict::Unverifiable => self.unverifiable,
+            Verdict::Unchecked => self.unchecked,
+        }
+    }
+
     pub(crate) fn add(&mut self, verdict: Verdict, requests: u64) {
         *match verdict {
             Verdict::Verified => &mut self.verified,

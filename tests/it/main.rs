@@ -30,6 +30,7 @@ mod output;
 mod overwrite;
 mod own_services;
 mod parsing;
+mod prometheus;
 mod proxies;
 mod public_api;
 mod real_logs;

@@ -95,7 +95,10 @@ fn empty_row(crawl: &CrawlView, id: BotId) -> BotRow {
     let bot = crawl.bot(id);
     let method = MethodId::of(bot);
     let verifiable = method.is_some_and(MethodId::can_refute);
-    BotRow::new(&bot.name, &bot.operator, bot.purpose, verifiable)
+    BotRow {
+        is_listed: crawl.catalogue.find(&bot.name).is_some(),
+        ..BotRow::new(&bot.name, &bot.operator, bot.purpose, verifiable)
+    }
 }
 
 /// The table's totals by purpose, busiest first.

@@ -127,6 +127,7 @@ pub(super) fn compare(
             Some(row) => row.comparison = Some(comparison),
             None if comparison.previous_hits > Some(0) => report.bots.push(BotRow {
                 comparison: Some(comparison),
+                is_listed: bot.is_listed,
                 ..BotRow::new(&bot.name, &bot.operator, bot.purpose, bot.verifiable)
             }),
             None => {}

@@ -28,6 +28,7 @@ fn every_kind_of_output_is_known_by_its_content() {
         (&["urls"], rows, "export of URLs"),
         (&["verify"], plain, "list of verdicts"),
         (&[], pages, "report"),
+        (&[], &["prometheus"], "metrics"),
         (&["weekly", "--week", "2026-W40"], pages, "report"),
         (&["rules", "--for", "robots"], plain, "rules"),
         (&["rules", "--for", "nginx"], &["text"], "rules"),

@@ -2,6 +2,7 @@
 
 mod json;
 mod line;
+mod metrics;
 mod mmdb;
 mod packers;
 mod run;
@@ -15,6 +16,7 @@ use serde_json::Value;
 
 pub use json::{Report, assert_has, verdicts};
 pub use line::{BROWSER, GOOGLEBOT, IMPOSTOR, Line, log};
+pub use metrics::Metrics;
 pub use mmdb::{asn_database, mmdb};
 pub use packers::{PACKERS, tar, zip};
 pub use run::{Botlog, Output};
