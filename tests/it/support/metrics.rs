@@ -28,8 +28,8 @@ impl Metrics {
             let parts = sample.captures(line).unwrap_or_else(|| panic!("{line:?}"));
             let (_, [series, name, value]) = parts.extract();
             for header in ["HELP", "TYPE"] {
-                let headers = text.matches(&format!("# {header} {name} "));
-                assert_eq!(headers.count(), 1, "{header} of {name}");
+                let headers = text.matches(&format!("# {header} {name} ")).count();
+                assert_eq!(headers, 1, "{header} of {name}");
             }
             assert!(!private.is_match(series), "{line}");
             let earlier = samples.insert(series.into(), value.parse().unwrap());
