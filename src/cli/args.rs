@@ -64,7 +64,7 @@ impl ReadArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]
 pub(super) struct FilterArgs {
-    /// Start at this date, time or age: 2026-09-21, 2026-09-21T14:30, 7d
+    /// Start at this date, time or age: 2026-09-21, 2026-09-21T14:30, 15m, 7d
     #[arg(long, value_name = "TIME")]
     since: Option<PeriodBound>,
     /// Stop at this time, or at the end of this date

@@ -22,8 +22,8 @@ pub(super) struct BotsArgs {
     /// its operator and the user agent, separated by tabs
     #[arg(long)]
     identify: bool,
-    /// The form of the catalogue
-    #[arg(long, default_value = "text", conflicts_with = "identify")]
+    /// The form of the output; with --identify, json is an object per line
+    #[arg(long, default_value = "text")]
     format: TextOrJson,
     #[command(flatten)]
     config: ConfigArgs,
@@ -36,7 +36,7 @@ pub(super) fn run(args: &BotsArgs) -> Result<ExitCode> {
     config.inputs(&options).with(agents).check_stdout()?;
     let known = options.bots;
     if args.identify {
-        output::ignore_closed_pipe(identify(known))
+        output::ignore_closed_pipe(identify(known, args.format))
     } else {
         list(known, args.format)
     }
@@ -74,17 +74,25 @@ fn list(known: KnownBots, format: TextOrJson) -> Result<()> {
     output::to_stdout(|out| out.write_all(text_table(&table, page, "").as_bytes()))
 }
 
-fn identify(known: KnownBots) -> Result<()> {
+fn identify(known: KnownBots, format: TextOrJson) -> Result<()> {
     known.identify_lines(io::stdin(), "standard input", |agents| {
         output::stream_to_stdout(|out| {
             agents.iter().try_for_each(|(agent, bot)| {
+                let agent = String::from_utf8_lossy(agent);
+                if format == TextOrJson::Json {
+                    let bot = bot.as_ref();
+                    let (name, purpose) = (bot.map(|it| &it.name), bot.map(|it| it.purpose));
+                    let operator = bot.map(|it| it.operator);
+                    let row = json!({"bot": name, "purpose": purpose, "operator": operator, "user_agent": agent});
+                    return writeln!(out, "{row}");
+                }
                 match bot {
                     Some(bot) => {
                         write!(out, "{}\t{}\t{}", bot.name, bot.purpose.key(), bot.operator)
                     }
                     None => write!(out, "-\t\t"),
                 }?;
-                writeln!(out, "\t{}", inert(&String::from_utf8_lossy(agent)))
+                writeln!(out, "\t{}", inert(&agent))
             })
         })
     })

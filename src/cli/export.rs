@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 
 use super::destination::Destination;
+use super::overwrite::ProtectedInputs;
 use super::source::RunSettings;
 use crate::model::{Error, Result};
 use crate::render::export::ExportEncoding;
@@ -19,6 +20,45 @@ enum ExportFormat {
     /// The log's own lines (hits only)
     #[value(alias = "log")]
     Raw,
+}
+
+/// The forms of a table that people read too.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum TableFormat {
+    #[value(alias = "txt")]
+    Text,
+    Json,
+    #[value(alias = "ndjson")]
+    Jsonl,
+    Csv,
+    Parquet,
+}
+
+impl TableFormat {
+    /// Chooses the format, and checks that the output can be written and is none of the inputs.
+    pub fn open(
+        path: Option<&Path>,
+        format: Option<Self>,
+        inputs: &ProtectedInputs<'_>,
+    ) -> Result<(Destination, Self)> {
+        let endings = ".txt, .json, .jsonl, .csv or .parquet";
+        let (destination, format) = choose_output(path, format, endings)?;
+        inputs.check([&destination])?;
+        if format == Some(Self::Parquet) {
+            destination.refuse_parquet_on_terminal()?;
+        }
+        Ok((destination, format.unwrap_or(Self::Text)))
+    }
+
+    /// Returns `None` for the forms that are not plain rows.
+    pub fn encoding(self) -> Option<ExportEncoding> {
+        match self {
+            Self::Text | Self::Json => None,
+            Self::Jsonl => Some(ExportEncoding::JsonLines),
+            Self::Csv => Some(ExportEncoding::Csv),
+            Self::Parquet => Some(ExportEncoding::Parquet),
+        }
+    }
 }
 
 #[derive(clap::Args)]

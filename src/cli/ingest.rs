@@ -3,6 +3,8 @@
 use std::process::ExitCode;
 
 use super::args::TextOrJson;
+use super::console::is_quiet;
+use super::progress::WarningObserver;
 use super::source::{InputArgs, RunSettings};
 use super::{output, print_message};
 use crate::model::Result;
@@ -15,6 +17,7 @@ use crate::util::words::{count, inert, number};
 )]
 #[command(
     after_help = "Only requests that the history lacks are added, so it is safe to run again.
+With --quiet it still prints warnings, since they say what the history lacks.
 
 Examples:
   botlog ingest /var/log/nginx --store /var/lib/botlog
@@ -26,9 +29,6 @@ pub(super) struct IngestArgs {
     /// Check the stored claims again, as after adding --trusted-proxy
     #[arg(long)]
     reverify: bool,
-    /// Print only warnings and errors
-    #[arg(short, long, conflicts_with = "format")]
-    quiet: bool,
     /// The form of the summary
     #[arg(long, default_value = "text")]
     format: TextOrJson,
@@ -81,7 +81,10 @@ pub(super) fn run(args: &IngestArgs) -> Result<ExitCode> {
     let mut settings = args.input.settings()?;
     args.label.apply(&mut settings);
     settings.options.reverify = args.reverify;
-    if !args.quiet {
+    if is_quiet() {
+        settings.options.observer = Some(&WarningObserver);
+    }
+    if !is_quiet() || args.format == TextOrJson::Json {
         settings.inputs().check_stdout()?;
     }
     let summary = pipeline::ingest(&settings.logs, &settings.options)?;
@@ -99,7 +102,7 @@ pub(super) fn run(args: &IngestArgs) -> Result<ExitCode> {
     }
     sentences.extend(details(&summary));
     match args.format {
-        _ if args.quiet => {}
+        TextOrJson::Text if is_quiet() => {}
         TextOrJson::Json => output::json_to_stdout(&summary)?,
         TextOrJson::Text => {
             summary.notes.iter().for_each(|note| print_message(note));

@@ -4,9 +4,11 @@ mod args;
 mod bots;
 mod cleanup;
 mod config;
+mod console;
 mod destination;
 mod explain;
 mod export;
+mod grammar;
 mod hits;
 mod hits_arguments;
 mod ingest;
@@ -27,22 +29,22 @@ mod update;
 mod urls;
 mod verify;
 mod weekly;
+mod welcome;
 mod who;
 
-use std::io::Write;
-use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgMatches, FromArgMatches, Parser, Subcommand};
 
-use crate::model::{Error, Result};
-use crate::util::words::inert;
+use crate::model::Result;
+use console::{print_error, print_message};
 
 const USAGE_OR_INPUT_ERROR: u8 = 2;
 
 const EXAMPLES: &str = "Examples:
   botlog access.log                             the report in brief; --full for all of it
   botlog /var/log/nginx --since 7d              a folder of logs, rotated ones too
+  zcat *.gz | botlog                            a log on standard input
   botlog access.log --bot Googlebot --full      one crawler in depth
   botlog access.log -o report.html              a page to send on; .json for scripts
   botlog top access.log --since 1h              who is loading the site, bots or not
@@ -52,12 +54,14 @@ const EXAMPLES: &str = "Examples:
 /// Reports which crawlers visit a site, whether they are real, and what they cost.
 #[derive(Parser)]
 #[command(name = "botlog", version, after_help = EXAMPLES, max_term_width = 100)]
-#[command(args_conflicts_with_subcommands = true, arg_required_else_help = true)]
+#[command(args_conflicts_with_subcommands = true)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
     report: report::ReportArgs,
+    #[command(flatten)]
+    console: console::ConsoleArgs,
 }
 
 #[derive(Subcommand)]
@@ -72,7 +76,7 @@ enum Command {
     Ingest(Box<ingest::IngestArgs>),
     /// Remove the history's oldest days
     Prune(prune::PruneArgs),
-    /// Check one address, or every address in a log that claims to be a crawler
+    /// Check one address, a list of them, or all in a log that claim to be a crawler
     Verify(Box<verify::VerifyArgs>),
     /// Say whether a robots.txt lets a bot fetch some URLs, and which line decides
     Robots(robots::RobotsArgs),
@@ -97,7 +101,7 @@ enum Command {
 /// Runs botlog with this process's arguments. For the binary only: not part of the library's API.
 pub fn run_command_line() -> ExitCode {
     let _cleanup = cleanup::CleanupGuard::start();
-    match run(&command().get_matches()) {
+    match grammar::parse(std::env::args_os().collect()).and_then(|matches| run(&matches)) {
         // The result is incomplete, which a scheduled run must not pass over.
         Ok(_) if progress::has_missed_file() => ExitCode::from(USAGE_OR_INPUT_ERROR),
         Ok(code) => code,
@@ -111,20 +115,9 @@ pub fn run_command_line() -> ExitCode {
 /// Commands that are newer than the first release. A script may have a log of such a name.
 const NEWER_COMMANDS: [&str; 3] = ["explain", "top", "who"];
 
-/// The command line's grammar, without a newer command whose name is that of a file here.
-fn command() -> clap::Command {
-    let first = std::env::args_os().nth(1).unwrap_or_default();
-    match NEWER_COMMANDS.into_iter().find(|name| first == *name) {
-        // clap cannot remove a command, so it gets a name that nobody types.
-        Some(name) if Path::new(name).exists() => {
-            Cli::command().mut_subcommand(name, |command| command.name("\0").hide(true))
-        }
-        _ => Cli::command(),
-    }
-}
-
 fn run(matches: &ArgMatches) -> Result<ExitCode> {
     let cli = Cli::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
+    cli.console.apply();
     let own = matches.subcommand().map_or(matches, |(_, own)| own);
     match cli.command {
         None => report::run(&cli.report, hits_arguments::of_run(matches, true)),
@@ -141,17 +134,7 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
         Some(Command::Bots(args)) => bots::run(&args),
         Some(Command::Explain(args)) => explain::run(&args),
         Some(Command::Update(args)) => update::run(&args),
-        Some(Command::Completions(args)) => manual::completions(&args, Cli::command()),
-        Some(Command::Man(args)) => manual::man(&args, Cli::command()),
+        Some(Command::Completions(args)) => manual::completions(&args, grammar::command()),
+        Some(Command::Man(args)) => manual::man(&args, grammar::command()),
     }
-}
-
-fn print_error(error: &Error) {
-    print_message(&format!("error: {error}"));
-}
-
-/// Writes a message to standard error. A failure is ignored, since there is nowhere to report it.
-fn print_message(message: &str) {
-    let lines: Vec<_> = message.lines().map(inert).collect();
-    let _ = writeln!(std::io::stderr(), "botlog: {}", lines.join("\n"));
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::print_message;
+use super::console::{is_quiet, print_always, print_message};
 use crate::pipeline::{Observer, Progress};
 
 /// Anything smaller is read before a bar could be seen.
@@ -26,7 +26,7 @@ pub(super) struct StderrObserver;
 
 impl Observer for StderrObserver {
     fn start_reading(&self, bytes: Option<u64>) -> Option<Progress> {
-        let bar = progress_bar(bytes);
+        let bar = (!is_quiet()).then(|| progress_bar(bytes))?;
         Some(Arc::new(move |bytes| bar.inc(bytes)))
     }
 
@@ -41,12 +41,28 @@ impl Observer for StderrObserver {
         print_message(&format!("warning: {message}"));
     }
 
-    fn missed_file(&self) {
+    fn missed_file(&self, message: &str) {
+        // It is the reason for the exit code, so it is never hidden.
+        print_always(&format!("warning: {message}"));
         MISSED_FILE.store(true, Ordering::Relaxed);
     }
 
     fn note(&self, message: &str) {
         print_message(message);
+    }
+}
+
+/// For `ingest`, whose `--quiet` keeps the warnings: they tell cron's reader what a history lacks.
+#[derive(Debug)]
+pub(super) struct WarningObserver;
+
+impl Observer for WarningObserver {
+    fn warn(&self, message: &str) {
+        print_always(&format!("warning: {message}"));
+    }
+
+    fn missed_file(&self, message: &str) {
+        StderrObserver.missed_file(message);
     }
 }
 

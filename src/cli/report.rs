@@ -9,7 +9,7 @@ use super::destination::Destination;
 use super::report_format::ReportFormat;
 use super::site::SiteArgs;
 use super::source::{RunSettings, SourceArgs};
-use super::{output, print_error};
+use super::{USAGE_OR_INPUT_ERROR, grammar, output, print_error, welcome};
 use crate::model::Result;
 use crate::pipeline;
 use crate::render::{TextLayout, TextLength};
@@ -135,9 +135,17 @@ impl ReportArgs {
 }
 
 pub(super) fn run(args: &ReportArgs, hits_arguments: Vec<String>) -> Result<ExitCode> {
+    if let Some(first) = args.source.input.logs.first() {
+        grammar::refuse_late_command(first)?;
+    }
     let mut settings = args.source.settings()?;
+    let is_bare = std::env::args_os().len() <= 1;
+    if is_bare && settings.logs.is_empty() && settings.options.stores.is_empty() {
+        welcome::print(&settings.options);
+        return Ok(ExitCode::from(USAGE_OR_INPUT_ERROR));
+    }
     let outputs = args.prepare(&mut settings)?;
-    settings.options.hits_arguments = Some(hits_arguments);
+    settings.set_hits_arguments(hits_arguments);
     let report = pipeline::analyse(&settings.logs, &settings.options)?;
     args.deliver(&report, &outputs, &settings.config)
 }

@@ -2,6 +2,9 @@
 
 use std::process::ExitCode;
 
+use serde_json::json;
+
+use super::args::TextOrJson;
 use super::output;
 use crate::model::Result;
 use crate::pipeline::{self, NamedInput};
@@ -21,6 +24,9 @@ pub(super) struct RobotsArgs {
     /// Whole URLs, or paths such as /shop?page=2
     #[arg(value_name = "URL", required = true)]
     urls: Vec<String>,
+    /// The form of the output
+    #[arg(long, default_value = "text")]
+    format: TextOrJson,
     #[command(flatten)]
     config: super::config::ConfigArgs,
 }
@@ -31,16 +37,24 @@ pub(super) fn run(args: &RobotsArgs) -> Result<ExitCode> {
     let file = NamedInput::Robots(args.file.clone());
     config.inputs(&options).with([file]).check_stdout()?;
     let decisions = pipeline::check_robots(&args.file, &args.bot, &args.urls, &options)?;
-    output::to_stdout(|out| {
-        decisions.iter().zip(&args.urls).try_for_each(|(it, url)| {
-            let word = if it.is_allowed {
-                "allowed"
-            } else {
-                "disallowed"
-            };
-            writeln!(out, "{word}\t{}\t{}", inert(url), inert(&it.reason))
-        })
-    })?;
+    let mut rows = decisions.iter().zip(&args.urls);
+    match args.format {
+        TextOrJson::Json => {
+            output::json_to_stdout(&Vec::from_iter(rows.map(
+                |(it, url)| json!({"url": url, "allowed": it.is_allowed, "reason": it.reason}),
+            )))
+        }
+        TextOrJson::Text => output::to_stdout(|out| {
+            rows.try_for_each(|(it, url)| {
+                let word = if it.is_allowed {
+                    "allowed"
+                } else {
+                    "disallowed"
+                };
+                writeln!(out, "{word}\t{}\t{}", inert(url), inert(&it.reason))
+            })
+        }),
+    }?;
     let any_disallowed = decisions.iter().any(|it| !it.is_allowed);
     Ok(ExitCode::from(u8::from(any_disallowed)))
 }

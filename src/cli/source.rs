@@ -1,5 +1,6 @@
 //! The flags that say where a command's requests come from.
 
+use std::io::{self, BufRead, IsTerminal};
 use std::path::PathBuf;
 
 use super::args::{FilterArgs, ReadArgs, VerificationArgs};
@@ -8,11 +9,12 @@ use super::mute;
 use super::overwrite::ProtectedInputs;
 use crate::model::{Error, Result};
 use crate::pipeline::{NamedInput, Options};
+use crate::util::wildcards;
 
 /// Logs and stores, and how to read and verify them.
 #[derive(clap::Args)]
 pub(super) struct InputArgs {
-    /// Log files, folders of them, or - for standard input; archives are unpacked
+    /// Log files, folders, archives, or - for standard input [default: a log that is piped in]
     #[arg(value_name = "LOG")]
     pub logs: Vec<PathBuf>,
     /// The folder of a history; may repeat, to report on several
@@ -42,9 +44,19 @@ pub(super) struct RunSettings {
     pub options: Options,
     pub config: Config,
     pub logs: Vec<PathBuf>,
+    /// Whether standard input is read although no `-` was given.
+    is_stdin_implied: bool,
 }
 
 impl RunSettings {
+    /// Sets the words after `botlog hits` in the commands that the output suggests.
+    pub fn set_hits_arguments(&mut self, mut words: Vec<String>) {
+        if self.is_stdin_implied {
+            words.insert(0, "-".into());
+        }
+        self.options.hits_arguments = Some(words);
+    }
+
     pub fn inputs(&self) -> ProtectedInputs<'_> {
         let logs = self.logs.iter().cloned().map(NamedInput::Log);
         self.config.inputs(&self.options).with(logs)
@@ -63,12 +75,37 @@ impl InputArgs {
         options.report.timeline = false;
         options.report.sections = config.sections();
         options.report.muted = mute::checked(&config.mute.0);
+        let mut logs = Vec::new();
+        // Only here are wildcards expanded, since `--url` and `--site` take patterns of their own.
+        for log in &self.logs {
+            logs.extend(wildcards::expand(log).map_err(|cause| Error::read(log.display(), cause))?);
+        }
+        let is_stdin_implied = logs.is_empty() && options.stores.is_empty() && has_piped_input();
+        logs.extend(is_stdin_implied.then(|| "-".into()));
         Ok(RunSettings {
             options,
-            logs: self.logs.clone(),
             config,
+            logs,
+            is_stdin_implied,
         })
     }
+}
+
+/// Waits to see whether a pipe or a file on standard input has any text, which stays there to be
+/// read. Cron gives every job an empty one.
+pub(super) fn has_piped_input() -> bool {
+    let mut stdin = io::stdin().lock();
+    while !stdin.is_terminal() {
+        match stdin.fill_buf() {
+            Ok([]) | Err(_) => break,
+            Ok(text) if !text.trim_ascii().is_empty() => return true,
+            Ok(blank) => {
+                let length = blank.len();
+                stdin.consume(length);
+            }
+        }
+    }
+    false
 }
 
 impl SourceArgs {

@@ -4,9 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::ValueEnum;
-
-use super::export::choose_output;
+use super::export::TableFormat;
 use super::source::SourceArgs;
 use super::{output, print_message};
 use crate::model::Result;
@@ -14,17 +12,6 @@ use crate::pipeline;
 use crate::render::export::{ExportEncoding, RowWriter};
 use crate::render::{TextLayout, top};
 use crate::report::{RankBy, RankOrder, Ranking};
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum TopFormat {
-    #[value(alias = "txt")]
-    Text,
-    Json,
-    #[value(alias = "ndjson")]
-    Jsonl,
-    Csv,
-    Parquet,
-}
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -43,7 +30,7 @@ pub(super) struct TopArgs {
     top: Option<u32>,
     /// The form of the output [default: text, or what -o's extension says]
     #[arg(long)]
-    format: Option<TopFormat>,
+    format: Option<TableFormat>,
     /// Write to this file, not standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -55,25 +42,20 @@ pub(super) fn run(args: &TopArgs) -> Result<ExitCode> {
     let mut settings = args.source.settings()?;
     let report = &mut settings.options.report;
     report.top = args.top.map_or(report.top, |top| top as usize);
-    let endings = ".txt, .json, .jsonl, .csv or .parquet";
-    let (destination, format) = choose_output(args.output.as_deref(), args.format, endings)?;
-    let format = format.unwrap_or(TopFormat::Text);
-    settings.inputs().check([&destination])?;
-    if format == TopFormat::Parquet {
-        destination.refuse_parquet_on_terminal()?;
-    }
+    let (destination, format) =
+        TableFormat::open(args.output.as_deref(), args.format, &settings.inputs())?;
     let ranking = pipeline::top(&settings.logs, &settings.options, args.by, args.sort)?;
     let page = match args.output {
         Some(_) => TextLayout::default(),
         None => output::terminal_page(),
     };
     destination.write(|out| {
-        match format {
-            TopFormat::Text => out.write_all(top::text(&ranking, page).as_bytes()),
-            TopFormat::Json => output::write_json(&mut BufWriter::new(out), &ranking),
-            TopFormat::Jsonl => export(&ranking, ExportEncoding::JsonLines, out),
-            TopFormat::Csv => export(&ranking, ExportEncoding::Csv, out),
-            TopFormat::Parquet => export(&ranking, ExportEncoding::Parquet, out),
+        match format.encoding() {
+            Some(encoding) => export(&ranking, encoding, out),
+            None if format == TableFormat::Json => {
+                output::write_json(&mut BufWriter::new(out), &ranking)
+            }
+            None => out.write_all(top::text(&ranking, page).as_bytes()),
         }
         .map_err(|cause| destination.failure(cause))
     })?;

@@ -31,10 +31,10 @@ pub(super) fn run(args: &WeeklyArgs, matches: &ArgMatches) -> Result<ExitCode> {
     let mut settings = args.report.source.settings_with_logs_and_stores()?;
     let outputs = args.report.prepare(&mut settings)?;
     args.label.apply(&mut settings);
-    let options = &mut settings.options;
-    options.week = args.week;
-    options.hits_arguments = Some(hits_arguments::of_run(matches, options.stores.is_empty()));
-    let report = pipeline::weekly(&settings.logs, options)?;
+    settings.options.week = args.week;
+    let with_logs = settings.options.stores.is_empty();
+    settings.set_hits_arguments(hits_arguments::of_run(matches, with_logs));
+    let report = pipeline::weekly(&settings.logs, &settings.options)?;
     // Under cron, nobody may look at the report's file, but standard error is mailed.
     let stale = report
         .findings

@@ -45,7 +45,7 @@ pub(super) fn run(args: &WhoArgs, hits_arguments: Vec<String>) -> Result<ExitCod
     let mut settings = args.source.settings()?;
     let report = &mut settings.options.report;
     report.top = args.top.map_or(report.top, |top| top as usize);
-    settings.options.hits_arguments = Some(hits_arguments);
+    settings.set_hits_arguments(hits_arguments);
     settings.inputs().check_stdout()?;
     let own_services = OwnServicePolicy::from_flag(args.block_own);
     let profile = pipeline::who(&settings.logs, &settings.options, args.client, own_services)?;

@@ -302,24 +302,24 @@ impl FromStr for PeriodBound {
             Ok(Self::Exact(Timestamp::ago(age)))
         } else {
             Err(format!(
-                "'{text}' is not a time; write 2026-09-21, 2026-09-21T14:30 or an age such as 7d"
+                "'{text}' is not a time; write 2026-09-21, 2026-09-21T14:30 or an age such as 15m or 7d"
             ))
         }
     }
 }
 
-/// Reads an age such as `36h`, `7d` or `4w` as seconds.
+/// Reads an age such as `90s`, `15m`, `36h`, `7d` or `4w` as seconds.
 pub(crate) fn parse_age(text: &str) -> Option<u32> {
-    [('h', HOUR), ('d', DAY), ('w', 7 * DAY)]
-        .into_iter()
-        .find_map(|(suffix, unit)| {
-            Some(
-                text.strip_suffix(suffix)?
-                    .parse::<u32>()
-                    .ok()?
-                    .saturating_mul(unit),
-            )
-        })
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic)?);
+    let seconds = match unit {
+        "s" => 1,
+        "m" | "min" => MINUTE,
+        "h" => HOUR,
+        "d" => DAY,
+        "w" => 7 * DAY,
+        _ => return None,
+    };
+    Some(number.parse::<u32>().ok()?.saturating_mul(seconds))
 }
 
 #[cfg(test)]

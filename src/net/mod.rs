@@ -9,4 +9,6 @@ mod trust_store;
 
 pub(crate) use cache::{CacheFolder, is_fresh};
 pub(crate) use download::{DownloadError, LONGEST_WAIT, download};
-pub(crate) use resolver::{DnsFailure, DnsResolver, ForwardLookup, PtrName, ReverseLookup};
+pub(crate) use resolver::{
+    DnsFailure, DnsResolver, ForwardLookup, PtrName, QUERY_TIMEOUT, ReverseLookup,
+};

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::dns_filter::{FILTERED, FilterCheck, is_stand_in};
 
-const QUERY_TIMEOUT: Duration = Duration::from_secs(3);
+pub(crate) const QUERY_TIMEOUT: Duration = Duration::from_secs(3);
 /// Limits the work per address, since its owner can give it any number of PTR names.
 const MAX_NAMES: usize = 16;
 /// The label of a host that no operator has.

@@ -23,7 +23,11 @@ pub(crate) enum OwnOutput {
 }
 
 /// The first keys of JSON, or the first columns of a table.
-const FIRST_NAMES: [(&[&str], OwnOutput); 9] = [
+const FIRST_NAMES: [(&[&str], OwnOutput); 10] = [
+    (
+        &["address", "bot", "verdict", "reason"],
+        OwnOutput::Verdicts,
+    ),
     (
         &["time", "bot", "purpose", "verdict", "address", "host"],
         OwnOutput::Hits,

@@ -2,6 +2,7 @@
 //!
 //! Each command of the binary calls one function here.
 
+mod address_list;
 mod analyse;
 mod catalogue;
 mod hits;
@@ -17,6 +18,7 @@ mod site;
 mod tests;
 mod top;
 mod urls;
+mod usual_logs;
 mod verify;
 mod weekly;
 
@@ -28,6 +30,7 @@ pub use verify::{AddressVerdict, claimants, verify};
 pub use weekly::weekly;
 
 pub(crate) use crate::analysis::finding_kind;
+pub(crate) use address_list::AddressList;
 pub(crate) use catalogue::{KnownBot, KnownBots};
 pub(crate) use hits::{HitList, HitSelection, LeftOut};
 pub(crate) use ingest::{only_store, prune};
@@ -37,7 +40,8 @@ pub(crate) use robots::check_robots;
 pub(crate) use rules::{RulesTask, rules};
 pub(crate) use top::{top, who};
 pub(crate) use urls::UrlList;
-pub(crate) use verify::update_lists;
+pub(crate) use usual_logs::{LogPlace, find_usual_logs};
+pub(crate) use verify::{ClaimedBot, update_lists};
 
 // Plain values that the command line parses for `Options`, or gets back.
 pub(crate) use crate::analysis::IsoWeek;

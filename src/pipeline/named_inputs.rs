@@ -30,6 +30,8 @@ pub(crate) enum NamedInput {
     Configuration(PathBuf),
     /// On standard input.
     UserAgents,
+    /// On standard input.
+    Addresses,
 }
 
 /// One of the files behind an input.
@@ -70,7 +72,7 @@ impl NamedInput {
             Self::Sitemap(name) => among(Sitemap::local_files(name)),
             Self::Ranges(folder) => among(verify::given_list_files(folder)),
             Self::Cache(folder) => among(verify::cached_evidence_files(folder.clone())),
-            Self::UserAgents => stdin(),
+            Self::UserAgents | Self::Addresses => stdin(),
         };
         Ok(found.map(|path| FoundInput {
             name: path.display().to_string(),
@@ -89,6 +91,7 @@ impl NamedInput {
             Self::Cache(_) => "a part of the cache",
             Self::Configuration(_) => "the configuration",
             Self::UserAgents => "the user agents to read",
+            Self::Addresses => "the addresses to read",
         }
     }
 
@@ -127,6 +130,10 @@ fn log_in_folder(folder: &Path, file: &FileIdentity, options: &Options) -> Resul
 
 /// Whether a file in a folder of logs would be read as one. One that cannot be read may well be.
 fn is_read_as_log(path: &Path, options: &Options) -> bool {
+    holds_log(path, options).unwrap_or(true)
+}
+
+pub(super) fn holds_log(path: &Path, options: &Options) -> Result<bool> {
     let (formats, mut is_log) = (Formats::new(&options.format), false);
     let read = Inputs::discover(&[path.into()]).and_then(|inputs| {
         inputs.files.iter().try_for_each(|input| {
@@ -137,7 +144,7 @@ fn is_read_as_log(path: &Path, options: &Options) -> bool {
             })
         })
     });
-    is_log || read.is_err()
+    read.map(|()| is_log)
 }
 
 /// Other files may be kept in a store's folder, but none may be made among the store's own.

@@ -1,10 +1,11 @@
 //! How a run tells its caller what is happening. The library itself prints nothing.
 
+use std::collections::HashSet;
 use std::fmt::Debug;
 use std::path::Path;
 
 use crate::input::Progress;
-use crate::scan::InputSummary;
+use crate::scan::{FileSummary, InputSummary};
 use crate::util::words::count;
 
 /// How many rejected lines are quoted in warnings.
@@ -23,8 +24,8 @@ pub(crate) trait Observer: Debug + Sync {
     /// Something was not read or not counted as the user may expect.
     fn warn(&self, _message: &str) {}
 
-    /// The run went on without a file that it could not read. A warning has named it.
-    fn missed_file(&self) {}
+    /// The run went on without a file that it could not read.
+    fn missed_file(&self, _message: &str) {}
 
     /// A remark for which the result has no place.
     fn note(&self, _message: &str) {}
@@ -38,12 +39,24 @@ impl Observer for SilentObserver {}
 
 /// Warns of what a scan could not read or count.
 pub(super) fn warn_of_losses(observer: &dyn Observer, input: &InputSummary) {
+    let missed = input.files.iter().filter(|file| file.is_unreadable);
+    let missed = HashSet::<_>::from_iter(missed.filter_map(damage_warning));
     for warning in loss_warnings(input) {
-        observer.warn(&warning);
+        if missed.contains(&warning) {
+            observer.missed_file(&warning);
+        } else {
+            observer.warn(&warning);
+        }
     }
-    if input.files.iter().any(|file| file.is_unreadable) {
-        observer.missed_file();
-    }
+}
+
+fn damage_warning(file: &FileSummary) -> Option<String> {
+    let (name, damage) = (&file.name, file.damage.as_ref()?);
+    Some(if file.is_unreadable {
+        format!("cannot read {name}: {damage}; the rest is counted")
+    } else {
+        format!("{name} is cut short or damaged ({damage}); the lines before that are counted")
+    })
 }
 
 pub(super) fn loss_warnings(input: &InputSummary) -> Vec<String> {
@@ -53,18 +66,7 @@ pub(super) fn loss_warnings(input: &InputSummary) -> Vec<String> {
     }
     warnings.extend(input.site_warning.clone());
     warnings.extend(input.source_notes.warnings.iter().cloned());
-    for file in &input.files {
-        let name = &file.name;
-        warnings.extend(file.damage.as_ref().map(|damage| {
-            if file.is_unreadable {
-                format!("cannot read {name}: {damage}; the rest is counted")
-            } else {
-                format!(
-                    "{name} is cut short or damaged ({damage}); the lines before that are counted"
-                )
-            }
-        }));
-    }
+    warnings.extend(input.files.iter().filter_map(damage_warning));
     let files = input.files.iter();
     let rejections = files.flat_map(|file| file.lines.rejections.iter().map(move |it| (file, it)));
     for (file, line) in rejections.take(REJECTIONS_SHOWN) {

@@ -1,17 +1,18 @@
-//! Verdicts on one address, or on all the addresses in some logs.
+//! Verdicts on one address, on a list of them, or on all the addresses in some logs.
 
+use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
 use std::path::Path;
 
-use chrono::NaiveDate;
+use chrono::{DateTime, NaiveDate, Utc};
 
 use super::Options;
 use super::requests::RunInput;
 use crate::analysis;
-use crate::bots::BotIdentity;
+use crate::bots::{Bot, BotIdentity};
 use crate::model::{Error, Result, Verdict};
 use crate::report::{Claimant, Owner, Section};
-use crate::verify::{Claim, ListUpdate, MethodId, Verifier, VerifySettings};
+use crate::verify::{Claim, Judgement, ListUpdate, MethodId, Verifier, VerifySettings};
 
 /// The result of [`verify()`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,38 +54,99 @@ pub fn verify(
     day: NaiveDate,
     options: &Options,
 ) -> Result<AddressVerdict> {
-    let catalogue = options.bots.catalogue();
-    let (index, any_address) = match (catalogue.find(bot), catalogue.identify(bot.as_bytes())) {
-        (Some(index), _) => (index, false),
-        (
-            None,
-            Some(BotIdentity::Listed {
-                index, any_address, ..
-            }),
-        ) => (index, any_address),
-        _ => {
-            let known = catalogue.bots().iter().map(|bot| bot.name.as_str());
-            return Err(Error::unknown_bot(bot, known));
-        }
-    };
-    let bot = &catalogue.bots()[index];
-    let claim = Claim {
-        method: MethodId::of(bot),
-        address: Some(address),
-        hidden: None,
-        any_address,
-        time: Claim::latest_on(day),
-        hits: 1,
-    };
+    let bot = ClaimedBot::find(bot, options)?;
     let owner = options.load_owners()?.owner_of(address);
-    let judged = Verifier::start(&options.verify)?.judge(&[claim]);
+    let judged =
+        Verifier::start(&options.verify)?.judge(&[bot.claim(address, Claim::latest_on(day))]);
     Ok(AddressVerdict {
-        bot: bot.name.clone(),
-        verdict: judged.judgements[0].verdict,
-        reason: judged.judgements[0].reason.to_string(),
-        owner,
         notes: judged.notes,
+        ..bot.verdict(&judged.judgements[0], owner)
     })
+}
+
+/// The bot that some addresses are said to be.
+pub(crate) struct ClaimedBot {
+    bot: &'static Bot,
+    any_address: bool,
+}
+
+/// The result of [`ClaimedBot::verify_all`].
+#[derive(Default)]
+pub(crate) struct ListVerdicts {
+    pub verdicts: HashMap<IpAddr, AddressVerdict>,
+    /// Which checks could not be run, for the list as a whole.
+    pub notes: Vec<String>,
+}
+
+impl ClaimedBot {
+    /// `text` is a bot's name or its user agent.
+    pub fn find(text: &str, options: &Options) -> Result<Self> {
+        let catalogue = options.bots.catalogue();
+        let (index, any_address) = match (catalogue.find(text), catalogue.identify(text.as_bytes()))
+        {
+            (Some(index), _) => (index, false),
+            (
+                None,
+                Some(BotIdentity::Listed {
+                    index, any_address, ..
+                }),
+            ) => (index, any_address),
+            _ => {
+                let known = catalogue.bots().iter().map(|bot| bot.name.as_str());
+                return Err(Error::unknown_bot(text, known));
+            }
+        };
+        let bot = &catalogue.bots()[index];
+        Ok(Self { bot, any_address })
+    }
+
+    /// Like [`verify()`], but checks the addresses together, and each only once.
+    pub fn verify_all(
+        &self,
+        addresses: impl IntoIterator<Item = IpAddr>,
+        day: NaiveDate,
+        options: &Options,
+    ) -> Result<ListVerdicts> {
+        let (addresses, time) = (BTreeSet::from_iter(addresses), Claim::latest_on(day));
+        if addresses.is_empty() {
+            return Ok(ListVerdicts::default());
+        }
+        let claims = Vec::from_iter(addresses.iter().map(|&address| self.claim(address, time)));
+        let owners = options.load_owners()?;
+        let mut verifier = Verifier::start(&options.verify)?;
+        let judged = match options.verify.budget {
+            Some(_) => verifier.judge(&claims),
+            None => verifier.judge_every_address(&claims),
+        };
+        let verdicts = addresses.into_iter().zip(&judged.judgements);
+        let verdicts =
+            verdicts.map(|(address, it)| (address, self.verdict(it, owners.owner_of(address))));
+        Ok(ListVerdicts {
+            verdicts: verdicts.collect(),
+            notes: judged.notes,
+        })
+    }
+
+    fn claim(&self, address: IpAddr, time: DateTime<Utc>) -> Claim {
+        Claim {
+            method: MethodId::of(self.bot),
+            address: Some(address),
+            hidden: None,
+            any_address: self.any_address,
+            time,
+            hits: 1,
+        }
+    }
+
+    fn verdict(&self, judgement: &Judgement, owner: Option<Owner>) -> AddressVerdict {
+        AddressVerdict {
+            bot: self.bot.name.clone(),
+            verdict: judgement.verdict,
+            reason: judgement.reason.to_string(),
+            owner,
+            notes: Vec::new(),
+        }
+    }
 }
 
 /// Lists every address that claimed to be a bot which can be verified, with its verdict. The worst

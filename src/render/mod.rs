@@ -24,6 +24,7 @@ mod summary;
 mod text;
 pub(crate) mod top;
 mod traffic;
+pub(crate) mod verdicts;
 mod week;
 pub(crate) mod who;
 

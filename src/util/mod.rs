@@ -10,4 +10,5 @@ pub(crate) mod spill;
 #[path = "../../tests/it/support/shared.rs"]
 pub(crate) mod test_data;
 pub(crate) mod threads;
+pub(crate) mod wildcards;
 pub(crate) mod words;

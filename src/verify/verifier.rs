@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use chrono::{DateTime, NaiveDate, Utc};
 use foldhash::HashMap;
 
-use super::dns::{DnsLookups, DnsUpstream};
+use super::dns::{CONCURRENT_LOOKUPS, DnsLookups, DnsUpstream};
 use super::dns_evidence::DnsEvidence;
 use super::lists::IpLists;
 use super::methods::{ListId, METHOD_CATALOGUE};
@@ -19,7 +19,7 @@ use super::{
     Claim, HiddenCause, JudgedClaims, Judgement, MethodId, Proxies, TrustedProxy, VerifyError,
     VerifySettings, notes,
 };
-use crate::net::{CacheFolder, LONGEST_WAIT};
+use crate::net::{CacheFolder, LONGEST_WAIT, QUERY_TIMEOUT};
 
 const DEFAULT_BUDGET: Duration = Duration::from_secs(6);
 
@@ -76,13 +76,24 @@ impl Verifier {
     }
 
     pub fn judge(&mut self, claims: &[Claim]) -> JudgedClaims {
+        self.judge_with_extra_time(claims, Duration::ZERO)
+    }
+
+    /// Like [`Self::judge`], but gives DNS the time to ask about every address, even if each look-up
+    /// times out. Downloads get no more time.
+    pub fn judge_every_address(&mut self, claims: &[Claim]) -> JudgedClaims {
+        self.judge_with_extra_time(claims, QUERY_TIMEOUT / CONCURRENT_LOOKUPS as u32)
+    }
+
+    fn judge_with_extra_time(&mut self, claims: &[Claim], per_lookup: Duration) -> JudgedClaims {
         let mut unlisted = self.unlisted(claims);
         let wanted = self.request_lists(&unlisted);
         if self.wait_for_lists(&wanted, self.share_for_lists()) {
             unlisted = self.unlisted(claims);
         }
         let addresses = busiest_first(unlisted);
-        self.spend(|this| this.dns.resolve(addresses, this.budget));
+        let extra = per_lookup.saturating_mul(addresses.len().try_into().unwrap_or(u32::MAX));
+        self.spend(|this| this.dns.resolve(addresses, this.budget + extra));
         // Slow downloads have gone on meanwhile, and get whatever time DNS has left.
         self.wait_for_lists(&wanted, self.budget);
         self.lists.give_up(&wanted);
