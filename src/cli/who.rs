@@ -17,7 +17,7 @@ use crate::render::who;
   botlog who 203.0.113.0/24 /var/log/nginx --since 24h")]
 pub(super) struct WhoArgs {
     /// The client's address, or a network
-    #[arg(value_name = "ADDRESS|CIDR", value_parser = network)]
+    #[arg(value_name = "ADDRESS|CIDR", value_parser = client)]
     client: IpNetwork,
     /// Rows in each list [default: 10]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
@@ -33,12 +33,14 @@ pub(super) struct WhoArgs {
 }
 
 /// An address may be pasted from a log, with its port or brackets.
-fn network(text: &str) -> Result<IpNetwork, String> {
+pub(super) fn network(text: &str) -> Option<IpNetwork> {
     let address = parse_address(text.as_bytes()).map(IpNetwork::from);
-    let network = address.or_else(|| parse_network(text));
-    network
-        .and_then(|it| IpNetwork::new(it.network(), it.prefix()).ok())
-        .ok_or_else(|| "give an IP address or a network first, and then the logs".into())
+    let network = address.or_else(|| parse_network(text))?;
+    IpNetwork::new(network.network(), network.prefix()).ok()
+}
+
+fn client(text: &str) -> Result<IpNetwork, String> {
+    network(text).ok_or_else(|| "give an IP address or a network first, and then the logs".into())
 }
 
 pub(super) fn run(args: &WhoArgs, hits_arguments: Vec<String>) -> Result<ExitCode> {

@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::assert_inert;
-use crate::pipeline::{self, Options, RuleTarget, RulesTask};
+use crate::pipeline::{self, Options, RuleRequest, RuleTarget, RulesTask};
 
 const LINES: usize = 240;
 const ROBOTS: &str = "User-agent: *\nDisallow: /shop/\nDisallow: /*.css$\nAllow: /shop/a";
@@ -115,12 +115,11 @@ fn logs_to_reports_and_rules() {
 
         let targets = RuleTarget::value_variants();
         let target = targets[pattern.len() % targets.len()];
-        let task = RulesTask::Propose {
-            target,
-            blocked: &[],
-            own_services: pipeline::OwnServicePolicy::Spare,
+        let request = RuleRequest {
+            limits: vec!["ai-training".into()],
+            ..RuleRequest::new(target)
         };
-        let plan = pipeline::rules(&logs, &options, task).unwrap();
+        let plan = pipeline::rules(&logs, &options, RulesTask::Propose(&request)).unwrap();
         let file = plan.to_string();
         assert_inert(&file);
         let mut active = file.lines().filter(|line| !line.starts_with('#'));

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 const MAX_LENGTH: usize = 100;
+const MAX_WHOLE_LENGTH: usize = 250;
 
 /// Text to find anywhere in a user agent, in any letter case.
 ///
@@ -49,6 +50,25 @@ impl AgentPattern {
             before,
             after,
         })
+    }
+
+    /// Matches only this very user agent. Returns `None` unless it is short and printable ASCII.
+    pub fn whole(agent: &str) -> Option<Self> {
+        let is_printable = agent.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+        (is_printable && (1..=MAX_WHOLE_LENGTH).contains(&agent.len())).then(|| Self {
+            text: agent.into(),
+            before: AgentBoundary::End,
+            after: AgentBoundary::End,
+        })
+    }
+
+    /// Matches `text` even inside a word. It must be ASCII, and not empty.
+    pub fn anywhere(text: &str) -> Self {
+        Self {
+            text: text.into(),
+            before: AgentBoundary::Anything,
+            after: AgentBoundary::Anything,
+        }
     }
 
     pub fn text(&self) -> &str {

@@ -34,8 +34,16 @@ pub(crate) struct HitFilter {
     /// Any of these as the address that connected to the server, which behind a proxy is not the
     /// client's. Only a replay can test them.
     pub peers: BTreeSet<IpAddr>,
+    /// Any of these as the client's address. Only a replay can test them.
+    pub clients: BTreeSet<IpAddr>,
     /// Any of these in the user agent, whoever the sender is. Only a replay can test them.
     pub agents: Vec<AgentPattern>,
+    /// Only a replay can test this.
+    pub lacks_agent: bool,
+    /// Only a replay can test this.
+    pub lacks_referrer: bool,
+    /// Only a replay can test this.
+    pub is_post: bool,
     pub period: Period,
     pub skipped_periods: Vec<Period>,
     pub statuses: Option<StatusSet>,
@@ -77,10 +85,6 @@ pub(crate) enum UrlTest {
     Is(UrlKind),
     IsNot(UrlKind),
     MatchesAny(Vec<Pattern>),
-    MatchesNone(Vec<Pattern>),
-    /// The path ends in none of these, in any letter case, and neither does any part of it that
-    /// comes before a `;`. The endings are in lower case.
-    EndsInNone(&'static [&'static str]),
     InAnySection(Vec<String>),
     HasTemplate(String),
     In(UrlSet),
@@ -244,12 +248,6 @@ impl UrlTest {
             Self::Is(kind) => kind.includes(url),
             Self::IsNot(kind) => !kind.includes(url),
             Self::MatchesAny(patterns) => patterns.iter().any(|it| it.matches(url.text)),
-            Self::MatchesNone(patterns) => !patterns.iter().any(|it| it.matches(url.text)),
-            Self::EndsInNone(endings) => {
-                let path = url.path.to_ascii_lowercase();
-                let mut parts = path.split(';');
-                !parts.any(|part| endings.iter().any(|ending| part.ends_with(ending)))
-            }
             Self::InAnySection(sections) => sections.iter().any(|it| it == url.section()),
             Self::HasTemplate(template) => *template == url.template(),
             Self::In(set) => is_in(set),
@@ -322,14 +320,14 @@ mod tests {
         let filter = HitFilter {
             peers: [IpAddr::from([203, 0, 113, 9])].into(),
             agents: Vec::from_iter(AgentPattern::new("^Java")),
-            urls: vec![UrlTest::EndsInNone(&[".css"])],
+            urls: vec![UrlTest::MatchesAny(vec![Pattern::new("/a")])],
             ..HitFilter::default().possibly_on_host(Some("a.example"))
         };
         for (host, url, expected) in [
             (Some("a.example"), "/a?b.css", true),
             (None, "/a.css/b", true),
             (Some("b.example"), "/a", false),
-            (None, "/a.CSS;v=1?b", false),
+            (None, "/b", false),
         ] {
             assert_eq!(filter.matches_page(host, Url::new(url)), expected, "{url}");
         }
@@ -339,6 +337,6 @@ mod tests {
             json["agents"],
             json!([{"text": "Java", "before": "end", "after": "word"}])
         );
-        assert_eq!(json["urls"], json!([{"ends-in-none": [".css"]}]));
+        assert_eq!(json["urls"], json!([{"matches-any": ["/a"]}]));
     }
 }

@@ -5,11 +5,10 @@ use std::path::Path;
 use super::Options;
 use super::requests::RunInput;
 use crate::analysis;
-use crate::model::{ClientClass, Error, HitFilter, Result, Who};
+use crate::model::{ClientClass, HitFilter, Result, Who};
 use crate::render::export::{ExportSchema, ExportType, ExportValue};
 use crate::report::Section;
 use crate::scan::{HitMatcher, Referrer, ReplayedHit, ScanResult};
-use crate::util::words;
 
 /// The last two are listed only where clients that name no bot may be among the rows.
 const COLUMNS: ExportSchema = &[
@@ -131,24 +130,12 @@ impl HitList {
 
 /// Replaces the name of a kind by the ids of its groups, unless a group has that very id.
 fn with_known_groups(senders: &[Who], scanned: &ScanResult) -> Result<Vec<Who>> {
-    let groups = || scanned.crawl.clients.groups().map(|(_, group)| group);
-    let ids = Vec::from_iter(groups().map(|group| group.id.as_str()));
-    let mut known = Vec::new();
+    let (clients, mut known) = (&scanned.crawl.clients, Vec::new());
     for who in senders {
         match who {
-            Who::Group(name) if !ids.contains(&name.as_str()) => {
-                let of_kind = Vec::from_iter(groups().filter(|group| group.kind.key() == name));
-                if of_kind.is_empty() {
-                    let ids = if ids.is_empty() {
-                        "none".into()
-                    } else {
-                        words::list(&ids, 20)
-                    };
-                    return Err(Error::usage(format!(
-                        "no group has the id '{name}'; these requests give {ids}"
-                    )));
-                }
-                known.extend(of_kind.iter().map(|group| Who::Group(group.id.clone())));
+            Who::Group(name) => {
+                let groups = clients.groups_named(name)?.into_iter();
+                known.extend(groups.map(|id| Who::Group(clients.group(id).id.clone())));
             }
             _ => known.push(who.clone()),
         }

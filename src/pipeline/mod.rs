@@ -48,7 +48,7 @@ pub(crate) use crate::analysis::IsoWeek;
 pub(crate) use crate::bots::Bot;
 pub(crate) use crate::input::Progress;
 pub(crate) use crate::parse::{DateOrder, FieldChoice, FormatChoice, FormatSettings};
-pub(crate) use crate::rules::{OwnServicePolicy, RulePlan, RuleTarget};
+pub(crate) use crate::rules::{OwnServicePolicy, RulePlan, RuleRequest, RuleTarget};
 pub(crate) use crate::scan::SiteRule;
 pub(crate) use crate::site::SiteFiles;
 pub(crate) use crate::verify::{TrustedProxy, VerifySettings, parse_address, parse_network};

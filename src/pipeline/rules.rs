@@ -2,22 +2,20 @@
 
 use std::path::Path;
 
+use ipnetwork::IpNetwork;
+
 use super::Options;
 use super::requests::RunInput;
 use crate::analysis;
 use crate::model::Result;
 use crate::report::Section;
-use crate::rules::{self, BlockedBots, OwnServicePolicy, RulePlan, RuleTarget};
+use crate::rules::{self, RulePlan, RuleRequest, Subjects};
+use crate::scan::ScanResult;
 use crate::site::Site;
 use crate::verify::Verifier;
 
 pub(crate) enum RulesTask<'a> {
-    /// Write rules for this program. They also keep out the bots and purposes named in `blocked`.
-    Propose {
-        target: RuleTarget,
-        blocked: &'a [String],
-        own_services: OwnServicePolicy,
-    },
+    Propose(&'a RuleRequest),
     /// Replay the robots.txt at this path or URL.
     TryDraft(&'a str),
 }
@@ -27,74 +25,89 @@ pub(crate) fn rules(
     options: &Options,
     task: RulesTask<'_>,
 ) -> Result<RulePlan> {
+    let open = || RunInput::open(logs, options)?.rereadable();
+    let file = match task {
+        RulesTask::Propose(request) => return rules_for(&open()?, options, request),
+        RulesTask::TryDraft(file) => file,
+    };
     let options = &options.for_section(Section::Traps);
     let site = options.load_site()?;
     let mut verifier = Verifier::start(&options.verify)?;
-    let mut scan = || {
-        let input = RunInput::open(logs, options)?.rereadable()?;
-        let scanned = input.scan_with(options, &mut verifier);
-        scanned.inspect(|it| {
-            it.input
-                .notes
-                .iter()
-                .for_each(|note| options.observer().note(note))
-        })
-    };
-    let (mut plan, scanned) = match task {
-        RulesTask::TryDraft(file) => {
-            // Loaded before the scan, so that a bad file is refused at once.
-            let draft = options.load_robots(file)?;
-            let scanned = scan()?;
-            let mut plan = rules::try_draft(&scanned, &site, &draft)?;
-            plan.notes.extend(draft.warnings());
-            (plan, scanned)
-        }
-        RulesTask::Propose {
-            target,
-            blocked,
-            own_services,
-        } => {
-            let scanned = scan()?;
-            let blocks = blocked
-                .iter()
-                .map(|name| BlockedBots::named(name, &scanned));
-            let blocks = blocks.collect::<Result<Vec<_>>>()?;
-            let report = analysis::analyse(&scanned, &options.report, &site)?.report;
-            let traps = report.traps.unwrap_or_default();
-            let mut plan = rules::propose(
-                target,
-                &scanned,
-                &site,
-                &traps,
-                &blocks,
-                own_services,
-                &mut verifier,
-            )?;
-            let spam = report
-                .findings
-                .iter()
-                .filter(|it| it.kind.starts_with("spam."));
-            plan.notes.extend(spam.map(|it| {
-                format!("No rule for {}: search engines must see that those pages are gone. The report says what to do.", it.id)
-            }));
-            (plan, scanned)
-        }
-    };
+    // Loaded before the scan, so that a bad file is refused at once.
+    let draft = options.load_robots(file)?;
+    let scanned = scan(&open()?, options, &mut verifier)?;
+    let mut plan = rules::try_draft(&scanned, &site, &draft)?;
+    plan.notes.extend(draft.warnings());
     plan.notes.extend(site.warnings());
     plan.notes
-        .extend(replay_limits(options, &site, scanned.input.is_history));
+        .extend(replay_limits(options, &site, &scanned, true));
     Ok(plan)
 }
 
+/// Writes the rules that `request` asks for, and replays them. It reads `input` several times.
+pub(super) fn rules_for(
+    input: &RunInput,
+    options: &Options,
+    request: &RuleRequest,
+) -> Result<RulePlan> {
+    let options = &options.for_section(match request.only_named {
+        true => Section::Traffic,
+        false => Section::Traps,
+    });
+    let site = options.load_site()?;
+    let mut verifier = Verifier::start(&options.verify)?;
+    let scanned = scan(input, options, &mut verifier)?;
+    let subjects = Subjects::find(request, &scanned)?;
+    let (mut traps, mut findings) = (Vec::new(), Vec::new());
+    if !request.only_named {
+        let report = analysis::analyse(&scanned, &options.report, &site)?.report;
+        (traps, findings) = (report.traps.unwrap_or_default(), report.findings);
+    }
+    let mut plan = rules::propose(request, &subjects, &scanned, &site, &traps, &mut verifier)?;
+    plan.notes.extend(ignored_among(request, options));
+    let spam = findings.iter().filter(|it| it.kind.starts_with("spam."));
+    plan.notes.extend(spam.map(|it| {
+        format!("No rule for {}: search engines must see that those pages are gone. The report says what to do.", it.id)
+    }));
+    plan.notes.extend(site.warnings());
+    let closes_pages =
+        request.target.tests_urls() && !(request.only_named && request.blocks.is_empty());
+    (plan.notes).extend(replay_limits(options, &site, &scanned, closes_pages));
+    Ok(plan)
+}
+
+fn scan(input: &RunInput, options: &Options, verifier: &mut Verifier) -> Result<ScanResult> {
+    let scanned = input.scan_with(options, verifier)?;
+    let notes = scanned.input.notes.iter();
+    notes.for_each(|note| options.observer().note(note));
+    Ok(scanned)
+}
+
+/// Warns of the addresses to block that the replay cannot see, since the user calls them their own.
+fn ignored_among(request: &RuleRequest, options: &Options) -> Vec<String> {
+    let is_asked = |own: &&IpNetwork| {
+        let meets = |asked: &IpNetwork| asked.contains(own.ip()) || own.contains(asked.ip());
+        request.addresses.iter().any(meets)
+    };
+    let own = options.filter.skipped_addresses.iter().filter(is_asked);
+    own.map(|own| format!("Warning: --block-address reaches into {own}, which --ignore-address names as your own. The replay does not count its requests."))
+        .collect()
+}
+
 /// Returns notes on the harm that this run's replay cannot see.
-fn replay_limits(options: &Options, site: &Site, is_history: bool) -> impl Iterator<Item = String> {
+fn replay_limits(
+    options: &Options,
+    site: &Site,
+    scanned: &ScanResult,
+    may_close_pages: bool,
+) -> impl Iterator<Item = String> + use<> {
     let limits = [
         (
-            is_history,
+            scanned.input.is_history,
             "A history keeps no visitor's address, user agent or query, so the replay cannot show all the people that a rule would refuse. Replay it on a log too.",
         ),
         (
-            site.sitemap.is_none(),
+            site.sitemap.is_none() && may_close_pages,
             "Add --sitemap FILE to check the rules against your sitemap.",
         ),
         (

@@ -11,7 +11,7 @@ use super::Options;
 use super::observer::warn_of_losses;
 use super::requests::{RunInput, ScanRunner};
 use crate::analysis;
-use crate::model::{Error, Result};
+use crate::model::{Error, GroupKind, Result};
 use crate::report::{ClientProfile, RankBy, RankOrder, Ranking};
 use crate::rules;
 use crate::scan::tally::{Tally, TallySettings, TallySink, TallyTable};
@@ -72,7 +72,7 @@ pub(crate) fn who(
     let mut profile = analysis::profile(&scanned, &table, network, most)?;
     if profile.summary.usage.requests > 0 {
         let seen = || addresses_in(&table.by(RankBy::Address));
-        let advice = rules::block_advice(
+        let mut advice = rules::block_advice(
             network,
             &profile,
             seen,
@@ -80,8 +80,9 @@ pub(crate) fn who(
             own_services,
             &mut verifier,
         )?;
-        profile.block = Some(advice);
         let input = shell_words(&input.hits_arguments(options));
+        advice.commands = rules_commands(&input, &profile, advice.withheld.is_none());
+        profile.block = Some(advice);
         let key = &profile.summary.key;
         profile.command = Some(format!("botlog hits {input} --all --address {key}"));
     }
@@ -92,6 +93,17 @@ pub(crate) fn who(
     }
     profile.notes.extend(scanned.input.notes);
     Ok(profile)
+}
+
+/// `input` is the arguments that read the same requests.
+fn rules_commands(input: &str, profile: &ClientProfile, is_blockable: bool) -> Vec<String> {
+    const MOST_GROUPS: usize = 3;
+    let address = is_blockable.then(|| format!("--block-address {}", profile.summary.key));
+    let groups = (profile.groups.iter()).filter(|group| group.kind != GroupKind::Prefetch);
+    let groups = groups.take(MOST_GROUPS);
+    let flags = groups.map(|group| format!("--block-group {}", group.id));
+    let command = |flag| format!("botlog rules {input} --for nginx --only-named {flag}");
+    address.into_iter().chain(flags).map(command).collect()
 }
 
 /// Classifies every client, and counts the requests from `network` by each of `keys`.

@@ -41,7 +41,15 @@ pub(crate) fn text(profile: &ClientProfile, page: TextLayout) -> String {
         .command
         .as_ref()
         .map(|command| format!("\nEvery request:\n{}\n", page.command(&inert(command), " ")));
-    text::document(&document, page) + &command.unwrap_or_default()
+    let commands = profile.block.iter().flat_map(|advice| &advice.commands);
+    let mut commands = String::from_iter(commands.map(|it| page.command(&inert(it), " ") + "\n"));
+    if !commands.is_empty() {
+        commands.insert_str(
+            0,
+            "\nRules replayed on the log, also for cloudflare, fail2ban and others:\n",
+        );
+    }
+    text::document(&document, page) + &commands + &command.unwrap_or_default()
 }
 
 fn absence(profile: &ClientProfile) -> String {

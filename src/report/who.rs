@@ -74,6 +74,8 @@ pub(crate) struct BlockAdvice {
     pub withheld: Option<String>,
     pub warnings: Vec<String>,
     pub rules: Vec<BlockRule>,
+    /// Runs of `botlog rules` for the client and its groups.
+    pub commands: Vec<String>,
 }
 
 #[derive(Serialize)]

@@ -1,14 +1,11 @@
 //! Rules for Apache 2.4. `<If>` is merged last, so no `<Directory>` or `<Location>` undoes it.
 
-use std::collections::BTreeSet;
-use std::net::IpAddr;
-
 use ipnetwork::IpNetwork;
 
-use super::RuleTarget;
 use super::regex::{self, UrlAnchors, escape};
-use super::server::ServerSyntax;
 use super::server_filter::ServerFilter;
+use super::syntax::{AddressView, LimitSupport, RequestSyntax, ServerSyntax};
+use super::{ProposedRule, RuleFrame, RuleTarget};
 use crate::report::BlockRule;
 use crate::verify::network_text;
 
@@ -26,14 +23,18 @@ pub(super) const SYNTAX: ServerSyntax = ServerSyntax {
     usage: &[
         "For Apache 2.4: Include this file in each VirtualHost, then run apachectl configtest.",
     ],
-    preamble: "",
-    requests: Some(requests),
+    frame: |_| RuleFrame::default(),
+    requests: Some(RequestSyntax::of_server(requests)),
     addresses,
+    sees: AddressView::Peer,
+    limits: LimitSupport::None(
+        "Apache has no limit on requests without a further module, such as mod_qos.",
+    ),
 };
 
-fn requests(_: usize, filter: &ServerFilter) -> String {
+fn requests(_: &ProposedRule, filter: &ServerFilter) -> Result<String, &'static str> {
     let mut tests = Vec::new();
-    if let Some(host) = filter.host() {
+    if let Some(host) = &filter.host {
         tests.push(format!(
             r"req_novary('Host') =~ m#^{}\.?(?::\d+)?$#i",
             escape(host)
@@ -49,11 +50,22 @@ fn requests(_: usize, filter: &ServerFilter) -> String {
         "%{{THE_REQUEST}} !~ m#{}#i",
         filter.spared_regex(REQUEST_LINE)
     ));
-    let allowed = filter.allowed_regexes(REQUEST_LINE);
-    tests.extend(allowed.map(|url| format!("%{{THE_REQUEST}} !~ m#{url}#")));
-    let spared = filter.spared_agents();
-    tests.extend(spared.map(|agent| format!("req_novary('User-Agent') !~ m#{agent}#i")));
-    tests.extend(filter.spared_peers().map(|peer| format!("!(-R '{peer}')")));
+    let flags = [
+        (filter.lacks_agent, "req_novary('User-Agent') in {'', '-'}"),
+        (filter.lacks_referrer, "req_novary('Referer') in {'', '-'}"),
+        (filter.is_post, "%{REQUEST_METHOD} == 'POST'"),
+    ];
+    tests.extend(flags.into_iter().filter(|it| it.0).map(|it| it.1.into()));
+    let spared = filter
+        .spared_agents
+        .chunks(AGENTS_PER_LINE)
+        .map(regex::agents);
+    tests.extend(spared.map(|agents| format!("req_novary('User-Agent') !~ m#{agents}#i")));
+    tests.extend((filter.spared_peers.iter()).map(|peer| format!("!(-R '{peer}')")));
+    let tests = tests.join(" \\\n  && ");
+    if filter.agents.is_empty() {
+        return Ok(deny(&tests));
+    }
     // `req_novary` keeps User-Agent out of the Vary header, where it would defeat caches.
     let section = |patterns: &[_]| {
         let agents = any(patterns.chunks(AGENTS_PER_LINE).map(|patterns| {
@@ -62,20 +74,16 @@ fn requests(_: usize, filter: &ServerFilter) -> String {
                 regex::agents(patterns)
             )
         }));
-        deny(&format!("{agents} \\\n  && {}", tests.join(" \\\n  && ")))
+        deny(&format!("{agents} \\\n  && {tests}"))
     };
-    filter
-        .agents()
-        .chunks(AGENTS_PER_LINE * TESTS_PER_SECTION)
-        .map(section)
-        .collect()
+    let sections = filter.agents.chunks(AGENTS_PER_LINE * TESTS_PER_SECTION);
+    Ok(sections.map(section).collect())
 }
 
-fn addresses(addresses: &BTreeSet<IpAddr>) -> String {
-    let section =
-        |some: &[IpAddr]| deny(&any(some.iter().map(|address| format!("-R '{address}'"))));
-    let addresses = Vec::from_iter(addresses.iter().copied());
-    addresses.chunks(TESTS_PER_SECTION).map(section).collect()
+fn addresses(_: &ProposedRule, networks: &[IpNetwork]) -> String {
+    let test = |network: &IpNetwork| format!("-R '{}'", network_text(*network));
+    let sections = networks.chunks(TESTS_PER_SECTION);
+    sections.map(|it| deny(&any(it.iter().map(test)))).collect()
 }
 
 pub(super) fn block(network: IpNetwork) -> BlockRule {

@@ -1,7 +1,7 @@
-//! The bots that a name given to `--block` stands for.
+//! The bots that a name given to `--block` or `--limit` stands for.
 
 use crate::bots::Bot;
-use crate::model::{Error, Purpose, Result};
+use crate::model::Purpose;
 use crate::scan::ScanResult;
 use crate::util::words::closest;
 
@@ -9,8 +9,8 @@ use crate::util::words::closest;
 /// because the operator's search crawler does the fetching.
 const ROBOTS_ONLY: [&str; 2] = ["Google-Extended", "Applebot-Extended"];
 
-/// What one `--block` argument keeps off the whole site.
-pub(crate) struct BlockedBots<'a> {
+/// The bots of one argument.
+pub(super) struct NamedBots<'a> {
     /// The purpose, bot or token, in its usual spelling.
     pub(super) name: String,
     /// Whether the user named this very bot, and not its purpose.
@@ -20,9 +20,10 @@ pub(crate) struct BlockedBots<'a> {
     pub(super) robots_only: Vec<&'static str>,
 }
 
-impl<'a> BlockedBots<'a> {
-    /// Looks up `name` as a purpose, a robots.txt token, or a bot in the catalogue or the log.
-    pub fn named(name: &str, scanned: &'a ScanResult) -> Result<Self> {
+impl<'a> NamedBots<'a> {
+    /// Looks up `name` as a purpose, a robots.txt token, or a bot in the catalogue or the log. The
+    /// error is a hint at the right name.
+    pub fn find(name: &str, scanned: &'a ScanResult) -> Result<Self, String> {
         let name = name.trim();
         let bots = || scanned.crawl.bots().map(|(_, bot)| bot);
         let block = |name: &str, bots, robots_only| {
@@ -58,8 +59,6 @@ impl<'a> BlockedBots<'a> {
             .map_or("`botlog bots` lists them".into(), |closest| {
                 format!("did you mean {closest}?")
             });
-        Err(Error::usage(format!(
-            "cannot block '{name}': no bot or purpose is called that; {hint}"
-        )))
+        Err(hint)
     }
 }

@@ -1,17 +1,53 @@
 //! Writes rules as a configuration file, with their notes and replay results in `#` comments.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::fmt::{self, Write};
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use super::effect::RuleEffect;
-use super::{ProposedRule, RuleKind, RulePlan};
-use crate::util::words::{count, list, number, size};
+use super::{ProposedRule, RuleAction, RuleKind, RulePlan, RuleTarget};
+use crate::util::words::{count, inert, list, number, size};
 
 const WIDTH: usize = 98;
 /// Apache joins lines at a final backslash, and Caddy expands `{$NAME}` even in a comment.
 const UNSAFE_IN_COMMENT: &AsciiSet = &CONTROLS.add(b'\\').add(b'{').add(b'}');
+
+impl RulePlan {
+    /// What the target is to read. That is the `Display` form, except for a bare list.
+    pub fn file(&self) -> String {
+        if self.target != RuleTarget::List {
+            return self.to_string();
+        }
+        let mut listed = HashSet::new();
+        let active = self.rules.iter().filter(|rule| rule.withheld.is_none());
+        let lines = active.flat_map(|rule| rule.text.split_inclusive('\n'));
+        lines.filter(|line| listed.insert(*line)).collect()
+    }
+
+    /// The notes and the replays that [`Self::file`] has no place for.
+    pub fn remarks(&self) -> Vec<String> {
+        if self.target != RuleTarget::List {
+            return Vec::new();
+        }
+        let rules = self.rules.iter().flat_map(ProposedRule::remarks);
+        let remarks = self.notes.iter().cloned().chain(rules);
+        let empty = self
+            .rules
+            .is_empty()
+            .then(|| "There is no address to list.".into());
+        remarks
+            .chain(empty)
+            .map(|it| inert(&it).into_owned())
+            .collect()
+    }
+
+    /// The lines that belong in another file: nginx's `http` block, or fail2ban's jail.
+    pub fn setup(&self) -> Option<&str> {
+        self.frame.setup.as_ref().map(|setup| setup.text.as_str())
+    }
+}
 
 impl fmt::Display for RulePlan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -19,30 +55,66 @@ impl fmt::Display for RulePlan {
         if self.rules.is_empty() {
             comment(f, "There is no rule to show.")?;
         }
-        f.write_str(self.preamble)?;
-        self.rules.iter().try_for_each(|rule| write!(f, "\n{rule}"))
+        if let Some(setup) = &self.frame.setup {
+            writeln!(f, "#")?;
+            comment(f, setup.usage)?;
+            (setup.text.lines()).try_for_each(|line| writeln!(f, "#   {line}"))?;
+        }
+        f.write_str(self.frame.preamble)?;
+        (self.rules.iter()).try_for_each(|rule| write!(f, "\n{rule}"))?;
+        f.write_str(&self.frame.epilogue)
+    }
+}
+
+impl ProposedRule {
+    fn remarks(&self) -> Vec<String> {
+        let mut lines = vec![self.title.clone()];
+        lines.extend(removal_lines(&self.replay, self.action));
+        let side_effects = side_effect_lines(&self.replay);
+        match self.kind {
+            RuleKind::Address | RuleKind::Group | RuleKind::Limit => {
+                lines.push(people_and_crawlers(&self.replay));
+            }
+            _ if side_effects.is_empty() => lines.push(
+                "The replay found no page, wanted crawler, service or person that it would harm."
+                    .into(),
+            ),
+            _ => {}
+        }
+        lines.extend(side_effects);
+        lines.extend(self.notes.iter().cloned());
+        lines.extend(self.withheld.iter().map(|why| format!("Left out: {why}")));
+        lines
     }
 }
 
 impl fmt::Display for ProposedRule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        comment(f, &self.title)?;
-        for line in removal_lines(&self.replay)
-            .iter()
-            .chain(&side_effect_lines(&self.replay))
-            .chain(&self.notes)
-        {
-            comment(f, line)?;
+        (self.remarks().iter()).try_for_each(|line| comment(f, line))?;
+        match self.kind {
+            // Its title says what it tests, in fewer words.
+            RuleKind::Group | RuleKind::Limit if self.withheld.is_some() => Ok(()),
+            kind if kind == RuleKind::Draft || self.withheld.is_some() => {
+                (self.text.lines()).try_for_each(|line| comment(f, &format!("  {line}")))
+            }
+            _ => f.write_str(&self.text),
         }
-        match &self.withheld {
-            Some(why) => comment(f, &format!("Left out: {why}"))?,
-            None if self.kind != RuleKind::Draft => return f.write_str(&self.text),
-            None => {}
-        }
-        self.text
-            .lines()
-            .try_for_each(|line| comment(f, &format!("  {line}")))
     }
+}
+
+fn people_and_crawlers(effect: &RuleEffect) -> String {
+    let people = match effect.people.count {
+        0 => "no person".into(),
+        _ => format!(
+            "people at {}",
+            count(effect.people_addresses.len() as u64, "address")
+        ),
+    };
+    let crawlers = match effect.verified_crawlers {
+        0 => "no verified search crawler".into(),
+        requests => format!("{} of verified search crawlers", count(requests, "request")),
+    };
+    format!("It would have hit {people}, and {crawlers}.")
 }
 
 /// Writes text as wrapped comment lines. The text may come from a log, so syntax is
@@ -57,16 +129,25 @@ fn comment(out: &mut impl Write, text: &str) -> fmt::Result {
         .try_for_each(|line| writeln!(out, "# {line}"))
 }
 
-fn removal_lines(effect: &RuleEffect) -> Vec<String> {
+fn removal_lines(effect: &RuleEffect, action: RuleAction) -> Vec<String> {
     let mut bots = Vec::from_iter(&effect.bots);
     bots.sort_by_key(|(_, requests)| Reverse(**requests));
     let automated = (effect.automated > 0).then_some(("automated clients", &effect.automated));
     let senders = bots.into_iter().map(|(name, hits)| (name.as_str(), hits));
     let senders = senders.chain(automated);
     let bots = Vec::from_iter(senders.map(|(name, hits)| format!("{name} {}", number(*hits))));
+    let requests = count(effect.requests, "request");
+    let done = match action {
+        RuleAction::Disallow | RuleAction::Refuse => format!("removed {requests}"),
+        RuleAction::Challenge => format!("challenged {requests}"),
+        RuleAction::Limit => format!(
+            "answered 429 to {} of {}",
+            number(effect.requests),
+            count(effect.requests + effect.admitted, "request")
+        ),
+    };
     let mut lines = vec![format!(
-        "Would have removed {} ({}){}{}.",
-        count(effect.requests, "request"),
+        "Would have {done} ({}){}{}.",
         size(effect.bytes),
         if bots.is_empty() { "" } else { ": " },
         list(&bots, 5)
@@ -117,12 +198,6 @@ fn side_effect_lines(effect: &RuleEffect) -> Vec<String> {
             ));
             lines.extend(harm.examples.iter().map(|example| format!("  {example}")));
         }
-    }
-    if lines.is_empty() {
-        lines.push(
-            "The replay found no page, wanted crawler, service or person that it would harm."
-                .into(),
-        );
     }
     lines
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::own_services::OwnServices;
 use super::replay::{self, RuleOutcome, RuleSet};
 use super::robots::{governed_requests, obeys, robots_for_host};
-use super::{ProposedRule, RuleKind, RulePlan, RuleTarget};
+use super::{ProposedRule, RuleFrame, RuleKind, RulePlan, RuleTarget};
 use crate::bots::{Bot, Obedience};
 use crate::model::url::Url;
 use crate::model::{Result, Who};
@@ -81,12 +81,8 @@ pub(crate) fn try_draft(scanned: &ScanResult, site: &Site, file: &RobotsFile) ->
             "It permits {opened} that the present robots.txt forbids."
         ));
     }
-    Ok(RulePlan {
-        target: RuleTarget::Robots,
-        notes,
-        preamble: "",
-        rules,
-    })
+    let frame = RuleFrame::default();
+    Ok(RulePlan::new(RuleTarget::Robots, notes, frame, rules))
 }
 
 /// Returns a rule for each `Disallow` line, by line number.

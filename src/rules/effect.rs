@@ -1,8 +1,9 @@
 //! What one rule would have done to the requests of a log.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::util::words::shorten;
 
@@ -11,7 +12,7 @@ const LONGEST_EXAMPLE: usize = 200;
 
 #[derive(Default, Serialize)]
 pub(super) struct RuleEffect {
-    /// The requests removed, whoever made them.
+    /// The requests removed or challenged, whoever made them.
     pub requests: u64,
     pub bytes: u64,
     /// The removed requests that claimed to be a bot, by its name.
@@ -22,6 +23,8 @@ pub(super) struct RuleEffect {
     pub allowed: u64,
     /// Requests that the present robots.txt already forbids.
     pub already_disallowed: u64,
+    /// Requests that a limit counts, and lets through.
+    pub admitted: u64,
     /// Distinct pages of the sitemap that the rule closes.
     pub sitemap_pages: SideEffect,
     /// Distinct pages that the rule closes, and to which a search engine or an assistant sent
@@ -29,14 +32,23 @@ pub(super) struct RuleEffect {
     pub landing_pages: SideEffect,
     /// Requests of search engines whose claim was not refuted.
     pub wanted_crawlers: SideEffect,
+    /// Those of them that were verified.
+    pub verified_crawlers: u64,
     /// Requests of what looks like the site's own services.
     pub own_services: SideEffect,
     /// The removed requests of automated clients, which name no bot.
     pub automated: u64,
     /// Requests that neither claimed to be a bot nor behaved like one.
     pub people: SideEffect,
+    /// The distinct addresses of those.
+    #[serde(serialize_with = "size_of_set")]
+    pub people_addresses: foldhash::HashSet<Option<IpAddr>>,
     /// Requests for style sheets and scripts by bots that robots.txt would stop.
     pub styles_and_scripts: SideEffect,
+}
+
+fn size_of_set<S: Serializer, T>(set: &foldhash::HashSet<T>, to: S) -> Result<S::Ok, S::Error> {
+    set.len().serialize(to)
 }
 
 /// Requests or pages of one kind that a rule matches unintentionally.

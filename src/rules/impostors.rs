@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
-use super::{OwnServicePolicy, RuleInputs};
+use super::server::{Proposals, Selection};
+use super::syntax::AddressView;
+use super::{OwnServicePolicy, ProposedRule, RuleInputs, RuleKind};
 use crate::bots::Bot;
 use crate::model::time::{Day, Timestamp};
 use crate::model::{Result, Verdict};
@@ -24,12 +26,38 @@ pub(super) fn spoofed(scanned: &ScanResult) -> BTreeSet<IpAddr> {
     refuted.filter_map(|(key, _)| key.address).collect()
 }
 
+/// Adds the rule against the impostors' addresses, if any is safe to block.
+pub(super) fn propose(
+    inputs: &RuleInputs<'_>,
+    view: AddressView,
+    verifier: &mut Verifier,
+    proposals: &mut Proposals,
+) -> Result<()> {
+    let addresses = blockable(inputs, view, verifier, &mut proposals.notes)?;
+    if addresses.is_empty() {
+        return Ok(());
+    }
+    let title = format!(
+        "Impostors: {} that posed as a crawler",
+        count(addresses.len() as u64, "address")
+    );
+    let notes = [
+        Some("Addresses change hands, so renew this list often. Check that none is your own."),
+        (inputs.scanned.claims).proxy_caution(&inputs.scanned.input),
+    ];
+    let rule = ProposedRule {
+        notes: notes.into_iter().flatten().map(String::from).collect(),
+        ..ProposedRule::new(RuleKind::Impostors, "spoofing".into(), title)
+    };
+    proposals
+        .rules
+        .push((rule, Selection::addresses(addresses)));
+    Ok(())
+}
+
 /// Returns the spoofed addresses that some operator or CDN uses, then or now. One of Google's that
 /// says it is bingbot is an impostor, but a rule against it would shut Google out.
-pub(super) fn operators_addresses(
-    scanned: &ScanResult,
-    verifier: &mut Verifier,
-) -> BTreeSet<IpAddr> {
+fn operators_addresses(scanned: &ScanResult, verifier: &mut Verifier) -> BTreeSet<IpAddr> {
     let (spoofed, today) = (spoofed(scanned), Day::utc(Timestamp::now()));
     let claimed = scanned
         .claims
@@ -46,10 +74,12 @@ pub(super) fn operators_addresses(
     in_use.map(|(address, _)| address).collect()
 }
 
-/// Returns the spoofed addresses that connected directly and cannot be a real crawler's or a
+/// Returns the spoofed addresses that the target sees, and that cannot be a real crawler's or a
 /// proxy's. Adds a note for each reason why others were left out.
-pub(super) fn blockable(
+fn blockable(
     inputs: &RuleInputs<'_>,
+    view: AddressView,
+    verifier: &mut Verifier,
     notes: &mut Vec<String>,
 ) -> Result<BTreeSet<IpAddr>> {
     let scanned = inputs.scanned;
@@ -65,17 +95,17 @@ pub(super) fn blockable(
     let why = "that another claim shows, or may show, to be a real crawler's or a proxy's";
     leave_out(&mut addresses, possibly_genuine(scanned), why);
     let why = "that a real crawler's operator or a CDN lists as its own";
-    leave_out(&mut addresses, inputs.operators_addresses.clone(), why);
+    leave_out(&mut addresses, operators_addresses(scanned, verifier), why);
     if addresses.is_empty() {
         return Ok(addresses);
     }
-    for (spared, why) in not_direct(scanned, &addresses)? {
+    for (spared, why) in not_direct(scanned, &addresses, view)? {
         leave_out(&mut addresses, spared, why);
     }
     let own = inputs.services.addresses.iter();
     for (address, kind) in Vec::from_iter(own.filter(|(it, _)| addresses.contains(it))) {
         let what = format!("{address}, which also {}", kind.reason());
-        notes.push(match inputs.policy {
+        notes.push(match inputs.request.own_services {
             OwnServicePolicy::Block => format!("Warning: the list would cut off {what}."),
             OwnServicePolicy::Spare => {
                 addresses.remove(address);
@@ -86,21 +116,22 @@ pub(super) fn blockable(
     Ok(addresses)
 }
 
-/// Reads the log again, and returns those of `addresses` that are not one client connecting
-/// directly. Each set comes with its reason, in words that follow "an address".
+/// Reads the log again, and returns those of `addresses` that are not one client as
+/// the target sees it. Each set comes with its reason, in words that follow "an address".
 pub(super) fn not_direct(
     scanned: &ScanResult,
     addresses: &BTreeSet<IpAddr>,
+    view: AddressView,
 ) -> Result<[(BTreeSet<IpAddr>, &'static str); 3]> {
     let (mut connected, mut relaying) = (BTreeSet::new(), BTreeSet::new());
     let mut browsers = BTreeMap::<IpAddr, BTreeSet<Vec<u8>>>::new();
     let mut robots_readers = BTreeMap::<IpAddr, BTreeSet<&str>>::new();
     scanned.replay(&mut |replayed: &ReplayedHit<'_>| {
-        if let Some(peer) =
-            parse_address(&replayed.request.peer).filter(|peer| addresses.contains(peer))
-        {
+        if let Some(peer) = view.address(replayed).filter(|it| addresses.contains(it)) {
             connected.insert(peer);
-            if !matches!(&*replayed.request.forwarded, b"" | b"-") {
+            if !matches!(&*replayed.request.forwarded, b"" | b"-")
+                && parse_address(&replayed.request.peer) == Some(peer)
+            {
                 relaying.insert(peer);
             }
             if let Some(sender) = replayed
@@ -126,7 +157,7 @@ pub(super) fn not_direct(
         }
         Ok(())
     })?;
-    let why_unseen = "known only from X-Forwarded-For: a rule here would see the proxy's address instead. Block at the proxy, from the list that botlog verify prints, or have the server restore the client's address (nginx's set_real_ip_from, Apache's mod_remoteip)";
+    let why_unseen = "known only from X-Forwarded-For: a rule here would see the proxy's address instead. Block at the proxy (--for cloudflare, --for list), or have the server restore the client's address (nginx's set_real_ip_from, Apache's mod_remoteip)";
     let why_relaying = "whose requests carried X-Forwarded-For, as those of a proxy do";
     browsers.retain(|_, agents| agents.len() >= SHARED_BROWSERS);
     // Impostors seldom ask for robots.txt, let alone under several names.

@@ -1,43 +1,55 @@
 //! Rules that keep crawlers out, each replayed on the log before it is printed.
 
+mod addresses;
+mod anubis;
 mod apache;
 mod block;
+mod bot_rules;
 mod caddy;
 mod callers;
+mod cloudflare;
 mod config_file;
 mod draft;
 mod effect;
+mod fail2ban;
+mod groups;
 mod impostors;
+mod limit;
+mod list;
 mod network;
 mod nftables;
 mod nginx;
+mod objections;
 mod own_services;
 mod regex;
 mod replay;
+mod request;
 mod robots;
 mod server;
 mod server_filter;
 mod sparing;
-
-use std::collections::BTreeSet;
-use std::net::IpAddr;
+mod syntax;
 
 use serde::Serialize;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::bots::Bot;
-use crate::model::Result;
+use crate::model::{GroupId, GroupKind, Result, Sender, Verdict};
 use crate::report::Trap;
-use crate::scan::ScanResult;
+use crate::scan::{ReplayedHit, ScanResult};
 use crate::site::Site;
 use crate::verify::Verifier;
 
-pub(crate) use block::BlockedBots;
+use block::NamedBots;
 pub(crate) use draft::try_draft;
 use effect::RuleEffect;
+use limit::RateLimit;
 pub(crate) use network::block_advice;
 use own_services::OwnServices;
+pub(crate) use request::{RuleRequest, Subjects};
 use sparing::AffectedService;
 pub(crate) use sparing::OwnServicePolicy;
+use syntax::ServerSyntax;
 
 /// The program that is to read the rules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
@@ -48,17 +60,84 @@ pub(crate) enum RuleTarget {
     Apache,
     Caddy,
     Nftables,
+    Cloudflare,
+    Fail2ban,
+    Anubis,
+    List,
 }
 
-/// The rules for one target, with notes for their reader. `Display` writes them as a file.
+impl RuleTarget {
+    /// `None` for robots.txt, which enforces nothing.
+    fn syntax(self) -> Option<&'static ServerSyntax> {
+        match self {
+            Self::Robots => None,
+            Self::Nginx => Some(&nginx::SYNTAX),
+            Self::Apache => Some(&apache::SYNTAX),
+            Self::Caddy => Some(&caddy::SYNTAX),
+            Self::Nftables => Some(&nftables::SYNTAX),
+            Self::Cloudflare => Some(&cloudflare::SYNTAX),
+            Self::Fail2ban => Some(&fail2ban::SYNTAX),
+            Self::Anubis => Some(&anubis::SYNTAX),
+            Self::List => Some(&list::SYNTAX),
+        }
+    }
+
+    pub fn tests_urls(self) -> bool {
+        self.syntax().is_none_or(|it| it.requests.is_some())
+    }
+}
+
+/// The rules for one target, with notes for their reader. `Display` writes both, as a file with
+/// comments.
 #[derive(Serialize)]
 pub(crate) struct RulePlan {
     target: RuleTarget,
     pub notes: Vec<String>,
-    /// Lines that must come before the first rule.
     #[serde(skip)]
-    preamble: &'static str,
+    frame: RuleFrame,
     rules: Vec<ProposedRule>,
+}
+
+impl RulePlan {
+    fn new(
+        target: RuleTarget,
+        notes: Vec<String>,
+        frame: RuleFrame,
+        mut rules: Vec<ProposedRule>,
+    ) -> Self {
+        for rule in &mut rules {
+            match target {
+                RuleTarget::Robots => rule.action = RuleAction::Disallow,
+                RuleTarget::Cloudflare if rule.withheld.is_none() => {
+                    rule.notes.push(cloudflare::settings(rule));
+                }
+                _ => {}
+            }
+        }
+        Self {
+            target,
+            notes,
+            frame,
+            rules,
+        }
+    }
+}
+
+/// The lines that a target needs besides the rules.
+#[derive(Default)]
+struct RuleFrame {
+    /// They come before the first rule.
+    preamble: &'static str,
+    /// They come after the last rule.
+    epilogue: String,
+    setup: Option<RuleSetup>,
+}
+
+/// Lines that belong in another file, and so are printed as a comment.
+struct RuleSetup {
+    usage: &'static str,
+    /// It holds no text from a log.
+    text: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -68,6 +147,19 @@ enum RuleKind {
     Block,
     Impostors,
     Draft,
+    Address,
+    Group,
+    Limit,
+}
+
+/// What a rule does to the requests that it selects.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum RuleAction {
+    Disallow,
+    Refuse,
+    Challenge,
+    Limit,
 }
 
 /// One rule, with the result of its replay. Its fields are the keys of `rules --format json`.
@@ -77,6 +169,14 @@ struct ProposedRule {
     kind: RuleKind,
     title: String,
     host: Option<String>,
+    action: RuleAction,
+    limit: Option<RateLimit>,
+    /// The group that it is against.
+    #[serde(skip)]
+    group: Option<GroupId>,
+    /// Its place in the file, from 1.
+    #[serde(skip)]
+    number: usize,
     /// The lines, in the target's syntax.
     text: String,
     /// If set, the rule is unsafe for this reason, and its lines are printed as a comment.
@@ -96,12 +196,38 @@ impl ProposedRule {
             kind,
             title,
             host: None,
+            action: RuleAction::Refuse,
+            limit: None,
+            group: None,
+            number: 0,
             text: String::new(),
             withheld: None,
             notes: Vec::new(),
             spared: Vec::new(),
             cuts_off: Vec::new(),
             replay: RuleEffect::default(),
+        }
+    }
+
+    /// A name that no other rule of the file has, made of lower-case letters, digits and `_`.
+    fn identifier(&self) -> String {
+        /// Long names crowd nginx's table of variables.
+        const LONGEST: usize = 14;
+        match self.kind {
+            RuleKind::Trap | RuleKind::Block | RuleKind::Draft => self.number.to_string(),
+            RuleKind::Impostors => "impostors".into(),
+            RuleKind::Address => "addresses".into(),
+            // These keep their names from run to run, as nginx's zones should.
+            RuleKind::Group | RuleKind::Limit => {
+                let letter = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
+                let subject = self
+                    .id
+                    .trim_start_matches("limit.")
+                    .trim_start_matches("group.");
+                let words = String::from_iter(subject.chars().take(LONGEST).map(letter));
+                let hash = xxh3_64(self.id.as_bytes()) >> 40;
+                format!("{}_{hash:06x}", words.to_ascii_lowercase())
+            }
         }
     }
 
@@ -115,7 +241,7 @@ impl ProposedRule {
         }
     }
 
-    fn for_block(block: &BlockedBots<'_>) -> Self {
+    fn for_block(block: &NamedBots<'_>) -> Self {
         let name = &block.name;
         Self::new(
             RuleKind::Block,
@@ -125,36 +251,35 @@ impl ProposedRule {
     }
 }
 
-/// Writes rules for these traps and bots and for the log's impostors, and replays them.
+/// Writes the rules that are asked for, and replays them.
 pub(crate) fn propose(
-    target: RuleTarget,
+    request: &RuleRequest,
+    subjects: &Subjects<'_>,
     scanned: &ScanResult,
     site: &Site,
     traps: &[Trap],
-    blocks: &[BlockedBots<'_>],
-    policy: OwnServicePolicy,
     verifier: &mut Verifier,
 ) -> Result<RulePlan> {
+    let syntax = request.target.syntax();
     let (with_patterns, without_patterns): (Vec<_>, Vec<_>) =
         traps.iter().partition(|trap| !trap.disallow.is_empty());
-    let has_server_rules = target != RuleTarget::Robots
-        && !(with_patterns.is_empty() && impostors::spoofed(scanned).is_empty());
-    let services = (has_server_rules || !blocks.is_empty()).then(|| OwnServices::find(scanned));
+    let names_bots = subjects.bots().next().is_some();
+    let has_server_rules = syntax.is_some()
+        && (subjects.has_groups()
+            || !(request.addresses.is_empty() && with_patterns.is_empty())
+            || !(request.only_named || impostors::spoofed(scanned).is_empty()));
+    let services = (has_server_rules || names_bots).then(|| OwnServices::find(scanned));
     let inputs = RuleInputs {
-        services: services.transpose()?.unwrap_or_default(),
-        policy,
+        request,
+        subjects,
         scanned,
         site,
         traps: &with_patterns,
-        blocks,
-        operators_addresses: impostors::operators_addresses(scanned, verifier),
+        services: services.transpose()?.unwrap_or_default(),
     };
-    let mut plan = match target {
-        RuleTarget::Robots => robots::plan(&inputs),
-        RuleTarget::Nginx => server::plan(&inputs, &nginx::SYNTAX),
-        RuleTarget::Apache => server::plan(&inputs, &apache::SYNTAX),
-        RuleTarget::Caddy => server::plan(&inputs, &caddy::SYNTAX),
-        RuleTarget::Nftables => server::plan(&inputs, &nftables::SYNTAX),
+    let mut plan = match syntax {
+        None => robots::plan(&inputs),
+        Some(syntax) => server::plan(&inputs, syntax, verifier),
     }?;
     plan.notes.extend(without_patterns.iter().map(|trap| {
         let location = trap_location(trap);
@@ -162,7 +287,7 @@ pub(crate) fn propose(
             (trap.replay.as_ref()).map_or("No URL pattern is a safe remedy.", |it| &it.summary);
         format!("No rule for the trap {location}. {why} The report says what to change.")
     }));
-    if let Some(proxy) = inputs.services.blind_proxy.filter(|_| !blocks.is_empty()) {
+    if let Some(proxy) = inputs.services.blind_proxy.filter(|_| names_bots) {
         plan.notes.push(format!(
             "Strangers' requests seem to come through {proxy}, so that address does not show which are your own. Services were recognised only by their names and what they were served."
         ));
@@ -172,22 +297,40 @@ pub(crate) fn propose(
 
 /// What to write rules for, and the log and site files to replay them on.
 struct RuleInputs<'a> {
+    request: &'a RuleRequest,
+    subjects: &'a Subjects<'a>,
     scanned: &'a ScanResult,
     site: &'a Site,
     /// Only the traps that have `Disallow` patterns.
     traps: &'a [&'a Trap],
-    blocks: &'a [BlockedBots<'a>],
-    /// Spoofed addresses that must not be blocked, since real crawlers or a CDN use them.
-    operators_addresses: BTreeSet<IpAddr>,
     services: OwnServices,
-    policy: OwnServicePolicy,
 }
 
 impl<'a> RuleInputs<'a> {
-    /// Whether to spare this bot if it is one of the site's own services.
-    fn spares(&self, bot: &Bot) -> bool {
-        let names_it = |block: &BlockedBots<'_>| block.is_named_bot && block.name == bot.name;
-        self.policy == OwnServicePolicy::Spare && !self.blocks.iter().any(names_it)
+    fn spares_services(&self) -> bool {
+        self.request.own_services == OwnServicePolicy::Spare
+    }
+
+    /// Whether a rule of this kind spares the bot, if it is one of the site's own services.
+    fn spares(&self, bot: &Bot, kind: RuleKind) -> bool {
+        let named = match kind {
+            RuleKind::Limit => &self.subjects.limited_bots,
+            _ => &self.subjects.blocked_bots,
+        };
+        self.spares_services() && !(named.iter()).any(|it| it.is_named_bot && it.name == bot.name)
+    }
+
+    /// Whether a rule against a group must not hit this request.
+    fn protects(&self, replayed: &ReplayedHit<'_>) -> bool {
+        let crawl = &self.scanned.crawl;
+        match replayed.hit.sender {
+            Sender::Bot(it) if crawl.bot(it.bot).is_search_engine() => {
+                it.verdict != Verdict::Spoofed
+            }
+            Sender::Bot(_) => self.spares_services() && self.services.made(replayed),
+            Sender::Automated(id) => crawl.clients.group(id).kind == GroupKind::Prefetch,
+            Sender::Visitor(_) | Sender::Other => true,
+        }
     }
 
     /// Returns the bots that were caught in a trap.
@@ -198,6 +341,11 @@ impl<'a> RuleInputs<'a> {
             .filter_map(|bot| Some(named(&bot.name)?.1))
             .collect()
     }
+}
+
+/// Whether a replay sees people's requests, with their addresses and user agents.
+fn sees_people(scanned: &ScanResult) -> bool {
+    !(scanned.input.is_history || scanned.input.filters_bots)
 }
 
 fn trap_location(trap: &Trap) -> String {

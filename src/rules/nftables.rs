@@ -1,12 +1,9 @@
 //! Rules for the Linux firewall, which sees only addresses.
 
-use std::collections::BTreeSet;
-use std::net::IpAddr;
-
 use ipnetwork::IpNetwork;
 
-use super::RuleTarget;
-use super::server::ServerSyntax;
+use super::syntax::{AddressView, LimitSupport, ServerSyntax};
+use super::{RuleFrame, RuleTarget};
 use crate::report::BlockRule;
 use crate::verify::network_text;
 
@@ -16,16 +13,16 @@ pub(super) const SYNTAX: ServerSyntax = ServerSyntax {
         "For nftables: check this file with nft -c -f FILE, and load it with nft -f FILE. It replaces the table botlog, and closes only ports 80 and 443.",
         "nftables can only block addresses. If the server logs an address that a proxy or CDN passed on, the firewall never sees it.",
     ],
-    // Adding the table first lets the deletion succeed on a first load too.
-    preamble: "add table inet botlog\ndelete table inet botlog\n",
+    frame: |_| RuleFrame {
+        // Adding the table first lets the deletion succeed on a first load too.
+        preamble: "add table inet botlog\ndelete table inet botlog\n",
+        ..RuleFrame::default()
+    },
     requests: None,
-    addresses,
+    addresses: |rule, networks| table("botlog", &rule.identifier(), networks),
+    sees: AddressView::Peer,
+    limits: LimitSupport::None("a firewall counts packets, not requests, and cannot answer 429."),
 };
-
-fn addresses(addresses: &BTreeSet<IpAddr>) -> String {
-    let networks = Vec::from_iter(addresses.iter().copied().map(IpNetwork::from));
-    table("botlog", "impostors", &networks)
-}
 
 /// It has a table of its own, since each file of rules replaces the table `botlog`.
 pub(super) fn block(network: IpNetwork) -> BlockRule {

@@ -78,15 +78,6 @@ pub(super) fn url(pattern: &Pattern, anchors: UrlAnchors, also_escaped: &BTreeSe
     format!("{}{}{end}", anchors.start, pieces.join("\\S*"))
 }
 
-/// Matches a URL whose path has one of these endings, at its end or before a `;`.
-pub(super) fn path_endings<'a>(
-    endings: impl Iterator<Item = &'a str>,
-    UrlAnchors { start, end }: UrlAnchors,
-) -> String {
-    let endings = Vec::from_iter(endings.map(escape)).join("|");
-    format!("{start}[^?\\s]*(?:{endings})(?:[?\\x3b]|{end})")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

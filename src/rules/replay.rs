@@ -14,8 +14,10 @@ use crate::verify::Judgement;
 /// What becomes of a request that a rule matches.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum RuleOutcome {
-    /// A server refuses it.
+    /// A server refuses or challenges it.
     Refused,
+    /// A limit counts it, and lets it through.
+    Admitted,
     /// A bot that obeys robots.txt does not send it.
     Unsent,
     /// The sender does not obey robots.txt.
@@ -115,6 +117,7 @@ fn record(
     effect: &mut RuleEffect,
 ) {
     match outcome {
+        RuleOutcome::Admitted => effect.admitted += 1,
         RuleOutcome::Ignored => effect.ignored += 1,
         RuleOutcome::Allowed => effect.allowed += 1,
         RuleOutcome::AlreadyDisallowed => effect.already_disallowed += 1,
@@ -142,11 +145,13 @@ fn record_removal(
         let client = replayed
             .client
             .map_or("-".into(), |client| client.to_string());
+        effect.people_addresses.insert(replayed.client);
         return effect.people.add(&format!("{client} {}", page()));
     };
     let bot = scanned.crawl.bot(judged.bot);
     *effect.bots.entry(bot.name.clone()).or_default() += 1;
     if bot.is_search_engine() && !is_impostor {
+        effect.verified_crawlers += u64::from(judged.verdict == Verdict::Verified);
         effect
             .wanted_crawlers
             .add(&format!("{} {}", bot.name, page()));

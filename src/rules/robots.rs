@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::replay::{self, RuleOutcome, RuleSet};
 use super::{
-    BlockedBots, ProposedRule, RuleInputs, RuleKind, RulePlan, RuleTarget, impostors, names,
-    sparing, trap_location,
+    NamedBots, ProposedRule, RuleFrame, RuleInputs, RuleKind, RulePlan, RuleTarget, impostors,
+    limit, names, sparing, trap_location,
 };
 use crate::bots::{Bot, Obedience};
 use crate::model::url::Url;
@@ -48,7 +48,7 @@ pub(super) fn plan(inputs: &RuleInputs<'_>) -> Result<RulePlan> {
         }
         Err(why) => notes.push(why),
     };
-    for block in inputs.blocks {
+    for block in &inputs.subjects.blocked_bots {
         add(
             for_block(inputs, block, robots_for_host(present, host)),
             host,
@@ -90,12 +90,29 @@ pub(super) fn plan(inputs: &RuleInputs<'_>) -> Result<RulePlan> {
     } else {
         ""
     };
-    Ok(RulePlan {
-        target: RuleTarget::Robots,
-        notes,
+    notes.extend(inexpressible(inputs));
+    let frame = RuleFrame {
         preamble,
-        rules,
-    })
+        ..RuleFrame::default()
+    };
+    Ok(RulePlan::new(RuleTarget::Robots, notes, frame, rules))
+}
+
+/// Returns a note on each request that robots.txt has no words for.
+fn inexpressible(inputs: &RuleInputs<'_>) -> Vec<String> {
+    let request = inputs.request;
+    let mut notes = limit::unsupported(
+        inputs,
+        "robots.txt enforces no rate. Some bots follow a Crawl-delay line in their own group, and Google's do not.",
+    );
+    let flags = [
+        (!request.addresses.is_empty()).then_some("--block-address"),
+        (!request.groups.is_empty()).then_some("--block-group"),
+    ];
+    notes.extend(flags.into_iter().flatten().map(|flag| {
+        format!("No rule for {flag}: robots.txt speaks only to bots that give their name. Use --for with your server.")
+    }));
+    notes
 }
 
 /// Returns notes on how to install the rules, and on what they cannot do.
@@ -179,7 +196,7 @@ fn for_trap(trap: &Trap, bots: &[&Bot], present: Option<&Robots>) -> Result<Prop
 /// Returns the rule for a `--block`, or a note on why there is none.
 fn for_block<'a>(
     inputs: &RuleInputs<'a>,
-    block: &BlockedBots<'a>,
+    block: &NamedBots<'a>,
     present: Option<&Robots>,
 ) -> Result<ProposedRule, String> {
     let mut rule = ProposedRule::for_block(block);

@@ -1,14 +1,16 @@
-//! The requests that a web server is told to refuse.
+//! The requests that a server's rule applies to.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
+use ::regex::Regex;
+
 use super::regex::{self, UrlAnchors};
 use crate::model::url::Pattern;
-use crate::model::{AgentPattern, HitFilter, UrlTest};
+use crate::model::{AgentPattern, Error, HitFilter, Result, UrlSet, UrlTest};
 
 /// How the paths of style sheets and scripts end.
-const STYLES_AND_SCRIPTS: &[&str] = &[
+pub(super) const STYLES_AND_SCRIPTS: &[&str] = &[
     ".css",
     ".js",
     ".mjs",
@@ -19,121 +21,97 @@ const STYLES_AND_SCRIPTS: &[&str] = &[
     "/_next/image",
 ];
 
-/// Where certificate authorities, app stores and payment services check who owns a site.
-const VALIDATION_PATHS: [&str; 2] = ["/.well-known/", "/apple-app-site-association"];
+/// A bot that is refused robots.txt takes everything as allowed. App stores fetch the others.
+pub(super) const OPEN_FILES: [&str; 3] = [
+    "/robots.txt",
+    "/apple-app-site-association",
+    "/apple-app-site-association.json",
+];
+/// Where certificate authorities and payment services check who owns a site.
+pub(super) const OPEN_FOLDER: &str = "/.well-known";
 
-/// A [`HitFilter`] that has only conditions which a web server can test: user agents, addresses, a
-/// host and URLs. A rule's text and its replay are both made from it, so they select the same requests.
+/// Conditions that a web server can test, all of which a request must meet. A rule's text and its
+/// replay are both made from it, so they select the same requests. It never selects [`OPEN_FILES`]
+/// or the [`OPEN_FOLDER`].
+#[derive(Clone, Default)]
 pub(super) struct ServerFilter {
-    filter: HitFilter,
-    /// Characters that clients send as escapes. The filter sees them decoded, but a server does not.
+    /// One of these must match the user agent, unless there are none.
+    pub agents: Vec<AgentPattern>,
+    pub lacks_agent: bool,
+    pub lacks_referrer: bool,
+    pub is_post: bool,
+    /// It must pass [`is_plain_host`].
+    pub host: Option<String>,
+    /// One of these must match the URL, unless there are none.
+    pub urls: Vec<Pattern>,
+    pub spares_styles_and_scripts: bool,
+    /// None of these may match the user agent.
+    pub spared_agents: Vec<AgentPattern>,
+    /// The request may come from none of these.
+    pub spared_peers: BTreeSet<IpAddr>,
+    /// Whether it is aimed at clients that name no bot. A target may then spare the bots it knows.
+    pub spares_known_bots: bool,
+    /// Characters that clients send as escapes. The replay sees them decoded, but a server does not.
     pub also_escaped: BTreeSet<char>,
 }
 
 impl ServerFilter {
-    fn new(filter: HitFilter) -> Self {
-        let filter = filter.url(UrlTest::MatchesNone(
-            VALIDATION_PATHS.map(Pattern::new).into(),
-        ));
-        // Older standards told clients to escape it, and many still do.
-        let also_escaped = BTreeSet::from(['~']);
-        Self {
-            filter,
-            also_escaped,
-        }
-    }
-
-    /// Selects every URL but robots.txt, since a bot that is refused that file takes everything as
-    /// allowed. `agents` must not be empty.
-    pub fn whole_site(agents: Vec<AgentPattern>) -> Self {
-        Self::new(HitFilter {
-            agents,
-            urls: vec![UrlTest::EndsInNone(&["/robots.txt"])],
+    /// Selects the same requests in a replay.
+    pub fn hit_filter(&self) -> Result<HitFilter> {
+        let spared = Regex::new(&format!("(?i){}", self.spared_regex(UrlAnchors::URL)))
+            .map_err(|error| Error::usage(error.to_string()))?;
+        let spared_urls = UrlSet::new("spared", move |_, url, _| spared.is_match(url.text));
+        let by_agent = (!self.spared_agents.is_empty()).then(|| HitFilter {
+            agents: self.spared_agents.clone(),
             ..HitFilter::default()
+        });
+        let by_peer = (!self.spared_peers.is_empty()).then(|| HitFilter {
+            peers: self.spared_peers.clone(),
+            ..HitFilter::default()
+        });
+        let by_url = HitFilter::default().url(UrlTest::In(spared_urls));
+        let urls = (!self.urls.is_empty()).then(|| UrlTest::MatchesAny(self.urls.clone()));
+        Ok(HitFilter {
+            agents: self.agents.clone(),
+            lacks_agent: self.lacks_agent,
+            lacks_referrer: self.lacks_referrer,
+            is_post: self.is_post,
+            urls: Vec::from_iter(urls),
+            except: by_agent
+                .into_iter()
+                .chain(by_peer)
+                .chain([by_url])
+                .collect(),
+            ..HitFilter::default().possibly_on_host(self.host.as_deref())
         })
-    }
-
-    /// Selects the URLs that match a pattern, apart from style sheets and scripts. Neither list may
-    /// be empty, and `host` must pass [`is_plain_host`].
-    pub fn urls(agents: Vec<AgentPattern>, host: Option<&str>, patterns: Vec<Pattern>) -> Self {
-        Self::new(HitFilter {
-            agents,
-            urls: vec![
-                UrlTest::MatchesAny(patterns),
-                UrlTest::EndsInNone(STYLES_AND_SCRIPTS),
-            ],
-            ..HitFilter::default().possibly_on_host(host)
-        })
-    }
-
-    /// Leaves out the requests with any of these user agents, and those from any of these addresses.
-    pub fn sparing(mut self, agents: Vec<AgentPattern>, peers: BTreeSet<IpAddr>) -> Self {
-        let by_agent = (!agents.is_empty()).then(|| HitFilter {
-            agents,
-            ..HitFilter::default()
-        });
-        let by_peer = (!peers.is_empty()).then(|| HitFilter {
-            peers,
-            ..HitFilter::default()
-        });
-        self.filter
-            .except
-            .extend(by_agent.into_iter().chain(by_peer));
-        self
-    }
-
-    /// None of these may match the user agent.
-    pub fn spared_agents(&self) -> impl Iterator<Item = String> {
-        let agents = self.filter.except.iter().flat_map(|it| it.agents.chunks(1));
-        agents.map(regex::agents)
-    }
-
-    /// The request may come from none of these.
-    pub fn spared_peers(&self) -> impl Iterator<Item = &IpAddr> {
-        self.filter.except.iter().flat_map(|it| &it.peers)
-    }
-
-    /// None of these may match the URL.
-    pub fn allowed_regexes(&self, anchors: UrlAnchors) -> impl Iterator<Item = String> {
-        let patterns = self.filter.urls.iter().flat_map(|test| match test {
-            UrlTest::MatchesNone(patterns) => &patterns[..],
-            _ => &[],
-        });
-        patterns.map(move |it| regex::url(it, anchors, &self.also_escaped))
-    }
-
-    pub fn filter(&self) -> &HitFilter {
-        &self.filter
-    }
-
-    /// One of these must match the user agent.
-    pub fn agents(&self) -> &[AgentPattern] {
-        &self.filter.agents
-    }
-
-    /// The host that the request must name, if any. It needs no quoting.
-    pub fn host(&self) -> Option<&str> {
-        self.filter.hosts.first().map(String::as_str)
     }
 
     /// One of these must match the URL, unless there are none.
     pub fn url_regexes(&self, anchors: UrlAnchors) -> Vec<String> {
-        let patterns = self.filter.urls.iter().flat_map(|test| match test {
-            UrlTest::MatchesAny(patterns) => &patterns[..],
-            _ => &[],
-        });
-        patterns
-            .map(|it| regex::url(it, anchors, &self.also_escaped))
-            .collect()
+        // Older standards told clients to escape it, and many still do.
+        let escaped = BTreeSet::from_iter(self.also_escaped.iter().copied().chain(['~']));
+        let urls = self.urls.iter();
+        urls.map(|it| regex::url(it, anchors, &escaped)).collect()
     }
 
     /// This must not match the URL, in any letter case.
-    pub fn spared_regex(&self, anchors: UrlAnchors) -> String {
-        let endings = self.filter.urls.iter().flat_map(|test| match test {
-            UrlTest::EndsInNone(endings) => *endings,
-            _ => &[],
-        });
-        regex::path_endings(endings.copied(), anchors)
+    ///
+    /// It is tested on the URL as it was sent, so it admits only plain spellings. A server or an
+    /// application would resolve `/.well-known/../shop` or `/shop;/app.css` to another page.
+    pub fn spared_regex(&self, UrlAnchors { start, end }: UrlAnchors) -> String {
+        let mut paths = Vec::from(OPEN_FILES.map(regex::escape));
+        paths.push(format!(
+            r"{}(?:/[\w-][\w.-]*)*/?",
+            regex::escape(OPEN_FOLDER)
+        ));
+        if self.spares_styles_and_scripts {
+            let endings = Vec::from_iter(STYLES_AND_SCRIPTS.iter().map(|it| regex::escape(it)));
+            paths.push(format!(
+                r"[^?\x23\x3b\s]*(?:{})(?:\x3b[\w.=-]*)?",
+                endings.join("|")
+            ));
+        }
+        format!(r"{start}(?:{})(?:\?|{end})", paths.join("|"))
     }
 }
 

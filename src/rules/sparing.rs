@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use serde::Serialize;
 
 use super::own_services::{OwnService, ServiceKind, is_integration};
-use super::{ProposedRule, RuleInputs};
+use super::{ProposedRule, RuleInputs, RuleKind};
 use crate::bots::Bot;
 use crate::model::AgentPattern;
 use crate::util::words::{count, list};
@@ -91,7 +91,7 @@ pub(super) fn aim<'a>(
         let own = patterns_of(bot).filter(|it| hit.iter().any(|agent| it.matches(agent)));
         let own = Vec::from_iter(own);
         let affected = AffectedService::new(bot, Some(service));
-        if !inputs.spares(bot) || (own.is_empty() && service.peers.is_empty()) {
+        if !inputs.spares(bot, rule.kind) || (own.is_empty() && service.peers.is_empty()) {
             rule.spared.retain(|it| it.name != bot.name);
             rule.cuts_off.push(affected);
             continue;
@@ -139,7 +139,7 @@ fn without_services<'a>(
             continue;
         }
         let mut affected = AffectedService::new(bot, seen);
-        if !inputs.spares(bot) {
+        if !inputs.spares(bot, rule.kind) {
             aim.bots.push(bot);
             rule.cuts_off.push(affected);
             continue;
@@ -173,7 +173,10 @@ fn add_notes(rule: &mut ProposedRule) {
             ));
         }
     }
-    if !rule.spared.is_empty() {
+    if !rule.spared.is_empty() && rule.kind == RuleKind::Limit {
+        rule.notes
+            .push("To limit one of these too, name it in --limit.".into());
+    } else if !rule.spared.is_empty() {
         rule.notes.push(
             "To block one of these too, name it in --block. --block-own blocks them all.".into(),
         );

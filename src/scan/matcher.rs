@@ -72,10 +72,19 @@ impl HitMatcher {
         self.matches_sender(hit.sender)
             && self.matches_hit(hit)
             && self.filter.matches_address(client)
+            && self.matches_client(client)
             && self.matches_peer(&request.peer)
+            && (!self.filter.is_post || &*request.method == b"POST")
+            && (!self.filter.lacks_agent || request.agent.is_empty())
+            && (!self.filter.lacks_referrer || request.referrer.is_empty())
             && self.matches_agent(&request.agent)
             && self.matches_url(hit, url)
             && !(self.except.iter()).any(|it| it.matches_request(hit, url, client, request))
+    }
+
+    fn matches_client(&self, client: Option<IpAddr>) -> bool {
+        let clients = &self.filter.clients;
+        clients.is_empty() || client.is_some_and(|client| clients.contains(&client))
     }
 
     fn matches_peer(&self, peer: &[u8]) -> bool {
@@ -170,6 +179,10 @@ impl HitMatcher {
     fn needs_request(&self) -> bool {
         let filter = &self.filter;
         !(filter.addresses.is_empty() && filter.peers.is_empty() && filter.agents.is_empty())
+            || !filter.clients.is_empty()
+            || filter.is_post
+            || filter.lacks_agent
+            || filter.lacks_referrer
     }
 
     /// `page_of` turns the number that comes with a hit into that of its page, and its URL.

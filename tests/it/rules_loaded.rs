@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use crate::rules::{TRAP_URL, active, rules, trap};
+use crate::rules_clients::{SCANNER, scanner, site_with};
 use crate::support::{
     BROWSER, GOOGLEBOT, IMPOSTOR, Line, Report, Sandbox, WebServer, assert_says, log,
 };
@@ -63,7 +64,16 @@ fn generated(sandbox: &Sandbox, target: &str) -> String {
 
 #[test]
 fn log_text_stays_in_comments() {
-    for target in ["robots", "nginx", "apache", "caddy", "nftables"] {
+    for target in [
+        "robots",
+        "nginx",
+        "apache",
+        "caddy",
+        "nftables",
+        "cloudflare",
+        "fail2ban",
+        "anubis",
+    ] {
         let file = generated(&Sandbox::with_ranges(), target);
         assert!(
             file.contains("HOME") && !active(&file).concat().contains("HOME"),
@@ -122,6 +132,27 @@ fn check(target: &str, start: impl Fn(&Sandbox) -> WebServer) {
             403,
         ),
         (HOST, "CCBot/2.0", "/robots.txt", 200),
+        (HOST, "CCBot/2.0", "/.well-known/security.txt?a=1", 200),
+        (HOST, "CCBot/2.0", "/.well-known/../about", 403),
+        (HOST, "CCBot/2.0", "/.well-known/%2e%2e/about", 403),
+        (HOST, "CCBot/2.0", "/.well-known/..;/about", 403),
+        (
+            HOST,
+            "CCBot/2.0",
+            "/apple-app-site-association/../about",
+            403,
+        ),
+        (HOST, "CCBot/2.0", "/about;/robots.txt", 403),
+        (HOST, "CCBot/2.0", "/index.php/robots.txt", 403),
+        (HOST, "CCBot/2.0", "/robots.txt;/../about", 403),
+        (HOST, GPTBOT, &format!("/shop/tents;/app.css{query}"), 403),
+        (
+            HOST,
+            GPTBOT,
+            &format!("/shop/tents.css;/../tents{query}"),
+            403,
+        ),
+        (HOST, GPTBOT, &format!("/shop/tents.css;v=1{query}"), 200),
         ("other.example", GPTBOT, TRAP_URL, 200),
         (HOST, GPTBOT, "/shop/tents", 200),
         (HOST, GPTBOT, "/shop/tents?bgcolor=c1", 200),
@@ -253,11 +284,21 @@ fn servers_let_through_what_is_spared() {
 fn nftables_accepts_its_rules() {
     let sandbox = Sandbox::with_ranges();
     let file = generated(&sandbox, "nftables");
+    let args = [
+        "--for",
+        "nftables",
+        "--block-group",
+        "scanner",
+        "--block-address",
+        "198.18.0.0/23,198.18.1.1,2001:db8:7::/124",
+    ];
+    let named = rules(&sandbox, &site_with(scanner(SCANNER)), &args).text();
+    assert!(active(&named).concat().contains(SCANNER));
     assert!(active(&file).concat().contains(IMPOSTOR));
     // Twice, since the advice is that a later load replaces the table.
     sandbox.write(
         "rules.conf",
-        file.repeat(2) + &rules_of_who(&Sandbox::new(), "nftables").concat(),
+        file.repeat(2) + &named + &rules_of_who(&Sandbox::new(), "nftables").concat(),
     );
     // nft needs root even to check a file. For other users, `.ci/run` sets this variable to `sudo`.
     let runner = std::env::var("BOTLOG_TEST_SUDO").unwrap_or("env".into());

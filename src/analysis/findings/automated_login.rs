@@ -1,6 +1,6 @@
 //! A sustained attack on a login, or on another form, that the site does not turn away.
 
-use super::by_group::{GroupCase, join, raise_for};
+use super::by_group::{GroupCase, join, raise_for, rules_advice};
 use super::{Check, Detector, busiest};
 use crate::analysis::sections::group_evidence::senders;
 use crate::model::url::Url;
@@ -23,7 +23,7 @@ pub(super) static CHECK: Check = Check {
         queries: &[],
         raise: |context| {
             let findings = raise_for(context, &[GroupKind::Login], finding);
-            let is_on_wordpress = |it: &Finding| it.fix.ends_with(WORDPRESS_FIX);
+            let is_on_wordpress = |it: &Finding| it.fix.contains(WORDPRESS_FIX);
             Ok(join(findings, context, is_on_wordpress, wordpress_logins))
         },
     },
@@ -66,7 +66,7 @@ fn finding(case: GroupCase<'_>) -> Option<Finding> {
             senders(case.group),
             burden.map_or_else(String::new, |it| format!(": {}", it.words))
         ),
-        fix,
+        fix: case.with_rule(&fix, "--block-group"),
         ..case.finding(&CHECK, severity)
     })
 }
@@ -84,7 +84,11 @@ fn wordpress_logins(groups: &[&Group], worst: &Finding) -> Finding {
         title: format!("Robots sent {posts} to WordPress's logins"),
         evidence: format!("They sent {}.", list(&Vec::from_iter(parts), 3)),
         examples: forms.map(|(_, form)| form.clone()).collect(),
-        fix: worst.fix.clone(),
+        fix: format!(
+            "{} {WORDPRESS_FIX} {}",
+            CHECK.kind.fix,
+            rules_advice("--block-group", groups.iter().map(|it| &it.id))
+        ),
         ..CHECK.finding(None, None, worst.severity)
     }
 }

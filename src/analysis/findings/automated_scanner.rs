@@ -70,7 +70,7 @@ fn finding(case: GroupCase<'_>) -> Option<Finding> {
     }
     Some(Finding {
         title: format!("{what} from {}: {}", senders(case.group), burden.words),
-        fix: fix.into(),
+        fix: case.with_rule(fix, "--block-group"),
         ..finding
     })
 }

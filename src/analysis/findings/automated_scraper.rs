@@ -39,6 +39,7 @@ fn finding(case: GroupCase<'_>) -> Option<Finding> {
             senders(group),
             burden.words
         ),
+        fix: case.with_rule(CHECK.kind.fix, "--limit"),
         ..case.finding(&CHECK, burden.severity)
     })
 }

@@ -1,6 +1,6 @@
 //! Many clients that pose as browsers, and together weigh on the site or on its visitor figures.
 
-use super::by_group::{Burden, GroupCase, join, raise_for};
+use super::by_group::{Burden, GroupCase, join, raise_for, rules_advice};
 use super::{Check, CheckContext, Detector};
 use crate::analysis::sections::group_evidence::senders;
 use crate::model::GroupKind;
@@ -48,6 +48,7 @@ fn finding(case: GroupCase<'_>) -> Option<Finding> {
             pose(group),
             burden.words
         ),
+        fix: case.with_rule(CHECK.kind.fix, "--block-group"),
         ..case.finding(&CHECK, burden.severity)
     })
 }
@@ -86,7 +87,11 @@ fn minor_swarms(groups: &[&Group], first: &Finding, context: &CheckContext<'_>) 
             list(&poses, 4)
         ),
         examples: first.examples.clone(),
-        fix: CHECK.kind.fix.into(),
+        fix: format!(
+            "{} {}",
+            CHECK.kind.fix,
+            rules_advice("--block-group", groups.iter().map(|it| &it.id))
+        ),
         ..CHECK.finding(None, None, Severity::Low)
     }
 }

@@ -8,7 +8,7 @@ use crate::model::time::{DAY, MINUTE, Span, Timestamp};
 use crate::model::{GroupKind, HitFilter, Status, Who};
 use crate::report::{FetchedPattern, Finding, Group, Severity};
 use crate::scan::ClientGroup;
-use crate::util::words::{count, duration, percent, size};
+use crate::util::words::{count, duration, percent, shell_words, size};
 
 /// A group is a burden from a tenth of the site's whole, and from these amounts.
 const MIN_BYTES: u64 = 1_000_000_000;
@@ -93,7 +93,18 @@ pub(super) fn join(
     findings
 }
 
+/// The sentence of a finding's advice that says how to get rules. `flag` takes `names`.
+pub(super) fn rules_advice<'a>(flag: &str, names: impl IntoIterator<Item = &'a String>) -> String {
+    let names = shell_words(&[Vec::from_iter(names.into_iter().cloned()).join(",")]);
+    format!("botlog rules with {flag} {names} writes a rule, and shows whom it would hit.")
+}
+
 impl GroupCase<'_> {
+    /// Adds to some advice how to get a rule for the group.
+    pub fn with_rule(self, advice: &str, flag: &str) -> String {
+        format!("{advice} {}", rules_advice(flag, [&self.group.id]))
+    }
+
     /// A finding with all but its title. Its evidence is the group's, and its advice the manual's.
     pub fn finding(self, check: &Check, severity: Severity) -> Finding {
         let group = self.group;

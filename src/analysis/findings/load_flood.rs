@@ -7,7 +7,7 @@ use std::net::IpAddr;
 use foldhash::HashMap;
 use ipnetwork::IpNetwork;
 
-use super::by_group::{GroupCase, HUGE_DAY, raise_for};
+use super::by_group::{GroupCase, HUGE_DAY, raise_for, rules_advice};
 use super::{Activity, Check, CheckContext, Detector, RaisedFinding, keep_first};
 use crate::analysis::sections::group_evidence::senders;
 use crate::model::time::{DAY, Day, MINUTE};
@@ -69,9 +69,9 @@ fn group_finding(case: GroupCase<'_>) -> Option<Finding> {
         false => case.burden(MIN_REQUESTS, 1),
     }?;
     let (what, fix) = match one_url.filter(|_| !group.browsers.is_empty()) {
-        Some(main) if Status(main.status).is_missing() => (" for a missing file", STUCK_FIX),
-        Some(_) => (" for one URL", REPEAT_FIX),
-        None => ("", LIMIT_FIX),
+        Some(main) if Status(main.status).is_missing() => (" for a missing file", STUCK_FIX.into()),
+        Some(_) => (" for one URL", case.with_rule(REPEAT_FIX, "--limit")),
+        None => ("", case.with_rule(LIMIT_FIX, "--limit")),
     };
     Some(Finding {
         title: format!(
@@ -80,7 +80,7 @@ fn group_finding(case: GroupCase<'_>) -> Option<Finding> {
             senders(group),
             burden.words
         ),
-        fix: fix.into(),
+        fix,
         ..case.finding(&CHECK, burden.severity)
     })
 }
@@ -211,7 +211,13 @@ fn bot_finding(
         ),
         hits,
         bots: vec![name.clone()],
-        fix: LIMIT_FIX.into(),
+        fix: match worst.is_spoofed {
+            true => {
+                "botlog rules blocks the addresses of impostors, and shows whom that would hit."
+                    .into()
+            }
+            false => format!("{LIMIT_FIX} {}", rules_advice("--limit", [name])),
+        },
         ..CHECK.finding(None, Some(name), severity)
     };
     let evidence = HitFilter {

@@ -34,9 +34,10 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use crate::model::{ClientClass, ClientId, GroupId, Result};
+use crate::model::{ClientClass, ClientId, Error, GroupId, Result};
 use crate::scan::FileSummary;
 use crate::util::spill::{Bins, SealedBins};
+use crate::util::words;
 use baseline::{Baseline, VisitorCounts};
 use cohort_counter::CohortCounter;
 use cohorts::FailedCohorts;
@@ -89,6 +90,25 @@ impl Clients {
     pub fn groups(&self) -> impl Iterator<Item = (GroupId, &ClientGroup)> {
         let groups = (0..).map(GroupId).zip(&self.groups);
         groups.filter(|(_, group)| !group.tallies.is_empty())
+    }
+
+    /// Returns the group with this id, or else all those of this kind. The error lists the ids.
+    pub fn groups_named(&self, name: &str) -> Result<Vec<GroupId>> {
+        let matching = |test: fn(&ClientGroup) -> &str| {
+            let found = self.groups().filter(|(_, group)| test(group) == name);
+            Some(Vec::from_iter(found.map(|(id, _)| id))).filter(|ids| !ids.is_empty())
+        };
+        let found = matching(|group| &group.id).or_else(|| matching(|group| group.kind.key()));
+        found.ok_or_else(|| {
+            let ids = Vec::from_iter(self.groups().map(|(_, group)| &group.id));
+            let ids = match ids[..] {
+                [] => "none".into(),
+                _ => words::list(&ids, 20),
+            };
+            Error::usage(format!(
+                "no group has the id '{name}'; these requests give {ids}"
+            ))
+        })
     }
 }
 

@@ -122,21 +122,23 @@ impl WebServer {
     }
 
     pub fn status(&self, host: &str, agent: impl AsRef<[u8]>, url: &str) -> u16 {
+        let headers = [b"User-Agent: ", agent.as_ref(), b"\r\n"].concat();
+        let response = self.response(host, &format!("GET {url}"), headers);
+        response.split(' ').nth(1).unwrap().parse().unwrap()
+    }
+
+    /// `request` is a method and a URL. Each of the `headers` ends its line.
+    pub fn response(&self, host: &str, request: &str, headers: impl AsRef<[u8]>) -> String {
         let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
         stream
             .set_read_timeout(Some(Duration::from_secs(30)))
             .unwrap();
-        let start = format!("GET {url} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n");
-        let request = [
-            start.as_bytes(),
-            b"User-Agent: ",
-            agent.as_ref(),
-            b"\r\n\r\n",
-        ];
+        let start = format!("{request} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n");
+        let request = [start.as_bytes(), headers.as_ref(), b"\r\n"];
         stream.write_all(&request.concat()).unwrap();
         let mut response = String::new();
         stream.read_to_string(&mut response).unwrap();
-        response.split(' ').nth(1).unwrap().parse().unwrap()
+        response
     }
 }
 

@@ -1,0 +1,403 @@
+//! `rules --block-address` and `--block-group`: whom they stop, and whom they never name.
+
+use serde_json::{Value, json};
+
+use crate::rules::{active, plan, rules};
+use crate::support::{
+    BROWSER, GOOGLEBOT, IMPOSTOR, Line, Report, Sandbox, WebServer, assert_has, assert_says, log,
+};
+
+pub const SCANNER: &str = "198.19.200.4";
+const CLOUDFLARE_EDGE: &str = "104.16.0.9";
+const ADDRESS_TARGETS: [&str; 8] = [
+    "nginx",
+    "apache",
+    "caddy",
+    "nftables",
+    "cloudflare",
+    "fail2ban",
+    "anubis",
+    "list",
+];
+
+pub fn chrome(version: u32) -> String {
+    format!(
+        "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/{version}.0.0.0 Safari/537.36"
+    )
+}
+
+/// A person's page, and its style sheet.
+pub fn visit(page: Line) -> [Line; 2] {
+    let style = page.clone().target("/site.css");
+    [page, style.referrer("https://shop.example/product/1")]
+}
+
+/// These lines, among Googlebot and 100 people from a search engine.
+pub fn site_with(lines: impl IntoIterator<Item = Line>) -> String {
+    let people = (0..100).flat_map(|n| {
+        let page = Line::browser(format!("/product/{}", n % 40)).address(format!("11.0.{n}.7"));
+        visit(page.referrer("https://www.google.com/").later(30 * n))
+    });
+    let crawler = (0..50).map(|n| Line::googlebot(format!("/product/{n}")).later(60 * n));
+    log(people.chain(crawler).chain(lines))
+}
+
+/// 600 addresses that each fetch one product, two a second.
+pub fn swarm(agent: impl Fn(u32) -> String) -> impl Iterator<Item = Line> {
+    (0..600).map(move |n| {
+        let line = Line::browser(format!("/product/{n}")).agent(agent(n));
+        (line.address(format!("12.{}.{}.9", n % 200, n / 200))).later(i64::from(n / 2))
+    })
+}
+
+pub fn scanner(address: &str) -> Vec<Line> {
+    let probe = |n| Line::browser(format!("/{n}/.env")).status(404).later(n);
+    (0..20).map(|n| probe(n).address(address)).collect()
+}
+
+/// A swarm that some people cannot be told from: they have its browser, and came by a bookmark.
+pub fn swarm_among_its_like() -> String {
+    let bookmarks = (0..3).flat_map(|n| {
+        let page = Line::browser("/product/1").agent(chrome(65));
+        visit(page.address(format!("13.0.{n}.7")).later(100 + n))
+    });
+    site_with(swarm(|_| chrome(65)).chain(bookmarks))
+}
+
+fn lines_for(log: &str, target: &str, args: &[&str]) -> String {
+    let sandbox = Sandbox::with_ranges();
+    let run = rules(&sandbox, log, &["--for", target]).args(args);
+    active(&run.text()).join("\n")
+}
+
+fn named(log: &str, target: &str, args: &[&str]) -> Value {
+    let args = [&["--for", target, "--only-named"], args].concat();
+    plan(&Sandbox::with_ranges(), log, &args)
+}
+
+#[test]
+fn an_address_rule_says_whom_else_it_would_hit() {
+    let neighbour = visit(Line::browser("/").address("198.19.200.77"));
+    let impostor = Line::googlebot("/").address(IMPOSTOR);
+    let log = site_with(
+        scanner(SCANNER)
+            .into_iter()
+            .chain(neighbour)
+            .chain([impostor]),
+    );
+    let plan = named(
+        &log,
+        "nginx",
+        &["--block-address", "198.19.200.4,198.19.200.9/24"],
+    );
+    assert_eq!(plan["rules"].column("id"), json!(["addresses"]));
+    let expected =
+        json!({"requests": 22, "automated": 20, "people_addresses": 1, "verified_crawlers": 0});
+    assert_has(&plan["rules"][0]["replay"], expected);
+    let file = plan["file"].as_str().unwrap();
+    assert_eq!(active(file).len(), 1, "{file}");
+    assert_says(file, &["people at 1 address", "2 requests from people"]);
+}
+
+#[test]
+fn no_target_names_an_address_that_must_not_be_blocked() {
+    let proxied = Line::browser("/").address(CLOUDFLARE_EDGE);
+    let log = site_with(scanner(SCANNER).into_iter().chain([proxied]));
+    let refused = [
+        ("192.0.2.1", "a verified address of Googlebot"),
+        ("192.0.0.0/22", "a verified address of Googlebot"),
+        ("192.0.2.30", "lists as its own"),
+        (CLOUDFLARE_EDGE, "a Cloudflare edge address"),
+        ("104.17.0.0/24", "a Cloudflare edge address"),
+        ("10.1.2.3", "a private or loopback address"),
+        ("::1", "a private or loopback address"),
+        ("240.1.2.3", "a masked address"),
+        ("0.0.0.0/0", "wider than /16"),
+    ];
+    let asked = refused.map(|(network, _)| network).join(",") + "," + SCANNER;
+    for target in ADDRESS_TARGETS {
+        let plan = named(&log, target, &["--block-address", &asked]);
+        let lines = active(plan["file"].as_str().unwrap()).concat();
+        assert!(lines.contains(SCANNER), "{lines}");
+        for (network, why) in refused {
+            assert!(!lines.contains(network), "{lines}");
+            let mut notes = plan["notes"].as_array().unwrap().iter();
+            let is_about = |note: &str| note.starts_with(&format!("No rule for {network}. "));
+            let note = notes.find(|note| is_about(note.as_str().unwrap()));
+            assert_says(note.unwrap().as_str().unwrap(), &[why]);
+        }
+    }
+}
+
+#[test]
+fn a_forwarded_client_is_blocked_only_where_its_address_is_seen() {
+    let lines = scanner(CLOUDFLARE_EDGE).into_iter();
+    let log = log(lines.map(|line| line.forwarded(SCANNER)));
+    for flag in [["--block-address", SCANNER], ["--block-group", "scanner"]] {
+        for target in ADDRESS_TARGETS {
+            let plan = named(&log, target, &flag);
+            let lines = active(plan["file"].as_str().unwrap()).concat();
+            let sees_client = ["cloudflare", "anubis", "list"].contains(&target);
+            assert_eq!(lines.contains(SCANNER), sees_client, "{plan:#}");
+            assert!(!lines.contains(CLOUDFLARE_EDGE));
+            match sees_client {
+                true => assert_eq!(plan["rules"][0]["replay"]["requests"], 20),
+                false => assert_says(&plan["notes"].to_string(), &["set_real_ip_from"]),
+            }
+        }
+    }
+}
+
+#[test]
+fn a_group_s_list_leaves_out_the_addresses_that_others_use() {
+    let (office, googles) = ("198.19.201.4", "192.0.2.20");
+    let colleague = visit(Line::browser("/").agent(chrome(145)).address(office));
+    let scanners = [SCANNER, office, googles, "10.0.0.8"].map(scanner).concat();
+    let log = site_with(scanners.into_iter().chain(colleague));
+    let sandbox = Sandbox::with_ranges();
+    let args = [
+        "--for",
+        "list",
+        "--block-group",
+        "scanner",
+        "--block-address",
+        SCANNER,
+    ];
+    let output = rules(&sandbox, &log, &args).run().exits(0);
+    assert_eq!(output.stdout, format!("{SCANNER}\n"));
+    assert_says(
+        &output.stderr,
+        &[
+            "1 address from which people came too",
+            "lists as its own",
+            "removed 20 requests",
+        ],
+    );
+}
+
+#[test]
+fn an_attacker_s_many_user_agents_make_it_no_proxy_where_people_come_directly() {
+    let post = |n: u32| Line::browser("/login").post().agent(chrome(100 + n % 40));
+    let attack = || (0..800).map(|n| post(n).address(SCANNER).later(n.into()));
+    let args = ["--block-address", SCANNER];
+    assert_eq!(lines_for(&site_with(attack()), "list", &args), SCANNER);
+    assert_eq!(lines_for(&log(attack()), "list", &args), "");
+    let passenger = visit(Line::browser("/").address(SCANNER));
+    assert_eq!(
+        lines_for(&site_with(attack().chain(passenger)), "list", &args),
+        ""
+    );
+}
+
+#[test]
+fn a_swarm_gets_a_rule_on_its_signature_and_never_a_list() {
+    let log = site_with(swarm(|_| chrome(65)));
+    for target in ADDRESS_TARGETS {
+        let plan = named(&log, target, &["--block-group", "swarm"]);
+        assert!(!plan["file"].as_str().unwrap().contains("12.1"), "{plan:#}");
+        if ["nftables", "fail2ban", "list"].contains(&target) {
+            assert_eq!(plan["rules"], json!([]));
+            assert_says(&plan["notes"].to_string(), &["people's homes", "challenge"]);
+            continue;
+        }
+        let rule = plan["rules"].row("kind", "group");
+        assert_has(rule, json!({"action": "refuse", "withheld": null}));
+        let expected = json!({"requests": 600, "automated": 600, "people_addresses": 0});
+        assert_has(&rule["replay"], expected);
+    }
+}
+
+#[test]
+fn a_swarm_that_people_resemble_is_challenged_and_not_refused() {
+    let (log, args) = (swarm_among_its_like(), ["--block-group", "swarm:chrome-65"]);
+    let plan = named(&log, "nginx", &args);
+    let file = plan["file"].as_str().unwrap();
+    assert!(active(file).is_empty(), "{file}");
+    assert_says(
+        file,
+        &["3 requests from people", "Left out", "--for cloudflare"],
+    );
+    for (target, action) in [
+        ("cloudflare", "Managed Challenge"),
+        ("anubis", "action: CHALLENGE"),
+    ] {
+        let plan = named(&log, target, &args);
+        let rule = plan["rules"].row("action", "challenge");
+        let expected = json!({"automated": 600, "people_addresses": 3, "verified_crawlers": 0});
+        assert_has(&rule["replay"], expected);
+        assert_says(plan["file"].as_str().unwrap(), &[action]);
+    }
+}
+
+#[test]
+fn a_page_that_people_read_is_not_closed_to_bookmarks() {
+    let log = site_with(swarm(|n| format!("{} Build/{n}", chrome(140 + n % 6))));
+    assert_eq!(lines_for(&log, "nginx", &["--block-group", "swarm"]), "");
+    assert_says(
+        &lines_for(&log, "anubis", &["--block-group", "swarm"]),
+        &["CHALLENGE"],
+    );
+}
+
+/// 300 addresses that each post twice to a login.
+fn login_attack(referrer: &str) -> impl Iterator<Item = Line> {
+    (0..600).map(move |n| {
+        let line = Line::browser("/login").post().referrer(referrer);
+        let line = line.agent(format!("{} Build/{}", chrome(145), n / 2));
+        (line.address(format!("12.{}.{}.9", n / 2 % 200, n / 400))).later(n)
+    })
+}
+
+#[test]
+fn a_login_stays_open_to_an_owner_whom_the_log_lacks() {
+    let args = ["--block-group", "login"];
+    let forged = site_with(login_attack("https://shop.example/login"));
+    for target in ["nginx", "list"] {
+        assert_eq!(lines_for(&forged, target, &args), "");
+    }
+    let plan = named(&site_with(login_attack("-")), "nginx", &args);
+    assert_says(
+        plan["rules"][0]["title"].as_str().unwrap(),
+        &["POSTs for /login with no referrer"],
+    );
+    assert_has(&plan["rules"][0], json!({"withheld": null}));
+}
+
+#[test]
+fn a_history_cannot_show_that_a_signature_spares_people() {
+    let sandbox = Sandbox::new();
+    sandbox.write("access.log", site_with(swarm(|_| chrome(65))));
+    sandbox
+        .botlog(&["ingest", "access.log", "--store", "store"])
+        .text();
+    let run = sandbox.botlog(&[
+        "rules",
+        "--store",
+        "store",
+        "--for",
+        "nginx",
+        "--only-named",
+    ]);
+    let plan = run
+        .args(&["--block-group", "swarm", "--limit", "swarm"])
+        .json();
+    assert_eq!(plan["rules"], json!([]));
+    assert_says(
+        &plan["notes"].to_string(),
+        &["cannot show that a rule spares people"],
+    );
+}
+
+#[test]
+fn an_unknown_group_is_an_error_that_lists_the_log_s_groups() {
+    let (sandbox, log) = (Sandbox::with_ranges(), site_with(swarm(|_| chrome(65))));
+    for (flag, value, said) in [
+        ("--block-group", "swarm:chrome-66", "swarm:chrome-65"),
+        ("--limit", "flood", "swarm:chrome-65"),
+        ("--limit", "GTPBot", "did you mean GPTBot?"),
+        ("--block", "swarm", "use --block-group"),
+        ("--block-address", "192.0.2", "give an IP address"),
+    ] {
+        let error = rules(&sandbox, &log, &["--for", "nginx", flag, value]).error();
+        assert_says(&error, &[value, said]);
+    }
+}
+
+#[test]
+fn the_commands_that_who_suggests_give_rules() {
+    let sandbox = Sandbox::new();
+    sandbox.write("access.log", site_with(scanner(SCANNER)));
+    let profile = sandbox.botlog(&["who", SCANNER, "access.log"]).json();
+    let commands = profile["block"]["commands"].as_array().unwrap();
+    assert_eq!(commands.len(), 2);
+    for command in commands {
+        let words = Vec::from_iter(command.as_str().unwrap().split(' ').skip(1));
+        assert!(
+            active(&sandbox.botlog(&words).text())
+                .concat()
+                .contains(SCANNER)
+        );
+    }
+}
+
+/// Checks that a server refuses the groups' signatures and a network, and nothing like them.
+fn check_loaded(target: &str, start: impl Fn(&Sandbox) -> WebServer) {
+    let sandbox = Sandbox::with_ranges();
+    let nameless = (0..30).map(|n| Line::browser("/").agent("-").address(format!("14.0.{n}.1")));
+    let old = swarm(|n| chrome(65).replace(".0.0.0", &format!(".0.{n}.0")));
+    let log = site_with(old.chain(login_attack("-")).chain(nameless));
+    let args = [
+        "--block-group",
+        "swarm,login,no-agent",
+        "--block-address",
+        "198.18.0.0/23,2001:db8:7::/124",
+    ];
+    let file = rules(&sandbox, &log, &["--for", target]).args(&args).text();
+    sandbox.write("rules.conf", &file);
+    let server = start(&sandbox);
+    let (old, link) = (chrome(65), "Referer: https://a.example/\r\n");
+    for (request, agent, more, status) in [
+        ("GET /product/1", Some(&*old), "", 403),
+        ("GET /product/1", Some(&old), link, 200),
+        ("GET /product/1", Some(BROWSER), "", 200),
+        (
+            "GET /product/1",
+            Some(&format!("{old} {GOOGLEBOT}")),
+            "",
+            200,
+        ),
+        ("POST /login", Some(BROWSER), "", 403),
+        ("POST /login", Some(BROWSER), link, 200),
+        ("GET /login", Some(BROWSER), "", 200),
+        ("GET /", None, "", 403),
+        ("GET /robots.txt", None, "", 200),
+    ] {
+        let agent = agent.map_or(String::new(), |agent| format!("User-Agent: {agent}\r\n"));
+        let response = server.response("a.example", request, format!("{agent}{more}"));
+        let expected = format!("HTTP/1.1 {status}");
+        assert!(
+            response.starts_with(&expected),
+            "{request} {agent} {more}\n{response}\n{file}"
+        );
+    }
+    drop(server);
+    // The test can connect only from loopback, which botlog never blocks, so the rule is edited.
+    let local = file
+        .replace("198.18.0.0/", "127.0.0.0/")
+        .replace(r"198\.18\.", r"127\.0\.");
+    sandbox.write("rules.conf", local);
+    assert_eq!(start(&sandbox).status("a.example", BROWSER, "/"), 403);
+}
+
+#[test]
+#[ignore = "needs nginx, Apache and Caddy"]
+fn servers_enforce_signatures_and_networks() {
+    check_loaded("nginx", |sandbox| {
+        WebServer::nginx(sandbox, "", "include ROOT/rules.conf;")
+    });
+    check_loaded("apache", |sandbox| {
+        WebServer::apache(sandbox, "Include ROOT/rules.conf")
+    });
+    check_loaded("caddy", |sandbox| {
+        WebServer::caddy(sandbox, "import ROOT/rules.conf")
+    });
+}
+
+#[test]
+#[ignore = "needs nginx"]
+fn nginx_refuses_a_network_from_its_first_address_to_its_last() {
+    let sandbox = Sandbox::with_ranges();
+    let networks = "198.18.2.0/23,198.19.0.16/28,198.19.7.0/24,2001:db8:7::a40/122";
+    let args = ["--for", "nginx", "--block-address", networks];
+    sandbox.write("rules.conf", rules(&sandbox, &site_with([]), &args).text());
+    let site = "set_real_ip_from 127.0.0.1; include ROOT/rules.conf;";
+    let server = WebServer::nginx(&sandbox, "", site);
+    let inside = "198.18.2.0 198.18.3.255 198.19.0.16 198.19.0.31 198.19.7.1 2001:db8:7::a40 2001:db8:7::a7f";
+    let outside = "198.18.1.255 198.18.20.1 198.19.0.160 198.19.0.32 198.19.70.1 2001:db8:7::a3f 2001:db8:7::a80 32.1.13.184";
+    for (addresses, status) in [(inside, "403"), (outside, "200")] {
+        for address in addresses.split(' ') {
+            let response = server.response("a", "GET /", format!("X-Real-IP: {address}\r\n"));
+            assert_eq!(response.split(' ').nth(1), Some(status), "{address}");
+        }
+    }
+}
