@@ -40,12 +40,19 @@ pub(super) const SYNTAX: ServerSyntax = ServerSyntax {
 };
 
 /// What Anubis can test of a URL. It sees the decoded path, and the query only as a set of keys.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct PathTest<'a> {
     /// With `*` for any text.
     path: &'a str,
     is_whole_path: bool,
-    key: Option<&'a str>,
+    query: QueryTest<'a>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum QueryTest<'a> {
+    Any,
+    Present,
+    HasKey(&'a str),
 }
 
 impl<'a> PathTest<'a> {
@@ -57,18 +64,18 @@ impl<'a> PathTest<'a> {
             return (!text.contains('=')).then_some(Self {
                 path: whole.unwrap_or(text),
                 is_whole_path: whole.is_some(),
-                key: None,
+                query: QueryTest::Any,
             });
         };
         let is_plain = |key: &&str| !key.is_empty() && !key.contains(['*', '&', '=', '$', '+']);
-        let key = match query.strip_prefix("*&").unwrap_or(query) {
-            "" => None,
-            query => Some(query.strip_suffix('=').filter(is_plain)?),
+        let query = match query.strip_prefix("*&").unwrap_or(query) {
+            "" => QueryTest::Present,
+            query => QueryTest::HasKey(query.strip_suffix('=').filter(is_plain)?),
         };
         Some(Self {
             path,
             is_whole_path: true,
-            key,
+            query,
         })
     }
 
@@ -76,9 +83,10 @@ impl<'a> PathTest<'a> {
         let pieces = Vec::from_iter(self.path.split('*').map(literal));
         let end = if self.is_whole_path { "$" } else { "" };
         let path = format!("path.matches(r\"^{}{end}\")", pieces.join(".*"));
-        match self.key {
-            Some(key) => format!("({path} && \"{}\" in query)", string(key)),
-            None => path,
+        match self.query {
+            QueryTest::HasKey(key) => format!("({path} && \"{}\" in query)", string(key)),
+            QueryTest::Present => format!("({path} && size(query) > 0)"),
+            QueryTest::Any => path,
         }
     }
 }
@@ -89,10 +97,11 @@ fn fit_url(pattern: &Pattern) -> Vec<Pattern> {
         return Vec::new();
     };
     let path = test.path;
-    let texts = match test.key {
-        Some(key) => vec![format!("{path}?{key}="), format!("{path}?*&{key}=")],
-        None if test.is_whole_path => vec![format!("{path}$"), format!("{path}?")],
-        None => vec![path.into()],
+    let texts = match test.query {
+        QueryTest::Present => vec![format!("{path}?")],
+        QueryTest::HasKey(key) => vec![format!("{path}?{key}="), format!("{path}?*&{key}=")],
+        QueryTest::Any if test.is_whole_path => vec![format!("{path}$"), format!("{path}?")],
+        QueryTest::Any => vec![path.into()],
     };
     texts.iter().map(|text| Pattern::new(text)).collect()
 }
@@ -132,7 +141,11 @@ fn requests(rule: &ProposedRule, filter: &ServerFilter) -> Result<String, &'stat
     }));
     let urls = BTreeSet::from_iter(filter.urls.iter().filter_map(PathTest::of));
     if !urls.is_empty() {
-        let urls = Vec::from_iter(urls.iter().map(PathTest::expression));
+        let is_needed = |test: &&PathTest<'_>| {
+            let query = QueryTest::Any;
+            test.query == query || !urls.contains(&PathTest { query, ..**test })
+        };
+        let urls = Vec::from_iter(urls.iter().filter(is_needed).map(PathTest::expression));
         tests.push(format!("({})", urls.join(" || ")));
     }
     if !filter.spared_agents.is_empty() {

@@ -2,7 +2,7 @@
 
 use super::block::NamedBots;
 use super::server::{Proposals, Selection};
-use super::server_filter::{ServerFilter, is_plain_host};
+use super::server_filter::{STYLES_AND_SCRIPTS, ServerFilter, is_plain_host};
 use super::syntax::{RequestSyntax, ServerSyntax};
 use super::{ProposedRule, RuleInputs, names, sparing, trap_location};
 use crate::bots::{Bot, Obedience};
@@ -74,10 +74,16 @@ fn for_trap(
             "this target cannot express its URL patterns. Use --for robots, or your web server.",
         ));
     }
+    let is_lost = |text: &&String| (syntax.fit_url)(&Pattern::new(text)).is_empty();
+    let lost = Vec::from_iter(trap.disallow.iter().filter(is_lost));
+    if !lost.is_empty() {
+        rule.notes
+            .push(format!("This target cannot express {}.", list(&lost, 3)));
+    }
     let filter = ServerFilter {
         host: trap.host.clone(),
         urls,
-        spares_styles_and_scripts: true,
+        spared_endings: STYLES_AND_SCRIPTS,
         ..filter
     };
     Ok((rule, Selection::requests(filter, true)))

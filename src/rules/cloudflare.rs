@@ -3,7 +3,7 @@
 
 use ipnetwork::IpNetwork;
 
-use super::server_filter::{OPEN_FILES, OPEN_FOLDER, STYLES_AND_SCRIPTS, ServerFilter};
+use super::server_filter::{OPEN_FILES, OPEN_FOLDER, ServerFilter};
 use super::syntax::{AddressView, LimitSupport, RequestSyntax, ServerSyntax};
 use super::{ProposedRule, RuleAction, RuleFrame, RuleTarget};
 use crate::model::url::Pattern;
@@ -125,8 +125,8 @@ fn shared_tests(filter: &ServerFilter) -> Vec<String> {
         "not (starts_with({PATH}, \"{OPEN_FOLDER}/\") and {})",
         lacks(["..", "%", ";"])
     ));
-    if filter.spares_styles_and_scripts {
-        let endings = STYLES_AND_SCRIPTS.iter();
+    if !filter.spared_endings.is_empty() {
+        let endings = filter.spared_endings.iter();
         let endings = Vec::from_iter(endings.map(|it| format!("{PATH} wildcard \"*{it}\"")));
         tests.push(format!(
             "not (({}) and not {PATH} contains \";\")",

@@ -152,8 +152,8 @@ enum RuleKind {
     Limit,
 }
 
-/// What a rule does to the requests that it selects.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+/// What a rule does to the requests that it selects, the strictest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 enum RuleAction {
     Disallow,

@@ -90,6 +90,8 @@ pub(super) fn plan(
     }
     limit::propose(inputs, syntax, verifier.proxies(), &mut proposals)?;
 
+    // Where the first match decides, a challenge must not let through what another rule refuses.
+    proposals.rules.sort_by_key(|(rule, _)| rule.action);
     let (mut rules, mut server) = (Vec::new(), Vec::new());
     for (rule, selection) in proposals.rules {
         let filter = hit_filter(&selection, syntax.sees)?;

@@ -21,6 +21,12 @@ pub(super) const STYLES_AND_SCRIPTS: &[&str] = &[
     "/_next/image",
 ];
 
+/// How the paths of a page's parts end. A browser cannot answer a challenge to one of these.
+pub(super) const PAGE_PARTS: &[&str] = &[
+    ".css", ".js", ".mjs", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".svg", ".ico",
+    ".woff", ".woff2", ".mp4",
+];
+
 /// A bot that is refused robots.txt takes everything as allowed. App stores fetch the others.
 pub(super) const OPEN_FILES: [&str; 3] = [
     "/robots.txt",
@@ -44,7 +50,8 @@ pub(super) struct ServerFilter {
     pub host: Option<String>,
     /// One of these must match the URL, unless there are none.
     pub urls: Vec<Pattern>,
-    pub spares_styles_and_scripts: bool,
+    /// The path may end in none of these, in any letter case.
+    pub spared_endings: &'static [&'static str],
     /// None of these may match the user agent.
     pub spared_agents: Vec<AgentPattern>,
     /// The request may come from none of these.
@@ -104,8 +111,8 @@ impl ServerFilter {
             r"{}(?:/[\w-][\w.-]*)*/?",
             regex::escape(OPEN_FOLDER)
         ));
-        if self.spares_styles_and_scripts {
-            let endings = Vec::from_iter(STYLES_AND_SCRIPTS.iter().map(|it| regex::escape(it)));
+        if !self.spared_endings.is_empty() {
+            let endings = Vec::from_iter(self.spared_endings.iter().map(|it| regex::escape(it)));
             paths.push(format!(
                 r"[^?\x23\x3b\s]*(?:{})(?:\x3b[\w.=-]*)?",
                 endings.join("|")

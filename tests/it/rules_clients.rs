@@ -230,6 +230,19 @@ fn a_swarm_that_people_resemble_is_challenged_and_not_refused() {
 }
 
 #[test]
+fn a_challenge_spares_images_and_follows_the_refusals() {
+    let image = Line::browser("/product/1.png")
+        .agent(chrome(65))
+        .address("13.0.0.7");
+    let impostor = Line::googlebot("/").address(IMPOSTOR);
+    let log = swarm_among_its_like() + &log([image, impostor]);
+    let args = ["--for", "anubis", "--block-group", "swarm"];
+    let rules = &plan(&Sandbox::with_ranges(), &log, &args)["rules"];
+    assert_eq!(rules.column("action"), json!(["refuse", "challenge"]));
+    assert_eq!(rules[1]["replay"]["people"]["count"], 3);
+}
+
+#[test]
 fn a_page_that_people_read_is_not_closed_to_bookmarks() {
     let log = site_with(swarm(|n| format!("{} Build/{n}", chrome(140 + n % 6))));
     assert_eq!(lines_for(&log, "nginx", &["--block-group", "swarm"]), "");

@@ -13,6 +13,7 @@ use crate::model::{AgentPattern, Error, GroupId, Purpose, Result};
 use crate::rules::RuleInputs;
 use crate::rules::bot_rules::is_distinctive;
 use crate::rules::own_services::is_integration;
+use crate::rules::server_filter::PAGE_PARTS;
 use crate::rules::sparing::patterns_of;
 use crate::rules::syntax::RequestSyntax;
 use crate::scan::ReplayedHit;
@@ -31,6 +32,7 @@ pub(super) struct FeatureSet {
     pub is_post: bool,
     pub lacks_referrer: bool,
     pub lacks_agent: bool,
+    pub is_page_part: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -137,6 +139,11 @@ impl FeatureTable {
             is_post: &*request.method == b"POST",
             lacks_referrer: request.referrer.is_empty(),
             lacks_agent: request.agent.is_empty(),
+            is_page_part: url.extension().is_some_and(|it| {
+                PAGE_PARTS
+                    .iter()
+                    .any(|end| end[1..].eq_ignore_ascii_case(it))
+            }),
         };
         let counts = self.counts.entry(features).or_default();
         counts.members += u64::from(is_member);

@@ -193,7 +193,14 @@ fn by_signature(
             table.describe(signature)
         );
         let share = percent(table.count(signature).members, survey.requests);
-        let mut notes = vec![format!("It selects {share} of the group's requests.")];
+        let further = if 100 * table.members() < 99 * survey.requests {
+            "a further "
+        } else {
+            ""
+        };
+        let mut notes = vec![format!(
+            "It selects {further}{share} of the group's requests."
+        )];
         notes.extend((group.kind == GroupKind::Flood).then(|| FLOOD_WARNING.into()));
         let rule = ProposedRule {
             notes,
@@ -221,13 +228,12 @@ fn by_signature(
         return;
     }
     let rest = rest(group, table.members(), survey);
-    // A challenge to a POST loses what was typed, so the form itself is challenged.
-    match table.closest_signature(!can_challenge) {
+    match table.closest_signature(can_challenge) {
         Some(signature) if can_challenge => {
             let (mut rule, selection) = rule(&table, signature, "Challenge", "challenge");
             rule.action = RuleAction::Challenge;
             rule.notes.push(
-                "A browser passes the challenge in a moment. An app or a script cannot.".into(),
+                "A browser passes the challenge in a moment. An app or a script cannot. Images, style sheets and scripts are not challenged.".into(),
             );
             proposals.rules.push((rule, selection));
         }
@@ -277,7 +283,7 @@ pub(super) fn filters_to_limit(
         let is_enough = |it: &Signature| 4 * table.count(*it).members >= table.members();
         let signatures = [
             (table.safe_signature(true).filter(is_enough), true),
-            (table.closest_signature(true), false),
+            (table.closest_signature(false), false),
             (Some(Signature::default()), false),
         ];
         let filters = signatures.into_iter().filter_map(|(signature, is_safe)| {

@@ -6,7 +6,7 @@ use super::features::{ANY_BROWSER, Counts, FeatureSet, FeatureTable};
 use super::survey::MIN_REQUESTS;
 use crate::model::AgentBoundary;
 use crate::model::url::Url;
-use crate::rules::server_filter::ServerFilter;
+use crate::rules::server_filter::{PAGE_PARTS, ServerFilter};
 use crate::util::words::{count, list};
 
 /// Conditions that select this many requests of others for each of the group's are no signature.
@@ -21,6 +21,7 @@ pub(super) struct Signature {
     is_post: bool,
     lacks_referrer: bool,
     lacks_agent: bool,
+    spares_page_parts: bool,
 }
 
 impl Signature {
@@ -30,6 +31,7 @@ impl Signature {
             && (!self.is_post || request.is_post)
             && (!self.lacks_referrer || request.lacks_referrer)
             && (!self.lacks_agent || request.lacks_agent)
+            && !(self.spares_page_parts && request.is_page_part)
     }
 
     fn with_agent(self, agent: usize) -> Self {
@@ -113,13 +115,14 @@ impl FeatureTable {
         best.map(|(signature, _)| signature)
     }
 
-    /// Returns the signature that selects most of the group and the fewest who are protected. It
-    /// singles out POSTs only if `may_need_post`.
-    pub fn closest_signature(&self, may_need_post: bool) -> Option<Signature> {
+    /// Returns the signature that selects most of the group and the fewest who are protected.
+    pub fn closest_signature(&self, is_for_challenge: bool) -> Option<Signature> {
         let members = self.members();
         [4 * members / 5, members / 2].into_iter().find_map(|goal| {
             let mut found = Vec::new();
-            for base in self.bases().filter(|base| may_need_post || !base.is_post) {
+            // A challenge to a POST loses what was typed, so the form itself is challenged.
+            for mut base in self.bases().filter(|it| !(is_for_challenge && it.is_post)) {
+                base.spares_page_parts = is_for_challenge;
                 let mut agents = Vec::from_iter(ANY_BROWSER + 1..self.agents.len());
                 agents.sort_by_cached_key(|&agent| {
                     let counts = self.count(base.with_agent(agent));
@@ -218,6 +221,10 @@ impl FeatureTable {
             spared_agents: match may_match_bots {
                 true => self.spared_agents.clone(),
                 false => Vec::new(),
+            },
+            spared_endings: match signature.spares_page_parts {
+                true => PAGE_PARTS,
+                false => &[],
             },
             spares_known_bots: true,
             ..ServerFilter::default()
