@@ -2,6 +2,7 @@
 
 mod advice;
 mod findings;
+pub(crate) mod live;
 mod query;
 mod ranking;
 mod sections;

@@ -116,6 +116,22 @@ impl Destination {
         }
     }
 
+    /// Adds to the output, a file too. It is opened each time, so it may be rotated. A reader that
+    /// has closed its pipe is an error, which tells a loop to stop.
+    pub fn append(&self, bytes: &[u8]) -> Result<()> {
+        let write_to = |out: &mut dyn Write| out.write_all(bytes).and_then(|()| out.flush());
+        let written = match &self.kind {
+            DestinationKind::Stdout => write_to(&mut io::stdout()),
+            DestinationKind::Stderr => write_to(&mut io::stderr()),
+            DestinationKind::Descriptor(file) => write_to(&mut &*file),
+            DestinationKind::Device(path) | DestinationKind::File(path) => {
+                let file = File::options().append(true).create(true).open(path);
+                file.and_then(|mut file| write_to(&mut file))
+            }
+        };
+        written.map_err(|cause| self.failure(cause))
+    }
+
     pub fn failure(&self, cause: io::Error) -> Error {
         match &self.given {
             Some(path) => Error::write(path.display(), cause),

@@ -28,6 +28,7 @@ mod top;
 mod update;
 mod urls;
 mod verify;
+mod watch;
 mod weekly;
 mod welcome;
 mod who;
@@ -70,6 +71,8 @@ enum Command {
     Top(Box<top::TopArgs>),
     /// Say who is at an address or in a network, what they did, and how to block them
     Who(Box<who::WhoArgs>),
+    /// Follow live logs, and show who is loading the server right now
+    Watch(Box<watch::WatchArgs>),
     /// Report on the last complete week, against the weeks before
     Weekly(Box<weekly::WeeklyArgs>),
     /// Add logs to the history
@@ -113,7 +116,7 @@ pub fn run_command_line() -> ExitCode {
 }
 
 /// Commands that are newer than the first release. A script may have a log of such a name.
-const NEWER_COMMANDS: [&str; 3] = ["explain", "top", "who"];
+const NEWER_COMMANDS: [&str; 4] = ["explain", "top", "watch", "who"];
 
 fn run(matches: &ArgMatches) -> Result<ExitCode> {
     let cli = Cli::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
@@ -124,6 +127,7 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
         Some(Command::Weekly(args)) => weekly::run(&args, own),
         Some(Command::Top(args)) => top::run(&args),
         Some(Command::Who(args)) => who::run(&args, hits_arguments::of_run(own, true)),
+        Some(Command::Watch(args)) => watch::run(&args),
         Some(Command::Ingest(args)) => ingest::run(&args),
         Some(Command::Prune(args)) => prune::run(&args),
         Some(Command::Hits(args)) => hits::run(&args),

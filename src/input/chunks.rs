@@ -21,6 +21,15 @@ pub(crate) struct Chunk {
 }
 
 impl Chunk {
+    /// `text` must be whole lines.
+    pub fn new(text: Vec<u8>, first_line: u64) -> Self {
+        Self {
+            length: text.len(),
+            buffer: text,
+            first_line,
+        }
+    }
+
     pub fn text(&self) -> &[u8] {
         &self.buffer[..self.length]
     }

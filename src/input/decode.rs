@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Read};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Decoder, Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::PeekReader;
@@ -40,6 +40,11 @@ pub(super) fn decode_log<'a>(mut bytes: PeekReader<impl Read + 'a>) -> Box<dyn R
         return Box::new(text);
     }
     Box::new(LineFeedReader(text))
+}
+
+/// The decoder for a log that starts with `head` and arrives in pieces, if it is in UTF-16.
+pub(super) fn log_decoder(head: &[u8]) -> Option<Decoder> {
+    utf16(head, LOG_SAMPLE).map(Encoding::new_decoder_with_bom_removal)
 }
 
 /// Recognises UTF-16 by its byte-order mark, or else by most of the characters in the first

@@ -46,7 +46,7 @@ impl LogInput {
             regular.map(FoundFile::new).transpose()
         });
         let (length, source) = match found {
-            Ok(Some(found)) => (Some(found.length), InputSource::File(Arc::new(found))),
+            Ok(Some(found)) => (Some(found.marks.length), InputSource::File(Arc::new(found))),
             Ok(None) => {
                 let pipe = file.path.clone().map(Pipe::at).unwrap_or_default();
                 (None, InputSource::Pipe(Arc::new(pipe)))

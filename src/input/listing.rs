@@ -18,6 +18,26 @@ pub(super) struct ListedFile {
     pub metadata: io::Result<Option<Metadata>>,
 }
 
+/// Stays the same when a file is renamed. A later file may get that of one which was deleted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct FileKey(u64, u64);
+
+impl FileKey {
+    #[cfg(unix)]
+    pub fn of(metadata: &Metadata) -> Self {
+        use std::os::unix::fs::MetadataExt;
+        Self(metadata.dev(), metadata.ino())
+    }
+
+    #[cfg(windows)]
+    pub fn of(metadata: &Metadata) -> Self {
+        Self(
+            0,
+            std::os::windows::fs::MetadataExt::creation_time(metadata),
+        )
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Listing {
     /// Sorted by name.
@@ -97,16 +117,10 @@ impl Listing {
     }
 
     /// Which file has which name. A rotation changes this, and a log's growth does not.
-    pub fn names(&self) -> Vec<(String, Option<u64>)> {
-        #[cfg(unix)]
-        use std::os::unix::fs::MetadataExt;
-        #[cfg(unix)]
-        let identity = Metadata::ino;
-        #[cfg(windows)]
-        let identity = std::os::windows::fs::MetadataExt::creation_time;
+    pub fn names(&self) -> Vec<(String, Option<FileKey>)> {
         let pair = |file: &ListedFile| {
             let metadata = file.metadata.iter().flatten().next();
-            (file.name.clone(), metadata.map(identity))
+            (file.name.clone(), metadata.map(FileKey::of))
         };
         self.files.iter().map(pair).collect()
     }

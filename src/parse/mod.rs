@@ -10,6 +10,7 @@ mod datetime;
 mod detect;
 mod diagnose;
 mod fields;
+mod followed;
 mod format_string;
 mod formats;
 #[cfg(test)]
@@ -36,6 +37,7 @@ mod wrapper;
 use time_parser::TimeParser;
 
 pub(crate) use detect::{DetectionError, LogLayout};
+pub(crate) use followed::FollowedFormat;
 pub(crate) use formats::{FieldChoice, FormatChoice, FormatSettings, Formats, how_to_log_agents};
 pub(crate) use own_output::OwnOutput;
 pub(crate) use parser::{LineParser, trim_line};

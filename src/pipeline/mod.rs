@@ -20,6 +20,7 @@ mod top;
 mod urls;
 mod usual_logs;
 mod verify;
+mod watch;
 mod weekly;
 
 pub use crate::analysis::finding_kinds;
@@ -42,6 +43,7 @@ pub(crate) use top::{top, who};
 pub(crate) use urls::UrlList;
 pub(crate) use usual_logs::{LogPlace, find_usual_logs};
 pub(crate) use verify::{ClaimedBot, update_lists};
+pub(crate) use watch::{RecentLog, Watch};
 
 // Plain values that the command line parses for `Options`, or gets back.
 pub(crate) use crate::analysis::IsoWeek;

@@ -10,6 +10,7 @@ use crate::history::store::{Store, StoreAccess};
 use crate::history::{self, StoreSource};
 use crate::input::{Inputs, Progress};
 use crate::model::{Error, HitFilter, Purpose, Result, Who};
+use crate::scan::live::RecentLines;
 use crate::scan::table::HitTable;
 use crate::scan::{
     ClientSink, ClientTable, HitRowSink, LogSource, ScanResult, ScanSettings, Scanner, Sink,
@@ -20,6 +21,8 @@ use crate::verify::{AsnDatabase, Verifier};
 pub(super) enum RunInput {
     Logs(Box<LogSource>),
     Stores(StoreSource),
+    /// The latest lines of logs that are being followed.
+    Recent(RecentLines),
 }
 
 impl RunInput {
@@ -55,7 +58,7 @@ impl RunInput {
 
     pub fn stores(&self) -> Option<&StoreSource> {
         match self {
-            Self::Logs(_) => None,
+            Self::Logs(_) | Self::Recent(_) => None,
             Self::Stores(stores) => Some(stores),
         }
     }
@@ -67,6 +70,7 @@ impl RunInput {
             (Some(arguments), _) => arguments.clone(),
             (None, Self::Logs(logs)) => logs.inputs.given.clone(),
             (None, Self::Stores(_)) => options.stores.iter().flat_map(store_flag).collect(),
+            (None, Self::Recent(_)) => Vec::new(),
         }
     }
 
@@ -106,6 +110,14 @@ pub(super) fn open_store(root: &Path, access: StoreAccess, options: &Options) ->
     Store::open(root, access, || options.observer().waiting_for_store(root))
 }
 
+pub(super) fn scan_settings(options: &Options, filter: &HitFilter) -> ScanSettings {
+    ScanSettings {
+        filter: filter.clone(),
+        zone: options.zone,
+        catalogue: options.bots.catalogue(),
+    }
+}
+
 /// Runs the scans of one command, which share a verifier and a progress bar.
 pub(super) struct ScanRunner<'a> {
     input: &'a RunInput,
@@ -131,7 +143,7 @@ impl<'a> ScanRunner<'a> {
                 let bytes = logs.inputs.length().map(|it| it.saturating_mul(passes));
                 options.observer().start_reading(bytes)
             }
-            RunInput::Stores(_) => None,
+            RunInput::Stores(_) | RunInput::Recent(_) => None,
         };
         Self {
             input,
@@ -174,11 +186,7 @@ impl<'a> ScanRunner<'a> {
         sink: impl Fn(&T) -> S,
     ) -> Result<(ScanResult, T)> {
         let owners = self.owners()?;
-        let settings = ScanSettings {
-            filter: filter.clone(),
-            zone: self.options.zone,
-            catalogue: self.options.bots.catalogue(),
-        };
+        let settings = scan_settings(self.options, filter);
         let (proxies, progress) = (self.verifier.proxies(), self.progress.as_ref());
         let start = || {
             let output = new_output();
@@ -188,6 +196,7 @@ impl<'a> ScanRunner<'a> {
         let (mut scanner, mut output) = start();
         match self.input {
             RunInput::Stores(stores) => scanner.read(stores, progress)?,
+            RunInput::Recent(lines) => scanner.read(lines, progress)?,
             RunInput::Logs(logs) => {
                 scanner.read(&**logs, progress)?;
                 // Overlaps show only once the logs have been read. They are rare, so start again.

@@ -31,11 +31,17 @@ pub(crate) fn top(
             "--by owner needs an ASN database; name one with --asn FILE",
         ));
     }
-    let (input, mut verifier) = (
-        RunInput::open(logs, options)?,
-        Verifier::start(&options.verify)?,
-    );
-    let (scanned, table) = scan(&input, options, &mut verifier, vec![by], None)?;
+    rank(&RunInput::open(logs, options)?, options, by, order)
+}
+
+pub(super) fn rank(
+    input: &RunInput,
+    options: &Options,
+    by: RankBy,
+    order: RankOrder,
+) -> Result<Ranking> {
+    let mut verifier = Verifier::start(&options.verify)?;
+    let (scanned, table) = scan(input, options, &mut verifier, vec![by], None)?;
     let most = options.report.top;
     let mut ranking = analysis::rank(&scanned, &table.by(by), order, most)?;
     if order == RankOrder::Time && ranking.total.requests > 0 && ranking.total.micros.is_none() {
@@ -55,6 +61,15 @@ pub(crate) fn who(
     own_services: rules::OwnServicePolicy,
 ) -> Result<ClientProfile> {
     let input = RunInput::open(logs, options)?.rereadable()?;
+    profile(&input, options, network, own_services)
+}
+
+pub(super) fn profile(
+    input: &RunInput,
+    options: &Options,
+    network: IpNetwork,
+    own_services: rules::OwnServicePolicy,
+) -> Result<ClientProfile> {
     let mut verifier = Verifier::start(&options.verify)?;
     let mut keys = vec![
         RankBy::Nothing,
@@ -67,7 +82,7 @@ pub(crate) fn who(
         RankBy::Minute,
     ];
     keys.extend(options.asn.as_ref().map(|_| RankBy::Owner));
-    let (scanned, table) = scan(&input, options, &mut verifier, keys, Some(network))?;
+    let (scanned, table) = scan(input, options, &mut verifier, keys, Some(network))?;
     let most = options.report.top;
     let mut profile = analysis::profile(&scanned, &table, network, most)?;
     if profile.summary.usage.requests > 0 {

@@ -25,6 +25,7 @@ mod text;
 pub(crate) mod top;
 mod traffic;
 pub(crate) mod verdicts;
+pub(crate) mod watch;
 mod week;
 pub(crate) mod who;
 

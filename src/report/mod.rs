@@ -8,6 +8,7 @@ mod finding;
 mod input;
 mod kind;
 mod ledger;
+pub(crate) mod live;
 mod owner;
 mod robots;
 mod step;

@@ -2,7 +2,7 @@
 //!
 //! A [`Scanner`] is fed chunks of lines, or reads a whole [`RequestSource`]. It always counts
 //! requests by claim, because verification needs those counts. What else is kept depends on the
-//! [`Sink`] that the caller chooses. A [`ScanResult`] can be taken between any two pushes.
+//! [`Sink`] that the caller chooses.
 
 mod addresses;
 mod answers;
@@ -16,6 +16,7 @@ mod hourly;
 mod ids;
 mod impostors;
 mod line_order;
+pub(crate) mod live;
 mod log_ends;
 mod logs;
 mod matcher;

@@ -1,4 +1,4 @@
-//! The scanner: requests are pushed to it, and a result can be taken between any two pushes.
+//! The scanner: requests are pushed to it, and it gives their result.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -153,6 +153,11 @@ impl<S: Sink> Scanner<S> {
     pub fn bots(&self) -> Vec<Bot> {
         self.context.ids.bots()
     }
+
+    /// The claims so far, by their ids.
+    pub(super) fn claims(&self) -> Vec<ClaimKey> {
+        self.context.ids.claims()
+    }
 }
 
 impl<S: Sink> Scanner<(RequestCounter, S)> {
@@ -169,18 +174,7 @@ impl<S: Sink> Scanner<(RequestCounter, S)> {
         Self::with_sinks(context, (0..rayon::current_num_threads()).map(sinks))
     }
 
-    /// Returns the result for the requests so far. Later pushes do not change it.
-    #[cfg_attr(not(test), expect(dead_code, reason = "no command follows logs yet"))]
-    pub fn snapshot(&mut self, verifier: &mut Verifier) -> Result<ScanResult> {
-        let tables = self.flush()?;
-        let mut totals = RequestTotals::default();
-        for worker in &self.workers {
-            lock(worker).sink.0.add_to(&mut totals);
-        }
-        self.result(totals, tables, self.context.ids.claims(), verifier)
-    }
-
-    /// Like [`Self::snapshot`], but frees each thread's counts as it goes, and copies no claims.
+    /// Returns the result for all the requests, and frees each thread's counts as it goes.
     pub fn finish(mut self, verifier: &mut Verifier) -> Result<ScanResult> {
         let tables = self.flush()?;
         let mut totals = RequestTotals::default();

@@ -69,7 +69,7 @@ pub(crate) trait Sink: Send {
     /// Called for every request, filtered ones too.
     fn accept(&mut self, classified: &ClassifiedRequest<'_>) -> Result<()>;
 
-    /// Passes on what is buffered. It is called before each snapshot, so more requests may follow.
+    /// Passes on what is buffered. It is called when the scan ends.
     fn flush(&mut self) -> Result<()> {
         Ok(())
     }

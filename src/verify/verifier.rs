@@ -32,6 +32,8 @@ pub(crate) struct Verifier {
     today: NaiveDate,
     /// The time left for downloads and DNS. Only waiting counts, so a long scan does not use it up.
     budget: Duration,
+    /// Whether the run goes on, so that a slow download may still serve later claims.
+    is_lasting: bool,
 }
 
 /// A claim that could be checked, but that no list confirms.
@@ -63,6 +65,7 @@ impl Verifier {
             dns: DnsLookups::new(upstream, CacheFolder::new(settings.cache_dir.clone()), now),
             today: now.date_naive(),
             budget,
+            is_lasting: false,
         };
         verifier.wait_for_lists(
             &verifier.lists.missing_cdn_lists(),
@@ -73,6 +76,11 @@ impl Verifier {
 
     pub fn proxies(&self) -> &Proxies {
         &self.proxies
+    }
+
+    /// Sets the time left for waiting anew, for a run that judges claims as they come.
+    pub fn renew_budget(&mut self, budget: Duration) {
+        (self.budget, self.is_lasting) = (budget, true);
     }
 
     pub fn judge(&mut self, claims: &[Claim]) -> JudgedClaims {
@@ -96,7 +104,9 @@ impl Verifier {
         self.spend(|this| this.dns.resolve(addresses, this.budget + extra));
         // Slow downloads have gone on meanwhile, and get whatever time DNS has left.
         self.wait_for_lists(&wanted, self.budget);
-        self.lists.give_up(&wanted);
+        if !self.is_lasting {
+            self.lists.give_up(&wanted);
+        }
 
         let judgements: Vec<_> = claims
             .iter()

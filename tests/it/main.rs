@@ -51,5 +51,7 @@ mod update;
 mod url_identity;
 mod verification;
 mod verify_list;
+#[cfg(unix)]
+mod watch;
 mod weekly;
 mod who;

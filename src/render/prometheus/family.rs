@@ -9,7 +9,6 @@ type Label<'a> = (&'static str, &'a str);
 #[derive(Clone, Copy, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 enum MetricType {
-    #[allow(dead_code)]
     Counter,
     Gauge,
 }
@@ -25,7 +24,6 @@ pub(crate) struct MetricFamily {
 
 impl MetricFamily {
     /// A figure that only grows while a process runs. Its name ends in `_total`.
-    #[allow(dead_code)]
     pub fn counter(name: impl Into<String>, help: &'static str) -> Self {
         Self {
             kind: MetricType::Counter,

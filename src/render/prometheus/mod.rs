@@ -5,9 +5,11 @@
 
 mod family;
 mod report;
+mod watch;
 
 pub(crate) use family::{MetricFamily, write_metrics};
 pub(super) use report::write_report;
+pub(crate) use watch::write_view;
 
 use crate::model::Status;
 

@@ -17,7 +17,7 @@ pub(crate) enum TallySender {
 
 impl TallySender {
     #[inline]
-    pub(super) fn of(classified: &ClassifiedRequest<'_>) -> Self {
+    pub fn of(classified: &ClassifiedRequest<'_>) -> Self {
         let bot = classified.claim().map(Self::Bot);
         (bot.or(classified.client_id.map(Self::Client))).unwrap_or(Self::Unclassified)
     }

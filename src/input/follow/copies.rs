@@ -1,0 +1,120 @@
+//! Tells a new log from a rotated copy of one that has been read.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use foldhash::HashMap;
+
+use super::sightings::Sighting;
+use super::{HEAD, LINGER};
+use crate::input::listing::FileKey;
+use crate::input::marks::{decompressed, open_regular, read_at};
+
+/// logrotate may compress a file one rotation after its last line, so its start is kept for long.
+const MAX_REMEMBERED: usize = 2048;
+
+/// A file that is neither followed nor passed over yet.
+pub(super) struct UnknownFile {
+    pub seen: Sighting,
+    pub file: File,
+    pub is_compressed: bool,
+    /// The first bytes of its text.
+    head: Vec<u8>,
+}
+
+impl UnknownFile {
+    pub fn open(seen: &Sighting) -> io::Result<Self> {
+        let file = open_regular(&seen.path)?;
+        let (unpacked, mut head) = (decompressed(&file)?, Vec::new());
+        let is_compressed = unpacked.is_some();
+        match unpacked {
+            // One that is still being written ends early.
+            Some(text) => drop(text.take(HEAD).read_to_end(&mut head)),
+            None => head = read_at(&file, 0, HEAD)?,
+        }
+        Ok(Self {
+            seen: seen.clone(),
+            file,
+            is_compressed,
+            head,
+        })
+    }
+
+    /// Whether it has the text of the log that was at `origin` and began with `start`. Two live logs
+    /// may well begin alike, so a plain file's name must fit too.
+    pub fn is_copy_of(&self, origin: &Path, start: &[u8]) -> bool {
+        fn name(path: &Path) -> &[u8] {
+            path.file_name().unwrap_or_default().as_encoded_bytes()
+        }
+        let (own, other) = (name(&self.seen.path), name(origin));
+        let stem = other.split(|it| *it == b'.' || it.is_ascii_digit()).next();
+        let is_rotated_name = self.seen.path != origin
+            && own.len() >= other.len()
+            && own.starts_with(stem.unwrap_or_default());
+        (self.is_compressed || is_rotated_name) && start.starts_with(&self.head)
+    }
+}
+
+/// The files that are not to be read, and the starts of the logs that have been.
+#[derive(Default)]
+pub(super) struct KnownContent {
+    passed_over: HashMap<FileKey, PassedOver>,
+    /// Each with the path of its log.
+    starts: VecDeque<(PathBuf, Vec<u8>)>,
+}
+
+struct PassedOver {
+    seen: Sighting,
+    is_compressed: bool,
+    last_listed: Instant,
+}
+
+impl KnownContent {
+    pub fn remember(&mut self, origin: PathBuf, start: Vec<u8>) {
+        if self.starts.len() == MAX_REMEMBERED {
+            self.starts.pop_front();
+        }
+        self.starts.push_back((origin, start));
+    }
+
+    pub fn has(&self, unknown: &UnknownFile) -> bool {
+        let mut starts = self.starts.iter();
+        starts.any(|(origin, start)| unknown.is_copy_of(origin, start))
+    }
+
+    /// Leaves a file alone until it changes.
+    pub fn pass_over(&mut self, seen: Sighting, is_compressed: bool) {
+        let file = PassedOver {
+            seen,
+            is_compressed,
+            last_listed: Instant::now(),
+        };
+        self.passed_over.insert(file.seen.key, file);
+    }
+
+    /// Passes over a file that is older than the run, and any copy that is made of it.
+    pub fn pass_over_old(&mut self, old: UnknownFile) {
+        if !old.is_compressed {
+            self.remember(old.seen.path.clone(), old.head);
+        }
+        self.pass_over(old.seen, old.is_compressed);
+    }
+
+    /// Also notes that the file is still there.
+    pub fn is_passed_over(&mut self, seen: &Sighting) -> bool {
+        self.passed_over.get_mut(&seen.key).is_some_and(|file| {
+            file.last_listed = Instant::now();
+            // An archive's time may be set after its last byte is written.
+            file.seen.length == seen.length
+                && (file.is_compressed || file.seen.modified == seen.modified)
+        })
+    }
+
+    /// A listing may miss a file that is being renamed, so none is forgotten at once.
+    pub fn forget_the_gone(&mut self) {
+        (self.passed_over).retain(|_, file| file.last_listed.elapsed() < LINGER);
+    }
+}

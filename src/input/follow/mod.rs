@@ -1,0 +1,281 @@
+//! Follows files, folders and pipes as they grow, and hands on each line once.
+//!
+//! - A renamed file stays open, since a server writes to it until it is told to reopen its log.
+//! - A truncated file's unread lines are taken from the copy that logrotate has made.
+//! - Any other new file is read from its start, unless it is a [copy](copies) of one that was read.
+
+mod backlog;
+mod copies;
+mod file;
+mod lines;
+mod pipe;
+mod sightings;
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+
+use super::listing::{FileKey, Listing};
+use super::marks::{decompressed, temporary_copy};
+use crate::model::{Error, Result};
+pub(crate) use backlog::Backlog;
+use copies::{KnownContent, UnknownFile};
+use file::{FollowedFile, ReadOutcome};
+use pipe::FollowedPipe;
+
+/// The bytes that are read of one log before it is the next one's turn.
+const PIECE: u64 = 1 << 20;
+/// The first bytes by which a log is known. Headers may be alike for a long way.
+const HEAD: u64 = 4096;
+/// How long a file that is no longer listed may still be written to.
+const LINGER: Duration = Duration::from_secs(60);
+
+/// Whole lines of one log.
+pub(crate) struct NewLines<'a> {
+    pub name: &'a str,
+    pub is_named: bool,
+    /// With the first lines of a log that is not read from its start: some lines from there.
+    pub head: &'a [u8],
+    /// It may be empty.
+    pub text: Vec<u8>,
+    /// Whether they were there before the run.
+    pub is_backlog: bool,
+    /// Whether the log has ended.
+    pub is_last: bool,
+}
+
+/// `S` is what the caller keeps of each log.
+pub(crate) struct Follower<S> {
+    /// Of files and folders.
+    paths: Vec<PathBuf>,
+    files: Vec<FollowedFile<S>>,
+    pipes: Vec<FollowedPipe<S>>,
+    known: KnownContent,
+    /// The half-written lines of truncated files, which the next bytes there complete.
+    cut_lines: HashMap<FileKey, Vec<u8>>,
+    /// What the user should know, until the caller takes it.
+    pub notes: BTreeSet<String>,
+}
+
+impl<S: Default> Follower<S> {
+    pub fn start(paths: &[PathBuf], backlog: &Backlog<'_>) -> Result<Self> {
+        let mut listing = Listing::of(paths)?;
+        listing.drop_repeated_paths();
+        let mut follower = Self {
+            paths: paths.into(),
+            files: Vec::new(),
+            pipes: Vec::new(),
+            known: KnownContent::default(),
+            cut_lines: HashMap::default(),
+            notes: BTreeSet::new(),
+        };
+        for pipe in (listing.files.into_iter()).filter(|it| matches!(it.metadata, Ok(None))) {
+            let given = pipe.path.clone().unwrap_or("-".into());
+            follower.paths.retain(|path| *path != given);
+            let started = FollowedPipe::start(pipe.name.clone(), pipe.path);
+            (follower.pipes).push(started.map_err(|cause| Error::read(pipe.name, cause))?);
+        }
+        follower.open_first_files(backlog)?;
+        Ok(follower)
+    }
+
+    fn open_first_files(&mut self, backlog: &Backlog<'_>) -> Result<()> {
+        let mut seen = sightings::list(&self.paths, &mut self.notes);
+        // Not all of thousands can be kept open, and the newest are the likeliest to grow.
+        seen.sort_by_key(|it| std::cmp::Reverse(it.modified));
+        let (mut plain, mut archive) = (Vec::new(), None);
+        for seen in seen {
+            match UnknownFile::open(&seen) {
+                Ok(old) if old.is_compressed || seen.is_relative => {
+                    archive = archive.or(seen.is_named.then_some(seen.path));
+                    self.known.pass_over_old(old);
+                }
+                Ok(_) => plain.push(seen),
+                Err(cause) if seen.is_named => return Err(Error::read(seen.path.display(), cause)),
+                Err(cause) => self.note_fault(seen.path.display(), cause),
+            }
+        }
+        let has_folder = self.paths.iter().any(|path| path.is_dir());
+        if let Some(path) =
+            archive.filter(|_| plain.is_empty() && self.pipes.is_empty() && !has_folder)
+        {
+            return Err(Error::usage(format!(
+                "{} is compressed, so no line will be added to it; `botlog top` ranks a finished log",
+                path.display()
+            )));
+        }
+        let shares = backlog.shares(&Vec::from_iter(&plain));
+        for (seen, share) in plain.into_iter().zip(shares) {
+            let path = seen.path.clone();
+            let opened = super::marks::open_regular(&path).and_then(|file| {
+                let start = backlog.start(&file, seen.length, share)?;
+                FollowedFile::new(seen, file, start)
+            });
+            match opened {
+                Ok(file) => self.files.push(file.with_backlog()),
+                Err(cause) => self.note_fault(path.display(), cause),
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether there were only pipes, and all have been closed.
+    pub fn has_ended(&self) -> bool {
+        self.paths.is_empty() && self.pipes.iter().all(|pipe| pipe.has_ended)
+    }
+
+    /// Whether every input is a named file that has some content, so that no other log is to be expected.
+    pub fn has_only_written_files(&self) -> bool {
+        self.pipes.is_empty()
+            && !self.paths.iter().any(|path| path.is_dir())
+            && self.files.iter().all(|file| file.seen.length > 0)
+    }
+
+    /// Hands on the new lines, until about `budget` bytes have been read. Returns whether there may
+    /// be more.
+    pub fn poll(
+        &mut self,
+        budget: u64,
+        mut visit: impl FnMut(&mut S, NewLines<'_>),
+    ) -> Result<bool> {
+        let visit = &mut visit;
+        // Their starts are read before the logs are, so a log is never behind its copy.
+        let unknown = self.look_around();
+        let (mut read, mut has_moved) = self.read_each(visit)?;
+        for unknown in unknown {
+            let path = unknown.seen.path.clone();
+            match self.take_up(unknown, visit) {
+                Ok(bytes) => read += bytes,
+                Err(cause) => self.note_fault(path.display(), cause),
+            }
+        }
+        let mut total = read;
+        while read > 0 && total < budget {
+            let moved;
+            (read, moved) = self.read_each(visit)?;
+            (total, has_moved) = (total + read, has_moved || moved);
+            // A log that is being written always has a little more.
+            if read < PIECE / 2 {
+                read = 0;
+            }
+        }
+        for mut gone in (self.files).extract_if(.., |it| it.last_sign.elapsed() > LINGER) {
+            gone.finish(visit);
+            self.known.remember(gone.origin, gone.marks.start);
+        }
+        self.known.forget_the_gone();
+        Ok(read > 0 || has_moved)
+    }
+
+    /// Updates where the followed files are, and returns the new ones.
+    fn look_around(&mut self) -> Vec<UnknownFile> {
+        let files = self.files.iter_mut();
+        let mut followed = HashMap::from_iter(files.filter_map(|file| Some((file.key?, file))));
+        let mut unknown = Vec::new();
+        for seen in sightings::list(&self.paths, &mut self.notes) {
+            if let Some(file) = followed.get_mut(&seen.key) {
+                (file.seen, file.last_sign) = (seen, Instant::now());
+            } else if !self.known.is_passed_over(&seen) {
+                unknown.push(seen);
+            }
+        }
+        // Each is held open until it is taken up, and the rest can wait for the next look.
+        const MAX_NEW_FILES: usize = 64;
+        let open = |seen: sightings::Sighting| {
+            let failed = |cause| self.note_fault(seen.path.display(), cause);
+            UnknownFile::open(&seen).map_err(failed).ok()
+        };
+        unknown
+            .into_iter()
+            .filter_map(open)
+            .take(MAX_NEW_FILES)
+            .collect()
+    }
+
+    /// Reads a piece of each log. Returns the bytes, and whether a file was truncated.
+    fn read_each(&mut self, visit: &mut impl FnMut(&mut S, NewLines<'_>)) -> Result<(u64, bool)> {
+        let (mut read, mut has_moved) = (0, false);
+        for pipe in &mut self.pipes {
+            read += pipe
+                .read(visit)
+                .map_err(|cause| Error::read(&pipe.name, cause))?;
+        }
+        for index in 0..self.files.len() {
+            match self.files[index].read(visit) {
+                Ok(ReadOutcome::Read(bytes)) => read += bytes,
+                Ok(ReadOutcome::Truncated) => {
+                    self.turn_to_copy(index, visit);
+                    has_moved = true;
+                }
+                Err(cause) => self.note_fault(self.files[index].name.clone(), cause),
+            }
+        }
+        Ok((read, has_moved))
+    }
+
+    /// Reads the rest of a truncated file from its copy. The file itself then counts as a new one.
+    fn turn_to_copy(&mut self, index: usize, visit: &mut impl FnMut(&mut S, NewLines<'_>)) {
+        let file = &mut self.files[index];
+        let (key, has_content) = (file.key, file.marks.length > 0);
+        let copy = has_content.then(|| file.marks.search(&file.seen.path, u64::MAX));
+        let copy = copy.flatten();
+        if has_content && copy.is_none() {
+            self.notes.insert(format!(
+                "{} was emptied, and no copy is beside it. Its very last lines may have been missed.",
+                file.name
+            ));
+            file.finish(visit);
+        }
+        file.move_to(copy);
+        if let Ok(ReadOutcome::Read(..PIECE)) = file.read(visit) {
+            let line = std::mem::take(&mut file.lines.unfinished);
+            self.cut_lines
+                .extend(key.filter(|_| !line.is_empty()).zip(Some(line)));
+        }
+    }
+
+    /// Follows a file from its start, unless it is a copy. Returns the bytes read.
+    fn take_up(
+        &mut self,
+        unknown: UnknownFile,
+        visit: &mut impl FnMut(&mut S, NewLines<'_>),
+    ) -> io::Result<u64> {
+        let key = unknown.seen.key;
+        let is_original = |it: &FollowedFile<S>| {
+            it.key == Some(key) || unknown.is_copy_of(&it.origin, &it.marks.start)
+        };
+        let is_copy = self.files.iter().any(is_original) || self.known.has(&unknown);
+        if is_copy || unknown.is_compressed {
+            self.known
+                .pass_over(unknown.seen.clone(), unknown.is_compressed);
+        }
+        if is_copy {
+            return Ok(0);
+        }
+        let unpacked = match decompressed(&unknown.file)?.map(temporary_copy).transpose() {
+            // It is still being written, and is tried again when it has grown.
+            Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => return Ok(0),
+            unpacked => unpacked?,
+        };
+        let file = self
+            .files
+            .push_mut(FollowedFile::new(unknown.seen, unknown.file, 0)?);
+        file.lines.unfinished = self.cut_lines.remove(&key).unwrap_or_default();
+        if unpacked.is_some() {
+            file.move_to(unpacked);
+        }
+        Ok(match file.read(visit)? {
+            ReadOutcome::Read(bytes) => bytes,
+            ReadOutcome::Truncated => 0,
+        })
+    }
+
+    fn note_fault(&mut self, name: impl ToString, cause: io::Error) {
+        if cause.kind() != io::ErrorKind::NotFound {
+            self.notes.insert(Error::read(name, cause).to_string());
+        }
+    }
+}

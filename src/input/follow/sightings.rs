@@ -1,0 +1,92 @@
+//! The files that the followed paths lead to at one moment.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, Metadata};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::input::listing::{FileKey, Listing};
+use crate::model::Error;
+
+#[derive(Clone)]
+pub(super) struct Sighting {
+    pub path: PathBuf,
+    pub key: FileKey,
+    pub length: u64,
+    pub modified: Option<SystemTime>,
+    pub is_named: bool,
+    /// Whether it is listed only as a rotated form of a named file.
+    pub is_relative: bool,
+}
+
+impl Sighting {
+    fn new(path: PathBuf, metadata: &Metadata) -> Self {
+        Self {
+            path,
+            key: FileKey::of(metadata),
+            length: metadata.len(),
+            modified: metadata.modified().ok(),
+            is_named: false,
+            is_relative: false,
+        }
+    }
+}
+
+/// Lists each file once, a log before its rotated forms. A path that is missing for the moment is
+/// no fault; other faults are added to `notes`.
+pub(super) fn list(paths: &[PathBuf], notes: &mut BTreeSet<String>) -> Vec<Sighting> {
+    let (mut found, mut names_by_folder) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+    let mut report = |error: Error| {
+        let is_missing = |(_, cause): (_, &io::Error)| cause.kind() == io::ErrorKind::NotFound;
+        notes.extend((!error.failed_read().is_some_and(is_missing)).then(|| error.to_string()));
+    };
+    for path in paths {
+        if let (Some(folder), Some(name), false) = (path.parent(), path.file_name(), path.is_dir())
+        {
+            names_by_folder
+                .entry(folder)
+                .or_default()
+                .push(name.as_encoded_bytes());
+        }
+        let listing = Listing::of(std::slice::from_ref(path)).map_err(&mut report);
+        for file in listing.unwrap_or_default().files {
+            match (file.path, file.metadata) {
+                (Some(path), Ok(Some(metadata))) => found.push(Sighting {
+                    is_named: file.named,
+                    ..Sighting::new(path, &metadata)
+                }),
+                (_, Err(cause)) => report(Error::read(file.name, cause)),
+                _ => {}
+            }
+        }
+    }
+    for (folder, names) in names_by_folder {
+        found.extend(relatives(folder, &names));
+    }
+    let mut keys = foldhash::HashSet::default();
+    found.retain(|it| keys.insert(it.key));
+    found.sort_by(|a, b| a.path.cmp(&b.path));
+    found
+}
+
+/// A log may be written and rotated between two looks, and is then found only under its new name.
+fn relatives(folder: &Path, names: &[&[u8]]) -> Vec<Sighting> {
+    let entries = fs::read_dir(Path::new(".").join(folder))
+        .into_iter()
+        .flatten();
+    let relative = |entry: io::Result<fs::DirEntry>| {
+        let name = entry.ok()?.file_name();
+        let is_rotated = |log: &&[u8]| {
+            let suffix = name.as_encoded_bytes().strip_prefix(*log);
+            matches!(suffix, Some([b'.' | b'-' | b'_', b'0'..=b'9', ..]))
+        };
+        let path = names.iter().any(is_rotated).then(|| folder.join(name))?;
+        let metadata = fs::metadata(&path).ok().filter(Metadata::is_file)?;
+        Some(Sighting {
+            is_relative: true,
+            ..Sighting::new(path, &metadata)
+        })
+    };
+    entries.filter_map(relative).collect()
+}

@@ -1,0 +1,67 @@
+//! The format of a log that is being followed, which is detected once and then applied to each piece.
+
+use std::io::Read;
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+
+use super::{DetectionError, Formats, LineParser, LogLayout, reframe};
+
+/// The W3C header lines that hold for the rows after them.
+const DIRECTIVES: [&[u8]; 3] = [b"#Fields:", b"#Date:", b"#Start-Date:"];
+
+/// A clone reads the lines that follow the point at which it was made.
+#[derive(Clone)]
+pub(crate) struct FollowedFormat {
+    pub layout: Arc<LogLayout<'static>>,
+    /// The latest line of each of [`DIRECTIVES`].
+    directives: Arc<[Vec<u8>; DIRECTIVES.len()]>,
+}
+
+impl FollowedFormat {
+    /// `head` is some lines from the log's start, if `text` is from further on.
+    pub fn detect(
+        formats: &'static Formats,
+        head: &[u8],
+        text: &[u8],
+    ) -> Result<Self, DetectionError> {
+        let mut format = Self {
+            layout: Arc::new(formats.open(head.chain(text)).1?),
+            directives: Arc::default(),
+        };
+        format.pass(head);
+        Ok(format)
+    }
+
+    pub fn parser(&self) -> LineParser<'_> {
+        let mut parser = self.layout.parser();
+        (self.directives.iter()).for_each(|line| parser.apply_directives(line));
+        parser
+    }
+
+    /// Rewrites whole lines so that each record is one of them.
+    pub fn records(&self, text: &[u8]) -> Vec<u8> {
+        let mut records = Vec::with_capacity(text.len());
+        let mut reader = reframe::after_detection(reframe::before_detection(text), &self.layout);
+        match reader.read_to_end(&mut records) {
+            Ok(_) => records,
+            // The parser then names the lines that it cannot read.
+            Err(_) => text.into(),
+        }
+    }
+
+    /// Moves on to the end of `text`.
+    pub fn pass(&mut self, text: &[u8]) {
+        for (index, mark) in DIRECTIVES.into_iter().enumerate() {
+            if let Some(at) = self
+                .layout
+                .has_directives
+                .then(|| text.rfind(mark))
+                .flatten()
+            {
+                let line = ByteSlice::lines(&text[at..]).next().unwrap_or_default();
+                Arc::make_mut(&mut self.directives)[index] = line.into();
+            }
+        }
+    }
+}

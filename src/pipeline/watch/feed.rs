@@ -1,0 +1,193 @@
+//! Turns what followed logs gain into batches of lines, each with its format.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use crate::input::{Backlog, Chunk, Follower, NewLines};
+use crate::model::time::Timestamp;
+use crate::model::{Error, ErrorDetail, Result};
+use crate::parse::{DetectionError, FollowedFormat, Formats};
+use crate::pipeline::Options;
+use crate::scan::live::LineBatch;
+use crate::scan::{FileId, FileSummary, SiteRule};
+
+/// Lines that show no format are kept while they are as short as a header may be.
+const MAX_UNREAD: usize = 16 << 10;
+/// Past any header's line, so that no later line is taken for one.
+const FIRST_LINE: u64 = 1_000;
+
+#[derive(Default)]
+struct FollowedLog {
+    /// `None` until some lines have shown the format.
+    known: Option<(Arc<FileSummary>, FollowedFormat)>,
+    head: Vec<u8>,
+    unread: Vec<u8>,
+    is_reported: bool,
+}
+
+pub(super) struct LogFeed {
+    follower: Follower<FollowedLog>,
+    batcher: Batcher,
+}
+
+struct Batcher {
+    formats: &'static Formats,
+    sites: Vec<SiteRule>,
+    /// How many logs have shown their format.
+    logs: u32,
+    next_line: u64,
+    /// Why the first named input that is no log is none.
+    refusal: Option<Error>,
+    notes: Vec<String>,
+}
+
+impl LogFeed {
+    /// Reads about `backlog` bytes of what the files have already, and all since the filter's start.
+    pub fn start(logs: &[PathBuf], options: &Options, backlog: u64) -> Result<Self> {
+        // Batches borrow the formats, and go to other threads. A process has one watch.
+        let formats: &'static _ = Box::leak(Box::new(Formats::new(&options.format)));
+        let since = options.filter.period.start;
+        let is_later = |head: &[u8], lines: &[u8]| {
+            let first_time = |format: FollowedFormat| {
+                let (chunk, mut parser) = (
+                    Chunk::new(format.records(lines), FIRST_LINE),
+                    format.parser(),
+                );
+                let mut lines = chunk.lines();
+                lines.find_map(|(number, line)| Some(parser.parse(number, line).ok()?.time))
+            };
+            FollowedFormat::detect(formats, head, lines)
+                .ok()
+                .and_then(first_time)
+                >= Some(since)
+        };
+        let backlog = Backlog {
+            bytes: backlog,
+            since: (since > Timestamp::default())
+                .then(|| (SystemTime::from(since.utc()), &is_later as _)),
+        };
+        Ok(Self {
+            follower: Follower::start(logs, &backlog)?,
+            batcher: Batcher {
+                formats,
+                sites: options.sites.clone(),
+                logs: 0,
+                next_line: FIRST_LINE,
+                refusal: None,
+                notes: Vec::new(),
+            },
+        })
+    }
+
+    /// Returns about `budget` bytes of new lines at most, and whether there may be more.
+    pub fn poll(
+        &mut self,
+        budget: u64,
+        now: Option<Timestamp>,
+    ) -> Result<(Vec<Arc<LineBatch>>, bool)> {
+        let mut batches = Vec::new();
+        let has_more = self.follower.poll(budget, |log, lines| {
+            batches.extend(self.batcher.batch(log, lines, now).map(Arc::new));
+        })?;
+        // One file of `logs/*` may well be no log. It is an error only if there is no other.
+        match self
+            .batcher
+            .refusal
+            .take()
+            .filter(|_| self.batcher.logs == 0)
+        {
+            Some(refusal)
+                if self.follower.has_ended() || self.follower.has_only_written_files() =>
+            {
+                Err(refusal)
+            }
+            _ => Ok((batches, has_more)),
+        }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.follower.has_ended()
+    }
+
+    /// The same note may come again.
+    pub fn take_notes(&mut self) -> impl Iterator<Item = String> {
+        let notes = std::mem::take(&mut self.follower.notes).into_iter();
+        notes.chain(self.batcher.notes.drain(..))
+    }
+}
+
+impl Batcher {
+    fn batch(
+        &mut self,
+        log: &mut FollowedLog,
+        mut lines: NewLines<'_>,
+        now: Option<Timestamp>,
+    ) -> Option<LineBatch> {
+        if log.known.is_none() {
+            log.head.extend(lines.head);
+            log.unread.append(&mut lines.text);
+            log.known = Some(self.detect(log, &lines)?);
+            (lines.text, log.head) = (std::mem::take(&mut log.unread), Vec::new());
+        }
+        let (summary, format) = log.known.as_mut().filter(|_| !lines.text.is_empty())?;
+        let chunk = Chunk::new(format.records(&lines.text), self.next_line);
+        let batch = LineBatch {
+            log: Arc::clone(summary),
+            format: format.clone(),
+            lines: chunk.lines().count() as u64,
+            chunk,
+            is_backlog: lines.is_backlog,
+            arrival: now,
+            counts: Default::default(),
+        };
+        format.pass(&lines.text);
+        self.next_line += batch.lines;
+        Some(batch)
+    }
+
+    fn detect(
+        &mut self,
+        log: &mut FollowedLog,
+        lines: &NewLines<'_>,
+    ) -> Option<(Arc<FileSummary>, FollowedFormat)> {
+        let name = lines.name.to_owned();
+        let why = match FollowedFormat::detect(self.formats, &log.head, &log.unread) {
+            Ok(format) => {
+                self.notes.extend(format.layout.assumptions.iter().cloned());
+                self.logs += 1;
+                let summary = FileSummary {
+                    id: FileId {
+                        input: self.logs,
+                        member: 0,
+                    },
+                    site: SiteRule::host_of(&self.sites, &name).into(),
+                    format: format.layout.name.clone(),
+                    name,
+                    ..FileSummary::default()
+                };
+                return Some((Arc::new(summary), format));
+            }
+            Err(DetectionError::Empty) => None,
+            Err(DetectionError::ErrorLog) => Some("it is an error log".into()),
+            Err(DetectionError::OwnOutput(_)) => Some("botlog wrote it".into()),
+            Err(DetectionError::Ambiguous(why) | DetectionError::Other(why)) => Some(why),
+        };
+        let is_dropped = log.unread.len() > MAX_UNREAD;
+        if is_dropped {
+            log.unread.clear();
+        }
+        // A server's first lines may be its greetings.
+        let why = why.filter(|_| is_dropped || lines.is_backlog || lines.is_last)?;
+        if !std::mem::replace(&mut log.is_reported, true) {
+            let cause = why.lines().next().unwrap_or_default();
+            self.notes
+                .push(format!("Skipping {name} until it has requests: {cause}"));
+        }
+        if lines.is_named && (lines.is_backlog || lines.is_last) {
+            self.refusal
+                .get_or_insert(ErrorDetail::NotALog { name, why }.into());
+        }
+        None
+    }
+}

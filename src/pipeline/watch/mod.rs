@@ -1,0 +1,274 @@
+//! Follows logs, and keeps their counts and alerts up to date.
+//!
+//! New lines get a quick scan at once, which knows senders only from the last full scan. A full scan
+//! reads all unsettled lines again, verifies their claims and classes their clients. It runs as
+//! often as it can without taking much of the processor.
+
+mod feed;
+mod recent;
+
+use std::collections::{BTreeSet, VecDeque};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::Options;
+use super::requests::scan_settings;
+use crate::analysis::live::{LiveCounts, ScannedLines};
+use crate::model::time::Timestamp;
+use crate::model::{Error, Result};
+use crate::report::live::{LiveView, ViewSettings};
+use crate::scan::ScanSettings;
+use crate::scan::live::{KnownSenders, LineBatch, LiveRequests, RecentLines};
+use crate::verify::Verifier;
+use feed::LogFeed;
+pub(crate) use recent::RecentLog;
+
+/// The bytes of lines by which clients are classed. As many are read back at the start.
+const CONTEXT: usize = 16 << 20;
+/// So many new bytes get a full scan at once, since a quick one would only add to the work.
+const MANY_BYTES: usize = CONTEXT / 2;
+/// The bytes that are kept for profiles and rules, and the most that one step reads.
+const KEPT: usize = 2 * CONTEXT;
+/// A full scan waits for so many times what the last one took, or for the lesser if an alert may be due.
+const REST: u32 = 50;
+const SHORT_REST: u32 = 5;
+const LONGEST_REST: Duration = Duration::from_secs(15);
+/// A scan may wait this long for DNS and downloads, once in so many times that.
+const VERIFY_BUDGET: Duration = Duration::from_secs(1);
+const VERIFY_REST: u32 = 10;
+/// A new verifier takes up newer lists, and starts without the DNS answers in memory.
+const VERIFIER_LIFETIME: Duration = Duration::from_secs(3600);
+const MAX_NOTES: usize = 200;
+const REJECTIONS_SHOWN: usize = 3;
+
+pub(crate) struct Watch {
+    options: Options,
+    settings: ScanSettings,
+    feed: LogFeed,
+    verifier: (Verifier, Instant),
+    /// When the verifier was last given time to wait.
+    budget_given: Option<Instant>,
+    /// The oldest first. Those before `settled` are not scanned again.
+    batches: VecDeque<Arc<LineBatch>>,
+    settled: usize,
+    /// The bytes that no full scan has seen.
+    unjudged: usize,
+    senders: KnownSenders,
+    counts: LiveCounts,
+    /// When the latest request was read.
+    last_read: Instant,
+    /// When the last full scan ended, and what it took.
+    last_scan: Option<(Instant, Duration)>,
+    is_urgent: bool,
+    notes: Notes,
+}
+
+/// Each is given once.
+#[derive(Default)]
+struct Notes {
+    new: Vec<String>,
+    given: BTreeSet<String>,
+    rejections: usize,
+}
+
+impl Notes {
+    fn add(&mut self, note: String) {
+        if self.given.len() < MAX_NOTES && self.given.insert(note.clone()) {
+            self.new.push(note);
+        }
+    }
+
+    fn add_rejections(&mut self, batch: &LineBatch) {
+        let rejections = batch.counts.get().into_iter().flat_map(|it| &it.rejections);
+        for line in rejections.take(REJECTIONS_SHOWN - self.rejections) {
+            self.rejections += 1;
+            let name = &batch.log.name;
+            self.add(format!(
+                "A line of {name} was rejected: {}\n  {}",
+                line.reason, line.excerpt
+            ));
+        }
+    }
+}
+
+impl Watch {
+    /// How long to wait after a step that has caught up.
+    pub const PAUSE: Duration = Duration::from_millis(500);
+
+    pub fn start(logs: &[PathBuf], options: &Options) -> Result<Self> {
+        if logs.is_empty() {
+            return Err(Error::usage(
+                "no log given; name a file or a folder, or - for standard input",
+            ));
+        }
+        Ok(Self {
+            feed: LogFeed::start(logs, options, CONTEXT as u64)?,
+            verifier: (Verifier::start(&options.verify)?, Instant::now()),
+            budget_given: None,
+            settings: scan_settings(options, &options.filter),
+            counts: LiveCounts::new(options.filter.period.start > Timestamp::default()),
+            options: options.clone(),
+            batches: VecDeque::new(),
+            settled: 0,
+            unjudged: 0,
+            senders: KnownSenders::default(),
+            last_read: Instant::now(),
+            last_scan: None,
+            is_urgent: false,
+            notes: Notes::default(),
+        })
+    }
+
+    /// Reads and counts what is new. Returns whether more is waiting.
+    pub fn step(&mut self) -> Result<bool> {
+        let (new, has_more) = self.feed.poll(KEPT as u64, self.counts.newest)?;
+        self.feed.take_notes().for_each(|it| self.notes.add(it));
+        let (requests, bytes) = (self.counts.totals.requests, total_bytes(&new));
+        self.batches.extend(new.iter().cloned());
+        self.unjudged += bytes;
+        if self.is_full_scan_due() {
+            self.scan_fully(new.len())?;
+        } else if !new.is_empty() {
+            self.scan_quickly(&RecentLines(new.clone()))?;
+        }
+        if self.counts.totals.requests > requests {
+            self.last_read = Instant::now();
+        }
+        new.iter()
+            .for_each(|batch| self.notes.add_rejections(batch));
+        if self.counts.untimely > 0 {
+            self.notes.add("Some requests are dated hours away from the others, and are shown when they arrive. Does a log need --log-tz?".into());
+        }
+        self.is_urgent |= self.counts.update_alerts(self.now(), self.options.zone);
+        Ok(has_more)
+    }
+
+    /// Judges the lines that have had only a quick scan, for a last view.
+    pub fn finish(&mut self) -> Result<()> {
+        (self.last_scan, self.budget_given) = (None, None);
+        self.step().map(drop)
+    }
+
+    fn is_full_scan_due(&self) -> bool {
+        let rest = if self.is_urgent { SHORT_REST } else { REST };
+        let has_rested =
+            |(ended, took): (Instant, Duration)| ended.elapsed() >= LONGEST_REST.min(rest * took);
+        self.unjudged >= MANY_BYTES || (self.unjudged > 0 && self.last_scan.is_none_or(has_rested))
+    }
+
+    fn scan_quickly(&mut self, lines: &RecentLines) -> Result<()> {
+        let (senders, verifier) = (&self.senders, &mut self.verifier.0);
+        let (requests, has_doubt) =
+            LiveRequests::scan_quickly(lines, &self.settings, senders, verifier)?;
+        let scanned = ScannedLines {
+            lines,
+            requests: &requests,
+            senders,
+            counted: 0,
+        };
+        self.counts.add(&scanned, None);
+        self.is_urgent |= has_doubt;
+        Ok(())
+    }
+
+    /// The last `new` batches have not been counted yet.
+    fn scan_fully(&mut self, new: usize) -> Result<()> {
+        let started = Instant::now();
+        self.ready_verifier();
+        let lines = &RecentLines(self.batches.range(self.settled..).cloned().collect());
+        let (requests, mut result) =
+            LiveRequests::scan_fully(lines, &self.settings, &mut self.verifier.0)?;
+        self.senders = KnownSenders::of(&mut result);
+        // The more that comes, the less is scanned twice.
+        let is_backlog = lines.0.last().is_some_and(|it| it.is_backlog);
+        let context = CONTEXT.saturating_sub(if is_backlog { 0 } else { self.unjudged });
+        let unsettled = start_of_last(&lines.0, context);
+        let scanned = ScannedLines {
+            lines,
+            requests: &requests,
+            senders: &self.senders,
+            counted: lines.0.len() - new,
+        };
+        self.counts.add(&scanned, Some(unsettled));
+        let addresses = self
+            .counts
+            .leading_addresses(self.counts.newest.unwrap_or_default());
+        let hidden = result.hidden_among(&addresses)?;
+        self.counts.set_hidden(addresses, hidden);
+
+        self.settled += unsettled;
+        let dropped = start_of_last(self.batches.make_contiguous(), KEPT).min(self.settled);
+        self.batches.drain(..dropped);
+        self.settled -= dropped;
+        (self.unjudged, self.is_urgent) = (0, false);
+        self.last_scan = Some((Instant::now(), started.elapsed()));
+        Ok(())
+    }
+
+    fn ready_verifier(&mut self) {
+        if self.verifier.1.elapsed() > VERIFIER_LIFETIME {
+            self.verifier.1 = Instant::now();
+            match Verifier::start(&self.options.verify) {
+                Ok(verifier) => (self.verifier.0, self.budget_given) = (verifier, None),
+                Err(error) => self
+                    .notes
+                    .add(format!("The IP lists were not renewed: {error}")),
+            }
+        }
+        let budget = self.options.verify.budget.unwrap_or(VERIFY_BUDGET);
+        if self
+            .budget_given
+            .is_none_or(|it| it.elapsed() >= VERIFY_REST * budget)
+        {
+            self.verifier.0.renew_budget(budget);
+            self.budget_given = Some(Instant::now());
+        }
+    }
+
+    /// The time by the logs' clock.
+    fn now(&self) -> Timestamp {
+        let silence = self.last_read.elapsed().as_secs() as u32;
+        (self.counts.newest).map_or_else(Timestamp::now, |newest| newest.plus(silence))
+    }
+
+    pub fn view(&mut self, settings: ViewSettings) -> LiveView {
+        let mut view = self.counts.view(settings, self.now(), self.options.zone);
+        for row in &mut view.window.bots {
+            row.is_listed = self.settings.catalogue.find(&row.key).is_some();
+        }
+        view
+    }
+
+    /// Whether there were only pipes, and all have been closed.
+    pub fn has_ended(&self) -> bool {
+        self.feed.has_ended()
+    }
+
+    /// What the user has not been told yet.
+    pub fn take_notes(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.notes.new)
+    }
+
+    /// The lines that are kept, for a closer look on another thread.
+    pub fn recent(&self) -> RecentLog {
+        RecentLog::new(
+            RecentLines(self.batches.iter().cloned().collect()),
+            &self.options,
+        )
+    }
+}
+
+fn total_bytes(batches: &[Arc<LineBatch>]) -> usize {
+    batches.iter().map(|batch| batch.bytes()).sum()
+}
+
+/// The position from which the batches have `most` bytes at most.
+fn start_of_last(batches: &[Arc<LineBatch>], most: usize) -> usize {
+    let mut bytes = 0;
+    let too_many = batches.iter().rposition(|batch| {
+        bytes += batch.bytes();
+        bytes > most
+    });
+    too_many.map_or(0, |index| index + 1)
+}
