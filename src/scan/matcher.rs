@@ -178,11 +178,11 @@ impl HitMatcher {
 
     fn needs_request(&self) -> bool {
         let filter = &self.filter;
-        !(filter.addresses.is_empty() && filter.peers.is_empty() && filter.agents.is_empty())
-            || !filter.clients.is_empty()
-            || filter.is_post
-            || filter.lacks_agent
-            || filter.lacks_referrer
+        let is_for_anyone = filter.addresses.is_empty()
+            && filter.clients.is_empty()
+            && filter.peers.is_empty()
+            && filter.agents.is_empty();
+        !is_for_anyone || filter.is_post || filter.lacks_agent || filter.lacks_referrer
     }
 
     /// `page_of` turns the number that comes with a hit into that of its page, and its URL.

@@ -3,9 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::rules::{active, plan, rules};
-use crate::support::{
-    BROWSER, GOOGLEBOT, IMPOSTOR, Line, Report, Sandbox, WebServer, assert_has, assert_says, log,
-};
+use crate::support::{IMPOSTOR, Line, Report, Sandbox, assert_has, assert_says, log};
 
 pub const SCANNER: &str = "198.19.200.4";
 const CLOUDFLARE_EDGE: &str = "104.16.0.9";
@@ -253,7 +251,7 @@ fn a_page_that_people_read_is_not_closed_to_bookmarks() {
 }
 
 /// 300 addresses that each post twice to a login.
-fn login_attack(referrer: &str) -> impl Iterator<Item = Line> {
+pub fn login_attack(referrer: &str) -> impl Iterator<Item = Line> {
     (0..600).map(move |n| {
         let line = Line::browser("/login").post().referrer(referrer);
         let line = line.agent(format!("{} Build/{}", chrome(145), n / 2));
@@ -330,87 +328,5 @@ fn the_commands_that_who_suggests_give_rules() {
                 .concat()
                 .contains(SCANNER)
         );
-    }
-}
-
-/// Checks that a server refuses the groups' signatures and a network, and nothing like them.
-fn check_loaded(target: &str, start: impl Fn(&Sandbox) -> WebServer) {
-    let sandbox = Sandbox::with_ranges();
-    let nameless = (0..30).map(|n| Line::browser("/").agent("-").address(format!("14.0.{n}.1")));
-    let old = swarm(|n| chrome(65).replace(".0.0.0", &format!(".0.{n}.0")));
-    let log = site_with(old.chain(login_attack("-")).chain(nameless));
-    let args = [
-        "--block-group",
-        "swarm,login,no-agent",
-        "--block-address",
-        "198.18.0.0/23,2001:db8:7::/124",
-    ];
-    let file = rules(&sandbox, &log, &["--for", target]).args(&args).text();
-    sandbox.write("rules.conf", &file);
-    let server = start(&sandbox);
-    let (old, link) = (chrome(65), "Referer: https://a.example/\r\n");
-    for (request, agent, more, status) in [
-        ("GET /product/1", Some(&*old), "", 403),
-        ("GET /product/1", Some(&old), link, 200),
-        ("GET /product/1", Some(BROWSER), "", 200),
-        (
-            "GET /product/1",
-            Some(&format!("{old} {GOOGLEBOT}")),
-            "",
-            200,
-        ),
-        ("POST /login", Some(BROWSER), "", 403),
-        ("POST /login", Some(BROWSER), link, 200),
-        ("GET /login", Some(BROWSER), "", 200),
-        ("GET /", None, "", 403),
-        ("GET /robots.txt", None, "", 200),
-    ] {
-        let agent = agent.map_or(String::new(), |agent| format!("User-Agent: {agent}\r\n"));
-        let response = server.response("a.example", request, format!("{agent}{more}"));
-        let expected = format!("HTTP/1.1 {status}");
-        assert!(
-            response.starts_with(&expected),
-            "{request} {agent} {more}\n{response}\n{file}"
-        );
-    }
-    drop(server);
-    // The test can connect only from loopback, which botlog never blocks, so the rule is edited.
-    let local = file
-        .replace("198.18.0.0/", "127.0.0.0/")
-        .replace(r"198\.18\.", r"127\.0\.");
-    sandbox.write("rules.conf", local);
-    assert_eq!(start(&sandbox).status("a.example", BROWSER, "/"), 403);
-}
-
-#[test]
-#[ignore = "needs nginx, Apache and Caddy"]
-fn servers_enforce_signatures_and_networks() {
-    check_loaded("nginx", |sandbox| {
-        WebServer::nginx(sandbox, "", "include ROOT/rules.conf;")
-    });
-    check_loaded("apache", |sandbox| {
-        WebServer::apache(sandbox, "Include ROOT/rules.conf")
-    });
-    check_loaded("caddy", |sandbox| {
-        WebServer::caddy(sandbox, "import ROOT/rules.conf")
-    });
-}
-
-#[test]
-#[ignore = "needs nginx"]
-fn nginx_refuses_a_network_from_its_first_address_to_its_last() {
-    let sandbox = Sandbox::with_ranges();
-    let networks = "198.18.2.0/23,198.19.0.16/28,198.19.7.0/24,2001:db8:7::a40/122";
-    let args = ["--for", "nginx", "--block-address", networks];
-    sandbox.write("rules.conf", rules(&sandbox, &site_with([]), &args).text());
-    let site = "set_real_ip_from 127.0.0.1; include ROOT/rules.conf;";
-    let server = WebServer::nginx(&sandbox, "", site);
-    let inside = "198.18.2.0 198.18.3.255 198.19.0.16 198.19.0.31 198.19.7.1 2001:db8:7::a40 2001:db8:7::a7f";
-    let outside = "198.18.1.255 198.18.20.1 198.19.0.160 198.19.0.32 198.19.70.1 2001:db8:7::a3f 2001:db8:7::a80 32.1.13.184";
-    for (addresses, status) in [(inside, "403"), (outside, "200")] {
-        for address in addresses.split(' ') {
-            let response = server.response("a", "GET /", format!("X-Real-IP: {address}\r\n"));
-            assert_eq!(response.split(' ').nth(1), Some(status), "{address}");
-        }
     }
 }
