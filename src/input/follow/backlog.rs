@@ -16,10 +16,13 @@ const DORMANT: Duration = Duration::from_secs(3600);
 pub(crate) struct Backlog<'a> {
     /// For all files together.
     pub bytes: u64,
-    /// Reads further back, to this time. The test is given some whole lines from the start of a file
-    /// and some from further on, and says whether those are later.
-    pub since: Option<(SystemTime, &'a dyn Fn(&[u8], &[u8]) -> bool)>,
+    /// Reads further back, to this time.
+    pub since: Option<(SystemTime, IsLater<'a>)>,
 }
+
+/// Is given some whole lines from the start of a file and some from further on, and says whether
+/// those are later than the time to go back to.
+type IsLater<'a> = &'a dyn Fn(&[u8], &[u8]) -> bool;
 
 impl Backlog<'_> {
     /// Returns how many bytes to read of each file. What a short one leaves goes to the others.
