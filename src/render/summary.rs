@@ -2,7 +2,7 @@
 
 use super::period::FindingPeriod;
 use crate::model::Purpose;
-use crate::report::{Finding, Report, Severity};
+use crate::report::{Finding, FindingCase, Report, Severity};
 use crate::util::words::{count, date, number, percent};
 
 /// Findings in plain words, by the start of their id. The first match counts. `{bot}` is the
@@ -36,7 +36,6 @@ const PLAIN_WORDS: &[(&str, &str)] = &[
     ("waste.surge", "{bot} has been visiting far more than in the week before"),
     ("waste.", "{bot} has been fetching the same pages under many addresses"),
     ("automated.login", "robots have been trying the site's login or forms"),
-    ("automated.scanner:secret", "the site has been giving scanners a hidden file that may hold its passwords"),
     ("automated.scanner:injection", "attackers have been trying to run their own commands through the site's pages"),
     ("automated.scanner", "scanners have been probing the site for weak spots"),
     ("automated.", "robots that pose as people have been crawling the site"),
@@ -95,7 +94,21 @@ fn is_of_log(finding: &Finding) -> bool {
 fn plain_words(finding: &Finding) -> Option<&'static str> {
     let mut known = PLAIN_WORDS.iter();
     let found = known.find(|(start, _)| finding.id.starts_with(start));
-    found.map(|(_, words)| *words)
+    finding
+        .case
+        .map(words_of_case)
+        .or(found.map(|(_, words)| *words))
+}
+
+#[rustfmt::skip]
+fn words_of_case(case: FindingCase) -> &'static str {
+    match case {
+        FindingCase::ServedSecret => "the site has been giving scanners a hidden file that may hold its passwords",
+        FindingCase::MissingSite => "most of the pages that Google asks for have been missing",
+        FindingCase::BadLink => "a faulty link on the site's pages has been leading to addresses that do not exist",
+        FindingCase::BrokenOnPhones => "pages that used to work have been failing on phones",
+        FindingCase::StuckBrowser => "a visitor's browser has been asking for one missing file again and again",
+    }
 }
 
 /// A sentence without its capital and full stop.
@@ -129,14 +142,11 @@ fn news(finding: &Finding, report: &Report) -> String {
         (false, false) if is_one_day => format!("on {}", date(first)),
         (false, false) => format!("from {} to {}", date(first), date(last)),
     };
-    // Its count is of all the scanners' probes.
-    if finding.id.starts_with("automated.scanner:secret") {
-        return format!("{when}, {what}");
-    }
-    // Only crawlers' requests are counted, and others may have made most of these.
-    match finding.kind.as_str() {
-        "waste.downloads" => return format!("{when}, {what}"),
-        "errors.broken" => {
+    // The hits of these are not the measure of what is said.
+    match (finding.case, finding.kind.as_str()) {
+        (Some(FindingCase::ServedSecret | FindingCase::MissingSite | FindingCase::BadLink), _)
+        | (_, "waste.downloads") => return format!("{when}, {what}"),
+        (_, "errors.broken") => {
             let times = count(finding.hits, "time");
             return format!("{when}, {what} ({times} by search engines alone)");
         }
@@ -187,11 +197,27 @@ fn search_engines(report: &Report) -> String {
 }
 
 fn load(report: &Report) -> String {
-    let all = report.input.requests;
+    // A reader would not call a visitor's browser a bot.
+    let stuck = report
+        .open_findings()
+        .iter()
+        .filter(|it| it.case == Some(FindingCase::StuckBrowser));
+    let stuck: u64 = stuck.map(|it| it.hits).sum();
+    let all = report.input.requests.saturating_sub(stuck);
     let declared = report.input.bot_requests;
     let automated = report.traffic.as_ref();
-    let automated = automated.map_or(0, |it| it.automated.requests);
-    let of_all = format!("Of {}", count(all, "request"));
+    let automated = automated.map_or(0, |it| it.automated.requests.saturating_sub(stuck));
+    let of_all = format!(
+        "Of {}",
+        count(
+            all,
+            if stuck > 0 {
+                "other request"
+            } else {
+                "request"
+            }
+        )
+    );
     let share = percent(declared + automated, all);
     let least = if share == "100%" { "" } else { "at least " };
     let undeclared = "that do not say who they are";

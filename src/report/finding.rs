@@ -69,6 +69,18 @@ pub struct Finding {
     /// Whether it is new, continuing or resolved, in a weekly report.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<super::State>,
+    #[serde(skip)]
+    pub(crate) case: Option<FindingCase>,
+}
+
+/// A form of a kind of finding that the summary has words of its own for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FindingCase {
+    ServedSecret,
+    MissingSite,
+    BadLink,
+    BrokenOnPhones,
+    StuckBrowser,
 }
 
 impl Finding {

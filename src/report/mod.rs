@@ -31,6 +31,7 @@ pub use coverage::{BotCoverage, Coverage, CoveredPage};
 pub use errors::{
     BotErrors, BrokenPattern, Errors, Incident, Redirects, RobotsHealth, SlowSection, UrlErrors,
 };
+pub(crate) use finding::FindingCase;
 pub use finding::{Finding, Severity, Trap, TrapReplay, TrappedBot};
 pub use input::{Input, InputFile, RejectedLine};
 pub use kind::FindingKind;

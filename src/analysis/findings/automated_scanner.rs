@@ -8,7 +8,7 @@ use crate::analysis::sections::group_evidence::{attacks_queries, senders};
 use crate::model::time::Span;
 use crate::model::url::Url;
 use crate::model::{GroupKind, Status};
-use crate::report::{Finding, FindingKind, Section, Severity};
+use crate::report::{Finding, FindingCase, FindingKind, Section, Severity};
 use crate::scan::GroupTally;
 use crate::util::words::{list, percent};
 
@@ -44,7 +44,7 @@ fn finding(case: GroupCase<'_>) -> Option<Finding> {
         let finding =
             (case.finding(&CHECK, Severity::High)).lasting(served, true, case.context.crawl);
         return Some(Finding {
-            id: (finding.id).replacen(CHECK.kind.name, "automated.scanner:secret", 1),
+            case: Some(FindingCase::ServedSecret),
             title: "Scanners asked for a secret file, and got 200".into(),
             evidence: format!(
                 "The site served {}, while it refused other probes. {}",

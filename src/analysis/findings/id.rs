@@ -33,6 +33,7 @@ impl Finding {
             ongoing: true,
             days: Default::default(),
             includes: Vec::new(),
+            case: None,
             state: None,
         }
     }

@@ -12,7 +12,7 @@ use super::{Activity, Check, CheckContext, Detector, RaisedFinding, keep_first};
 use crate::analysis::sections::group_evidence::senders;
 use crate::model::time::{DAY, Day, MINUTE};
 use crate::model::{BotId, GroupKind, HitFilter, Purpose, Result, Status, Verdict, Who};
-use crate::report::{Finding, FindingKind, Section, Severity};
+use crate::report::{Finding, FindingCase, FindingKind, Section, Severity};
 use crate::scan::Bucket;
 use crate::util::words::{count, number};
 use crate::verify::{Judgement, is_local};
@@ -68,8 +68,10 @@ fn group_finding(case: GroupCase<'_>) -> Option<Finding> {
         true => case.burden_as_scanning(),
         false => case.burden(MIN_REQUESTS, 1),
     }?;
-    let (what, fix) = match one_url.filter(|_| !group.browsers.is_empty()) {
-        Some(main) if Status(main.status).is_missing() => (" for a missing file", STUCK_FIX.into()),
+    let one_url = one_url.filter(|_| !group.browsers.is_empty());
+    let is_stuck = one_url.is_some_and(|it| Status(it.status).is_missing());
+    let (what, fix) = match one_url {
+        Some(_) if is_stuck => (" for a missing file", STUCK_FIX.into()),
         Some(_) => (" for one URL", case.with_rule(REPEAT_FIX, "--limit")),
         None => ("", case.with_rule(LIMIT_FIX, "--limit")),
     };
@@ -80,6 +82,7 @@ fn group_finding(case: GroupCase<'_>) -> Option<Finding> {
             senders(group),
             burden.words
         ),
+        case: is_stuck.then_some(FindingCase::StuckBrowser),
         fix,
         ..case.finding(&CHECK, burden.severity)
     })

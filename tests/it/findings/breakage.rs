@@ -189,7 +189,11 @@ fn a_breakage_that_only_phones_meet_says_so() {
     };
     assert_says(
         &evidence(Some(phone)),
-        &["as a phone, and in 0% as a desktop"],
+        &[
+            "404 on phones",
+            "as a phone, and in 0% as a desktop",
+            "Do not remove or redirect",
+        ],
     );
     assert!(!evidence(None).contains("as a phone"));
 }

@@ -64,3 +64,56 @@ fn a_trap_that_was_joined_to_another_keeps_its_id() {
     assert_has(site.report().finding("trap.calendar"), expected);
     assert_eq!(site.listed("trap.calendar:fr.events.month"), 300);
 }
+
+#[test]
+fn the_summary_has_words_for_the_case_at_hand() {
+    let summary = |lines: Vec<Line>| {
+        Site::of(lines)
+            .0
+            .botlog(&["access.log", "--ranges", "ranges"])
+            .text()
+    };
+    let tab = (0..6_000).map(|n| Line::browser("/missing.png").status(404).later(n / 10));
+    assert_says(
+        &summary(crawl(2).chain(tab).collect()),
+        &[
+            "a visitor's browser was asking for one missing file",
+            "Of 48 other requests, 100% came from bots.",
+        ],
+    );
+    let old = (0..120)
+        .map(|n| Line::googlebot(format!("/{}/{n}", ["shop", "blog", "help"][n as usize % 3])));
+    let old = old
+        .zip(0..)
+        .map(|(line, n)| line.status(404).later(1_400 * n));
+    assert_says(
+        &summary(crawl(2).chain(old).collect()),
+        &["most of the pages that Google asks for have been missing."],
+    );
+    let probes =
+        (0..12).map(|n| Line::browser(format!("/app{n}x{}/.env", "a".repeat(n))).status(404));
+    let probes = [
+        "/.git/config",
+        "/phpinfo.php",
+        "/shell.php",
+        "/wso.php",
+        "/c99.php",
+        "/.aws/credentials",
+        "/phpmyadmin/",
+        "/wp-config.php.bak",
+        "/.svn/entries",
+        "/.htpasswd",
+    ]
+    .map(|it| Line::browser(it).status(404))
+    .into_iter()
+    .chain(probes);
+    assert_says(
+        &summary(
+            crawl(2)
+                .chain(probes)
+                .chain([Line::browser("/.env").bytes(900)])
+                .collect(),
+        ),
+        &["giving scanners a hidden file"],
+    );
+}

@@ -17,7 +17,7 @@ use crate::analysis::traps::counting::group_by_key;
 use crate::model::time::DAY;
 use crate::model::url::Url;
 use crate::model::{BotId, HostId, Result, Trust, UrlSet, UrlTest};
-use crate::report::{Finding, FindingKind, Severity};
+use crate::report::{Finding, FindingCase, FindingKind, Severity};
 use crate::scan::CrawlView;
 use crate::util::words::{count, list, number, percent};
 use bad_links::{BadLink, MissingSample};
@@ -323,7 +323,7 @@ impl HostJudge<'_> {
             Some(prefix) => format!(", and exist under {prefix}."),
             None => ".".into(),
         };
-        finding.fix = LINK_FIX.into();
+        (finding.fix, finding.case) = (LINK_FIX.into(), Some(FindingCase::BadLink));
         let rule = link.rule.clone();
         let urls = UrlSet::new(&finding.id, move |_, url, _| rule.matches(url));
         Some(self.about(finding, UrlTest::In(urls)))
@@ -378,6 +378,7 @@ impl HostJudge<'_> {
             bots: pages.bots.names(self.crawl),
             examples: pages.examples.urls(),
             fix: SITE_FIX.into(),
+            case: Some(FindingCase::MissingSite),
             ..CHECK.finding(host, None, severity)
         };
         Some(finding.about(missing_hits().on_host(host)))

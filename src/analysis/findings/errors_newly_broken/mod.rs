@@ -17,7 +17,7 @@ use crate::model::url::{Url, UrlFamily};
 use crate::model::{
     BotSender, Hit, HitFilter, Method, Purpose, Result, Status, Trust, UrlSet, UrlTest, Who,
 };
-use crate::report::{Finding, FindingKind, Severity};
+use crate::report::{Finding, FindingCase, FindingKind, Severity};
 use crate::scan::CrawlView;
 use crate::scan::table::Page;
 use crate::util::words::{count, date_and_time, list, percent};
@@ -56,6 +56,7 @@ const MAX_EXAMPLE_IN_TITLE: usize = 60;
 /// They ask for whatever they like, and sites refuse them in all sorts of ways.
 const UNRELIABLE: [Purpose; 2] = [Purpose::Scanner, Purpose::Tool];
 const SERVER_ERROR_FIX: &str = "Read the server's error log from that time, and find what changed: a release, a plugin, the database or a full disk.";
+const PHONE_FIX: &str = "Find what changed for phones after they last worked: a mobile template, a rewrite rule or a plugin. Do not remove or redirect pages that still work on a desktop. Google indexes what its phone crawler gets.";
 
 fn is_broken(status: Status) -> bool {
     status.0 == 404 || status.is_server_error()
@@ -185,9 +186,13 @@ fn finding(
         all.failures.span(),
         all.examples.urls(),
     );
-    let (answer, fix) = match all.is_server_error() {
-        true => ("with a server error", SERVER_ERROR_FIX),
-        false => ("404", CHECK.kind.fix),
+    let on_phones = devices::phones_remark(breakage, context);
+    let case = on_phones.as_ref().map(|_| FindingCase::BrokenOnPhones);
+    let (answer, fix) = match (all.is_server_error(), case) {
+        (true, None) => ("with a server error", SERVER_ERROR_FIX),
+        (true, Some(_)) => ("phones with a server error", SERVER_ERROR_FIX),
+        (false, None) => ("404", CHECK.kind.fix),
+        (false, Some(_)) => ("404 on phones", PHONE_FIX),
     };
     let (what, place) = match all.broken_pages {
         1 => (
@@ -220,7 +225,7 @@ fn finding(
         0 => String::new(),
         visits => format!(" {} from search met the error.", count(visits, "visitor")),
     };
-    let remark = match devices::phones_remark(breakage, context) {
+    let remark = match on_phones {
         Some(remark) => remark,
         None if all.wanted.worked > 0 => {
             " If they work for you, try a phone, and each of the site's host names.".into()
@@ -240,6 +245,7 @@ fn finding(
         bots: all.bots.names(crawl),
         examples,
         fix: fix.into(),
+        case,
         ..blank.lasting(span, crawl.span.last.since(span.last) < LONG_AGO, crawl)
     };
     let pages = UrlSet::new(&finding.id, move |_, url, _| {
