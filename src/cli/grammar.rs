@@ -13,6 +13,16 @@ const COLOUR_FLAGS: [&str; 2] = ["--color", "--colour"];
 /// What people type who expect the report to have a command of its own.
 const REPORT_WORDS: [&str; 3] = ["report", "analyse", "analyze"];
 
+/// What people type who know what they want, and the command that does it.
+const OTHER_WORDS: [(&str, &str); 6] = [
+    ("tail", "watch"),
+    ("follow", "watch"),
+    ("live", "watch"),
+    ("block", "rules"),
+    ("ban", "rules"),
+    ("limit", "rules"),
+];
+
 /// The whole grammar, as the help, the man pages and the completions show it.
 pub(super) fn command() -> Command {
     with_json_flag(Cli::command()).mut_subcommands(with_json_flag)
@@ -93,7 +103,12 @@ fn refuse_mistyped_command(word: &str, grammar: &Command) -> Result<()> {
         return Ok(());
     }
     let names = grammar.get_subcommands().map(Command::get_name);
-    let advice = match nearest(&typed, names.chain(["help", "version"]).chain(REPORT_WORDS)) {
+    let meant = OTHER_WORDS
+        .into_iter()
+        .find_map(|(word, name)| (word == typed).then_some(name));
+    let advice = match meant
+        .or_else(|| nearest(&typed, names.chain(["help", "version"]).chain(REPORT_WORDS)))
+    {
         None => return Ok(()),
         Some("version") => "did you mean `botlog --version`?".into(),
         Some(name) if REPORT_WORDS.contains(&name) => "for the report, run `botlog LOG`".into(),

@@ -49,6 +49,7 @@ const EXAMPLES: &str = "Examples:
   botlog access.log --bot Googlebot --full      one crawler in depth
   botlog access.log -o report.html              a page to send on; .json for scripts
   botlog top access.log --since 1h              who is loading the site, bots or not
+  botlog watch access.log                       the same, live
   botlog weekly /var/log/nginx --store history  keep a history, and report on last week
   botlog verify 66.249.66.1 --as Googlebot      one claim, with its evidence";
 

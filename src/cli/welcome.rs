@@ -34,7 +34,7 @@ fn text(places: &[LogPlace]) -> String {
 
 Which bots come, whether they are real, and what needs attention:
   {sudo}botlog {log}
-Who is loading the server right now:
+Who is loading the server right now (`botlog watch` shows it live):
   {sudo}botlog top {log} --since 15m
 A page to send on:
   {sudo}botlog {log} -o report.html

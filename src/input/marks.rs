@@ -7,6 +7,8 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
+use walkdir::WalkDir;
+
 use super::PeekReader;
 use super::unpack::Compression;
 
@@ -53,19 +55,21 @@ impl ContentMarks {
         Ok(read_at(file, self.length - length, length)? == self.end)
     }
 
-    /// Looks for the content among the files beside `path`, those with the most similar names first.
+    /// Looks for the content in the folder of `path` and its subfolders, under the most similar names first.
     /// Of a compressed one, `most` bytes are unpacked.
     pub fn search(&self, path: &Path, most: u64) -> Option<File> {
         let name = path.file_name()?.as_encoded_bytes();
         let folder = Path::new(".").join(path.parent()?);
-        let mut entries = Vec::from_iter(fs::read_dir(folder).ok()?.flatten());
+        // logrotate's `olddir` is mostly a folder beside the log.
+        let entries = WalkDir::new(folder).min_depth(1).max_depth(2);
+        let mut entries = Vec::from_iter(entries.into_iter().flatten());
         entries.sort_by_cached_key(|entry| {
             let other = entry.file_name();
             let pairs = other.as_encoded_bytes().iter().zip(name);
             Reverse(pairs.take_while(|(a, b)| a == b).count())
         });
         let mut nearest = entries.iter().take(MAX_SEARCHED);
-        nearest.find_map(|entry| self.content_at(&entry.path(), most).ok().flatten())
+        nearest.find_map(|entry| self.content_at(entry.path(), most).ok().flatten())
     }
 
     /// Returns a file with the content, if the one at `path` has it as it is or compressed.

@@ -36,6 +36,8 @@ pub(crate) struct LiveView {
     pub rate: f64,
     pub last_request: Option<Time>,
     pub alerts: Vec<Alert>,
+    /// Whether too few visitors load assets for swarms to be told from people.
+    pub lacks_baseline: bool,
     pub window: LiveWindow,
 }
 
@@ -142,6 +144,7 @@ pub(crate) struct Alert {
 #[derive(Clone)]
 pub(crate) enum LiveSubject {
     Address(std::net::IpAddr),
+    Url(String),
     Bot(String),
     /// Those who pose as this bot.
     Impostors(String),

@@ -69,7 +69,7 @@ impl<'a> AlertCheck<'a> {
         let addresses = clients
             .iter()
             .map(|it| address_row(it, &HiddenAddresses::new()));
-        let addresses = addresses.map(|row| (format!("{} ({})", row.key, row.sender()), row));
+        let addresses = addresses.map(|row| (format!("{}, {}", row.key, row.sender()), row));
         let bots = minute.bots().into_iter().map(|it| KeyTotal {
             key: it.key.0,
             tally: it.tally,
@@ -88,7 +88,7 @@ impl<'a> AlertCheck<'a> {
         Vec::from_iter(floods.map(|(who, row)| Condition {
             kind: AlertKind::Flood,
             message: format!(
-                "{who}: {} in a minute, {} of all",
+                "{} in a minute ({}) from {who}",
                 count(row.usage.requests, "request"),
                 percent(row.usage.requests, all)
             ),

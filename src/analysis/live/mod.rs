@@ -11,10 +11,12 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use super::SCHEMA;
+use super::sections::traffic::lacks_baseline;
 use crate::model::time::{HOUR, MINUTE, Timestamp, Zone};
 use crate::report::RankOrder;
-use crate::report::live::{Alert, LiveTotals, LiveView, ViewSettings};
-use crate::scan::live::{KnownSenders, LiveRequests, RecentLines};
+use crate::report::live::{Alert, LiveTotals, LiveView, LiveWindow, ViewSettings};
+use crate::scan::Clients;
+use crate::scan::live::{KnownSenders, LiveRequests, LiveSender, RecentLines};
 use alerts::AlertCheck;
 use timeline::{FINE_SLOTS, Timeline};
 use window::{HiddenAddresses, Window, leaders};
@@ -33,8 +35,43 @@ pub(crate) struct ScannedLines<'a> {
     pub lines: &'a RecentLines,
     pub requests: &'a LiveRequests,
     pub senders: &'a KnownSenders,
-    /// How many of the first batches an earlier scan has counted.
+    /// How many of the first batches are there only to compare clients with.
+    pub reference: usize,
+    /// How many of the first batches are not new.
     pub counted: usize,
+}
+
+impl ScannedLines<'_> {
+    /// Counts people's requests for assets in each batch.
+    pub fn signs_of_life(&self) -> Vec<u64> {
+        let mut signs = vec![0; self.lines.0.len()];
+        self.requests
+            .for_each(self.lines, self.senders, |index, _, request| {
+                signs[index] +=
+                    u64::from(request.is_asset && *request.sender == LiveSender::Person);
+            });
+        signs
+    }
+
+    /// The `most` addresses that asked most for a URL, and how many requests it had.
+    pub fn askers(&self, url: &str, most: usize) -> LiveWindow {
+        let (mut timeline, end) = (Timeline::default(), Timestamp::default());
+        self.requests
+            .for_each(self.lines, self.senders, |_, _, mut request| {
+                if **request.url == *url {
+                    request.time = end;
+                    timeline.add(&request, true);
+                }
+            });
+        let settings = ViewSettings {
+            window: MINUTE,
+            sort: RankOrder::Requests,
+            rows: most,
+            until: None,
+        };
+        Window::new([&timeline, &Timeline::default()], MINUTE, end)
+            .summary(settings, &HiddenAddresses::new())
+    }
 }
 
 #[derive(Default)]
@@ -51,6 +88,7 @@ pub(crate) struct LiveCounts {
     /// The addresses that were tested, and those of them that stand for many clients.
     checked: (BTreeSet<IpAddr>, HiddenAddresses),
     alerts: Vec<Alert>,
+    lacks_baseline: bool,
 }
 
 impl LiveCounts {
@@ -68,6 +106,7 @@ impl LiveCounts {
             lines,
             requests,
             senders,
+            reference,
             counted,
         } = *scanned;
         let latest = Timestamp::now().plus(MAX_LEAD);
@@ -85,7 +124,7 @@ impl LiveCounts {
         let is_shown =
             |time: Timestamp| newest.since(time) <= ViewSettings::LONGEST_WINDOW + MINUTE;
         requests.for_each(lines, senders, |index, batch, mut request| {
-            if batch.is_backlog && request.time < backlog_start {
+            if index < reference || (batch.is_backlog && request.time < backlog_start) {
                 return;
             }
             let arrival = batch.arrival.filter(|_| !batch.is_backlog);
@@ -137,6 +176,12 @@ impl LiveCounts {
         addresses
     }
 
+    /// Notes whether a full scan could look for swarms, and returns that it could not.
+    pub fn set_baseline(&mut self, clients: &Clients) -> bool {
+        self.lacks_baseline = lacks_baseline(clients);
+        self.lacks_baseline
+    }
+
     pub fn set_hidden(&mut self, tested: BTreeSet<IpAddr>, hidden: HiddenAddresses) {
         self.checked = (tested, hidden);
     }
@@ -180,6 +225,7 @@ impl LiveCounts {
             rate: (Window::new(timelines, RATE_WINDOW, end).rate() * 10.0).round() / 10.0,
             last_request: self.newest.map(|it| zone.local(it)),
             alerts: self.alerts.clone(),
+            lacks_baseline: self.lacks_baseline,
             window: Window::new(timelines, settings.window, end).summary(settings, &self.checked.1),
         };
         self.alerts.iter_mut().for_each(|alert| alert.new = false);

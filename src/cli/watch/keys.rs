@@ -21,6 +21,7 @@ pub(super) enum Detail {
 pub(super) enum KeyOutcome {
     Done,
     Open(Detail, LiveSubject),
+    Suspend,
     Quit,
 }
 
@@ -55,6 +56,9 @@ impl Controls {
         let has_page = self.screen.page.is_some();
         match key.code {
             Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => return KeyOutcome::Quit,
+            Char('z') if key.modifiers.contains(KeyModifiers::CONTROL) => {
+                return KeyOutcome::Suspend;
+            }
             Char('q') => return KeyOutcome::Quit,
             Up | Char('k') => self.move_by(-1),
             Down | Char('j') => self.move_by(1),
@@ -129,7 +133,7 @@ impl Controls {
             .take()
             .or_else(|| self.view.as_ref().and_then(selected));
         let Some(subject) = self.subject.clone() else {
-            self.screen.hint = Some("Select an address, a bot or a group first.".into());
+            self.screen.hint = Some("Select a row first.".into());
             return KeyOutcome::Done;
         };
         self.open_page("Looking at the recent lines…".into());

@@ -87,7 +87,9 @@ pub(super) fn run(args: &WatchArgs) -> Result<ExitCode> {
     let endings = ".txt, .jsonl or .prom";
     let (destination, format) = choose_output(args.output.as_deref(), args.format, endings)?;
     settings.inputs().check([&destination])?;
-    let watch = Watch::start(&settings.logs, &settings.options)?;
+    // A pattern is matched again and again, for new files.
+    let patterns = Some(&args.source.input.logs).filter(|it| !it.is_empty());
+    let watch = Watch::start(patterns.unwrap_or(&settings.logs), &settings.options)?;
     let mut view = ViewSettings {
         window: args.window,
         sort: args.sort,

@@ -90,6 +90,16 @@ fn spawn(work: impl FnOnce() + Send + 'static) -> Result<()> {
     spawned.map(drop).map_err(terminal_failure)
 }
 
+/// Goes to the background until the shell's `fg`. In raw mode the terminal leaves Ctrl-Z to the program.
+fn suspend(terminal: &mut DefaultTerminal) -> io::Result<()> {
+    ratatui::try_restore()?;
+    terminal.show_cursor()?;
+    #[cfg(unix)]
+    signal_hook::low_level::raise(signal_hook::consts::SIGTSTP)?;
+    *terminal = ratatui::try_init()?;
+    Ok(())
+}
+
 fn terminal_failure(cause: io::Error) -> Error {
     Error::usage(format!(
         "cannot show the screen: {cause}; --format text prints lines"
@@ -115,6 +125,7 @@ fn show(
                 let key = event.map_err(terminal_failure)?.as_key_press_event();
                 match key.map(|key| controls.press(key)) {
                     Some(KeyOutcome::Quit) => return Ok(()),
+                    Some(KeyOutcome::Suspend) => suspend(terminal).map_err(terminal_failure)?,
                     Some(KeyOutcome::Open(detail, subject)) => {
                         last_request += 1;
                         let _ = requests.send(Request::Detail(last_request, detail, subject));

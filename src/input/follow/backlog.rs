@@ -16,6 +16,8 @@ const DORMANT: Duration = Duration::from_secs(3600);
 pub(crate) struct Backlog<'a> {
     /// For all files together.
     pub bytes: u64,
+    /// The bytes of samples from all over the earlier part of the files.
+    pub sampled_bytes: u64,
     /// Reads further back, to this time.
     pub since: Option<(SystemTime, IsLater<'a>)>,
 }
@@ -45,6 +47,18 @@ impl Backlog<'_> {
             left -= *share;
         }
         shares
+    }
+
+    /// Returns whole lines from a few places before `start`, for a file with this `share`.
+    pub(super) fn samples(&self, file: &File, start: u64, share: u64) -> io::Result<Vec<u8>> {
+        const PLACES: u64 = 4;
+        let (head, step) = (read_at(file, 0, SAMPLE)?, (start / PLACES) & !1);
+        let length = (share * self.sampled_bytes / self.bytes / PLACES).min(step);
+        let mut lines = Vec::new();
+        for place in 0..PLACES {
+            lines.extend(LineJoiner::within(&head).push(read_at(file, place * step, length)?));
+        }
+        Ok(lines)
     }
 
     /// The position of the byte before a file's backlog, or 0 for the whole file.

@@ -44,17 +44,17 @@ impl UnknownFile {
     }
 
     /// Whether it has the text of the log that was at `origin` and began with `start`. Two live logs
-    /// may well begin alike, so a plain file's name must fit too.
+    /// may well begin alike, so a short plain file's name must fit too.
     pub fn is_copy_of(&self, origin: &Path, start: &[u8]) -> bool {
         fn name(path: &Path) -> &[u8] {
             path.file_name().unwrap_or_default().as_encoded_bytes()
         }
         let (own, other) = (name(&self.seen.path), name(origin));
         let stem = other.split(|it| *it == b'.' || it.is_ascii_digit()).next();
-        let is_rotated_name = self.seen.path != origin
-            && own.len() >= other.len()
-            && own.starts_with(stem.unwrap_or_default());
-        (self.is_compressed || is_rotated_name) && start.starts_with(&self.head)
+        let is_rotated_name = own.len() >= other.len() && own.starts_with(stem.unwrap_or_default());
+        let is_long = self.head.len() as u64 == HEAD && own.len() >= other.len();
+        let may_be_copy = self.seen.path != origin && (is_rotated_name || is_long);
+        (self.is_compressed || may_be_copy) && start.starts_with(&self.head)
     }
 }
 

@@ -5,6 +5,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::{Instant, SystemTime};
 
+use super::copies::UnknownFile;
 use super::lines::LineJoiner;
 use super::sightings::Sighting;
 use super::{HEAD, NewLines, PIECE};
@@ -32,6 +33,8 @@ pub(super) struct FollowedFile<S> {
     read_at: Option<SystemTime>,
     /// The start of the file, until the first lines have been handed on with it.
     head: Vec<u8>,
+    /// Likewise, lines from all over the part that is passed over.
+    samples: Vec<u8>,
     backlog_end: u64,
     pub lines: LineJoiner,
     state: S,
@@ -64,6 +67,7 @@ impl<S: Default> FollowedFile<S> {
                 _ => LineJoiner::within(&head),
             },
             head: LineJoiner::default().push(head),
+            samples: Vec::new(),
             backlog_end: 0,
             state: S::default(),
             last_sign: Instant::now(),
@@ -71,8 +75,8 @@ impl<S: Default> FollowedFile<S> {
     }
 
     /// Marks what the file has now as written before the run.
-    pub fn with_backlog(mut self) -> Self {
-        self.backlog_end = self.seen.length;
+    pub fn with_backlog(mut self, samples: Vec<u8>) -> Self {
+        (self.backlog_end, self.samples) = (self.seen.length, samples);
         self
     }
 
@@ -81,6 +85,19 @@ impl<S: Default> FollowedFile<S> {
         let metadata = file.as_ref().and_then(|file| file.metadata().ok());
         self.key = metadata.as_ref().map(FileKey::of);
         (self.held, self.read_at) = (file.map(|file| (file, None)), None);
+    }
+
+    /// Whether `other` has taken its place and goes on where it ends, as a copy by rsync does.
+    pub fn is_replaced_by(&self, other: &UnknownFile) -> bool {
+        let has_content = || {
+            Ok::<_, io::Error>(
+                self.marks.start_is_in(&other.file)? && self.marks.end_is_in(&other.file)?,
+            )
+        };
+        self.seen.path == other.seen.path
+            && self.marks.length > 0
+            && self.held.as_ref().is_some_and(|(file, _)| is_deleted(file))
+            && has_content().unwrap_or(false)
     }
 
     /// Reads one [`PIECE`] at most.
@@ -144,10 +161,23 @@ impl<S: Default> FollowedFile<S> {
             name: &self.name,
             is_named: self.is_named,
             head: &std::mem::take(&mut self.head),
+            samples: std::mem::take(&mut self.samples),
             text,
             is_backlog,
             is_last,
         };
         visit(&mut self.state, lines);
     }
+}
+
+#[cfg(unix)]
+fn is_deleted(file: &File) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    file.metadata().is_ok_and(|it| it.nlink() == 0)
+}
+
+/// No file is held open there.
+#[cfg(not(unix))]
+fn is_deleted(_: &File) -> bool {
+    false
 }

@@ -39,6 +39,8 @@ pub(crate) struct NewLines<'a> {
     pub is_named: bool,
     /// With the first lines of a log that is not read from its start: some lines from there.
     pub head: &'a [u8],
+    /// With those too: lines from all over the part that is passed over.
+    pub samples: Vec<u8>,
     /// It may be empty.
     pub text: Vec<u8>,
     /// Whether they were there before the run.
@@ -49,7 +51,7 @@ pub(crate) struct NewLines<'a> {
 
 /// `S` is what the caller keeps of each log.
 pub(crate) struct Follower<S> {
-    /// Of files and folders.
+    /// Of files and folders, perhaps with wildcards.
     paths: Vec<PathBuf>,
     files: Vec<FollowedFile<S>>,
     pipes: Vec<FollowedPipe<S>>,
@@ -62,7 +64,7 @@ pub(crate) struct Follower<S> {
 
 impl<S: Default> Follower<S> {
     pub fn start(paths: &[PathBuf], backlog: &Backlog<'_>) -> Result<Self> {
-        let mut listing = Listing::of(paths)?;
+        let mut listing = Listing::of(&sightings::expected(paths)?)?;
         listing.drop_repeated_paths();
         let mut follower = Self {
             paths: paths.into(),
@@ -98,9 +100,8 @@ impl<S: Default> Follower<S> {
                 Err(cause) => self.note_fault(seen.path.display(), cause),
             }
         }
-        let has_folder = self.paths.iter().any(|path| path.is_dir());
         if let Some(path) =
-            archive.filter(|_| plain.is_empty() && self.pipes.is_empty() && !has_folder)
+            archive.filter(|_| plain.is_empty() && self.pipes.is_empty() && !self.may_gain_files())
         {
             return Err(Error::usage(format!(
                 "{} is compressed, so no line will be added to it; `botlog top` ranks a finished log",
@@ -112,14 +113,19 @@ impl<S: Default> Follower<S> {
             let path = seen.path.clone();
             let opened = super::marks::open_regular(&path).and_then(|file| {
                 let start = backlog.start(&file, seen.length, share)?;
-                FollowedFile::new(seen, file, start)
+                let samples = backlog.samples(&file, start, share)?;
+                Ok(FollowedFile::new(seen, file, start)?.with_backlog(samples))
             });
             match opened {
-                Ok(file) => self.files.push(file.with_backlog()),
+                Ok(file) => self.files.push(file),
                 Err(cause) => self.note_fault(path.display(), cause),
             }
         }
         Ok(())
+    }
+
+    fn may_gain_files(&self) -> bool {
+        self.paths.iter().any(|path| !path.is_file())
     }
 
     /// Whether there were only pipes, and all have been closed.
@@ -130,7 +136,7 @@ impl<S: Default> Follower<S> {
     /// Whether every input is a named file that has some content, so that no other log is to be expected.
     pub fn has_only_written_files(&self) -> bool {
         self.pipes.is_empty()
-            && !self.paths.iter().any(|path| path.is_dir())
+            && !self.may_gain_files()
             && self.files.iter().all(|file| file.seen.length > 0)
     }
 
@@ -224,7 +230,7 @@ impl<S: Default> Follower<S> {
         let copy = copy.flatten();
         if has_content && copy.is_none() {
             self.notes.insert(format!(
-                "{} was emptied, and no copy is beside it. Its very last lines may have been missed.",
+                "{} was emptied, and no copy of it was found. Its very last lines may have been missed.",
                 file.name
             ));
             file.finish(visit);
@@ -243,6 +249,10 @@ impl<S: Default> Follower<S> {
         unknown: UnknownFile,
         visit: &mut impl FnMut(&mut S, NewLines<'_>),
     ) -> io::Result<u64> {
+        if let Some(old) = self.files.iter_mut().find(|it| it.is_replaced_by(&unknown)) {
+            old.move_to(Some(unknown.file));
+            return Ok(0);
+        }
         let key = unknown.seen.key;
         let is_original = |it: &FollowedFile<S>| {
             it.key == Some(key) || unknown.is_copy_of(&it.origin, &it.marks.start)

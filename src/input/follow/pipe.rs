@@ -62,6 +62,7 @@ impl<S: Default> FollowedPipe<S> {
                 name: &self.name,
                 is_named: true,
                 head: &[],
+                samples: Vec::new(),
                 text,
                 is_backlog: false,
                 is_last: self.has_ended,

@@ -1,13 +1,15 @@
 //! The files that the followed paths lead to at one moment.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::input::listing::{FileKey, Listing};
-use crate::model::Error;
+use crate::model::{Error, Result};
+use crate::util::wildcards;
 
 #[derive(Clone)]
 pub(super) struct Sighting {
@@ -33,6 +35,25 @@ impl Sighting {
     }
 }
 
+/// Returns the paths that must exist at the start. A log that has just been rotated need not.
+pub(super) fn expected(patterns: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for pattern in patterns {
+        let found = wildcards::expand(pattern);
+        paths.extend(found.map_err(|cause| Error::read(pattern.display(), cause))?);
+    }
+    paths.retain(|path| {
+        let has_relatives =
+            |(folder, name): (_, &OsStr)| !relatives(folder, &[name.as_encoded_bytes()]).is_empty();
+        path.exists()
+            || !path
+                .parent()
+                .zip(path.file_name())
+                .is_some_and(has_relatives)
+    });
+    Ok(paths)
+}
+
 /// Lists each file once, a log before its rotated forms. A path that is missing for the moment is
 /// no fault; other faults are added to `notes`.
 pub(super) fn list(paths: &[PathBuf], notes: &mut BTreeSet<String>) -> Vec<Sighting> {
@@ -41,7 +62,11 @@ pub(super) fn list(paths: &[PathBuf], notes: &mut BTreeSet<String>) -> Vec<Sight
         let is_missing = |(_, cause): (_, &io::Error)| cause.kind() == io::ErrorKind::NotFound;
         notes.extend((!error.failed_read().is_some_and(is_missing)).then(|| error.to_string()));
     };
-    for path in paths {
+    let paths = paths
+        .iter()
+        .flat_map(|path| wildcards::expand(path).unwrap_or_default());
+    let paths = Vec::from_iter(paths);
+    for path in &paths {
         if let (Some(folder), Some(name), false) = (path.parent(), path.file_name(), path.is_dir())
         {
             names_by_folder

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use super::reference::REFERENCE;
 use crate::input::{Backlog, Chunk, Follower, NewLines};
 use crate::model::time::Timestamp;
 use crate::model::{Error, ErrorDetail, Result};
@@ -40,6 +41,7 @@ struct Batcher {
     /// Why the first named input that is no log is none.
     refusal: Option<Error>,
     notes: Vec<String>,
+    samples: Vec<Arc<LineBatch>>,
 }
 
 impl LogFeed {
@@ -64,6 +66,7 @@ impl LogFeed {
         };
         let backlog = Backlog {
             bytes: backlog,
+            sampled_bytes: REFERENCE as u64,
             since: (since > Timestamp::default())
                 .then(|| (SystemTime::from(since.utc()), &is_later as _)),
         };
@@ -76,6 +79,7 @@ impl LogFeed {
                 next_line: FIRST_LINE,
                 refusal: None,
                 notes: Vec::new(),
+                samples: Vec::new(),
             },
         })
     }
@@ -110,6 +114,11 @@ impl LogFeed {
         self.follower.has_ended()
     }
 
+    /// Lines from long before the backlog, which come with its first.
+    pub fn take_samples(&mut self) -> Vec<Arc<LineBatch>> {
+        std::mem::take(&mut self.batcher.samples)
+    }
+
     /// The same note may come again.
     pub fn take_notes(&mut self) -> impl Iterator<Item = String> {
         let notes = std::mem::take(&mut self.follower.notes).into_iter();
@@ -130,18 +139,33 @@ impl Batcher {
             log.known = Some(self.detect(log, &lines)?);
             (lines.text, log.head) = (std::mem::take(&mut log.unread), Vec::new());
         }
-        let (summary, format) = log.known.as_mut().filter(|_| !lines.text.is_empty())?;
-        let chunk = Chunk::new(format.records(&lines.text), self.next_line);
+        let known = log.known.as_mut()?;
+        let samples = self.next_batch(known, &lines.samples, true, now);
+        self.samples.extend(samples.map(Arc::new));
+        self.next_batch(known, &lines.text, lines.is_backlog, now)
+    }
+
+    fn next_batch(
+        &mut self,
+        (log, format): &mut (Arc<FileSummary>, FollowedFormat),
+        text: &[u8],
+        is_backlog: bool,
+        arrival: Option<Timestamp>,
+    ) -> Option<LineBatch> {
+        if text.is_empty() {
+            return None;
+        }
+        let chunk = Chunk::new(format.records(text), self.next_line);
         let batch = LineBatch {
-            log: Arc::clone(summary),
+            log: Arc::clone(log),
             format: format.clone(),
             lines: chunk.lines().count() as u64,
             chunk,
-            is_backlog: lines.is_backlog,
-            arrival: now,
+            is_backlog,
+            arrival,
             counts: Default::default(),
         };
-        format.pass(&lines.text);
+        format.pass(text);
         self.next_line += batch.lines;
         Some(batch)
     }

@@ -6,11 +6,14 @@
 
 mod feed;
 mod recent;
+mod reference;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use foldhash::HashSet;
 
 use super::Options;
 use super::requests::scan_settings;
@@ -23,6 +26,7 @@ use crate::scan::live::{KnownSenders, LineBatch, LiveRequests, RecentLines};
 use crate::verify::Verifier;
 use feed::LogFeed;
 pub(crate) use recent::RecentLog;
+use reference::ReferenceLines;
 
 /// The bytes of lines by which clients are classed. As many are read back at the start.
 const CONTEXT: usize = 16 << 20;
@@ -52,6 +56,7 @@ pub(crate) struct Watch {
     /// The oldest first. Those before `settled` are not scanned again.
     batches: VecDeque<Arc<LineBatch>>,
     settled: usize,
+    reference: ReferenceLines,
     /// The bytes that no full scan has seen.
     unjudged: usize,
     senders: KnownSenders,
@@ -111,6 +116,7 @@ impl Watch {
             options: options.clone(),
             batches: VecDeque::new(),
             settled: 0,
+            reference: ReferenceLines::new(),
             unjudged: 0,
             senders: KnownSenders::default(),
             last_read: Instant::now(),
@@ -123,6 +129,7 @@ impl Watch {
     /// Reads and counts what is new. Returns whether more is waiting.
     pub fn step(&mut self) -> Result<bool> {
         let (new, has_more) = self.feed.poll(KEPT as u64, self.counts.newest)?;
+        self.reference.add_samples(self.feed.take_samples());
         self.feed.take_notes().for_each(|it| self.notes.add(it));
         let (requests, bytes) = (self.counts.totals.requests, total_bytes(&new));
         self.batches.extend(new.iter().cloned());
@@ -165,6 +172,7 @@ impl Watch {
             lines,
             requests: &requests,
             senders,
+            reference: 0,
             counted: 0,
         };
         self.counts.add(&scanned, None);
@@ -176,28 +184,40 @@ impl Watch {
     fn scan_fully(&mut self, new: usize) -> Result<()> {
         let started = Instant::now();
         self.ready_verifier();
-        let lines = &RecentLines(self.batches.range(self.settled..).cloned().collect());
+        let reference = self.reference.batches().len();
+        let lines = self
+            .reference
+            .batches()
+            .iter()
+            .chain(self.batches.range(self.settled..));
+        let lines = &RecentLines(lines.cloned().collect());
         let (requests, mut result) =
             LiveRequests::scan_fully(lines, &self.settings, &mut self.verifier.0)?;
+        if self.counts.set_baseline(&result.crawl.clients) {
+            self.notes.add("Too few visitors load assets to tell swarms from people, so a swarm may be counted as people.".into());
+        }
         self.senders = KnownSenders::of(&mut result);
         // The more that comes, the less is scanned twice.
         let is_backlog = lines.0.last().is_some_and(|it| it.is_backlog);
         let context = CONTEXT.saturating_sub(if is_backlog { 0 } else { self.unjudged });
-        let unsettled = start_of_last(&lines.0, context);
+        let settled = start_of_last(&lines.0[reference..], context);
         let scanned = ScannedLines {
             lines,
             requests: &requests,
             senders: &self.senders,
+            reference,
             counted: lines.0.len() - new,
         };
-        self.counts.add(&scanned, Some(unsettled));
+        self.counts.add(&scanned, Some(reference + settled));
+        self.reference
+            .offer(&lines.0[reference..][..settled], &scanned.signs_of_life());
         let addresses = self
             .counts
             .leading_addresses(self.counts.newest.unwrap_or_default());
         let hidden = result.hidden_among(&addresses)?;
         self.counts.set_hidden(addresses, hidden);
 
-        self.settled += unsettled;
+        self.settled += settled;
         let dropped = start_of_last(self.batches.make_contiguous(), KEPT).min(self.settled);
         self.batches.drain(..dropped);
         self.settled -= dropped;
@@ -252,10 +272,12 @@ impl Watch {
 
     /// The lines that are kept, for a closer look on another thread.
     pub fn recent(&self) -> RecentLog {
-        RecentLog::new(
-            RecentLines(self.batches.iter().cloned().collect()),
-            &self.options,
-        )
+        // The reference may be among the kept lines.
+        let kept = HashSet::from_iter(self.batches.iter().map(Arc::as_ptr));
+        let earlier =
+            (self.reference.batches().iter()).filter(|it| !kept.contains(&Arc::as_ptr(it)));
+        let lines = earlier.chain(&self.batches).cloned();
+        RecentLog::new(RecentLines(lines.collect()), &self.options)
     }
 }
 

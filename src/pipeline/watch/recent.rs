@@ -1,19 +1,22 @@
 //! Profiles and rules from the lines that a watch has kept, made as `who`, `top` and `rules` make them.
 
 use crate::analysis;
-use crate::model::{Result, Verdict, Who};
-use crate::pipeline::requests::RunInput;
+use crate::analysis::live::ScannedLines;
+use crate::model::{Error, Result, Verdict, Who};
+use crate::pipeline::requests::{RunInput, scan_settings};
 use crate::pipeline::rules::rules_for;
 use crate::pipeline::{Options, OwnServicePolicy, RuleRequest, RuleTarget, parse_network, top};
 use crate::render::{self, TextLayout};
 use crate::report::live::LiveSubject;
 use crate::report::{RankBy, RankOrder, Ranking, Section};
-use crate::scan::live::RecentLines;
+use crate::scan::live::{KnownSenders, LiveRequests, RecentLines};
+use crate::verify::Verifier;
 
-/// The busiest addresses of a bot that are listed, or blocked.
+/// The busiest addresses of a bot or a URL that are listed, or blocked.
 const MAX_ADDRESSES: usize = 200;
 
 pub(crate) struct RecentLog {
+    lines: RecentLines,
     input: RunInput,
     options: Options,
 }
@@ -21,7 +24,8 @@ pub(crate) struct RecentLog {
 impl RecentLog {
     pub(super) fn new(lines: RecentLines, options: &Options) -> Self {
         Self {
-            input: RunInput::Recent(lines),
+            input: RunInput::Recent(lines.clone()),
+            lines,
             options: Options {
                 // A warning would be printed over the screen.
                 observer: None,
@@ -31,7 +35,11 @@ impl RecentLog {
     }
 
     pub fn profile(&self, subject: &LiveSubject, page: TextLayout) -> Result<String> {
-        let Self { input, options } = self;
+        let Self {
+            lines,
+            input,
+            options,
+        } = self;
         Ok(match subject {
             LiveSubject::Address(address) => {
                 let profile =
@@ -44,6 +52,22 @@ impl RecentLog {
                     "Under the name {name}:\n{}",
                     render::top::text(&ranking, page)
                 )
+            }
+            LiveSubject::Url(url) => {
+                let (settings, mut verifier) = (
+                    scan_settings(options, &options.filter),
+                    Verifier::start(&options.verify)?,
+                );
+                let (requests, mut result) =
+                    LiveRequests::scan_fully(lines, &settings, &mut verifier)?;
+                let scanned = ScannedLines {
+                    lines,
+                    requests: &requests,
+                    senders: &KnownSenders::of(&mut result),
+                    reference: 0,
+                    counted: 0,
+                };
+                render::watch::askers(url, &scanned.askers(url, MAX_ADDRESSES))
             }
             LiveSubject::Group(id) => {
                 let groups =
@@ -65,6 +89,11 @@ impl RecentLog {
         };
         match subject {
             LiveSubject::Address(address) => request.addresses.push((*address).into()),
+            LiveSubject::Url(_) => {
+                return Err(Error::usage(
+                    "A URL has no rule. Enter shows who asks for it.",
+                ));
+            }
             LiveSubject::Bot(name) => request.limits.push(name.clone()),
             LiveSubject::Impostors(name) => {
                 let rows = self.addresses_of(name)?.rows.into_iter();

@@ -4,7 +4,7 @@ pub(crate) mod screen;
 mod tables;
 
 use crate::report::Group;
-use crate::report::live::{LiveRow, LiveView};
+use crate::report::live::{LiveRow, LiveView, LiveWindow};
 use crate::util::words::{count, inert, number, percent};
 pub(crate) use tables::LiveTable;
 
@@ -70,6 +70,26 @@ pub(crate) fn group(group: &Group) -> String {
     text.extend(group.fetched.iter().map(|it| {
         let (requests, host) = (number(it.requests), it.host.as_deref().unwrap_or_default());
         format!("{requests:>11}  {}  {host}{}\n", it.status, it.pattern)
+    }));
+    text
+}
+
+/// Who asks for a URL. `window` has only its requests.
+pub(crate) fn askers(url: &str, window: &LiveWindow) -> String {
+    let all = window.usage.requests;
+    let mut text = format!(
+        "{url} · {} in the recent lines: {} declared bots, {} automated\n\n",
+        count(all, "request"),
+        percent(window.classes.declared, all),
+        percent(window.classes.automated, all)
+    );
+    text.extend(window.addresses.iter().map(|row| {
+        let (requests, share) = (number(row.usage.requests), percent(row.usage.requests, all));
+        format!(
+            "{requests:>11} {share:>4}  {:<15}  {}\n",
+            row.key,
+            row.sender()
+        )
     }));
     text
 }

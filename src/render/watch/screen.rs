@@ -17,7 +17,7 @@ const TEXT_KEYS: &str = "↑↓/PgUp/PgDn scroll  r rule  Esc back  q quit";
 const HELP: &str = "Keys
   Tab, ← →     Go to another table
   ↑ ↓, j k     Select a row
-  Enter        The profile of the address, bot or group
+  Enter        The profile of the address, bot or group, or who asks for the URL
   r            Its rule, which is also printed when you quit
   s            Sort by requests, bytes, errors or time
   w            Look at the last 1, 5, 15 or 60 minutes
@@ -99,7 +99,7 @@ pub(crate) fn draw(frame: &mut Frame<'_>, view: Option<&LiveView>, state: &mut S
     if state.is_zoomed {
         return draw_table(state.table, body);
     }
-    let alerts = alert_lines(view, state);
+    let alerts = alert_lines(view, state, body.width);
     let heights = [
         Length(4),
         Length(alerts.len() as u16),
@@ -158,14 +158,18 @@ fn heading(view: &LiveView, state: &ScreenState, width: u16) -> Vec<Line<'static
     ]
 }
 
-fn alert_lines(view: &LiveView, state: &ScreenState) -> Vec<Line<'static>> {
+fn alert_lines(view: &LiveView, state: &ScreenState, width: u16) -> Vec<Line<'static>> {
     let style = coloured(state, Color::Red).bold();
     let more = view.alerts.len().saturating_sub(ALERT_ROWS);
     let mut lines = Vec::from_iter(view.alerts.iter().take(ALERT_ROWS).map(|alert| {
         let kind = Span::styled(format!("! {}: ", alert.kind.key()), style);
-        Line::from(vec![kind, inert(&alert.message).into_owned().into()])
+        let room = usize::from(width).saturating_sub(kind.width());
+        let message = shorten(&inert(&alert.message), room).into_owned();
+        Line::from(vec![kind, message.into()])
     }));
     match lines.last_mut() {
+        None if view.lacks_baseline => lines
+            .push("No alerts, but too few visitors load assets to tell swarms from people".into()),
         None => lines.push("No alerts".dim().into()),
         Some(last) if more > 0 => {
             *last = Line::styled(format!("! {} more alerts: press ?", more + 1), style)
@@ -215,7 +219,14 @@ fn draw_text(frame: &mut Frame<'_>, area: Rect, page: &mut TextPage) {
             .map(|line| inert(&line.replace('\t', "  ")).into_owned()),
     );
     let width = usize::from(area.width).max(1);
-    let rows = Vec::from_iter(lines.iter().flat_map(|line| textwrap::wrap(line, width)));
+    // The rest of a rule's comment must not look like a line of the rule.
+    let rows = Vec::from_iter(lines.iter().flat_map(|line| {
+        let indent = if line.starts_with('#') { "#   " } else { "" };
+        textwrap::wrap(
+            line,
+            textwrap::Options::new(width).subsequent_indent(indent),
+        )
+    }));
     page.scroll = page
         .scroll
         .min(rows.len().saturating_sub(area.height.into()));

@@ -47,12 +47,12 @@ impl LiveTable {
         }
     }
 
-    /// `None` for a row that stands for no client.
+    /// `None` for the requests that have no address.
     pub fn subject(self, row: &LiveRow) -> Option<LiveSubject> {
         let key = row.key.clone();
         match (self, row.verdict) {
             (Self::Addresses, _) => key.parse().ok().map(LiveSubject::Address),
-            (Self::Urls, _) => None,
+            (Self::Urls, _) => Some(LiveSubject::Url(key)),
             (Self::Bots, Some(Verdict::Spoofed)) => Some(LiveSubject::Impostors(key)),
             (Self::Bots, _) => Some(LiveSubject::Bot(key)),
             (Self::Groups, _) => Some(LiveSubject::Group(key)),

@@ -139,3 +139,36 @@ fn its_classes_are_those_of_the_report_on_the_same_lines() {
     let expected = json!({"declared": declared, "automated": automated, "person": person});
     assert_has(&view(lines())["window"]["classes"], expected);
 }
+
+#[test]
+fn a_swarm_that_fills_all_the_recent_lines_is_compared_with_earlier_visitors() {
+    let (old, padding) = (
+        "Mozilla/5.0 (Windows NT 10.0) AppleWebKit/537.36 Chrome/65.0.3325.181 Safari/537.36",
+        "x".repeat(4_000),
+    );
+    let member = |n: i64| {
+        let line = Line::browser(format!("/product/{n}?{padding}")).agent(old);
+        line.address(format!("198.19.{}.{}", n % 250, 1 + n / 250))
+            .later(400 + n / 50)
+    };
+    let earlier = log(visitors().chain((0..1_200).map(|_| Line::gptbot(format!("/?{padding}")))));
+    let (sandbox, swarm) = (Sandbox::new(), log((0..4_500).map(member)));
+    let is_all_swarm = |requests: u64| {
+        move |view: &Value| view["window"]["groups"][0]["requests"].as_u64() >= Some(requests)
+    };
+
+    sandbox.write("access.log", &earlier);
+    let before = Watcher::start(&sandbox, &["access.log"]);
+    append(&sandbox, "access.log", &swarm);
+    before.until(is_all_swarm(4_500));
+    let during = Watcher::start(&sandbox, &["access.log"]);
+    assert_eq!(during.stop()["alerts"].column("kind"), json!(["swarm"]));
+    append(&sandbox, "access.log", log((4_500..9_000).map(member)));
+    before.until(is_all_swarm(9_000));
+
+    sandbox.write("alone.log", &swarm);
+    assert_eq!(
+        Watcher::start(&sandbox, &["alone.log"]).stop()["lacks_baseline"],
+        true
+    );
+}

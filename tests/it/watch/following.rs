@@ -231,3 +231,37 @@ fn real_logrotate_loses_and_doubles_nothing() {
         });
     }
 }
+
+#[test]
+fn a_copy_in_a_subfolder_serves_too() {
+    each_watch(|sandbox, watcher| {
+        fs::create_dir(sandbox.path("logs/old")).unwrap();
+        watcher.unseen(|| {
+            append(sandbox, LOG, lines(100..150));
+            copy_and_truncate(sandbox, "logs/old/access.log.1");
+        });
+        150
+    });
+}
+
+#[test]
+fn a_longer_copy_that_replaces_the_log_and_a_backup_of_it_add_only_what_is_new() {
+    each_watch(|sandbox, _| {
+        sandbox.write("logs/before-the-move.txt", lines(0..100));
+        sandbox.write("synced", lines(0..130));
+        rename(sandbox, "synced", LOG);
+        130
+    });
+}
+
+#[test]
+fn a_pattern_finds_new_files_and_a_log_may_be_missing_after_its_rotation() {
+    let sandbox = Sandbox::new();
+    sandbox.write("logs/a.log", lines(0..10));
+    sandbox.write("access.log.1", lines(100..200));
+    let watcher = Watcher::start(&sandbox, &["logs/*.log", "access.log"]);
+    sandbox.write("logs/b.log", lines(10..15));
+    sandbox.write("access.log", lines(15..18));
+    watcher.counts(18);
+    assert_eq!(watcher.stop()["requests"], 18);
+}

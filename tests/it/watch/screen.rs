@@ -93,14 +93,19 @@ fn the_screen_fits_and_its_keys_lead_from_a_flood_to_its_rule() {
     let terminal = Terminal::run(&sandbox, WATCH);
     terminal.shows(&[
         "last 15 min: 505 requests",
-        "! flood: 203.0.113.77 (python-requests): 500 requests in a minute",
+        "! flood: 500 requests in a minute (99%) from 203.0.113.77, python-requests",
         "Who 203.0.113.77 500 99%",
         "verified Googlebot",
         "/search?* 500",
         "scanner 3",
         "q quit",
     ]);
-    terminal.press(&["s"]);
+    terminal.press(&["Tab", "Enter"]);
+    terminal.shows(&[
+        "/search?* · 500 requests",
+        "500 100% 203.0.113.77 python-requests",
+    ]);
+    terminal.press(&["Enter", "BTab", "s"]);
     terminal.shows(&["by bytes", "Who 192.0.2.1 1.8 GB"]);
     terminal.press(&["r"]);
     terminal.shows(&["verified address of Googlebot"]);
@@ -174,4 +179,20 @@ fn a_signal_or_an_error_restores_the_terminal() {
     let sandbox = Sandbox::new();
     let terminal = Terminal::run(&sandbox, "echo no log at all | botlog watch -");
     assert_says(&terminal.is_restored(2), &["error: standard input"]);
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn ctrl_z_gives_the_terminal_back_until_fg() {
+    let sandbox = busy_site();
+    let binary = env!("CARGO_BIN_EXE_botlog");
+    let terminal = Terminal::run(&sandbox, "sh -i");
+    terminal.press(&[&format!("'{binary}' watch access.log"), "Enter"]);
+    terminal.shows(&["505 requests"]);
+    terminal.press(&["C-z"]);
+    terminal.shows(&["Stopped"]);
+    terminal.press(&["fg; exit", "Enter"]);
+    terminal.shows(&["505 requests", "q quit"]);
+    terminal.press(&["q"]);
+    terminal.is_restored(0);
 }

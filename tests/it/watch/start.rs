@@ -116,7 +116,10 @@ fn without_a_terminal_it_prints_lines_in_which_a_logs_text_is_inert() {
         .exits(0);
     assert_says(
         &output.stdout,
-        &["ALERT flood: 203.0.113.5", "400 requests in all"],
+        &[
+            "ALERT flood: 400 requests in a minute (100%) from 203.0.113.5",
+            "400 requests in all",
+        ],
     );
     assert_says(
         &output.stderr,
