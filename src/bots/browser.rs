@@ -45,6 +45,16 @@ const SAFARI: &[Release] = &[
 ];
 const EXPLORER: &[Release] = &[(6, 2006, 10), (11, 2013, 10)];
 
+/// Versions that people keep for years: long-term releases, and the last for an old system. Chrome
+/// ended at 109 on Windows 7 and 8, at 103, 116, 128 and 138 on old macOS, and at 119 and 138 on old
+/// Android. Edge goes by the version of Chrome.
+const LONG_LIVED: &[(&str, &[u16])] = &[
+    ("Chrome", &[103, 109, 116, 119, 128, 138]),
+    ("Edge", &[103, 109, 116, 119, 128, 138]),
+    ("Firefox", &[115, 128, 140]),
+    ("Safari", &[15, 16, 17, 18]),
+];
+
 struct Family {
     name: &'static str,
     /// Any of these marks the family. The first family that matches wins.
@@ -166,6 +176,14 @@ impl Browser {
 
     fn version(self) -> u16 {
         self.0 >> 3 & MAX_VERSION
+    }
+
+    /// Whether it is old, and not a version that people keep because they cannot or need not update.
+    pub fn is_outdated_on(self, day: Day) -> bool {
+        let name = self.family().map(|family| family.name);
+        let is_long_lived = (LONG_LIVED.iter())
+            .any(|(family, versions)| name == Some(*family) && versions.contains(&self.version()));
+        self.is_old_on(day) && !is_long_lived
     }
 
     /// Whether its version was more than two years old on that day.

@@ -11,7 +11,7 @@ use super::destination::Destination;
 use super::progress::StderrObserver;
 use super::site::SiteArgs;
 use super::source::SourceArgs;
-use super::{output, who};
+use super::{console, output, who};
 use crate::model::{Error, Result};
 use crate::pipeline::{
     self, NamedInput, Observer, OwnServicePolicy, RulePlan, RuleRequest, RuleTarget, RulesTask,
@@ -161,12 +161,15 @@ pub(super) fn run(args: &RulesArgs) -> Result<ExitCode> {
         Some(file) => RulesTask::TryDraft(file),
         None => RulesTask::Propose(&request),
     };
-    let plan = pipeline::rules(&settings.logs, &settings.options, task)?;
+    let mut plan = pipeline::rules(&settings.logs, &settings.options, task)?;
     // It is written even if empty, since the zones of an earlier run would no longer load.
     if let Some(file) = &setup_file {
         let text = plan.setup().unwrap_or_default().as_bytes();
         file.write(|out| out.write_all(text).map_err(|cause| file.failure(cause)))?;
+        plan.mark_setup_written();
     }
+    // The exit code is 0 and the output may go to a file, so nothing else would tell the user.
+    (plan.unmet().iter()).for_each(|why| console::print_always(why));
     match args.format {
         TextOrJson::Text => {
             (plan.remarks().iter()).for_each(|remark| StderrObserver.note(remark));

@@ -85,7 +85,7 @@ pub(super) fn propose(
         });
         let service = || own_service(network, &inputs.services, inputs.request.own_services);
         match objection.map_or_else(service, Err) {
-            Err(why) => (proposals.notes).push(format!("No rule for {name}. {why}")),
+            Err(why) => proposals.decline(format!("No rule for {name}. {why}")),
             Ok(service) => {
                 let warnings = [
                     service,

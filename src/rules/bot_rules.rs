@@ -33,13 +33,17 @@ pub(super) fn propose(inputs: &RuleInputs<'_>, syntax: &ServerSyntax, proposals:
     let Some(requests) = syntax.requests else {
         let blocks = blocks.iter().map(|it| format!("--block {}", it.name));
         let traps = (inputs.traps.iter()).map(|it| format!("the trap {}", trap_location(it)));
-        proposals.notes.extend(blocks.chain(traps).map(|what| {
-            format!("No rule for {what}: a firewall cannot express URLs or user agents. Use --for robots, or your web server.")
-        }));
+        let no_rule = |what: String| {
+            format!(
+                "No rule for {what}: a firewall cannot express URLs or user agents. Use --for robots, or your web server."
+            )
+        };
+        blocks.for_each(|block| proposals.decline(no_rule(block)));
+        proposals.notes.extend(traps.map(no_rule));
         return;
     };
     for block in blocks {
-        proposals.add(for_block(inputs, requests, block));
+        proposals.add_named(for_block(inputs, requests, block));
     }
     for trap in inputs.traps {
         proposals.add(for_trap(inputs, requests, trap));

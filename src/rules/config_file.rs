@@ -26,13 +26,15 @@ impl RulePlan {
         lines.filter(|line| listed.insert(*line)).collect()
     }
 
-    /// The notes and the replays that [`Self::file`] has no place for.
+    /// The notes and the replays that [`Self::file`] has no place for, without [`Self::unmet`].
     pub fn remarks(&self) -> Vec<String> {
         if self.target != RuleTarget::List {
             return Vec::new();
         }
-        let rules = self.rules.iter().flat_map(ProposedRule::remarks);
-        let remarks = self.notes.iter().cloned().chain(rules);
+        let (active, withheld) = self.active_and_withheld();
+        let rules = (active.into_iter().chain(withheld)).flat_map(ProposedRule::remarks);
+        let notes = self.notes.iter().filter(|it| !self.declined.contains(it));
+        let remarks = notes.cloned().chain(rules);
         let empty = self
             .rules
             .is_empty()
@@ -43,6 +45,38 @@ impl RulePlan {
             .collect()
     }
 
+    /// Says of each address, group or limit that was named and has no usable rule, why not.
+    pub fn unmet(&self) -> Vec<String> {
+        let (active, withheld) = self.active_and_withheld();
+        let is_unmet = |rule: &&ProposedRule| match rule.kind {
+            RuleKind::Group => {
+                !(active.iter()).any(|it| it.kind == rule.kind && it.group == rule.group)
+            }
+            kind => matches!(kind, RuleKind::Address | RuleKind::Limit),
+        };
+        let withheld = withheld.into_iter().filter(is_unmet);
+        let withheld = withheld.filter_map(|it| {
+            Some(format!(
+                "Left out the rule {}: {}",
+                it.id,
+                it.withheld.as_ref()?
+            ))
+        });
+        let unmet = self.declined.iter().cloned().chain(withheld);
+        unmet.map(|it| inert(&it).into_owned()).collect()
+    }
+
+    fn active_and_withheld(&self) -> (Vec<&ProposedRule>, Vec<&ProposedRule>) {
+        self.rules.iter().partition(|rule| rule.withheld.is_none())
+    }
+
+    /// Records that [`Self::setup`] is in a file, so that the comments do not ask for one.
+    pub fn mark_setup_written(&mut self) {
+        if let Some(setup) = &mut self.frame.setup {
+            setup.usage = setup.usage_of_file;
+        }
+    }
+
     /// The lines that belong in another file: nginx's `http` block, or fail2ban's jail.
     pub fn setup(&self) -> Option<&str> {
         self.frame.setup.as_ref().map(|setup| setup.text.as_str())
@@ -51,6 +85,11 @@ impl RulePlan {
 
 impl fmt::Display for RulePlan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (active, withheld) = self.active_and_withheld();
+        if self.rules.len() > 1 && self.rules.iter().all(|it| it.kind != RuleKind::Draft) {
+            let (written, left_out) = (count(active.len() as u64, "rule"), withheld.len());
+            comment(f, &format!("{written} written, {left_out} left out."))?;
+        }
         self.notes.iter().try_for_each(|note| comment(f, note))?;
         if self.rules.is_empty() {
             comment(f, "There is no rule to show.")?;
@@ -61,19 +100,39 @@ impl fmt::Display for RulePlan {
             (setup.text.lines()).try_for_each(|line| writeln!(f, "#   {line}"))?;
         }
         f.write_str(self.frame.preamble)?;
-        (self.rules.iter()).try_for_each(|rule| write!(f, "\n{rule}"))?;
-        f.write_str(&self.frame.epilogue)
+        active.iter().try_for_each(|rule| write!(f, "\n{rule}"))?;
+        f.write_str(&self.frame.epilogue)?;
+        withheld.iter().try_for_each(|rule| write!(f, "\n{rule}"))
     }
 }
 
 impl ProposedRule {
     fn remarks(&self) -> Vec<String> {
-        let mut lines = vec![self.title.clone()];
-        lines.extend(removal_lines(&self.replay, self.action));
+        let effect = &self.replay;
+        let mut lines = match &self.withheld {
+            Some(why) => vec![
+                format!("Left out: {why}"),
+                format!("The rule would be: {}", self.title),
+            ],
+            None => Vec::from_iter(self.idle.iter().chain([&self.title]).cloned()),
+        };
+        if self.idle.is_none() || effect.admitted > 0 {
+            lines.extend(self.replay_lines());
+        }
+        lines.extend(self.notes.iter().cloned());
+        lines
+    }
+
+    fn replay_lines(&self) -> Vec<String> {
+        let mut lines = removal_lines(&self.replay, self.action);
         let side_effects = side_effect_lines(&self.replay);
         match self.kind {
             RuleKind::Address | RuleKind::Group | RuleKind::Limit => {
                 lines.push(people_and_crawlers(&self.replay));
+                // Nobody is hit by a rule that is left out, so examples would only hide the others.
+                if self.withheld.is_some() {
+                    return lines;
+                }
             }
             _ if side_effects.is_empty() => lines.push(
                 "The replay found no page, wanted crawler, service or person that it would harm."
@@ -82,8 +141,9 @@ impl ProposedRule {
             _ => {}
         }
         lines.extend(side_effects);
-        lines.extend(self.notes.iter().cloned());
-        lines.extend(self.withheld.iter().map(|why| format!("Left out: {why}")));
+        lines.extend((self.replay.strays > 0).then(|| {
+            "Those are probably the group's own, and so do not stop the rule: they have its outdated browser, loaded no assets, and followed no link or came through a proxy.".into()
+        }));
         lines
     }
 }
@@ -91,24 +151,24 @@ impl ProposedRule {
 impl fmt::Display for ProposedRule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (self.remarks().iter()).try_for_each(|line| comment(f, line))?;
-        match self.kind {
-            // Its title says what it tests, in fewer words.
-            RuleKind::Group | RuleKind::Limit if self.withheld.is_some() => Ok(()),
-            kind if kind == RuleKind::Draft || self.withheld.is_some() => {
-                (self.text.lines()).try_for_each(|line| comment(f, &format!("  {line}")))
-            }
-            _ => f.write_str(&self.text),
+        let mut lines = self.text.lines();
+        if self.withheld.is_none() && self.kind != RuleKind::Draft {
+            f.write_str(&self.text)
+        } else if self.action == RuleAction::Disallow {
+            lines.try_for_each(|line| comment(f, &format!("  {line}")))
+        } else {
+            // They are already escaped for the target, and work once the `#` is taken off.
+            lines.try_for_each(|line| writeln!(f, "#   {line}"))
         }
     }
 }
 
 fn people_and_crawlers(effect: &RuleEffect) -> String {
+    let addresses = count(effect.people_addresses.len() as u64, "address");
     let people = match effect.people.count {
         0 => "no person".into(),
-        _ => format!(
-            "people at {}",
-            count(effect.people_addresses.len() as u64, "address")
-        ),
+        all if all == effect.strays => format!("unproven people at {addresses}"),
+        _ => format!("people at {addresses}"),
     };
     let crawlers = match effect.verified_crawlers {
         0 => "no verified search crawler".into(),

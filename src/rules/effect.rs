@@ -38,9 +38,13 @@ pub(super) struct RuleEffect {
     pub own_services: SideEffect,
     /// The removed requests of automated clients, which name no bot.
     pub automated: u64,
+    /// The same, by the id of their group.
+    pub groups: BTreeMap<String, u64>,
     /// Requests that neither claimed to be a bot nor behaved like one.
     pub people: SideEffect,
-    /// The distinct addresses of those.
+    /// Those of them that show no sign of life, and that the rule accepts.
+    pub strays: u64,
+    /// The distinct addresses of the people.
     #[serde(serialize_with = "size_of_set")]
     pub people_addresses: foldhash::HashSet<Option<IpAddr>>,
     /// Requests for style sheets and scripts by bots that robots.txt would stop.

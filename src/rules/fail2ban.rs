@@ -25,6 +25,7 @@ pub(super) const SYNTAX: ServerSyntax = ServerSyntax {
     frame: |_| RuleFrame {
         setup: Some(RuleSetup {
             usage: "Save these lines, without the #, as /etc/fail2ban/jail.d/botlog.conf, and run fail2ban-client reload. --jail-file FILE writes them to a file.",
+            usage_of_file: "These lines were written to a file of their own. Copy it to /etc/fail2ban/jail.d/botlog.conf, and run fail2ban-client reload.",
             text: JAIL.into(),
         }),
         ..RuleFrame::default()

@@ -21,6 +21,7 @@ mod nftables;
 mod nginx;
 mod objections;
 mod own_services;
+mod people_sample;
 mod regex;
 mod replay;
 mod request;
@@ -46,6 +47,7 @@ use effect::RuleEffect;
 use limit::RateLimit;
 pub(crate) use network::block_advice;
 use own_services::OwnServices;
+use people_sample::PeopleSample;
 pub(crate) use request::{RuleRequest, Subjects};
 use sparing::AffectedService;
 pub(crate) use sparing::OwnServicePolicy;
@@ -93,6 +95,9 @@ impl RuleTarget {
 pub(crate) struct RulePlan {
     target: RuleTarget,
     pub notes: Vec<String>,
+    /// The notes that say why something that the user named has no rule.
+    #[serde(skip)]
+    declined: Vec<String>,
     #[serde(skip)]
     frame: RuleFrame,
     rules: Vec<ProposedRule>,
@@ -117,6 +122,7 @@ impl RulePlan {
         Self {
             target,
             notes,
+            declined: Vec::new(),
             frame,
             rules,
         }
@@ -136,6 +142,8 @@ struct RuleFrame {
 /// Lines that belong in another file, and so are printed as a comment.
 struct RuleSetup {
     usage: &'static str,
+    /// Takes the place of `usage` once the lines are in a file.
+    usage_of_file: &'static str,
     /// It holds no text from a log.
     text: String,
 }
@@ -174,6 +182,11 @@ struct ProposedRule {
     /// The group that it is against.
     #[serde(skip)]
     group: Option<GroupId>,
+    /// Whether a few people without a sign of life do not make it unsafe.
+    #[serde(skip)]
+    accepts_strays: bool,
+    /// Says that a limit would have turned nobody away, and why.
+    idle: Option<String>,
     /// Its place in the file, from 1.
     #[serde(skip)]
     number: usize,
@@ -199,6 +212,8 @@ impl ProposedRule {
             action: RuleAction::Refuse,
             limit: None,
             group: None,
+            accepts_strays: false,
+            idle: None,
             number: 0,
             text: String::new(),
             withheld: None,
@@ -269,7 +284,10 @@ pub(crate) fn propose(
             || !(request.addresses.is_empty() && with_patterns.is_empty())
             || !(request.only_named || impostors::spoofed(scanned).is_empty()));
     let services = (has_server_rules || names_bots).then(|| OwnServices::find(scanned));
+    let has_signatures = subjects.has_groups() && syntax.is_some_and(|it| it.requests.is_some());
+    let people = has_signatures.then(|| PeopleSample::read(scanned, verifier.proxies()));
     let inputs = RuleInputs {
+        people: people.transpose()?.unwrap_or_default(),
         request,
         subjects,
         scanned,
@@ -304,6 +322,8 @@ struct RuleInputs<'a> {
     /// Only the traps that have `Disallow` patterns.
     traps: &'a [&'a Trap],
     services: OwnServices,
+    /// Empty unless a rule may have a signature.
+    people: PeopleSample,
 }
 
 impl<'a> RuleInputs<'a> {

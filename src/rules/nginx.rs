@@ -111,7 +111,8 @@ location @botlog_limited {{
 "
         ),
         setup: Some(RuleSetup {
-            usage: "The limits also need these lines, without the #, once in the http block, as in /etc/nginx/conf.d/botlog.conf. --http-file FILE writes them to a file.",
+            usage: "The limits also need these lines, without the #, once in the http block: save them as botlog-http.conf, and include that there. --http-file FILE writes them to a file.",
+            usage_of_file: "The limits also need these lines, which were written to a file of their own. Include it once in the http block.",
             text: zones.collect(),
         }),
     }

@@ -137,7 +137,9 @@ fn record_removal(
     effect.requests += 1;
     effect.bytes = effect.bytes.saturating_add(replayed.request.bytes);
     let page = || page(scanned.crawl.host(replayed.hit.host), replayed.url);
-    if replayed.hit.sender.group().is_some() {
+    if let Some(group) = replayed.hit.sender.group() {
+        let id = &scanned.crawl.clients.group(group).id;
+        *effect.groups.entry(id.clone()).or_default() += 1;
         effect.automated += 1;
         return;
     }

@@ -90,12 +90,16 @@ pub(super) fn plan(inputs: &RuleInputs<'_>) -> Result<RulePlan> {
     } else {
         ""
     };
-    notes.extend(inexpressible(inputs));
+    let declined = inexpressible(inputs);
+    notes.extend(declined.iter().cloned());
     let frame = RuleFrame {
         preamble,
         ..RuleFrame::default()
     };
-    Ok(RulePlan::new(RuleTarget::Robots, notes, frame, rules))
+    Ok(RulePlan {
+        declined,
+        ..RulePlan::new(RuleTarget::Robots, notes, frame, rules)
+    })
 }
 
 /// Returns a note on each request that robots.txt has no words for.

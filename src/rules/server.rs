@@ -1,5 +1,6 @@
 //! Rules that a server, a CDN or a firewall enforces, whatever its syntax.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
@@ -16,6 +17,7 @@ use super::{
 use crate::model::url::{Url, needlessly_escaped};
 use crate::model::{GroupId, HitFilter, Result};
 use crate::scan::{HitMatcher, ReplayedHit};
+use crate::util::words::{count, list, number};
 use crate::verify::Verifier;
 
 /// Whom a rule applies to.
@@ -52,6 +54,8 @@ impl Selection {
 pub(super) struct Proposals {
     pub rules: Vec<(ProposedRule, Selection)>,
     pub notes: Vec<String>,
+    /// The notes that say why something that the user named has no rule.
+    declined: Vec<String>,
 }
 
 impl Proposals {
@@ -60,6 +64,28 @@ impl Proposals {
         match proposal {
             Ok(rule) => self.rules.push(rule),
             Err(why) => self.notes.push(why),
+        }
+    }
+
+    /// Like [`Self::add`], for something that the user named.
+    pub fn add_named(&mut self, proposal: Result<(ProposedRule, Selection), String>) {
+        match proposal {
+            Ok(rule) => self.rules.push(rule),
+            Err(why) => self.decline(why),
+        }
+    }
+
+    /// Notes why something that the user named has no rule.
+    pub fn decline(&mut self, why: String) {
+        self.declined.push(why.clone());
+        self.notes.push(why);
+    }
+
+    /// Notes why a group has no rule, or no further one.
+    pub fn decline_rest(&mut self, group: GroupId, why: String) {
+        match self.rules.iter().any(|(rule, _)| rule.group == Some(group)) {
+            true => self.notes.push(why),
+            false => self.decline(why),
         }
     }
 }
@@ -71,6 +97,9 @@ struct ServerRule<'a> {
     matcher: Option<HitMatcher>,
     selection: Selection,
     group: Option<GroupId>,
+    accepts_strays: bool,
+    /// The requests of strays that it accepted, and refused.
+    strays: u64,
 }
 
 pub(super) fn plan(
@@ -80,6 +109,7 @@ pub(super) fn plan(
 ) -> Result<RulePlan> {
     let mut proposals = Proposals {
         rules: Vec::new(),
+        declined: Vec::new(),
         notes: Vec::from_iter(syntax.usage.iter().map(|note| note.to_string())),
     };
     bot_rules::propose(inputs, syntax, &mut proposals);
@@ -100,6 +130,8 @@ pub(super) fn plan(
             matcher: filter.map(|it| inputs.scanned.crawl.matcher(&it)),
             selection,
             group: rule.group,
+            accepts_strays: rule.accepts_strays,
+            strays: 0,
         });
         rules.push(ProposedRule {
             number: rules.len() + 1,
@@ -117,15 +149,48 @@ pub(super) fn plan(
             }
             (_, None) => Err("a firewall cannot look into requests."),
         };
+        rule.replay.strays = replayed.strays;
         rule.withheld = harm(rule, inputs)
             .or(written.as_ref().err().copied())
             .map(String::from)
             .or(rule.withheld.take());
         rule.text = written.unwrap_or_default();
+        if rule.withheld.is_none() {
+            rule.notes.splice(..0, other_groups(rule, inputs));
+            let is_by_address = matches!(replayed.selection, Selection::Addresses { .. });
+            let has_signature = rule.group.is_some() && !is_by_address;
+            (rule.notes).extend(has_signature.then(|| inputs.people.note(scanned)));
+        } else if rule.limit.is_some()
+            && let Some(setup) = (syntax.frame)(&[&*rule]).setup
+        {
+            let lines = setup.text.trim_end();
+            rule.notes
+                .push(format!("It would also need, in the http block: {lines}"));
+        }
     }
     let active = Vec::from_iter(rules.iter().filter(|rule| rule.withheld.is_none()));
     let frame = (syntax.frame)(&active);
-    Ok(RulePlan::new(syntax.target, proposals.notes, frame, rules))
+    Ok(RulePlan {
+        declined: proposals.declined,
+        ..RulePlan::new(syntax.target, proposals.notes, frame, rules)
+    })
+}
+
+/// Says whose the automated requests are, if a rule against one group also stops others.
+fn other_groups(rule: &ProposedRule, inputs: &RuleInputs<'_>) -> Option<String> {
+    let own = &inputs.scanned.crawl.clients.group(rule.group?).id;
+    let mut others = Vec::from_iter(rule.replay.groups.iter().filter(|it| it.0 != own));
+    others.sort_by_key(|(_, requests)| Reverse(**requests));
+    let requests: u64 = others.iter().map(|it| *it.1).sum();
+    let others = Vec::from_iter((others.iter()).map(|(id, n)| format!("{id} {}", number(**n))));
+    (requests > 0).then(|| {
+        format!(
+            "This group sent {} of those, and automated clients of other groups sent {}: {}.",
+            number(rule.replay.automated - requests),
+            count(requests, "request"),
+            list(&others, 3)
+        )
+    })
 }
 
 fn hit_filter(selection: &Selection, view: AddressView) -> Result<Option<HitFilter>> {
@@ -154,7 +219,7 @@ fn harm(rule: &ProposedRule, inputs: &RuleInputs<'_>) -> Option<&'static str> {
         RuleAction::Challenge => false,
         _ => is_for_group || matches!(rule.kind, RuleKind::Trap | RuleKind::Limit),
     };
-    if must_spare_people && effect.people.count > 0 {
+    if must_spare_people && effect.people.count > effect.strays {
         Some("it would refuse people.")
     } else if is_for_group && effect.wanted_crawlers.count > 0 {
         Some("it would hit a search crawler.")
@@ -178,7 +243,8 @@ impl RuleSet for Vec<ServerRule<'_>> {
             let (filter, is_refused) = match &mut rule.selection {
                 Selection::Requests { filter, .. } => (Some(filter), true),
                 Selection::Limited(filter, refusals) => {
-                    let is_protected = limit::is_protected(rule.inputs, rule.group, replayed);
+                    let is_protected =
+                        limit::is_protected(rule.inputs, rule.group, rule.accepts_strays, replayed);
                     (Some(filter), refusals.takes(replayed, is_protected))
                 }
                 Selection::Addresses { .. } => (None, true),
@@ -186,6 +252,9 @@ impl RuleSet for Vec<ServerRule<'_>> {
             if let Some(filter) = filter {
                 let escaped = needlessly_escaped(&replayed.request.target);
                 filter.also_escaped.extend(escaped);
+            }
+            if is_refused && rule.accepts_strays && rule.inputs.people.is_stray(replayed) {
+                rule.strays += 1;
             }
             let outcome = match is_refused {
                 true => RuleOutcome::Refused,

@@ -38,6 +38,7 @@ mod real_logs;
 mod robots;
 mod rules;
 mod rules_clients;
+mod rules_comments;
 mod rules_limits;
 mod rules_loaded;
 mod rules_targets;

@@ -6,7 +6,7 @@ use crate::rules::{active, plan, rules};
 use crate::support::{IMPOSTOR, Line, Report, Sandbox, assert_has, assert_says, log};
 
 pub const SCANNER: &str = "198.19.200.4";
-const CLOUDFLARE_EDGE: &str = "104.16.0.9";
+pub const CLOUDFLARE_EDGE: &str = "104.16.0.9";
 const ADDRESS_TARGETS: [&str; 8] = [
     "nginx",
     "apache",
@@ -68,7 +68,7 @@ fn lines_for(log: &str, target: &str, args: &[&str]) -> String {
     active(&run.text()).join("\n")
 }
 
-fn named(log: &str, target: &str, args: &[&str]) -> Value {
+pub fn named(log: &str, target: &str, args: &[&str]) -> Value {
     let args = [&["--for", target, "--only-named"], args].concat();
     plan(&Sandbox::with_ranges(), log, &args)
 }
@@ -213,7 +213,7 @@ fn a_swarm_that_people_resemble_is_challenged_and_not_refused() {
     assert!(active(file).is_empty(), "{file}");
     assert_says(
         file,
-        &["3 requests from people", "Left out", "--for cloudflare"],
+        &["people at 3 addresses", "Left out", "--for cloudflare"],
     );
     for (target, action) in [
         ("cloudflare", "Managed Challenge"),

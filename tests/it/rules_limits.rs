@@ -12,7 +12,7 @@ fn limited(log: &str, args: &[&str]) -> Value {
 }
 
 /// So many requests of GPTBot in each of ten minutes, evenly spaced, from ten addresses.
-fn gptbot(per_minute: i64) -> impl Iterator<Item = Line> {
+pub fn gptbot(per_minute: i64) -> impl Iterator<Item = Line> {
     (0..10 * per_minute).map(move |n| {
         let line = Line::gptbot(format!("/product/{n}")).later(n * 60 / per_minute);
         line.address(format!("198.51.100.{}", 1 + n % 10))

@@ -33,6 +33,7 @@ pub(super) struct FeatureSet {
     pub lacks_referrer: bool,
     pub lacks_agent: bool,
     pub is_page_part: bool,
+    pub is_stray: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -41,6 +42,8 @@ pub(super) struct Counts {
     pub members: u64,
     /// Those of people, search crawlers and the site's own services.
     pub protected: u64,
+    /// Those of strays that a signature may select. They are not among the protected.
+    pub strays: u64,
 }
 
 pub(super) struct FeatureTable {
@@ -104,14 +107,15 @@ impl FeatureTable {
         }
         inputs.scanned.replay(&mut |replayed: &ReplayedHit<'_>| {
             let is_protected = inputs.protects(replayed);
+            let is_stray = inputs.people.is_stray(replayed);
             for table in &mut *tables {
-                table.add(replayed, is_protected);
+                table.add(replayed, is_protected, is_stray);
             }
             Ok(())
         })
     }
 
-    fn add(&mut self, replayed: &ReplayedHit<'_>, is_protected: bool) {
+    fn add(&mut self, replayed: &ReplayedHit<'_>, is_protected: bool, is_stray: bool) {
         let is_member = replayed.hit.sender.group() == Some(self.group)
             && replayed.client.is_none_or(|it| !self.covered.contains(&it));
         if !(is_member || is_protected) {
@@ -135,6 +139,7 @@ impl FeatureTable {
         let is_for = |it: &UrlFeature| it.patterns.iter().any(|it| it.matches(url.text));
         let features = FeatureSet {
             agents,
+            is_stray,
             urls: (self.urls.iter().rev()).fold(0, |mask, it| mask << 1 | u32::from(is_for(it))),
             is_post: &*request.method == b"POST",
             lacks_referrer: request.referrer.is_empty(),

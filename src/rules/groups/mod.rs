@@ -47,7 +47,7 @@ pub(super) fn propose(
         .partition(|id| clients.group(**id).kind == GroupKind::Prefetch);
     for id in harmless {
         let id = &clients.group(id).id;
-        (proposals.notes).push(format!("No rule for the group {id}: {HARMLESS}"));
+        proposals.decline(format!("No rule for the group {id}: {HARMLESS}"));
     }
     if ids.is_empty() {
         return Ok(());
@@ -62,13 +62,13 @@ pub(super) fn propose(
         let no_rule = |why: &str| format!("No rule for {}: {why}", rest(group, left, survey));
         match syntax.requests {
             _ if 10 * left < survey.requests => {}
-            None if group.kind == GroupKind::Swarm => proposals.notes.push(no_rule(
+            None if group.kind == GroupKind::Swarm => proposals.decline_rest(id, no_rule(
                 "a swarm's addresses are people's homes, and change with each request. Use --for with your web server for a rule on its signature, or --for cloudflare or --for anubis for a challenge.",
             )),
-            None => proposals.notes.push(no_rule(
+            None => proposals.decline_rest(id, no_rule(
                 "this target knows only addresses. Use --for with your web server for a rule on its signature.",
             )),
-            Some(_) if !sees_people(inputs.scanned) => proposals.notes.push(no_rule(UNSEEN_PEOPLE)),
+            Some(_) if !sees_people(inputs.scanned) => proposals.decline_rest(id, no_rule(UNSEEN_PEOPLE)),
             Some(it) => tables.push((FeatureTable::new(inputs, it, (id, survey), blocked)?, survey)),
         }
     }
@@ -205,6 +205,7 @@ fn by_signature(
         let rule = ProposedRule {
             notes,
             group: Some(table.group),
+            accepts_strays: table.count(signature).strays > 0,
             ..ProposedRule::new(RuleKind::Group, format!("group.{}.{part}", group.id), title)
         };
         (rule, Selection::requests(table.filter(signature), false))
@@ -240,12 +241,14 @@ fn by_signature(
         Some(signature) => {
             let (mut rule, selection) = rule(&table, signature, "Block", "closest");
             rule.withheld = Some("people may send such requests too.".into());
-            rule.notes.push(format!(
-                "No signature is safe for {rest}, and this is the closest. {CHALLENGE_ADVICE}"
-            ));
+            (rule.notes).push(format!("No signature is safe for {rest}. This is the closest."));
+            let advice = format!("Some groups cannot be told from people. {CHALLENGE_ADVICE}");
+            if !proposals.notes.contains(&advice) {
+                proposals.notes.push(advice);
+            }
             proposals.rules.push((rule, selection));
         }
-        None => proposals.notes.push(format!(
+        None => proposals.decline_rest(table.group, format!(
             "No rule for {rest}: those requests have nothing in common that sets them apart from people's. {}",
             match group.kind {
                 GroupKind::Swarm =>
@@ -262,6 +265,7 @@ pub(super) struct GroupFilter {
     pub description: String,
     /// Whether no person is expected to send such requests.
     pub is_safe: bool,
+    pub accepts_strays: bool,
 }
 
 /// Returns for each group its safe signature, its closest one, and last all but wanted bots'
@@ -291,6 +295,7 @@ pub(super) fn filters_to_limit(
                 filter: table.filter(it),
                 description: table.describe(it),
                 is_safe,
+                accepts_strays: table.count(it).strays > 0,
             })
         });
         filters.collect()

@@ -11,6 +11,8 @@ use crate::util::words::{count, list};
 
 /// Conditions that select this many requests of others for each of the group's are no signature.
 const MAX_BYSTANDERS: u64 = 5;
+/// A signature may select one request of a stray for this many of the group's.
+const MEMBERS_PER_STRAY: u64 = 100;
 
 /// Conditions on a request, by the features of a [`FeatureTable`].
 #[derive(Clone, Copy, Default)]
@@ -58,10 +60,24 @@ impl Signature {
 impl FeatureTable {
     pub fn count(&self, signature: Signature) -> Counts {
         let matching = self.counts.iter().filter(|it| signature.matches(it.0));
-        matching.fold(Counts::default(), |sum, (_, more)| Counts {
-            members: sum.members + more.members,
-            protected: sum.protected + more.protected,
-        })
+        let mut sum = Counts::default();
+        for (features, more) in matching {
+            sum.members += more.members;
+            match features.is_stray {
+                true => sum.strays += more.protected,
+                false => sum.protected += more.protected,
+            }
+        }
+        if MEMBERS_PER_STRAY * sum.strays > sum.members || !self.names_only_outdated(signature) {
+            sum.protected += std::mem::take(&mut sum.strays);
+        }
+        sum
+    }
+
+    fn names_only_outdated(&self, signature: Signature) -> bool {
+        let mut agents = self.agents.iter().enumerate();
+        signature.agents != 0
+            && !agents.any(|(index, agent)| agent.is_current && signature.has_agent(index))
     }
 
     /// The group's requests that no rule covers yet.
@@ -95,11 +111,17 @@ impl FeatureTable {
         let mut found = Vec::new();
         for base in self.bases() {
             let is_narrow = base.lacks_referrer || base.url.is_some() && !self.is_form(base);
-            let agents = (ANY_BROWSER + 1..self.agents.len()).filter(|&agent| {
-                (!self.agents[agent].is_current || may_name_current && is_narrow)
-                    && self.count(base.with_agent(agent)).protected == 0
-            });
-            found.extend(self.with_agents(base, agents, u64::MAX));
+            let agents = (ANY_BROWSER + 1..self.agents.len())
+                .filter(|&agent| !self.agents[agent].is_current || may_name_current && is_narrow)
+                .map(|agent| (agent, self.count(base.with_agent(agent))));
+            let agents = Vec::from_iter(agents.filter(|(_, counts)| counts.protected == 0));
+            // Strays are accepted only where no current browser is named.
+            let without_strays = agents.iter().filter(|(_, counts)| counts.strays == 0);
+            found.extend(self.with_agents(base, without_strays.map(|it| it.0), u64::MAX));
+            if agents.iter().any(|(_, counts)| counts.strays > 0) {
+                let outdated = agents.iter().filter(|it| !self.agents[it.0].is_current);
+                found.extend(self.with_agents(base, outdated.map(|it| it.0), u64::MAX));
+            }
             found.extend(self.is_telling_alone(base).then_some(base));
             found.push(Signature {
                 lacks_agent: true,
@@ -111,7 +133,12 @@ impl FeatureTable {
         // A further condition that costs little makes the rule safer for those whom the log lacks.
         let most = safe.iter().map(|(_, counts)| counts.members).max()?;
         let good = safe.into_iter().filter(|it| 20 * it.1.members >= 19 * most);
-        let best = good.min_by_key(|(it, counts)| Reverse((it.conditions(), counts.members)));
+        let best = good.min_by_key(|(it, counts)| {
+            (
+                counts.strays > 0,
+                Reverse((it.conditions(), counts.members)),
+            )
+        });
         best.map(|(signature, _)| signature)
     }
 

@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::block::NamedBots;
 use super::groups::{self, CHALLENGE_ADVICE, GroupFilter, HARMLESS, UNSEEN_PEOPLE};
+use super::people_sample::is_relay;
 use super::server::{Proposals, Selection};
 use super::server_filter::ServerFilter;
 use super::syntax::{AddressView, LimitSupport, RequestSyntax, ServerSyntax};
@@ -21,7 +22,7 @@ use crate::bots::Bot;
 use crate::model::{AgentPattern, GroupId, GroupKind, Result};
 use crate::scan::ReplayedHit;
 use crate::util::words::{count, number};
-use crate::verify::{HiddenCause, Proxies};
+use crate::verify::Proxies;
 pub(super) use bucket::Refusals;
 use bucket::{ArrivalWriter, Arrivals, KeyReader};
 use rate::{ChosenRate, RateTerms};
@@ -52,6 +53,7 @@ struct LimitOption {
     key: LimitKey,
     /// The requests that it counts, if they are not simply the subject's.
     description: Option<String>,
+    accepts_strays: bool,
 }
 
 /// A bot, a purpose or a group to limit.
@@ -60,6 +62,8 @@ struct LimitCase {
     /// The preferred ones come first.
     options: Vec<LimitOption>,
     ceiling: u64,
+    /// Whether the log has search crawlers that the subject covers and the limit spares.
+    spares_seen_engines: bool,
 }
 
 /// Adds the rules for `--limit`.
@@ -72,7 +76,9 @@ pub(super) fn propose(
     let (subjects, clients) = (inputs.subjects, &inputs.scanned.crawl.clients);
     let requests = match (syntax.limits, syntax.requests) {
         (LimitSupport::None(why), _) => {
-            proposals.notes.extend(unsupported(inputs, why));
+            unsupported(inputs, why)
+                .into_iter()
+                .for_each(|note| proposals.decline(note));
             return Ok(());
         }
         (_, None) => return Ok(()),
@@ -83,7 +89,7 @@ pub(super) fn propose(
     for named in &subjects.limited_bots {
         match for_bots(inputs, requests, named, can_share) {
             Ok(case) => cases.push(case),
-            Err(why) => proposals.notes.push(why),
+            Err(why) => proposals.decline(why),
         }
     }
     let mut ids = subjects.limited_groups.clone();
@@ -97,7 +103,7 @@ pub(super) fn propose(
             _ if !sees_people(inputs.scanned) => UNSEEN_PEOPLE.into(),
             _ => return true,
         };
-        (proposals.notes).push(format!("No rule for --limit {}: {why}", group.id));
+        proposals.decline(format!("No rule for --limit {}: {why}", group.id));
         false
     });
     for (&id, filters) in ids
@@ -109,7 +115,7 @@ pub(super) fn propose(
     let mut arrivals = read_arrivals(inputs, syntax.sees, proxies, &cases)?.into_iter();
     for case in cases {
         let arrivals = Vec::from_iter(arrivals.by_ref().take(case.options.len()));
-        proposals.add(choose(case, arrivals, inputs.request.rate, !can_share)?);
+        proposals.add_named(choose(case, arrivals, inputs.request.rate, !can_share)?);
     }
     Ok(())
 }
@@ -165,8 +171,12 @@ fn for_bots<'a>(
         filter: filter.clone(),
         key,
         description: None,
+        accepts_strays: false,
     });
+    let (crawl, claims) = (&inputs.scanned.crawl, &inputs.scanned.claims.judged);
+    let mut seen = claims.iter().map(|(key, _)| &crawl.bot(key.bot).name);
     Ok(LimitCase {
+        spares_seen_engines: seen.any(|name| engines.iter().any(|it| it.name == *name)),
         rule,
         options: options.collect(),
         ceiling: match has_engine {
@@ -208,6 +218,7 @@ fn for_group(
         filter: it.filter.clone(),
         key,
         description: Some(it.description.clone()),
+        accepts_strays: it.accepts_strays,
     };
     let per_address = filters.iter().filter(|_| !is_swarm);
     let per_address = per_address.map(|it| option(it, LimitKey::Address));
@@ -224,6 +235,7 @@ fn for_group(
             group: Some(id),
             ..ProposedRule::new(RuleKind::Limit, id_text, title)
         },
+        spares_seen_engines: false,
         options: per_address.chain(shared).collect(),
         ceiling: rate::site_ceiling(inputs.scanned),
     }
@@ -239,30 +251,35 @@ fn read_arrivals(
 ) -> Result<Vec<Option<Arrivals>>> {
     let mut readings = Vec::new();
     for case in cases {
-        for LimitOption { filter, key, .. } in &case.options {
+        for option @ LimitOption { filter, key, .. } in &case.options {
             let matcher = inputs.scanned.crawl.matcher(&filter.hit_filter()?);
             let writer = ArrivalWriter::new(KeyReader { key: *key, view });
-            readings.push((&case.rule, *key, matcher, writer, [0u64; 2]));
+            readings.push((&case.rule, option, matcher, writer, [0u64; 2]));
         }
     }
     if readings.is_empty() {
         return Ok(Vec::new());
     }
     inputs.scanned.replay(&mut |replayed: &ReplayedHit<'_>| {
-        for (rule, _, matcher, writer, by_proxy) in &mut readings {
+        for (rule, option, matcher, writer, by_proxy) in &mut readings {
             if replayed.matches(matcher) {
-                writer.add(replayed, is_protected(inputs, rule.group, replayed))?;
-                // The server sees the address that a log masks.
-                let is_proxy = view.address(replayed).is_none_or(|address| {
-                    (proxies.hides(address)).is_some_and(|cause| cause != HiddenCause::Masked)
-                });
+                let is_protected =
+                    is_protected(inputs, rule.group, option.accepts_strays, replayed);
+                writer.add(replayed, is_protected)?;
+                let is_proxy = is_relay(view.address(replayed), proxies);
                 by_proxy[usize::from(is_proxy)] += 1;
             }
         }
         Ok(())
     })?;
-    let finish = |(_, key, _, writer, [direct, proxied]): (_, _, _, ArrivalWriter, [u64; 2])| {
-        let is_blind = key == LimitKey::Address && 9 * proxied > direct;
+    let finish = |(_, option, _, writer, [direct, proxied]): (
+        _,
+        &LimitOption,
+        _,
+        ArrivalWriter,
+        [u64; 2],
+    )| {
+        let is_blind = option.key == LimitKey::Address && 9 * proxied > direct;
         (!is_blind).then(|| writer.finish()).transpose()
     };
     readings.into_iter().map(finish).collect()
@@ -272,9 +289,12 @@ fn read_arrivals(
 pub(super) fn is_protected(
     inputs: &RuleInputs<'_>,
     group: Option<GroupId>,
+    accepts_strays: bool,
     replayed: &ReplayedHit<'_>,
 ) -> bool {
-    group.is_some() && inputs.protects(replayed)
+    group.is_some()
+        && inputs.protects(replayed)
+        && !(accepts_strays && inputs.people.is_stray(replayed))
 }
 
 /// Returns the rule for the case's best option, or a note on why there is none.
@@ -327,11 +347,18 @@ fn choose(
     if !counts_minutes {
         rule.title += &format!(", with a burst of {}", number(limit.burst.into()));
     }
-    let is_idle = rate.refused.others == 0;
+    rule.accepts_strays = option.accepts_strays;
+    rule.idle = (rate.refused.others + rate.refused.protected == 0).then(|| {
+        let why = match (rate.has_requests, case.spares_seen_engines) {
+            (true, _) => "they never went faster than it allows. It only guards against worse, and --block or --block-group stops them.",
+            (false, true) => "the only such bots here are search crawlers, which it spares.",
+            (false, false) => "no request matches it.",
+        };
+        format!("This limits nobody in this log: {why}")
+    });
     let advice = [
         option.description.map(|it| format!("It counts {it}.")),
         Some(rate.reason),
-        is_idle.then(|| "They never went faster than this, so it only guards against worse. --block or --block-group stops them.".into()),
         (rate.refused.protected > 0).then(|| CHALLENGE_ADVICE.into()),
         is_behind_proxy.then(|| BEHIND_PROXY.into()),
     ];

@@ -29,6 +29,8 @@ pub(super) struct RateTerms {
 pub(super) struct ChosenRate {
     pub limit: RateLimit,
     pub refused: Tally,
+    /// Whether the limit counts any request that it is meant for.
+    pub has_requests: bool,
     /// A sentence on where the rate comes from.
     pub reason: String,
 }
@@ -84,13 +86,17 @@ impl RateTerms {
         Ok(limits.get(index).map(|&limit| ChosenRate {
             limit,
             refused: refused[index],
+            has_requests: pace.is_some(),
             reason: self.reason(pace, index > 0),
         }))
     }
 
     fn reason(self, pace: Option<Pace>, is_raised: bool) -> String {
         let Some(Pace { median, peak }) = pace else {
-            return "The log has no such request to take a rate from.".into();
+            return match self.given {
+                Some(_) => "The rate is the one that you gave.".into(),
+                None => "The rate is a default, and --rate sets another.".into(),
+            };
         };
         let who = match self.key {
             LimitKey::Shared => "Together they",
