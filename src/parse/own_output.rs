@@ -48,10 +48,11 @@ const FIRST_NAMES: [(&[&str], OwnOutput); 10] = [
     ),
 ];
 
-const FIRST_WORDS: [(&str, OwnOutput); 9] = [
+const FIRST_WORDS: [(&str, OwnOutput); 10] = [
     ("# HELP botlog_", OwnOutput::Metrics),
     ("# Crawler report", OwnOutput::Report),
     ("# Weekly crawler report", OwnOutput::Report),
+    ("# Rules written: ", OwnOutput::Rules),
     ("# For nginx: ", OwnOutput::Rules),
     ("# For Apache ", OwnOutput::Rules),
     ("# For Caddy ", OwnOutput::Rules),

@@ -87,8 +87,11 @@ impl fmt::Display for RulePlan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (active, withheld) = self.active_and_withheld();
         if self.rules.len() > 1 && self.rules.iter().all(|it| it.kind != RuleKind::Draft) {
-            let (written, left_out) = (count(active.len() as u64, "rule"), withheld.len());
-            comment(f, &format!("{written} written, {left_out} left out."))?;
+            let (written, left_out) = (active.len(), withheld.len());
+            comment(
+                f,
+                &format!("Rules written: {written}. Left out: {left_out}."),
+            )?;
         }
         self.notes.iter().try_for_each(|note| comment(f, note))?;
         if self.rules.is_empty() {

@@ -59,7 +59,7 @@ fn a_withheld_rule_says_so_first_comes_last_and_keeps_its_lines() {
     );
     let file = plan["file"].as_str().unwrap();
     assert!(
-        file.starts_with("# 1 rule written, 2 left out.\n"),
+        file.starts_with("# Rules written: 1. Left out: 2.\n"),
         "{file}"
     );
     let (usable, left_out) = file.split_once("\n\n# Left out: ").unwrap();

@@ -32,6 +32,11 @@ fn every_kind_of_output_is_known_by_its_content() {
         (&["weekly", "--week", "2026-W40"], pages, "report"),
         (&["rules", "--for", "robots"], plain, "rules"),
         (&["rules", "--for", "nginx"], &["text"], "rules"),
+        (
+            &["rules", "--for", "nginx", "--block", "GPTBot,CCBot"],
+            &["text"],
+            "rules",
+        ),
         (&["rules", "--for", "apache"], &["text"], "rules"),
         (&["rules", "--for", "caddy"], &["text"], "rules"),
         (&["rules", "--for", "nftables"], &["text"], "rules"),
