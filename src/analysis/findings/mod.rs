@@ -6,7 +6,9 @@ mod by_section;
 mod check;
 #[cfg(test)]
 pub(super) mod example;
+mod example_urls;
 mod fold;
+mod hits_by_bot;
 mod id;
 mod list;
 mod measure;
@@ -74,13 +76,14 @@ use crate::util::words;
 
 use activity::Activity;
 pub(super) use check::{Check, CheckContext, Detector};
+use example_urls::ExampleUrls;
 pub(super) use fold::may_explain;
+pub(super) use hits_by_bot::HitsByBot;
 use list::keep_first;
 pub(super) use list::{RaisedFinding, arrange};
 use page_collector::PageCollector;
 pub(super) use page_collector::PageCollectors;
-use wording::ExampleUrls;
-pub(super) use wording::{HitsByBot, busiest, on_host};
+pub(super) use wording::{busiest, on_host};
 
 /// Every kind of finding. The manual keeps this order within each family.
 ///
