@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use super::sightings::Sighting;
 use super::{HEAD, LINGER};
 use crate::input::listing::FileKey;
-use crate::input::marks::{decompressed, open_regular, read_at};
+use crate::input::marks::{decompressed, read_at};
 
 /// logrotate may compress a file one rotation after its last line, so its start is kept for long.
 const MAX_REMEMBERED: usize = 2048;
@@ -27,13 +27,15 @@ pub(super) struct UnknownFile {
 
 impl UnknownFile {
     pub fn open(seen: &Sighting) -> io::Result<Self> {
-        let file = open_regular(&seen.path)?;
-        let (unpacked, mut head) = (decompressed(&file)?, Vec::new());
+        let file = seen.open()?;
+        // Read first, so that an archive that is begun just now cannot pass for plain text.
+        let mut head = read_at(&file, 0, HEAD)?;
+        let unpacked = decompressed(&file)?;
         let is_compressed = unpacked.is_some();
-        match unpacked {
+        if let Some(text) = unpacked {
+            head.clear();
             // One that is still being written ends early.
-            Some(text) => drop(text.take(HEAD).read_to_end(&mut head)),
-            None => head = read_at(&file, 0, HEAD)?,
+            drop(text.take(HEAD).read_to_end(&mut head));
         }
         Ok(Self {
             seen: seen.clone(),

@@ -12,6 +12,7 @@ mod pipe;
 mod sightings;
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -111,7 +112,7 @@ impl<S: Default> Follower<S> {
         let shares = backlog.shares(&Vec::from_iter(&plain));
         for (seen, share) in plain.into_iter().zip(shares) {
             let path = seen.path.clone();
-            let opened = super::marks::open_regular(&path).and_then(|file| {
+            let opened = seen.open().and_then(|file| {
                 let start = backlog.start(&file, seen.length, share)?;
                 let samples = backlog.samples(&file, start, share)?;
                 Ok(FollowedFile::new(seen, file, start)?.with_backlog(samples))
@@ -188,6 +189,8 @@ impl<S: Default> Follower<S> {
                 unknown.push(seen);
             }
         }
+        // A log comes before its copies, whose names are longer.
+        unknown.sort_by_key(|seen| seen.path.file_name().map(OsStr::len));
         // Each is held open until it is taken up, and the rest can wait for the next look.
         const MAX_NEW_FILES: usize = 64;
         let open = |seen: sightings::Sighting| {
@@ -213,7 +216,13 @@ impl<S: Default> Follower<S> {
             match self.files[index].read(visit) {
                 Ok(ReadOutcome::Read(bytes)) => read += bytes,
                 Ok(ReadOutcome::Truncated) => {
+                    let seen = self.files[index].seen.clone();
                     self.turn_to_copy(index, visit);
+                    // At once, or a copy of its new lines could be read first.
+                    match UnknownFile::open(&seen).and_then(|new| self.take_up(new, visit)) {
+                        Ok(bytes) => read += bytes,
+                        Err(cause) => self.note_fault(seen.path.display(), cause),
+                    }
                     has_moved = true;
                 }
                 Err(cause) => self.note_fault(self.files[index].name.clone(), cause),
@@ -226,8 +235,9 @@ impl<S: Default> Follower<S> {
     fn turn_to_copy(&mut self, index: usize, visit: &mut impl FnMut(&mut S, NewLines<'_>)) {
         let file = &mut self.files[index];
         let (key, has_content) = (file.key, file.marks.length > 0);
-        let copy = has_content.then(|| file.marks.search(&file.seen.path, u64::MAX));
-        let copy = copy.flatten();
+        // A search misses a copy that is renamed or compressed just then.
+        let searches = if has_content { 3 } else { 0 };
+        let copy = (0..searches).find_map(|_| file.marks.search(&file.seen.path, u64::MAX));
         if has_content && copy.is_none() {
             self.notes.insert(format!(
                 "{} was emptied, and no copy of it was found. Its very last lines may have been missed.",

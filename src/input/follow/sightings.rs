@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
-use std::fs::{self, Metadata};
+use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::input::listing::{FileKey, Listing};
+use crate::input::marks::open_regular;
 use crate::model::{Error, Result};
 use crate::util::wildcards;
 
@@ -32,6 +33,16 @@ impl Sighting {
             is_named: false,
             is_relative: false,
         }
+    }
+
+    /// Fails if the name has passed to another file since the listing, whose lines would then be
+    /// taken for this one's.
+    pub fn open(&self) -> io::Result<File> {
+        let file = open_regular(&self.path)?;
+        if FileKey::of(&fs::metadata(&self.path)?) != self.key {
+            return Err(io::Error::new(io::ErrorKind::NotFound, "it was renamed"));
+        }
+        Ok(file)
     }
 }
 
@@ -114,4 +125,22 @@ fn relatives(folder: &Path, names: &[&[u8]]) -> Vec<Sighting> {
         })
     };
     entries.filter_map(relative).collect()
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_that_was_rotated_since_the_listing_is_not_opened() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("access.log");
+        fs::write(&path, "old").unwrap();
+        let seen = list(std::slice::from_ref(&path), &mut BTreeSet::new()).remove(0);
+        assert_eq!(io::read_to_string(seen.open().unwrap()).unwrap(), "old");
+
+        fs::rename(&path, folder.path().join("access.log.1")).unwrap();
+        fs::write(&path, "new").unwrap();
+        assert_eq!(seen.open().unwrap_err().kind(), io::ErrorKind::NotFound);
+    }
 }

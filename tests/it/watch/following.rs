@@ -104,6 +104,28 @@ fn a_copy_that_is_seen_before_the_truncation_does_not_count() {
 }
 
 #[test]
+fn a_log_that_is_first_seen_together_with_its_copy_counts_once() {
+    // logrotate's `extension` gives the second, which sorts before the log.
+    for copy in ["logs/access.log.1", "logs/access.1.log"] {
+        each_watch(|sandbox, watcher| {
+            watcher.unseen(|| {
+                copy_and_truncate(sandbox, "logs/access.log.2");
+                append(sandbox, LOG, lines(100..200));
+                sandbox.write(copy, lines(100..200));
+            });
+            watcher.counts(200);
+            watcher.unseen(|| {
+                rename(sandbox, LOG, "logs/access.log.3");
+                fs::remove_file(sandbox.path(copy)).unwrap();
+                append(sandbox, LOG, lines(200..300));
+                sandbox.write(copy, lines(200..300));
+            });
+            300
+        });
+    }
+}
+
+#[test]
 fn logs_that_are_written_and_rotated_between_two_looks_are_read() {
     each_watch(|sandbox, watcher| {
         watcher.unseen(|| {
