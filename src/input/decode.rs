@@ -35,11 +35,20 @@ pub(super) fn decode_log<'a>(mut bytes: PeekReader<impl Read + 'a>) -> Box<dyn R
         ),
         None => Box::new(bytes) as Box<dyn Read>,
     });
-    let head = text.head(LINE_END_SAMPLE);
-    if head.contains(&b'\n') || memchr::memchr_iter(b'\r', head).nth(1).is_none() {
-        return Box::new(text);
+    if has_bare_returns(text.head(LINE_END_SAMPLE)) {
+        return Box::new(LineFeedReader(text));
     }
-    Box::new(LineFeedReader(text))
+    Box::new(text)
+}
+
+/// Whether the lines of a log that starts with `head` end in a carriage return alone.
+pub(super) fn has_bare_returns(head: &[u8]) -> bool {
+    !head.contains(&b'\n') && memchr::memchr_iter(b'\r', head).nth(1).is_some()
+}
+
+pub(super) fn returns_to_line_feeds(bytes: &mut [u8]) {
+    let returns = bytes.iter_mut().filter(|byte| **byte == b'\r');
+    returns.for_each(|byte| *byte = b'\n');
 }
 
 /// The decoder for a log that starts with `head` and arrives in pieces, if it is in UTF-16.
@@ -67,10 +76,7 @@ struct LineFeedReader<R>(R);
 impl<R: Read> Read for LineFeedReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.0.read(buffer)?;
-        buffer[..length]
-            .iter_mut()
-            .filter(|byte| **byte == b'\r')
-            .for_each(|byte| *byte = b'\n');
+        returns_to_line_feeds(&mut buffer[..length]);
         Ok(length)
     }
 }

@@ -4,7 +4,7 @@ use encoding_rs::Decoder;
 use memchr::{memchr, memrchr};
 
 use crate::input::MAX_LINE;
-use crate::input::decode::log_decoder;
+use crate::input::decode::{has_bare_returns, log_decoder, returns_to_line_feeds};
 
 #[derive(Default)]
 pub(super) struct LineJoiner {
@@ -14,6 +14,8 @@ pub(super) struct LineJoiner {
     is_within_line: bool,
     /// Set once the log's first bytes are known. Only UTF-16 has a decoder.
     decoder: Option<Option<Decoder>>,
+    /// Likewise.
+    has_bare_returns: Option<bool>,
 }
 
 impl LineJoiner {
@@ -23,6 +25,7 @@ impl LineJoiner {
             unfinished: Vec::new(),
             is_within_line: true,
             decoder: Some(log_decoder(head)),
+            has_bare_returns: Some(has_bare_returns(head)),
         }
     }
 
@@ -32,6 +35,9 @@ impl LineJoiner {
             let mut text = String::with_capacity(2 * bytes.len() + 8);
             let _ = decoder.decode_to_string(&bytes, &mut text, false);
             bytes = text.into();
+        }
+        if *(self.has_bare_returns).get_or_insert_with(|| has_bare_returns(&bytes)) {
+            returns_to_line_feeds(&mut bytes);
         }
         if self.is_within_line {
             let end = memchr(b'\n', &bytes);
@@ -91,5 +97,15 @@ mod tests {
                 "two é\nthree\n"
             );
         }
+    }
+
+    #[test]
+    fn bare_carriage_returns_end_lines_as_in_a_report() {
+        let bytes = b"one\rtwo\rthree\r";
+        assert_eq!(joined(LineJoiner::default(), bytes, 9), "one\ntwo\nthree\n");
+        assert_eq!(
+            joined(LineJoiner::within(bytes), &bytes[2..], 1),
+            "two\nthree\n"
+        );
     }
 }
