@@ -5,8 +5,8 @@ use std::net::IpAddr;
 
 use ipnetwork::IpNetwork;
 
-use super::network::{FLOOD_WARNING, SWARM_WARNING, own_service};
-use super::objections::{Objections, span, too_wide};
+use super::network::{FLOOD_WARNING, SWARM_WARNING, filter_warning, own_service};
+use super::objections::{Objections, left_out, span, too_wide};
 use super::server::{Proposals, Selection};
 use super::syntax::ServerSyntax;
 use super::{ProposedRule, RuleInputs, RuleKind};
@@ -66,11 +66,13 @@ pub(super) fn propose(
     asked.sort_unstable_by_key(|network| (network.network(), network.prefix()));
     asked.dedup();
     let narrow = Vec::from_iter(asked.iter().filter(|it| too_wide(**it).is_none()));
-    let uses = uses(inputs.scanned, |address| {
-        narrow.iter().any(|it| it.contains(address))
-    })?;
-    let objections =
-        Objections::gather(inputs.scanned, uses.keys().copied().collect(), syntax.sees)?;
+    let is_asked = |address| narrow.iter().any(|it| it.contains(address));
+    let (uses, left_out) = (
+        uses(inputs.scanned, is_asked)?,
+        left_out(inputs.scanned, is_asked)?,
+    );
+    let seen = uses.keys().chain(left_out.keys()).copied().collect();
+    let objections = Objections::gather(inputs.scanned, seen, syntax.sees)?;
     let (mut networks, mut notes) = (Vec::<IpNetwork>::new(), Vec::new());
     for network in asked {
         if networks.iter().any(|it| it.contains(network.ip())) {
@@ -87,11 +89,12 @@ pub(super) fn propose(
         match objection.map_or_else(service, Err) {
             Err(why) => proposals.decline(format!("No rule for {name}. {why}")),
             Ok(service) => {
+                let filtered = left_out.range(span(network)).map(|(_, it)| it).sum();
                 let warnings = [
                     service,
                     is_in(GroupKind::Flood).then(|| FLOOD_WARNING.into()),
                     is_in(GroupKind::Swarm).then(|| SWARM_WARNING.into()),
-                    coverage(network, inside().count()),
+                    filter_warning(filtered).or_else(|| coverage(network, inside().count())),
                 ];
                 notes.extend((warnings.iter().flatten()).map(|it| format!("{name}: {it}")));
                 networks.push(network);

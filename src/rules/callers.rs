@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::bots::{Bot, Obedience};
-use crate::model::time::Day;
+use crate::model::time::{Day, MINUTE};
 use crate::model::{BotId, Purpose, Result, Verdict};
 use crate::scan::{ReplayedHit, ScanResult};
 use crate::verify::{is_local, parse_address};
@@ -14,6 +14,7 @@ use crate::verify::{is_local, parse_address};
 const MAX_POLLED_URLS: usize = 4;
 const KEPT_AGENTS: usize = 16;
 const KEPT_DAYS: usize = 2;
+const KEPT_MINUTES: usize = 30;
 /// A private address from which this many browsers come is a proxy's.
 const PROXY_BROWSERS: usize = 5;
 
@@ -40,6 +41,8 @@ pub(super) struct Caller {
     pub api_days: BTreeSet<Day>,
     pub agents: BTreeSet<Vec<u8>>,
     paths: BTreeSet<u64>,
+    /// The requests in each of its first active minutes.
+    minutes: BTreeMap<u32, u64>,
     /// Requests whose address is known only from X-Forwarded-For.
     forwarded: u64,
 }
@@ -61,6 +64,7 @@ impl Caller {
         self.validations += u64::from(url.is_validation());
         self.reads_robots_txt |= url.is_robots_txt();
         add_up_to(&mut self.days, [day], KEPT_DAYS);
+        self.add_to_minute(request.time.0 / MINUTE, 1);
         // A query often holds the time, but may also choose the page.
         let page = if url.is_service() { url.path } else { url.text };
         add_up_to(
@@ -85,7 +89,21 @@ impl Caller {
         }
     }
 
+    fn add_to_minute(&mut self, minute: u32, requests: u64) {
+        *self.minutes.entry(minute).or_default() += requests;
+        if self.minutes.len() > KEPT_MINUTES {
+            self.minutes.pop_last();
+        }
+    }
+
+    /// Its requests in an average one of its first active minutes.
+    pub fn pace(&self) -> u64 {
+        self.minutes.values().sum::<u64>() / self.minutes.len().max(1) as u64
+    }
+
     pub fn merge(&mut self, other: &Self) {
+        (other.minutes.iter())
+            .for_each(|(minute, requests)| self.add_to_minute(*minute, *requests));
         self.requests += other.requests;
         self.answered += other.answered;
         self.validations += other.validations;

@@ -193,12 +193,17 @@ fn comment(out: &mut impl Write, text: &str) -> fmt::Result {
 }
 
 fn removal_lines(effect: &RuleEffect, action: RuleAction) -> Vec<String> {
-    let mut bots = Vec::from_iter(&effect.bots);
-    bots.sort_by_key(|(_, requests)| Reverse(**requests));
-    let automated = (effect.automated > 0).then_some(("automated clients", &effect.automated));
-    let senders = bots.into_iter().map(|(name, hits)| (name.as_str(), hits));
-    let senders = senders.chain(automated);
-    let bots = Vec::from_iter(senders.map(|(name, hits)| format!("{name} {}", number(*hits))));
+    let bots = effect.bots.iter().map(|(name, hits)| (&**name, *hits));
+    let others = [
+        ("automated clients", effect.automated),
+        ("people", effect.people.count),
+    ];
+    let mut senders = Vec::from_iter(bots.chain(others).filter(|(_, hits)| *hits > 0));
+    senders.sort_by_key(|(_, hits)| Reverse(*hits));
+    let senders = senders
+        .iter()
+        .map(|(name, hits)| format!("{name} {}", number(*hits)));
+    let senders = Vec::from_iter(senders);
     let requests = count(effect.requests, "request");
     let done = match action {
         RuleAction::Disallow | RuleAction::Refuse => format!("removed {requests}"),
@@ -212,8 +217,8 @@ fn removal_lines(effect: &RuleEffect, action: RuleAction) -> Vec<String> {
     let mut lines = vec![format!(
         "Would have {done} ({}){}{}.",
         size(effect.bytes),
-        if bots.is_empty() { "" } else { ": " },
-        list(&bots, 5)
+        if senders.is_empty() { "" } else { ": " },
+        list(&senders, 5)
     )];
     for (requests, why) in [
         (

@@ -9,7 +9,7 @@ use super::{OwnServicePolicy, ProposedRule, RuleInputs, RuleKind};
 use crate::bots::Bot;
 use crate::model::time::{Day, Timestamp};
 use crate::model::{Result, Verdict};
-use crate::scan::{ReplayedHit, ScanResult};
+use crate::scan::ScanResult;
 use crate::util::words::count;
 use crate::verify::{Judgement, Verifier, parse_address};
 
@@ -126,36 +126,35 @@ pub(super) fn not_direct(
     let (mut connected, mut relaying) = (BTreeSet::new(), BTreeSet::new());
     let mut browsers = BTreeMap::<IpAddr, BTreeSet<Vec<u8>>>::new();
     let mut robots_readers = BTreeMap::<IpAddr, BTreeSet<&str>>::new();
-    scanned.replay(&mut |replayed: &ReplayedHit<'_>| {
-        if let Some(peer) = view.address(replayed).filter(|it| addresses.contains(it)) {
-            connected.insert(peer);
-            if !matches!(&*replayed.request.forwarded, b"" | b"-")
-                && parse_address(&replayed.request.peer) == Some(peer)
-            {
-                relaying.insert(peer);
-            }
-            if let Some(sender) = replayed
-                .hit
-                .sender
-                .bot()
-                .filter(|_| replayed.url.is_robots_txt())
-            {
-                let bot = scanned.crawl.bot(sender.bot);
-                if !bot.operator.is_empty() && !bot.is_run_by_anyone() {
-                    robots_readers
-                        .entry(peer)
-                        .or_default()
-                        .insert(&bot.operator);
-                }
-            }
-            if replayed.hit.sender.bot().is_none() && replayed.hit.status.is_success() {
-                let agents = browsers.entry(peer).or_default();
-                if agents.len() < SHARED_BROWSERS {
-                    agents.insert(replayed.request.agent.to_vec());
-                }
+    // What an address is does not depend on the filters.
+    scanned.replay_unfiltered(|seen| {
+        let request = seen.request;
+        let Some(peer) = view
+            .address(request, seen.client)
+            .filter(|it| addresses.contains(it))
+        else {
+            return;
+        };
+        connected.insert(peer);
+        if !matches!(&*request.forwarded, b"" | b"-") && parse_address(&request.peer) == Some(peer)
+        {
+            relaying.insert(peer);
+        }
+        if let Some(bot) = seen.bot.filter(|_| seen.url.is_robots_txt()) {
+            let bot = scanned.crawl.bot(bot);
+            if !bot.operator.is_empty() && !bot.is_run_by_anyone() {
+                robots_readers
+                    .entry(peer)
+                    .or_default()
+                    .insert(&bot.operator);
             }
         }
-        Ok(())
+        if seen.bot.is_none() && request.status.is_success() {
+            let agents = browsers.entry(peer).or_default();
+            if agents.len() < SHARED_BROWSERS {
+                agents.insert(request.agent.to_vec());
+            }
+        }
     })?;
     let why_unseen = "known only from X-Forwarded-For: a rule here would see the proxy's address instead. Block at the proxy (--for cloudflare, --for list), or have the server restore the client's address (nginx's set_real_ip_from, Apache's mod_remoteip)";
     let why_relaying = "whose requests carried X-Forwarded-For, as those of a proxy do";

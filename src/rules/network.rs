@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use ipnetwork::IpNetwork;
 
-use super::objections::{Objections, span, subject, too_wide};
+use super::objections::{Objections, left_out, span, subject, too_wide};
 use super::own_services::OwnServices;
 use super::syntax::AddressView;
 use super::{OwnServicePolicy, apache, caddy, nftables, nginx};
@@ -38,7 +38,9 @@ pub(crate) fn block_advice(
         return no_rule(why);
     }
     let has_prefetch = (profile.groups.iter()).any(|it| it.kind == GroupKind::Prefetch);
-    let objections = Objections::gather(scanned, seen()?, AddressView::Peer)?;
+    let mut seen = seen()?;
+    seen.extend(left_out(scanned, |address| network.contains(address))?.into_keys());
+    let objections = Objections::gather(scanned, seen, AddressView::Peer)?;
     if let Some(objection) = objections.against(network, has_prefetch, verifier) {
         return no_rule(objection.text);
     }
@@ -81,6 +83,13 @@ pub(super) fn own_service(
     }
 }
 
+pub(super) fn filter_warning(left_out: u64) -> Option<String> {
+    let requests = (left_out > 0).then(|| count(left_out, "request"))?;
+    Some(format!(
+        "The filters left out {requests} from here, which may be people's."
+    ))
+}
+
 fn warnings(network: IpNetwork, profile: &ClientProfile, scanned: &ScanResult) -> Vec<String> {
     let classes = profile.summary.classes;
     let claims = || profile.claims.rows.iter();
@@ -103,10 +112,7 @@ fn warnings(network: IpNetwork, profile: &ClientProfile, scanned: &ScanResult) -
             let seen = count(profile.summary.addresses, "address");
             format!("The rules cover the whole network, of which the log shows {seen}.")
         }),
-        (profile.filtered > 0).then(|| {
-            let requests = count(profile.filtered, "request");
-            format!("The filters left out {requests} from here, which may be people's.")
-        }),
+        filter_warning(profile.filtered),
         (scanned.input.is_history).then(|| {
             "A history keeps no person's address, so people may come from here too. Check a log first.".into()
         }),

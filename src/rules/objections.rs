@@ -50,6 +50,23 @@ pub(super) fn too_wide(network: IpNetwork) -> Option<String> {
     ))
 }
 
+/// Counts the requests from each `wanted` address that the filters left out. If they left out any,
+/// it reads the log again.
+pub(super) fn left_out(
+    scanned: &ScanResult,
+    wanted: impl Fn(IpAddr) -> bool + Sync,
+) -> Result<BTreeMap<IpAddr, u64>> {
+    let mut requests = BTreeMap::new();
+    if scanned.input.files.iter().any(|it| it.lines.filtered > 0) {
+        scanned.replay_unfiltered(|seen| {
+            if let Some(address) = seen.client.filter(|it| !seen.is_counted && wanted(*it)) {
+                *requests.entry(address).or_default() += 1;
+            }
+        })?;
+    }
+    Ok(requests)
+}
+
 impl<'a> Objections<'a> {
     /// Reads the log again. `seen` has the log's addresses in all the networks to be asked about.
     pub fn gather(
@@ -186,9 +203,9 @@ impl<'a> Objections<'a> {
     }
 }
 
-/// Reads the log again, and returns those of the supposed proxies that only scan or try logins. Such
-/// a client changes its user agent, and so looks like many. It is no proxy of the site's if the
-/// site's people come directly.
+/// Reads the log again, and returns those of the supposed proxies that only scan, scrape or try
+/// logins. Such a client changes its user agent, and so looks like many. It is no proxy of the site's
+/// if the site's people come directly.
 fn mere_attackers(
     scanned: &ScanResult,
     mut supposed: BTreeSet<IpAddr>,
@@ -200,7 +217,7 @@ fn mere_attackers(
         };
         match replayed.hit.sender {
             Sender::Automated(id) => match scanned.crawl.clients.group(id).kind {
-                GroupKind::Scanner | GroupKind::Login => {
+                GroupKind::Scanner | GroupKind::Scraper | GroupKind::Login => {
                     attackers.extend(supposed.get(&address));
                 }
                 GroupKind::NoAgent => {}

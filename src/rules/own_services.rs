@@ -19,6 +19,8 @@ const MANY_API_CALLS: u64 = 20;
 const MIN_POLLS: u64 = 20;
 /// Polls that are steady even if the log has only one day.
 const MANY_POLLS: u64 = 100;
+/// More requests than this in a minute are a flood, and no job or check.
+const MAX_POLL_PACE: u64 = 120;
 
 /// Why a client is taken for one of the site's own. The surest reasons come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -130,6 +132,10 @@ impl OwnServices {
             let Some((id, bot)) = id.zip(bot) else {
                 continue;
             };
+            // Spared by its name, a flood that is spread over many addresses would go free.
+            if by_address.len() > MAX_ADDRESSES && whole.pace() > MAX_POLL_PACE {
+                by_address.retain(|(_, kind, _)| *kind != ServiceKind::Poller);
+            }
             // An app's calls come from many addresses, a few from each.
             let addressed: u64 = by_address.iter().map(|(.., requests)| requests).sum();
             if addressed < whole.requests && whole.api_calls > addressed && uses_api(bot, &whole) {
@@ -203,6 +209,7 @@ fn uses_api(bot: &Bot, caller: &Caller) -> bool {
 
 fn is_poller(caller: &Caller) -> bool {
     caller.has_few_urls()
+        && caller.pace() <= MAX_POLL_PACE
         && !caller.reads_robots_txt
         && 10 * caller.answered >= 9 * caller.requests
         && (caller.answered >= MANY_POLLS

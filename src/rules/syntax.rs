@@ -7,8 +7,7 @@ use ipnetwork::IpNetwork;
 use super::server_filter::ServerFilter;
 use super::{ProposedRule, RuleFrame, RuleTarget};
 use crate::model::url::Pattern;
-use crate::model::{AgentBoundary, AgentPattern};
-use crate::scan::ReplayedHit;
+use crate::model::{AgentBoundary, AgentPattern, Request};
 use crate::verify::parse_address;
 
 /// How one target writes rules.
@@ -81,10 +80,10 @@ pub(super) enum AddressView {
 }
 
 impl AddressView {
-    pub fn address(self, replayed: &ReplayedHit<'_>) -> Option<IpAddr> {
+    pub fn address(self, request: &Request<'_>, client: Option<IpAddr>) -> Option<IpAddr> {
         match self {
-            Self::Peer => parse_address(&replayed.request.peer),
-            Self::Client => replayed.client,
+            Self::Peer => parse_address(&request.peer),
+            Self::Client => client,
         }
     }
 }

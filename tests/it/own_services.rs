@@ -182,3 +182,19 @@ fn one_request_like_a_services_does_not_spare_a_scraper() {
         assert_eq!(plan["rules"][0]["spared"], json!([]), "{odd}");
     }
 }
+
+#[test]
+fn a_flood_on_one_url_is_no_poller() {
+    let spared = |addresses: i64, requests: i64, per_minute: i64| {
+        let poll = |n: i64| {
+            let line = call("python-requests/2.32", "/search?q=shoes");
+            (line.address(format!("203.0.113.{}", 1 + n % addresses))).later(60 * n / per_minute)
+        };
+        let plan = blocked(&log((0..requests).map(poll)), "tool", &[]);
+        plan["rules"][0]["spared"].column("kind")
+    };
+    assert_eq!(spared(1, 300, 60), json!(["poller"]));
+    assert_eq!(spared(1, 300, 600), json!([]));
+    assert_eq!(spared(20, 2_000, 20), json!(["poller"]));
+    assert_eq!(spared(20, 2_000, 1_000), json!([]));
+}

@@ -188,6 +188,55 @@ fn an_attacker_s_many_user_agents_make_it_no_proxy_where_people_come_directly() 
 }
 
 #[test]
+fn a_scraper_that_changes_its_user_agent_is_blocked_by_its_address() {
+    let page = |n: u32| Line::browser(format!("/search?q={n}")).agent(chrome(140 + n % 12));
+    let log = site_with((0..1_200).map(|n| page(n).address(SCANNER).later((n / 20).into())));
+    assert_eq!(
+        lines_for(&log, "list", &["--block-address", SCANNER]),
+        SCANNER
+    );
+}
+
+#[test]
+fn filters_do_not_hide_that_an_address_is_shared() {
+    let office = |browsers: u32| {
+        let page = |n| Line::browser("/").agent(chrome(130 + n)).address(SCANNER);
+        site_with((0..browsers).flat_map(|n| visit(page(n))))
+    };
+    for filter in [["--since", "2026-03-02T10:20"], ["--bot", "Googlebot"]] {
+        let args = [&filter[..], &["--block-address", SCANNER]].concat();
+        assert_eq!(named(&office(12), "list", &args)["rules"], json!([]));
+        assert_eq!(
+            named(&office(2), "list", &args)["rules"][0]["notes"],
+            json!([format!(
+                "{SCANNER}: The filters left out 4 requests from here, which may be people's."
+            )])
+        );
+        let sandbox = Sandbox::with_ranges();
+        sandbox.write("access.log", office(12));
+        let who = sandbox
+            .botlog(&["who", SCANNER, "access.log"])
+            .args(&filter)
+            .text();
+        assert!(!who.contains("deny"), "{who}");
+    }
+}
+
+#[test]
+fn a_replay_lists_people_among_the_senders_and_the_largest_first() {
+    let neighbour = visit(Line::browser("/").address("198.19.200.77"));
+    let tool = Line::browser("/")
+        .agent("curl/8.5")
+        .address("198.19.200.78");
+    let log = site_with(scanner(SCANNER).into_iter().chain(neighbour).chain([tool]));
+    let plan = named(&log, "nginx", &["--block-address", "198.19.200.0/24"]);
+    assert_says(
+        plan["file"].as_str().unwrap(),
+        &["automated clients 20, people 2 and curl 1."],
+    );
+}
+
+#[test]
 fn a_swarm_gets_a_rule_on_its_signature_and_never_a_list() {
     let log = site_with(swarm(|_| chrome(65)));
     for target in ADDRESS_TARGETS {

@@ -48,7 +48,10 @@ pub(super) struct KeyReader {
 
 impl KeyReader {
     fn of(self, replayed: &ReplayedHit<'_>) -> u64 {
-        match (self.key, self.view.address(replayed)) {
+        match (
+            self.key,
+            self.view.address(replayed.request, replayed.client),
+        ) {
             (LimitKey::Shared, _) | (_, None) => 0,
             (_, Some(IpAddr::V4(four))) => xxh3_64(&four.octets()),
             (_, Some(IpAddr::V6(six))) => xxh3_64(&six.octets()),

@@ -266,7 +266,7 @@ fn read_arrivals(
                 let is_protected =
                     is_protected(inputs, rule.group, option.accepts_strays, replayed);
                 writer.add(replayed, is_protected)?;
-                let is_proxy = is_relay(view.address(replayed), proxies);
+                let is_proxy = is_relay(view.address(replayed.request, replayed.client), proxies);
                 by_proxy[usize::from(is_proxy)] += 1;
             }
         }
