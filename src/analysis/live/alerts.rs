@@ -11,7 +11,7 @@ use crate::model::{GroupKind, Verdict};
 use crate::report::RankOrder;
 use crate::report::live::{AlertKind, ViewSettings};
 use crate::scan::live::LiveSender;
-use crate::util::words::{count, list, percent};
+use crate::util::words::{count, list, number, percent};
 
 /// The pages in a minute that make a flood, from one address.
 const FLOOD_PAGES: u64 = 300;
@@ -76,11 +76,17 @@ impl<'a> AlertCheck<'a> {
             sender: it.sender,
         });
         let mut senders = Vec::from_iter(bots.chain(minute.groups()));
+        let is_client = |address| clients.iter().any(|it| it.key == address);
+        let named = minute.by_address(|address, sender| is_client(address).then_some(sender));
+        let is_mostly_named = |it: &KeyTotal<'_, &str>| {
+            let part = named.iter().find(|part| part.key == it.sender);
+            part.is_some_and(|part| 2 * part.tally.usage.requests > it.tally.usage.requests)
+        };
         senders.retain(|it| {
             is_flood(it, SENDER_LENIENCY)
                 && SENDER_PART * it.tally.usage.requests >= all
                 && !matches!(it.sender, LiveSender::Group(_, GroupKind::Swarm))
-                && clients.iter().all(|client| client.sender != it.sender)
+                && !is_mostly_named(it)
         });
         let senders =
             leaders(senders, RankOrder::Requests, MOST_OF_A_KIND).map(|it| it.row(it.key));
@@ -107,16 +113,25 @@ impl<'a> AlertCheck<'a> {
         let minutes = Vec::from_iter(minutes.filter(|it| it.requests > 0));
         // The present minute may have only just begun.
         let is_current = |end: u32| end as usize + 2 >= steps.len();
-        bursts::find(&minutes)
+        let burst = bursts::find(&minutes)
             .pop()
             .filter(|it| is_current(*it.end()))?;
         let minute = self.window(MINUTE);
         let errors: u64 = minute.steps().iter().map(|it| it.server_errors).sum();
+        let steps = &steps[*burst.start() as usize..];
+        let whole = match steps.iter().map(|it| it.server_errors).sum() {
+            all if all > errors => format!(
+                "; {} in {}",
+                number(all),
+                count(steps.len() as u64, "minute")
+            ),
+            _ => String::new(),
+        };
         (errors > 0).then(|| Condition {
             kind: AlertKind::ErrorBurst,
             subject: String::new(),
             message: format!(
-                "{} in a minute, {} of all requests",
+                "{} in a minute, {} of all requests{whole}",
                 count(errors, "server error"),
                 percent(errors, minute.usage().requests)
             ),

@@ -4,6 +4,7 @@
 //! changes as more of its requests come. Lines that are scanned for the last time become settled.
 
 mod alerts;
+mod clock;
 mod timeline;
 mod window;
 
@@ -12,19 +13,18 @@ use std::net::IpAddr;
 
 use super::SCHEMA;
 use super::sections::traffic::lacks_baseline;
-use crate::model::time::{HOUR, MINUTE, Timestamp, Zone};
+use crate::model::time::{MINUTE, Timestamp, Zone};
 use crate::report::RankOrder;
 use crate::report::live::{Alert, LiveTotals, LiveView, LiveWindow, ViewSettings};
 use crate::scan::Clients;
 use crate::scan::live::{KnownSenders, LiveRequests, LiveSender, RecentLines};
 use alerts::AlertCheck;
+use clock::ClockEvidence;
 use timeline::{FINE_SLOTS, Timeline};
 use window::{HiddenAddresses, Window, leaders};
 
 /// How far before the latest request a backlog is counted. Its older lines only help to class clients.
 const BACKLOG: u32 = 5 * MINUTE;
-/// A time further ahead than any zone is wrong.
-const MAX_LEAD: u32 = 15 * HOUR;
 /// The rate is that of about so many seconds.
 const RATE_WINDOW: u32 = 5;
 /// The addresses of the window that are tested for being a proxy's.
@@ -81,6 +81,7 @@ pub(crate) struct LiveCounts {
     pub totals: LiveTotals,
     /// The time of the latest request.
     pub newest: Option<Timestamp>,
+    clock: ClockEvidence,
     /// The requests that are counted when they arrived, because their times are far off.
     pub untimely: u64,
     /// Where the counted part of the backlog begins.
@@ -109,7 +110,13 @@ impl LiveCounts {
             reference,
             counted,
         } = *scanned;
-        let latest = Timestamp::now().plus(MAX_LEAD);
+        let now = Timestamp::now();
+        requests.for_each(lines, senders, |index, _, request| {
+            if index >= counted {
+                self.clock.add(request.time, now);
+            }
+        });
+        let latest = self.clock.latest_believed(now, self.newest);
         requests.for_each(lines, senders, |index, _, request| {
             if index >= counted && request.time <= latest {
                 self.newest = self.newest.max(Some(request.time));

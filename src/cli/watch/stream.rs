@@ -39,10 +39,7 @@ pub(super) fn run(
     let mut due = Instant::now();
     let written = loop {
         let has_more = watch.step()?;
-        watch
-            .take_notes()
-            .iter()
-            .for_each(|note| StderrObserver.note(note));
+        print_notes(&mut watch);
         if !watch.has_ended() && Instant::now() >= due {
             due = (due + interval).max(Instant::now());
             if let Err(error) = writer.write(&watch.view(settings)) {
@@ -56,7 +53,12 @@ pub(super) fn run(
             break writer.write(&watch.view(settings));
         }
     };
+    print_notes(&mut watch);
     ignore_closed_pipe(written)
+}
+
+fn print_notes(watch: &mut Watch) {
+    (watch.take_notes().iter()).for_each(|note| StderrObserver.note(note));
 }
 
 struct ViewWriter<'a> {

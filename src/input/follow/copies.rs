@@ -1,17 +1,19 @@
 //! Tells a new log from a rotated copy of one that has been read.
 
+use std::cmp::Reverse;
 use std::collections::VecDeque;
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::sightings::Sighting;
 use super::{HEAD, LINGER};
 use crate::input::listing::FileKey;
-use crate::input::marks::{decompressed, read_at};
+use crate::input::marks::{ContentMarks, decompressed, read_at};
 
 /// logrotate may compress a file one rotation after its last line, so its start is kept for long.
 const MAX_REMEMBERED: usize = 2048;
@@ -57,6 +59,32 @@ impl UnknownFile {
         let is_long = self.head.len() as u64 == HEAD && own.len() >= other.len();
         let may_be_copy = self.seen.path != origin && (is_rotated_name || is_long);
         (self.is_compressed || may_be_copy) && start.starts_with(&self.head)
+    }
+}
+
+/// The plain files that are there at the start, each with its first bytes.
+#[derive(Default)]
+pub(super) struct FirstFiles(Vec<(Vec<u8>, Sighting)>);
+
+impl FirstFiles {
+    pub fn add(&mut self, file: UnknownFile) {
+        self.0.push((file.head, file.seen));
+    }
+
+    /// Those that hold nothing but the beginning of another, as after logrotate's `copy`.
+    pub fn copies(mut self) -> HashSet<FileKey> {
+        // This puts a copy just before its log.
+        let order = |it: &Sighting| (it.length, Reverse(it.path.file_name().map(OsStr::len)));
+        (self.0).sort_by(|(a, of_a), (b, of_b)| (a, order(of_a)).cmp(&(b, order(of_b))));
+        let is_copy = |copy: &Sighting, (start, log): &(Vec<u8>, Sighting)| {
+            let copy = UnknownFile::open(copy)?;
+            let marks = ContentMarks::of(&copy.file, copy.seen.length, 0)?;
+            io::Result::Ok(copy.is_copy_of(&log.path, start) && marks.end_is_in(&log.open()?)?)
+        };
+        let pairs = self.0.array_windows().filter(|[(head, copy), log]| {
+            log.0.starts_with(head) && is_copy(copy, log).unwrap_or(false)
+        });
+        pairs.map(|[(_, copy), _]| copy.key).collect()
     }
 }
 

@@ -13,9 +13,9 @@ mod sightings;
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
+use std::{io, iter};
 
 use foldhash::HashMap;
 
@@ -23,7 +23,7 @@ use super::listing::{FileKey, Listing};
 use super::marks::{decompressed, temporary_copy};
 use crate::model::{Error, Result};
 pub(crate) use backlog::Backlog;
-use copies::{KnownContent, UnknownFile};
+use copies::{FirstFiles, KnownContent, UnknownFile};
 use file::{FollowedFile, ReadOutcome};
 use pipe::FollowedPipe;
 
@@ -90,13 +90,17 @@ impl<S: Default> Follower<S> {
         // Not all of thousands can be kept open, and the newest are the likeliest to grow.
         seen.sort_by_key(|it| std::cmp::Reverse(it.modified));
         let (mut plain, mut archive) = (Vec::new(), None);
+        let mut first_files = FirstFiles::default();
         for seen in seen {
             match UnknownFile::open(&seen) {
                 Ok(old) if old.is_compressed || seen.is_relative => {
                     archive = archive.or(seen.is_named.then_some(seen.path));
                     self.known.pass_over_old(old);
                 }
-                Ok(_) => plain.push(seen),
+                Ok(log) => {
+                    first_files.add(log);
+                    plain.push(seen);
+                }
                 Err(cause) if seen.is_named => return Err(Error::read(seen.path.display(), cause)),
                 Err(cause) => self.note_fault(seen.path.display(), cause),
             }
@@ -109,8 +113,15 @@ impl<S: Default> Follower<S> {
                 path.display()
             )));
         }
-        let shares = backlog.shares(&Vec::from_iter(&plain));
-        for (seen, share) in plain.into_iter().zip(shares) {
+        // A copy is followed too, from its end, since it may be a log that only begins alike.
+        let copies = first_files.copies();
+        plain.sort_by_key(|it| copies.contains(&it.key));
+        let logs = plain.iter().filter(|it| !copies.contains(&it.key));
+        let shares = backlog.shares(&Vec::from_iter(logs));
+        for (seen, share) in plain
+            .into_iter()
+            .zip(shares.into_iter().chain(iter::repeat(0)))
+        {
             let path = seen.path.clone();
             let opened = seen.open().and_then(|file| {
                 let start = backlog.start(&file, seen.length, share)?;
@@ -237,7 +248,9 @@ impl<S: Default> Follower<S> {
         let (key, has_content) = (file.key, file.marks.length > 0);
         // A search misses a copy that is renamed or compressed just then.
         let searches = if has_content { 3 } else { 0 };
-        let copy = (0..searches).find_map(|_| file.marks.search(&file.seen.path, u64::MAX));
+        // The copy of a linked log is beside its target.
+        let path = (file.seen.path.canonicalize()).unwrap_or_else(|_| file.seen.path.clone());
+        let copy = (0..searches).find_map(|_| file.marks.search(&path, u64::MAX));
         if has_content && copy.is_none() {
             self.notes.insert(format!(
                 "{} was emptied, and no copy of it was found. Its very last lines may have been missed.",

@@ -20,6 +20,7 @@ use super::requests::scan_settings;
 use crate::analysis::live::{LiveCounts, ScannedLines};
 use crate::model::time::Timestamp;
 use crate::model::{Error, Result};
+use crate::report::RankOrder;
 use crate::report::live::{LiveView, ViewSettings};
 use crate::scan::ScanSettings;
 use crate::scan::live::{KnownSenders, LineBatch, LiveRequests, RecentLines};
@@ -254,6 +255,10 @@ impl Watch {
 
     pub fn view(&mut self, settings: ViewSettings) -> LiveView {
         let mut view = self.counts.view(settings, self.now(), self.options.zone);
+        let usage = view.window.usage;
+        if settings.sort == RankOrder::Time && usage.requests > 0 && usage.micros.is_none() {
+            self.notes.add("These requests have no response times, so they are sorted by their number. Log nginx's $request_time or Apache's %D.".into());
+        }
         for row in &mut view.window.bots {
             row.is_listed = self.settings.catalogue.find(&row.key).is_some();
         }

@@ -51,6 +51,24 @@ fn a_flood_names_its_address_unless_that_is_a_proxys() {
 }
 
 #[test]
+fn an_address_that_changes_its_name_is_one_flood() {
+    let names = ["curl/8.5", "Wget/1.21", "python-requests/2.32"];
+    let search = |n| Line::browser(format!("/search?q={n}")).agent(names[n as usize % 3]);
+    assert_eq!(alerts(last_minute(2_100, search)), ["flood 203.0.113.5"]);
+}
+
+#[test]
+fn a_burst_that_is_dying_down_gives_its_whole_size() {
+    let failure = |second| Line::googlebot("/").status(502).later(second);
+    let view = view((180..210).chain(290..295).map(failure));
+    let message = view["alerts"].row("kind", "error-burst")["message"].to_string();
+    assert_says(
+        &message,
+        &["5 server errors in a minute", "; 35 in 3 minutes"],
+    );
+}
+
+#[test]
 fn a_flood_from_many_addresses_names_its_bot() {
     let crawl = |n| Line::gptbot(format!("/p/{n}")).address(format!("198.51.100.{}", n % 15));
     assert_eq!(alerts(last_minute(3_000, crawl)), ["flood GPTBot"]);

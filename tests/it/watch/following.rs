@@ -287,3 +287,32 @@ fn a_pattern_finds_new_files_and_a_log_may_be_missing_after_its_rotation() {
     watcher.counts(18);
     assert_eq!(watcher.stop()["requests"], 18);
 }
+
+#[test]
+fn a_copy_that_is_there_at_the_start_counts_only_if_it_grows() {
+    for copied in [3, 100, 105] {
+        let sandbox = Sandbox::new();
+        sandbox.write(LOG, lines(0..105));
+        sandbox.write("logs/access.log.1", lines(0..copied));
+        let watcher = Watcher::start(&sandbox, &["logs"]);
+        watcher.counts(105);
+        append(&sandbox, "logs/access.log.1", lines(200..202));
+        watcher.counts(107);
+        assert_eq!(watcher.stop()["requests"], 107);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_copy_of_a_linked_log_is_found_beside_its_target() {
+    let sandbox = Sandbox::new();
+    sandbox.write("var/log/access.log", lines(0..10));
+    fs::create_dir(sandbox.path("logs")).unwrap();
+    std::os::unix::fs::symlink("../var/log/access.log", sandbox.path(LOG)).unwrap();
+    let watcher = Watcher::start(&sandbox, &[LOG]);
+    watcher.unseen(|| {
+        append(&sandbox, LOG, lines(10..15));
+        copy_and_truncate(&sandbox, "var/log/access.log.1");
+    });
+    watcher.counts(15);
+}

@@ -96,6 +96,29 @@ fn a_request_with_a_wrong_date_is_shown_and_stops_no_clock() {
 }
 
 #[test]
+fn one_line_from_two_hours_ahead_sets_no_clock_but_a_whole_log_does() {
+    let now = chrono::Utc::now().to_rfc3339();
+    let line = |seconds| Line::gptbot("/").at(&now).later(seconds);
+    let watch = |times: Vec<i64>| {
+        let sandbox = Sandbox::new();
+        sandbox.write("access.log", log(times.into_iter().map(line)));
+        Watcher::start(&sandbox, &["access.log"]).stop()["requests"].clone()
+    };
+    assert_eq!(watch(Vec::from_iter((-9..=0).chain([7_200]))), 11);
+    assert_eq!(watch(Vec::from_iter((0..=120).map(|n| 60 * n))), 6);
+}
+
+#[test]
+fn sorting_by_time_without_response_times_gets_a_note() {
+    let sandbox = Sandbox::new();
+    let watch = sandbox.botlog(&["watch", "-", "--sort", "time"]);
+    assert_says(
+        &watch.stdin(lines(0..3)).run().exits(0).stderr,
+        &["no response times"],
+    );
+}
+
+#[test]
 fn filters_apply() {
     let sandbox = Sandbox::new();
     sandbox.write(
