@@ -17,6 +17,14 @@ fn main() -> io::Result<()> {
         path.with_file_name("sitemap.xml"),
         generator::files::sitemap(),
     )?;
+    fs::write(
+        path.with_file_name("crawl.csv"),
+        generator::exports::crawl(),
+    )?;
+    fs::write(
+        path.with_file_name("search-console.csv"),
+        generator::exports::search_console(&requests),
+    )?;
     println!("Wrote {} requests to {}", requests.len(), path.display());
     Ok(())
 }

@@ -1,10 +1,11 @@
 //! A made-up shop and a fortnight of its traffic.
 //!
 //! `site` is what the shop serves, `clients` who asks, and `crawlers` and `visitors` what they
-//! ask for. `files` are its robots.txt and sitemap.
+//! ask for. `files` are its robots.txt and sitemap, and `exports` what an SEO would bring.
 
 pub mod clients;
 mod crawlers;
+pub mod exports;
 pub mod files;
 pub mod site;
 pub mod traffic;

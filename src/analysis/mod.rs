@@ -1,8 +1,11 @@
 //! From a scan to a report: first the sections' tables, then the findings that they give rise to.
 
 mod advice;
+pub(crate) mod check;
+pub(crate) mod compare;
 mod findings;
 pub(crate) mod live;
+pub(crate) mod pages;
 mod query;
 mod ranking;
 mod sections;
@@ -30,9 +33,9 @@ use sections::incidents::HostFailures;
 pub(crate) use sections::verification::claimants;
 use sections::{ai, budget, errors, timeline};
 use site::SiteAudit;
-use sweep::{HeadStart, sweep};
+use sweep::HeadStart;
 use traps::{DetectedTrap, TrapCollector, TrapSurvey};
-pub(crate) use weekly::{IsoWeek, WeekSurvey, add_causes, needs_both_weeks};
+pub(crate) use weekly::{IsoWeek, WeekSurvey};
 
 const SCHEMA: u32 = 1;
 
@@ -63,6 +66,11 @@ impl Analysis {
     /// The report, with the `botlog hits` command of each group, and of each finding that has one.
     /// `input` is that command's arguments for reading the same requests.
     pub fn into_report(mut self, input: &[String]) -> Report {
+        self.add_commands(input);
+        self.report
+    }
+
+    fn add_commands(&mut self, input: &[String]) {
         let input = words::shell_words(input);
         for finding in &mut self.report.findings {
             if self.evidence[&finding.id].is_some() {
@@ -72,7 +80,6 @@ impl Analysis {
         for group in self.report.groups.iter_mut().flatten() {
             group.command = Some(format!("botlog hits {input} --group {}", group.id));
         }
-        self.report
     }
 }
 
@@ -99,12 +106,14 @@ fn analyse_with(
     } = scanned;
     let mut report = report_from_counts(scanned, settings)?;
     let mut findings = Vec::from_iter(extra.into_iter().map(RaisedFinding::from));
-    let (mut found, mut audit) = (MainPass::default(), SiteAudit::default());
+    let counted = site.narrowed(&crawl.filter)?;
+    let (mut found, mut audit, mut joined) = (MainPass::default(), SiteAudit::default(), None);
     if settings.needs_hit_table() {
         let mut traps;
         (found, traps) = add_hit_sections(scanned, site, &mut report)?;
         let trapped = traps.iter().map(|it| it.evidence.clone());
-        audit = SiteAudit::run(crawl, site, trapped.collect(), &mut report)?;
+        audit = SiteAudit::run(crawl, &counted, trapped.collect(), &mut report)?;
+        joined = sections::pages::add_section(scanned, &counted, &mut report)?;
         if settings.needs(Section::Traps) {
             advice::replay(crawl, site, &mut traps)?;
             report.traps = Some(traps.iter().map(|it| it.trap.clone()).collect());
@@ -120,6 +129,7 @@ fn analyse_with(
         failures: &found.failures,
         pages: found.pages.as_ref(),
         site: &audit,
+        joined: joined.as_ref(),
         report: &report,
     };
     for check in CHECKS {
@@ -131,7 +141,7 @@ fn analyse_with(
             findings.extend(raise(&context)?);
         }
     }
-    drop(found);
+    drop((found, joined));
     let mut evidence = HashMap::default();
     for raised in findings::arrange(findings, crawl, &mut report)? {
         evidence.extend((raised.included.into_iter()).map(|it| (it.finding.id, it.evidence)));
@@ -157,6 +167,7 @@ fn report_from_counts(scanned: &ScanResult, settings: &ReportSettings) -> Result
     notes.extend(sections::verification::hidden_note(claims, crawl));
     let has_classes = settings.needs(Section::Traffic);
     let mut cautions = input.overlap_cautions();
+    cautions.extend(input.url_note.clone());
     if has_classes {
         let on_classes = sections::traffic::notes(scanned);
         notes.extend_from_slice(&on_classes);
@@ -178,6 +189,7 @@ fn report_from_counts(scanned: &ScanResult, settings: &ReportSettings) -> Result
         traps: None,
         robots: None,
         coverage: None,
+        pages: None,
         ai: None,
         lacks_classes: sections::traffic::lacks_classes(&crawl.clients),
         lacks_baseline: sections::traffic::lacks_baseline(&crawl.clients),
@@ -236,7 +248,7 @@ fn add_hit_sections<'a>(
         drop(results);
         let labels = PathLabels::busiest(crawl, settings.sections.clone())?;
         report.notes.extend(labels.overflow_note());
-        sweep(crawl, || QueryCollector::new(&queries, scope, &labels))?.finish(&labels)?
+        QueryResults::of(&queries, scope, &labels)?
     } else {
         results.finish(&labels)?
     };

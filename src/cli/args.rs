@@ -11,7 +11,7 @@ use ipnetwork::IpNetwork;
 use super::config::Config;
 use crate::model::time::{PeriodBound, Zone};
 use crate::model::url::Pattern;
-use crate::model::{Error, Result, UrlTest};
+use crate::model::{Error, Result};
 use crate::pipeline::{
     DateOrder, FieldChoice, FormatChoice, FormatSettings, Options, SiteRule, TrustedProxy,
     VerifySettings,
@@ -79,6 +79,9 @@ pub(super) struct FilterArgs {
     /// Only requests to these hosts
     #[arg(long, value_name = "HOST", value_delimiter = ',')]
     host: Vec<String>,
+    /// Only URLs that match, as in robots.txt: /shop/*?color=; may repeat
+    #[arg(long, value_name = "PATTERN")]
+    url: Vec<Pattern>,
     /// Leave out your own crawls and monitors
     #[arg(long, value_name = "CIDR", value_delimiter = ',')]
     ignore_address: Vec<IpNetwork>,
@@ -102,6 +105,7 @@ impl FilterArgs {
         }
         options.filter.skipped_addresses =
             config.ignore_address.overridden_by(&self.ignore_address);
+        options = self.url.iter().cloned().fold(options, Options::with_url);
         options = self
             .bot
             .iter()
@@ -158,11 +162,6 @@ impl VerificationArgs {
     }
 }
 
-/// Returns the condition that `--url` flags set, if there are any.
-pub(super) fn url_tests(patterns: &[Pattern]) -> Vec<UrlTest> {
-    Vec::from_iter((!patterns.is_empty()).then(|| UrlTest::MatchesAny(patterns.to_vec())))
-}
-
 fn dns_server(text: &str) -> Result<SocketAddr, String> {
     let with_default_port = |_| {
         text.parse::<IpAddr>()
@@ -182,7 +181,7 @@ fn pair(text: &str) -> Result<(String, String), String> {
     }
 }
 
-fn seconds(text: &str) -> Result<Duration, String> {
+pub(super) fn seconds(text: &str) -> Result<Duration, String> {
     let seconds = text
         .parse()
         .ok()

@@ -16,7 +16,7 @@ use crate::model::time::Zone;
 use crate::model::url::{NamedSections, Pattern};
 use crate::model::{Error, Result};
 use crate::pipeline::{
-    Bot, DateOrder, FieldChoice, FormatChoice, KnownBots, NamedInput, Options, SiteRule,
+    Bot, DateOrder, FieldChoice, FormatChoice, HostAlias, KnownBots, NamedInput, Options, SiteRule,
     TrustedProxy,
 };
 use crate::util::words;
@@ -44,6 +44,9 @@ pub(super) struct Config {
     pub tz: Option<FromText<Zone>>,
     pub robots: Option<String>,
     pub sitemap: OneOrMany<String>,
+    pub crawl: OneOrMany<PathBuf>,
+    pub search_console: OneOrMany<PathBuf>,
+    pub host_alias: OneOrMany<HostAlias>,
     pub trusted_proxy: OneOrMany<TrustedProxy>,
     pub ignore_address: OneOrMany<IpNetwork>,
     pub site: OneOrMany<SiteRule>,
@@ -130,6 +133,14 @@ impl Config {
             .with(self.store.0.iter().cloned().map(NamedInput::Store))
             .with(self.robots.clone().map(NamedInput::Robots))
             .with(self.sitemap.0.iter().cloned().map(NamedInput::Sitemap))
+            .with(
+                self.crawl
+                    .0
+                    .iter()
+                    .chain(&self.search_console.0)
+                    .cloned()
+                    .map(NamedInput::Export),
+            )
             .with(self.ranges.clone().map(NamedInput::Ranges))
             .with(self.asn.clone().map(NamedInput::AsnDatabase))
     }
@@ -150,6 +161,8 @@ impl Config {
             .store
             .0
             .iter_mut()
+            .chain(&mut self.crawl.0)
+            .chain(&mut self.search_console.0)
             .chain(&mut self.ranges)
             .chain(&mut self.asn)
             .chain(&mut self.cache_dir);

@@ -61,6 +61,38 @@ impl TableFormat {
     }
 }
 
+/// The forms of rows that are only for programs.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum RowFormat {
+    Csv,
+    Json,
+    #[value(alias = "ndjson")]
+    Jsonl,
+    Parquet,
+}
+
+impl RowFormat {
+    /// Like [`TableFormat::open`].
+    pub fn open(
+        path: Option<&Path>,
+        format: Option<Self>,
+        inputs: &ProtectedInputs<'_>,
+    ) -> Result<(Destination, ExportEncoding)> {
+        let (destination, format) = choose_output(path, format, ".csv, .json, .jsonl or .parquet")?;
+        inputs.check([&destination])?;
+        let encoding = match format {
+            None | Some(Self::Csv) => ExportEncoding::Csv,
+            Some(Self::Json) => ExportEncoding::Json,
+            Some(Self::Jsonl) => ExportEncoding::JsonLines,
+            Some(Self::Parquet) => {
+                destination.refuse_parquet_on_terminal()?;
+                ExportEncoding::Parquet
+            }
+        };
+        Ok((destination, encoding))
+    }
+}
+
 #[derive(clap::Args)]
 pub(super) struct ExportArgs {
     /// The form of the rows [default: csv, or what -o's extension says]

@@ -3,12 +3,13 @@
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args as _};
 
-use super::site::SiteArgs;
+use super::site::{PageListArgs, SiteArgs};
 use super::source::SourceArgs;
 
 /// Returns the words after `botlog hits` that make it read and judge the same requests as this run did.
 pub(super) fn of_run(matches: &ArgMatches, with_logs: bool) -> Vec<String> {
     let shared = SiteArgs::augment_args(SourceArgs::augment_args(clap::Command::new("hits")));
+    let shared = PageListArgs::augment_args(shared);
     let mut words = Vec::new();
     for arg in shared.get_arguments() {
         let id = arg.get_id().as_str();
@@ -23,7 +24,11 @@ pub(super) fn of_run(matches: &ArgMatches, with_logs: bool) -> Vec<String> {
             .flatten()
             .map(|value| value.to_string_lossy().into_owned())
             .collect();
-        match arg.get_long() {
+        // `hits --url` looks for a finding in all URLs, and then selects among its requests.
+        match arg
+            .get_long()
+            .map(|flag| if flag == "url" { "report-url" } else { flag })
+        {
             None if !with_logs => {}
             None => {
                 values.sort();

@@ -2,7 +2,9 @@
 
 mod args;
 mod bots;
+mod check;
 mod cleanup;
+mod compare;
 mod config;
 mod console;
 mod destination;
@@ -16,12 +18,15 @@ mod manual;
 mod mute;
 mod output;
 mod overwrite;
+mod pages;
 mod progress;
 mod prune;
 mod report;
 mod report_format;
 mod robots;
 mod rules;
+mod selection;
+mod series;
 mod site;
 mod source;
 mod top;
@@ -38,6 +43,7 @@ use std::process::ExitCode;
 use clap::{ArgMatches, FromArgMatches, Parser, Subcommand};
 
 use crate::model::Result;
+use crate::report::{Finding, Severity};
 use console::{print_error, print_message};
 
 const USAGE_OR_INPUT_ERROR: u8 = 2;
@@ -50,6 +56,8 @@ const EXAMPLES: &str = "Examples:
   botlog access.log -o report.html              a page to send on; .json for scripts
   botlog top access.log --since 1h              who is loading the site, bots or not
   botlog watch access.log                       the same, live
+  botlog pages access.log --crawl crawl.csv     a row per URL, joined with a site crawl
+  botlog compare access.log --at 2026-10-07     whether that day's fix has worked
   botlog weekly /var/log/nginx --store history  keep a history, and report on last week
   botlog verify 66.249.66.1 --as Googlebot      one claim, with its evidence";
 
@@ -76,6 +84,12 @@ enum Command {
     Watch(Box<watch::WatchArgs>),
     /// Report on the last complete week, against the weeks before
     Weekly(Box<weekly::WeeklyArgs>),
+    /// Compare two periods: whether a fix, a migration or a block has worked
+    Compare(Box<compare::CompareArgs>),
+    /// Give a row per URL, joined with a sitemap, a site crawl and Search Console
+    Pages(Box<pages::PagesArgs>),
+    /// Show what a crawler without a browser gets from pages
+    Check(Box<check::CheckArgs>),
     /// Add logs to the history
     Ingest(Box<ingest::IngestArgs>),
     /// Remove the history's oldest days
@@ -90,7 +104,9 @@ enum Command {
     Bots(bots::BotsArgs),
     /// Print the requests behind a number or a finding
     Hits(Box<hits::HitsArgs>),
-    /// Export a row per bot and URL, to join with a site crawl
+    /// Count any selection of requests by day
+    Series(Box<series::SeriesArgs>),
+    /// Export a row per bot and URL
     Urls(Box<urls::UrlsArgs>),
     /// Say what a kind of finding means: when it is raised, why it matters, what to do
     Explain(explain::ExplainArgs),
@@ -116,8 +132,19 @@ pub fn run_command_line() -> ExitCode {
     }
 }
 
+/// Returns 1 if one of the findings is as severe as `--fail-on` says.
+fn exit_code<'a>(
+    findings: impl IntoIterator<Item = &'a Finding>,
+    fail_on: Option<Severity>,
+) -> ExitCode {
+    let worst = findings.into_iter().map(|finding| finding.severity).max();
+    ExitCode::from(u8::from(fail_on.is_some() && worst >= fail_on))
+}
+
 /// Commands that are newer than the first release. A script may have a log of such a name.
-const NEWER_COMMANDS: [&str; 4] = ["explain", "top", "watch", "who"];
+const NEWER_COMMANDS: [&str; 8] = [
+    "check", "compare", "explain", "pages", "series", "top", "watch", "who",
+];
 
 fn run(matches: &ArgMatches) -> Result<ExitCode> {
     let cli = Cli::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
@@ -126,6 +153,10 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
     match cli.command {
         None => report::run(&cli.report, hits_arguments::of_run(matches, true)),
         Some(Command::Weekly(args)) => weekly::run(&args, own),
+        Some(Command::Compare(args)) => compare::run(&args, hits_arguments::of_run(own, true)),
+        Some(Command::Pages(args)) => pages::run(&args),
+        Some(Command::Check(args)) => check::run(&args),
+        Some(Command::Series(args)) => series::run(&args),
         Some(Command::Top(args)) => top::run(&args),
         Some(Command::Who(args)) => who::run(&args, hits_arguments::of_run(own, true)),
         Some(Command::Watch(args)) => watch::run(&args),

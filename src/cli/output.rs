@@ -1,6 +1,7 @@
 //! Standard output.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::Path;
 
 use super::destination::Destination;
 use crate::model::Result;
@@ -36,6 +37,11 @@ pub(super) fn write_json(out: &mut dyn Write, value: &impl serde::Serialize) -> 
     serde_json::to_writer_pretty(&mut *out, value)?;
     writeln!(out)?;
     out.flush()
+}
+
+/// The layout for the file of `-o`, or else for standard output.
+pub(super) fn page_for(file: Option<&Path>) -> TextLayout {
+    file.map_or_else(terminal_page, |_| TextLayout::default())
 }
 
 /// The width and colours that suit standard output.

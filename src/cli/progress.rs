@@ -30,6 +30,13 @@ impl Observer for StderrObserver {
         Some(Arc::new(move |bytes| bar.inc(bytes)))
     }
 
+    fn start_checking(&self, pages: u64) -> Option<Progress> {
+        let template = "Checking {wide_bar} {pos}/{len} pages, {eta} left";
+        let bar = (!is_quiet()).then(|| styled(ProgressBar::new(pages), template))?;
+        bar.tick();
+        Some(Arc::new(move |pages| bar.inc(pages)))
+    }
+
     fn waiting_for_store(&self, root: &Path) {
         if io::stderr().is_terminal() {
             let root = root.display();
@@ -79,6 +86,10 @@ fn progress_bar(length: Option<u64>) -> ProgressBar {
             "Reading {spinner} {decimal_bytes}",
         ),
     };
+    styled(bar, template)
+}
+
+fn styled(bar: ProgressBar, template: &str) -> ProgressBar {
     let style =
         ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
     bar.with_style(style).with_finish(ProgressFinish::AndClear)

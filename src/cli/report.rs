@@ -7,12 +7,12 @@ use std::process::ExitCode;
 use super::config::Config;
 use super::destination::Destination;
 use super::report_format::ReportFormat;
-use super::site::SiteArgs;
+use super::site::{PageListArgs, SiteArgs};
 use super::source::{RunSettings, SourceArgs};
-use super::{USAGE_OR_INPUT_ERROR, grammar, output, print_error, welcome};
+use super::{USAGE_OR_INPUT_ERROR, exit_code, grammar, output, print_error, welcome};
 use crate::model::Result;
 use crate::pipeline;
-use crate::render::{TextLayout, TextLength};
+use crate::render::TextLength;
 use crate::report::{Report, Section, Severity};
 
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub(super) struct ReportArgs {
     /// Print the whole text report, not just its main 100 lines
     #[arg(long)]
     full: bool,
-    /// Only these sections, whole: traffic, findings, bots, verification, budget, errors, traps, robots, coverage, ai
+    /// Only these sections, whole: traffic, findings, bots, verification, budget, errors, traps, robots, coverage, pages, ai
     #[arg(long, value_name = "SECTION", value_delimiter = ',')]
     only: Vec<Section>,
     /// Rows in each ranked list [default: 10]
@@ -45,6 +45,8 @@ pub(super) struct ReportArgs {
     pub source: SourceArgs,
     #[command(flatten)]
     site: SiteArgs,
+    #[command(flatten)]
+    lists: PageListArgs,
 }
 
 type ReportOutputs = Vec<(ReportFormat, Destination)>;
@@ -53,10 +55,9 @@ impl ReportArgs {
     /// Adds these flags to the settings, and checks that the report can be written.
     pub fn prepare(&self, settings: &mut RunSettings) -> Result<ReportOutputs> {
         self.site.apply(settings);
-        let (report, config) = (&mut settings.options.report, &settings.config);
-        let title = self.title.clone().or(config.title.clone());
-        report.title = title.filter(|text| !text.trim().is_empty());
-        report.note = self.note.clone().or(config.note.clone());
+        self.lists.apply(settings);
+        settings.set_heading(self.title.as_ref(), self.note.as_ref());
+        let report = &mut settings.options.report;
         report.is_top_given = self.top.is_some();
         report.only.clone_from(&self.only);
         report.all_findings = self.fail_on.is_some();
@@ -104,11 +105,7 @@ impl ReportArgs {
             true => TextLength::Full,
             false => TextLength::Short,
         };
-        let page = if self.writes_files() {
-            TextLayout::default()
-        } else {
-            output::terminal_page()
-        };
+        let page = output::page_for(self.output.first().map(PathBuf::as_path));
         let write = |(format, destination): &(ReportFormat, Destination)| {
             destination.write(|out| {
                 let mut out = BufWriter::new(out);
@@ -123,14 +120,7 @@ impl ReportArgs {
             failures.iter().for_each(print_error);
             return Err(last);
         }
-        let worst = report
-            .open_findings()
-            .iter()
-            .map(|finding| finding.severity)
-            .max();
-        Ok(ExitCode::from(u8::from(
-            self.fail_on.is_some() && worst >= self.fail_on,
-        )))
+        Ok(exit_code(report.open_findings(), self.fail_on))
     }
 }
 

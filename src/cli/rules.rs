@@ -33,6 +33,7 @@ Examples:
   botlog rules access.log --try draft-robots.txt"
 )]
 #[command(group = clap::ArgGroup::new("task").args(["target", "draft"]).required(true))]
+#[command(mut_arg("url", |arg| arg.hide(true)))]
 pub(super) struct RulesArgs {
     /// The program to write rules for
     #[arg(long = "for", value_name = "TARGET")]

@@ -7,6 +7,7 @@ use super::args::{FilterArgs, ReadArgs, VerificationArgs};
 use super::config::{Config, ConfigArgs};
 use super::mute;
 use super::overwrite::ProtectedInputs;
+use crate::model::time::Period;
 use crate::model::{Error, Result};
 use crate::pipeline::{NamedInput, Options};
 use crate::util::wildcards;
@@ -57,6 +58,14 @@ impl RunSettings {
         self.options.hits_arguments = Some(words);
     }
 
+    /// The flags replace the configuration's title and note.
+    pub fn set_heading(&mut self, title: Option<&String>, note: Option<&String>) {
+        let (report, config) = (&mut self.options.report, &self.config);
+        let title = title.or(config.title.as_ref());
+        report.title = title.filter(|text| !text.trim().is_empty()).cloned();
+        report.note = note.or(config.note.as_ref()).cloned();
+    }
+
     pub fn inputs(&self) -> ProtectedInputs<'_> {
         let logs = self.logs.iter().cloned().map(NamedInput::Log);
         self.config.inputs(&self.options).with(logs)
@@ -78,6 +87,11 @@ impl InputArgs {
         let mut logs = Vec::new();
         // Only here are wildcards expanded, since `--url` and `--site` take patterns of their own.
         for log in &self.logs {
+            // The `?` in a URL for `check` is no wildcard.
+            if log.to_string_lossy().contains("://") {
+                logs.push(log.clone());
+                continue;
+            }
             logs.extend(wildcards::expand(log).map_err(|cause| Error::read(log.display(), cause))?);
         }
         let is_stdin_implied = logs.is_empty() && options.stores.is_empty() && has_piped_input();
@@ -114,6 +128,24 @@ impl SourceArgs {
         let mut settings = self.input.settings()?;
         settings.options = self.filter.apply(&settings.config, settings.options)?;
         settings.options.asn = self.asn.clone().or(settings.config.asn.clone());
+        Ok(settings)
+    }
+
+    /// For `check` without an origin, whose `logs` are pages. No history is read, so a piped page
+    /// counts even if the configuration names one.
+    pub fn settings_for_pages(&self) -> Result<RunSettings> {
+        let mut settings = self.settings_with_logs_and_stores()?;
+        let filter = &settings.options.filter;
+        let has_filter =
+            !(filter.senders.is_empty() && filter.hosts.is_empty() && filter.urls.is_empty());
+        if has_filter || filter.period != Period::default() || !self.input.store.is_empty() {
+            return Err(Error::usage(
+                "--store and the filters choose pages from logs, which needs --origin URL",
+            ));
+        }
+        if settings.logs.is_empty() && has_piped_input() {
+            settings.logs.push("-".into());
+        }
         Ok(settings)
     }
 

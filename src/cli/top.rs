@@ -10,7 +10,7 @@ use super::{output, print_message};
 use crate::model::Result;
 use crate::pipeline;
 use crate::render::export::{ExportEncoding, RowWriter};
-use crate::render::{TextLayout, top};
+use crate::render::top;
 use crate::report::{RankBy, RankOrder, Ranking};
 
 #[derive(clap::Args)]
@@ -45,10 +45,7 @@ pub(super) fn run(args: &TopArgs) -> Result<ExitCode> {
     let (destination, format) =
         TableFormat::open(args.output.as_deref(), args.format, &settings.inputs())?;
     let ranking = pipeline::top(&settings.logs, &settings.options, args.by, args.sort)?;
-    let page = match args.output {
-        Some(_) => TextLayout::default(),
-        None => output::terminal_page(),
-    };
+    let page = output::page_for(args.output.as_deref());
     destination.write(|out| {
         match format.encoding() {
             Some(encoding) => export(&ranking, encoding, out),

@@ -2,10 +2,8 @@
 
 use std::process::ExitCode;
 
-use super::args::url_tests;
 use super::export::ExportArgs;
 use super::source::SourceArgs;
-use crate::model::url::Pattern;
 use crate::model::{Error, Result};
 use crate::pipeline::UrlList;
 use crate::render::export::RowWriter;
@@ -14,9 +12,6 @@ use crate::render::export::RowWriter;
 #[command(after_help = "Examples:
   botlog urls access.log --bot Googlebot -o crawled.csv")]
 pub(super) struct UrlsArgs {
-    /// Only URLs that match, as in robots.txt: /shop/*?color=
-    #[arg(long, value_name = "PATTERN")]
-    url: Vec<Pattern>,
     #[command(flatten)]
     export: ExportArgs,
     #[command(flatten)]
@@ -29,7 +24,7 @@ pub(super) fn run(args: &UrlsArgs) -> Result<ExitCode> {
     let encoding = export.encoding.ok_or_else(|| {
         Error::usage("a table of URLs has no raw lines; choose csv, jsonl or parquet")
     })?;
-    let urls = UrlList::select(&settings.logs, &settings.options, url_tests(&args.url))?;
+    let urls = UrlList::select(&settings.logs, &settings.options)?;
     export.write(|out, to_error| {
         let mut sheet = RowWriter::new(out, encoding, UrlList::COLUMNS).map_err(to_error)?;
         urls.for_each_row(|row| sheet.write(row).map_err(to_error))?;

@@ -107,8 +107,8 @@ impl StoreSource {
                 ClientKind::Person => None,
             };
             let position = start.plus(row.hit.position);
-            let counted = worker.push_identified((file, position), &request, client, kind)?;
-            lines.add_request(position.0.into(), row.hit.time, row.has_agent, counted);
+            let outcome = worker.push_identified((file, position), &request, client, kind)?;
+            lines.add_request(position.0.into(), row.hit.time, row.has_agent, outcome);
             Ok(())
         })?;
         scanner.count_lines(FileId { input, member: 0 }, lines);

@@ -10,6 +10,8 @@ use crate::model::{Error, Result};
 
 /// The first bytes of an old Office file, such as `.xls`.
 pub(crate) const OFFICE_MAGIC: &[u8] = b"\xd0\xcf\x11\xe0";
+/// The first bytes of a zip file. The only kind that is not unpacked is a workbook.
+pub(crate) const WORKBOOK_MAGIC: &[u8] = b"PK\x03\x04";
 
 /// The most bytes of headers between two members. The tar crate reads long names and other headers
 /// into memory, whatever size they claim.
@@ -135,10 +137,11 @@ pub(super) fn zip(
         read_without_directory(&mut archive, &copy)?;
         return archive.damaged(io::Error::other("the end of the zip file is missing"));
     };
-    if zip.index_for_name("xl/workbook.xml").is_some() {
-        // This is an Excel workbook. Passing it on as an Office file gives the user advice to save
-        // it as CSV, and not a list of its XML parts.
-        let text = Box::new(OFFICE_MAGIC);
+    let has = |name| zip.index_for_name(name).is_some();
+    if has("xl/workbook.xml") || (has("mimetype") && has("content.xml")) {
+        // A workbook is passed on whole, since its XML parts mean nothing by themselves.
+        (&copy).rewind().map_err(Error::scratch)?;
+        let text = Box::new(&copy);
         return (archive.visit)(LogStream {
             name: name.into(),
             named,

@@ -1,4 +1,4 @@
-//! Turns the bytes of logs and sitemaps into UTF-8. Nothing else guesses an encoding.
+//! Turns the bytes of logs, sitemaps and exports into UTF-8. Nothing else guesses an encoding.
 
 use std::borrow::Cow;
 use std::io::{self, Read};
@@ -11,14 +11,14 @@ use super::PeekReader;
 /// How many bytes are tested for UTF-16. A log may start with padding or a broken line.
 const LOG_SAMPLE: usize = 512;
 /// A sitemap starts with markup, a URL or a column's name, but the rest may be in any script.
-const SITEMAP_SAMPLE: usize = 4;
+const TEXT_SAMPLE: usize = 4;
 /// How many bytes are searched for a line feed.
 const LINE_END_SAMPLE: usize = 16 << 10;
 
-/// Decodes a whole sitemap. One that is neither UTF-16 nor valid UTF-8 is read as Windows-1252.
-pub(crate) fn decode_sitemap(bytes: &[u8]) -> Cow<'_, str> {
+/// Decodes a whole text, such as a sitemap or a cell. One that is neither UTF-16 nor valid UTF-8 is read as Windows-1252.
+pub(crate) fn decode_text(bytes: &[u8]) -> Cow<'_, str> {
     let other = || str::from_utf8(bytes).map_or(WINDOWS_1252, |_| UTF_8);
-    let encoding = utf16(bytes, SITEMAP_SAMPLE).unwrap_or_else(other);
+    let encoding = utf16(bytes, TEXT_SAMPLE).unwrap_or_else(other);
     // `decode` obeys a byte-order mark, and removes it.
     encoding.decode(bytes).0
 }
@@ -107,7 +107,7 @@ mod tests {
     fn utf16_is_read_with_or_without_a_byte_order_mark() {
         let (list, table) = ("/a/страница/страница\n", "日付\ntime,url,status\n");
         for bytes in utf16_forms(list) {
-            assert_eq!(decode_sitemap(&bytes), list);
+            assert_eq!(decode_text(&bytes), list);
         }
         for bytes in utf16_forms(table) {
             assert_eq!(log(&bytes), table.as_bytes());
@@ -116,8 +116,8 @@ mod tests {
 
     #[test]
     fn other_bytes_are_windows_1252_in_a_sitemap_and_kept_in_a_log() {
-        assert_eq!(decode_sitemap(b"/caf\xe9"), "/café");
-        assert_eq!(decode_sitemap("\u{feff}/café".as_bytes()), "/café");
+        assert_eq!(decode_text(b"/caf\xe9"), "/café");
+        assert_eq!(decode_text("\u{feff}/café".as_bytes()), "/café");
         assert_eq!(log(b"/caf\xe9\n"), b"/caf\xe9\n");
     }
 }

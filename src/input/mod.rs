@@ -15,9 +15,9 @@ mod peek;
 mod pipe;
 mod unpack;
 
-pub(crate) use archive::OFFICE_MAGIC;
+pub(crate) use archive::{OFFICE_MAGIC, WORKBOOK_MAGIC};
 pub(crate) use chunks::{Chunk, ChunkReader, MAX_LINE};
-pub(crate) use decode::decode_sitemap;
+pub(crate) use decode::decode_text;
 pub(crate) use discover::{Inputs, LogInput};
 pub(crate) use follow::{Backlog, Follower, NewLines};
 pub(crate) use gzip::Gunzip;

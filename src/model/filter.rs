@@ -203,6 +203,27 @@ impl HitFilter {
         self
     }
 
+    /// Returns the same filter for another scan. `hosts` and `bots` give, by that scan's numbers,
+    /// the numbers that this filter's [`UrlSet`]s know.
+    pub fn renumbered(&self, hosts: &Arc<[Option<HostId>]>, bots: &Arc<[Option<BotId>]>) -> Self {
+        let mut filter = self.clone();
+        for test in &mut filter.urls {
+            if let UrlTest::In(set) = test {
+                let (contains, hosts, bots) = (set.contains.clone(), hosts.clone(), bots.clone());
+                set.contains = Arc::new(move |host, url, bot| {
+                    let bot = bot.and_then(|bot| bots[usize::from(bot.0)]);
+                    hosts[usize::from(host.0)].is_some_and(|host| contains(host, url, bot))
+                });
+            }
+        }
+        filter.except = self
+            .except
+            .iter()
+            .map(|it| it.renumbered(hosts, bots))
+            .collect();
+        filter
+    }
+
     #[inline]
     pub fn matches_time(&self, time: Timestamp) -> bool {
         self.period.contains(time) && !self.skipped_periods.iter().any(|it| it.contains(time))
@@ -237,7 +258,20 @@ impl HitFilter {
     /// Tests only the host and the URL, for a page that need not be in the log, such as one from a
     /// sitemap. Such a page is in no [`UrlSet`], and `except` is not consulted.
     pub fn matches_page(&self, host: Option<&str>, url: Url<'_>) -> bool {
-        self.matches_host(host) && self.urls.iter().all(|test| test.passes(url, |_| false))
+        self.matches_host(host) && self.matches_listed_url(url)
+    }
+
+    /// Like [`Self::matches_page`], on any host.
+    pub fn matches_listed_url(&self, url: Url<'_>) -> bool {
+        self.urls.iter().all(|test| test.passes(url, |_| false))
+    }
+
+    /// The patterns that the URLs must match, as `--url` gave them.
+    pub fn url_patterns(&self) -> impl Iterator<Item = &Pattern> {
+        self.urls.iter().flat_map(|test| match test {
+            UrlTest::MatchesAny(patterns) => &patterns[..],
+            _ => &[],
+        })
     }
 }
 

@@ -170,9 +170,17 @@ impl Period {
         self.end.since(self.start)
     }
 
+    /// The part of it that lies in `bounds`, which may be empty.
+    pub fn within(self, bounds: Self) -> Self {
+        Self {
+            start: self.start.max(bounds.start),
+            end: self.end.min(bounds.end),
+        }
+    }
+
     /// Returns how many seconds lie in both periods.
     pub fn overlap(self, other: Self) -> u32 {
-        self.end.min(other.end).since(self.start.max(other.start))
+        self.within(other).seconds()
     }
 }
 
@@ -215,6 +223,11 @@ impl Zone {
 
     pub fn midnight(self, date: NaiveDate) -> Timestamp {
         Timestamp::clamped(self.instant(date.and_time(NaiveTime::MIN)))
+    }
+
+    pub fn period_of(self, day: Day) -> Period {
+        let [start, end] = [day, Day(day.0 + 1)].map(|day| self.midnight(day.date()));
+        Period { start, end }
     }
 }
 
@@ -304,6 +317,39 @@ impl FromStr for PeriodBound {
             Err(format!(
                 "'{text}' is not a time; write 2026-09-21, 2026-09-21T14:30 or an age such as 15m or 7d"
             ))
+        }
+    }
+}
+
+/// A period as a user writes it: `2026-09-01..2026-09-14`. Either end may be left out.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PeriodRange(Option<PeriodBound>, Option<PeriodBound>);
+
+impl PeriodRange {
+    pub fn in_zone(self, zone: Zone) -> Period {
+        Period {
+            start: self.0.map_or(Timestamp(0), |it| it.as_start(zone)),
+            end: self.1.map_or(Timestamp::MAX, |it| it.as_end(zone)),
+        }
+    }
+}
+
+impl FromStr for PeriodRange {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let bound = |text: &str| {
+            Some(text.trim())
+                .filter(|it| !it.is_empty())
+                .map(str::parse)
+                .transpose()
+        };
+        match (text.split_once(".."), text.parse()) {
+            (Some((start, end)), _) => Ok(Self(bound(start)?, bound(end)?)),
+            (None, Ok(day @ PeriodBound::Date(_))) => Ok(Self(Some(day), Some(day))),
+            _ => Err(format!(
+                "'{text}' is not a period; write 2026-09-01..2026-09-14, or one date"
+            )),
         }
     }
 }

@@ -1,18 +1,16 @@
 //! HTTP downloads, bounded in size and time.
 
-use std::io::Read;
 use std::time::{Duration, Instant};
 
-use ureq::http::{Response, Uri, header};
-use ureq::{Agent, Body};
+use ureq::http::Uri;
 
-use super::{http_proxy, trust_store};
+use super::{HttpAnswer, HttpFailure};
 use crate::model::url::escape_unprintable;
 use crate::util::words::excerpt;
 
 /// Longer waits are cut to this, so that a deadline cannot overflow.
 pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(86_400);
-const MOST_REDIRECTS: usize = 10;
+pub(crate) const MOST_REDIRECTS: usize = 10;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum DownloadError {
@@ -44,39 +42,28 @@ pub(crate) fn download(
         url: url.into(),
         cause,
     };
-    let failed = |cause| match cause {
-        ureq::Error::Timeout(_) => DownloadError::TimedOut { url: url.into() },
-        cause => refuse(trust_store::explain(&cause).unwrap_or_else(|| cause.to_string())),
-    };
     let deadline = Instant::now() + timeout.min(LONGEST_WAIT);
     // `Uri` takes neither a Unicode host nor a space, as a browser's address bar shows them.
     let ascii = url::Url::parse(url).map_err(|cause| refuse(cause.to_string()))?;
     let mut uri = Uri::try_from(ascii.as_str()).map_err(|cause| refuse(cause.to_string()))?;
+    let failed = |failure| match failure {
+        HttpFailure::TimedOut => DownloadError::TimedOut { url: url.into() },
+        HttpFailure::Other(cause) => refuse(cause),
+    };
     for _ in 0..=MOST_REDIRECTS {
-        let agent = agent(&uri, deadline).map_err(refuse)?;
-        let response = agent.get(&uri).call().map_err(failed)?;
-        if let Some(location) = location(&response) {
+        let answer = HttpAnswer::get(&uri.to_string(), "*/*", deadline).map_err(failed)?;
+        if let Some(location) = answer.location() {
             uri = follow(&uri, location, may_follow).map_err(refuse)?;
             continue;
         }
-        if !response.status().is_success() {
-            let (url, status) = (url.into(), response.status().as_u16());
+        if !(200..300).contains(&answer.status()) {
+            let (url, status) = (url.into(), answer.status());
             return Err(DownloadError::Status { url, status });
         }
-        // Limited here, after decompression: ureq's own limit counts the bytes on the wire.
-        let (mut bytes, body) = (Vec::new(), response.into_body().into_reader());
-        body.take(limit.saturating_add(1))
-            .read_to_end(&mut bytes)
-            .map_err(|error| failed(error.into()))?;
-        let url = uri.to_string();
+        let (bytes, url) = (answer.body(limit).map_err(failed)?, uri.to_string());
         return Ok(Downloaded { bytes, url });
     }
     Err(refuse(format!("more than {MOST_REDIRECTS} redirects")))
-}
-
-fn location(response: &Response<Body>) -> Option<&[u8]> {
-    let location = response.headers().get(header::LOCATION)?.as_bytes();
-    response.status().is_redirection().then_some(location)
 }
 
 /// Returns the URL that a `Location` header leads to, or why it is not followed.
@@ -96,17 +83,6 @@ fn join(base: &Uri, location: &[u8]) -> Option<Uri> {
     let base = url::Url::parse(&base.to_string()).ok()?;
     let joined = base.join(str::from_utf8(&location).ok()?).ok()?;
     joined.as_str().parse().ok()
-}
-
-fn agent(uri: &Uri, deadline: Instant) -> Result<Agent, String> {
-    let config = Agent::config_builder()
-        .tls_config(trust_store::tls_config())
-        .proxy(http_proxy::proxy_for(uri, |name| std::env::var(name).ok())?)
-        .max_redirects(0)
-        .http_status_as_error(false)
-        .timeout_global(Some(deadline.saturating_duration_since(Instant::now())))
-        .user_agent(concat!("botlog/", env!("CARGO_PKG_VERSION")));
-    Ok(config.build().new_agent())
 }
 
 #[cfg(test)]

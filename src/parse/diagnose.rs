@@ -15,7 +15,7 @@ use crate::util::words;
 const KEYS_SHOWN: usize = 30;
 
 /// The first bytes of files that are mistaken for logs, and what to say of each.
-const OTHER_FILES: [(&[u8], &str); 6] = [
+const OTHER_FILES: [(&[u8], &str); 7] = [
     (b"7z\xbc\xaf", "it is a 7-Zip archive; unpack it first"),
     (b"Rar!", "it is a RAR archive; unpack it first"),
     (
@@ -25,6 +25,10 @@ const OTHER_FILES: [(&[u8], &str); 6] = [
     (b"PAR1", "it is a Parquet file; export it as CSV or JSON"),
     (
         crate::input::OFFICE_MAGIC,
+        "it is an Excel or other Office file; save it as CSV",
+    ),
+    (
+        crate::input::WORKBOOK_MAGIC,
         "it is an Excel or other Office file; save it as CSV",
     ),
     (b"%PDF", "it is a PDF file"),

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::Options;
 use super::requests::RunInput;
 use crate::analysis;
+use crate::analysis::compare::LogCoverage;
 use crate::model::{ClientClass, HitFilter, Result, Who};
 use crate::render::export::{ExportSchema, ExportType, ExportValue};
 use crate::report::Section;
@@ -38,11 +39,14 @@ pub(crate) struct HitSelection<'a> {
     /// If it names no senders, bots are listed, unless `all` is set or the finding is about others.
     pub filter: HitFilter,
     pub all: bool,
+    /// Whether to find out which times the log covers.
+    pub with_coverage: bool,
 }
 
 /// Selected requests, which are read from the input again each time that they are listed.
 pub(crate) struct HitList {
-    scanned: ScanResult,
+    pub(super) scanned: ScanResult,
+    pub(super) coverage: Option<LogCoverage>,
     /// A request must match all of these.
     matchers: Vec<HitMatcher>,
     /// Whether only bots are listed, because nothing else was asked for.
@@ -51,6 +55,7 @@ pub(crate) struct HitList {
 }
 
 /// How many requests a listing left out only because they name no bot.
+#[derive(Clone, Copy)]
 pub(crate) struct LeftOut(pub u64);
 
 impl HitList {
@@ -63,6 +68,7 @@ impl HitList {
             finding,
             mut filter,
             all,
+            with_coverage,
         } = selection;
         let mut options = options.for_section(match finding {
             Some(_) => Section::Findings,
@@ -70,10 +76,14 @@ impl HitList {
             None => Section::Bots,
         });
         options.report.muted.clear();
+        if finding.is_none() {
+            // Only findings need the exports, which the configuration may name and which may be large.
+            (options.site.crawls, options.site.search_console) = Default::default();
+        }
         let site = options.load_site()?;
-        let scanned = RunInput::open(logs, &options)?
+        let (scanned, coverage) = RunInput::open(logs, &options)?
             .rereadable()?
-            .scan_for_export(&options)?;
+            .scan_with_coverage(&options, with_coverage)?;
         filter.senders = with_known_groups(&filter.senders, &scanned)?;
         let evidence = |id| analysis::analyse(&scanned, &options.report, &site)?.evidence(id);
         let evidence = finding.map(evidence).transpose()?;
@@ -85,6 +95,7 @@ impl HitList {
             is_for_bots: !has_classes && filters.last().is_some_and(|it| it.senders.is_empty()),
             has_classes,
             scanned,
+            coverage,
         })
     }
 
@@ -109,7 +120,7 @@ impl HitList {
         self.for_each(|replayed| visit(replayed.line))
     }
 
-    fn for_each(
+    pub(super) fn for_each(
         &self,
         mut visit: impl FnMut(&ReplayedHit<'_>) -> Result<()> + Send,
     ) -> Result<LeftOut> {

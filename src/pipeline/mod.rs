@@ -5,14 +5,18 @@
 mod address_list;
 mod analyse;
 mod catalogue;
+mod check;
+mod compare;
 mod hits;
 mod ingest;
 mod named_inputs;
 mod observer;
 mod options;
+mod pages;
 mod requests;
 mod robots;
 mod rules;
+mod series;
 mod site;
 #[cfg(test)]
 mod tests;
@@ -33,12 +37,16 @@ pub use weekly::weekly;
 pub(crate) use crate::analysis::finding_kind;
 pub(crate) use address_list::AddressList;
 pub(crate) use catalogue::{KnownBot, KnownBots};
+pub(crate) use check::{check_pages, check_site};
+pub(crate) use compare::compare;
 pub(crate) use hits::{HitList, HitSelection, LeftOut};
 pub(crate) use ingest::{only_store, prune};
 pub(crate) use named_inputs::{FoundInput, NamedInput, piped_log_at};
 pub(crate) use observer::Observer;
+pub(crate) use pages::pages;
 pub(crate) use robots::check_robots;
 pub(crate) use rules::{RulesTask, rules};
+pub(crate) use series::{DailySeries, SeriesKey};
 pub(crate) use top::{top, who};
 pub(crate) use urls::UrlList;
 pub(crate) use usual_logs::{LogPlace, find_usual_logs};
@@ -47,10 +55,15 @@ pub(crate) use watch::{RecentLog, Watch};
 
 // Plain values that the command line parses for `Options`, or gets back.
 pub(crate) use crate::analysis::IsoWeek;
+pub(crate) use crate::analysis::compare::{
+    BlockSubjects, HostPattern, KnownChange, MigrationPatterns,
+};
+pub(crate) use crate::analysis::pages::{PageOrder, PageSelection};
 pub(crate) use crate::bots::Bot;
 pub(crate) use crate::input::Progress;
 pub(crate) use crate::parse::{DateOrder, FieldChoice, FormatChoice, FormatSettings};
 pub(crate) use crate::rules::{OwnServicePolicy, RulePlan, RuleRequest, RuleTarget};
 pub(crate) use crate::scan::SiteRule;
-pub(crate) use crate::site::SiteFiles;
+pub(crate) use crate::site::fetch::{FetchLimits, Origin};
+pub(crate) use crate::site::{HostAlias, HostAliases};
 pub(crate) use crate::verify::{TrustedProxy, VerifySettings, parse_address, parse_network};

@@ -11,6 +11,7 @@ use crate::input::Inputs;
 use crate::model::Result;
 use crate::parse::{DetectionError, Formats};
 use crate::site::Sitemap;
+use crate::site::saved_pages::page_files;
 use crate::util::file_identity::FileIdentity;
 use crate::verify;
 
@@ -23,6 +24,10 @@ pub(crate) enum NamedInput {
     Robots(String),
     /// With the sitemaps that it lists, if it is an index.
     Sitemap(String),
+    /// Of a crawl or of Search Console: a file, a folder, or `-`.
+    Export(PathBuf),
+    /// For `check`: a file, a folder, or `-`.
+    Page(PathBuf),
     Ranges(PathBuf),
     AsnDatabase(PathBuf),
     /// `None` is the platform's cache folder.
@@ -48,6 +53,12 @@ impl NamedInput {
         stores
             .chain(site.robots.map(Self::Robots))
             .chain(site.sitemaps.into_iter().map(Self::Sitemap))
+            .chain(
+                site.crawls
+                    .into_iter()
+                    .chain(site.search_console)
+                    .map(Self::Export),
+            )
             .chain(verify.ranges.map(Self::Ranges))
             .chain(options.asn.clone().map(Self::AsnDatabase))
             .chain([Self::Cache(verify.cache_dir)])
@@ -61,7 +72,18 @@ impl NamedInput {
             is_stdin.then(|| "standard input".into())
         };
         let found = match self {
-            Self::Log(path) if path == Path::new("-") => stdin(),
+            Self::Log(path) | Self::Export(path) | Self::Page(path) if path == Path::new("-") => {
+                stdin()
+            }
+            Self::Export(_) | Self::Page(_) if file.is_empty() => None,
+            Self::Export(path) => among(
+                WalkDir::new(path)
+                    .into_iter()
+                    .flatten()
+                    .map(|it| it.into_path())
+                    .collect(),
+            ),
+            Self::Page(path) => among(page_files(path).unwrap_or_default()),
             Self::Log(folder) if folder.is_dir() => log_in_folder(folder, file, options)?,
             Self::Log(path) | Self::Configuration(path) | Self::AsnDatabase(path) => {
                 among(vec![path.clone()])
@@ -86,6 +108,8 @@ impl NamedInput {
             Self::Store(_) => "a part of the history",
             Self::Robots(_) => "a robots.txt to read",
             Self::Sitemap(_) => "a sitemap or URL list to read",
+            Self::Export(_) => "an export to read",
+            Self::Page(_) => "a page to check",
             Self::Ranges(_) => "the place of an IP list",
             Self::AsnDatabase(_) => "the ASN database",
             Self::Cache(_) => "a part of the cache",

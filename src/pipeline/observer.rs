@@ -18,6 +18,11 @@ pub(crate) trait Observer: Debug + Sync {
         None
     }
 
+    /// This many pages are about to be checked. The callback is told of each.
+    fn start_checking(&self, _pages: u64) -> Option<Progress> {
+        None
+    }
+
     /// Another process holds this store's lock.
     fn waiting_for_store(&self, _root: &Path) {}
 

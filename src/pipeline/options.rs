@@ -10,7 +10,8 @@ use super::KnownBots;
 use super::observer::{Observer, SilentObserver};
 use crate::analysis::IsoWeek;
 use crate::model::time::{Timestamp, Zone};
-use crate::model::{Error, HitFilter, Result, Who, url};
+use crate::model::url::Pattern;
+use crate::model::{Error, HitFilter, Result, UrlTest, Who, url};
 use crate::parse::FormatSettings;
 use crate::report::{ReportSettings, Section};
 use crate::scan::SiteRule;
@@ -165,6 +166,21 @@ impl Options {
         self
     }
 
+    /// Counts only URLs that match this pattern, or another that is given. As in robots.txt, a
+    /// pattern matches from the start, `*` is any text and a final `$` is the end.
+    ///
+    /// # Errors
+    /// If `pattern` starts with neither `/` nor `*`.
+    pub fn url(self, pattern: &str) -> Result<Self> {
+        Ok(self.with_url(pattern.parse().map_err(Error::usage)?))
+    }
+
+    pub(crate) fn with_url(mut self, pattern: Pattern) -> Self {
+        let patterns = self.filter.url_patterns().cloned().chain([pattern]);
+        self.filter.urls = vec![UrlTest::MatchesAny(patterns.collect())];
+        self
+    }
+
     /// The site's robots.txt, as a path or a URL.
     #[must_use]
     pub fn robots(mut self, file: impl Into<String>) -> Self {
@@ -176,6 +192,21 @@ impl Options {
     #[must_use]
     pub fn sitemap(mut self, file: impl Into<String>) -> Self {
         self.site.sitemaps.push(file.into());
+        self
+    }
+
+    /// A site crawler's export of its internal pages, as CSV, `.xlsx` or zip, which adds
+    /// [`Report::pages`](crate::Report::pages). May be called several times.
+    #[must_use]
+    pub fn crawl(mut self, file: impl Into<PathBuf>) -> Self {
+        self.site.crawls.push(file.into());
+        self
+    }
+
+    /// Search Console's export of pages, in the same forms. May be called several times.
+    #[must_use]
+    pub fn search_console(mut self, file: impl Into<PathBuf>) -> Self {
+        self.site.search_console.push(file.into());
         self
     }
 
@@ -249,7 +280,12 @@ impl Options {
     /// The files and folders that a report on `logs` may name.
     pub(super) fn local_paths(&self, logs: &[impl AsRef<Path>]) -> Vec<String> {
         let stores = self.stores.iter().map(PathBuf::as_path);
-        let paths = logs.iter().map(AsRef::as_ref).chain(stores);
+        let exports = self.site.crawls.iter().chain(&self.site.search_console);
+        let paths = logs
+            .iter()
+            .map(AsRef::as_ref)
+            .chain(stores)
+            .chain(exports.map(PathBuf::as_path));
         let site_files = self.site.sitemaps.iter().chain(&self.site.robots);
         let mut paths = Vec::from_iter(paths.map(|path| path.display().to_string()));
         paths.extend(site_files.filter(|name| !name.contains("://")).cloned());

@@ -5,15 +5,18 @@ use std::path::{Path, PathBuf};
 
 use super::Options;
 use super::observer::warn_of_losses;
+use crate::analysis::compare::LogCoverage;
 use crate::bots::Bot;
 use crate::history::store::{Store, StoreAccess};
 use crate::history::{self, StoreSource};
 use crate::input::{Inputs, Progress};
+use crate::model::time::Period;
 use crate::model::{Error, HitFilter, Purpose, Result, Who};
 use crate::scan::live::RecentLines;
 use crate::scan::table::HitTable;
 use crate::scan::{
-    ClientSink, ClientTable, HitRowSink, LogSource, ScanResult, ScanSettings, Scanner, Sink,
+    ClientSink, ClientTable, HitRowSink, HourlyCounts, LogSource, ScanResult, ScanSettings,
+    Scanner, Sink,
 };
 use crate::verify::{AsnDatabase, Verifier};
 
@@ -63,6 +66,13 @@ impl RunInput {
         }
     }
 
+    /// The servers' names, for [`HourlyCounts::list`].
+    pub fn source_labels(&self) -> Vec<String> {
+        self.stores()
+            .map(StoreSource::source_labels)
+            .unwrap_or_default()
+    }
+
     /// The arguments with which `botlog hits` reads the same requests.
     pub fn hits_arguments(&self, options: &Options) -> Vec<String> {
         let store_flag = |root: &PathBuf| ["--store".into(), root.display().to_string()];
@@ -81,17 +91,61 @@ impl RunInput {
 
     /// Like [`Self::scan`], for a caller that has more to ask the verifier.
     pub fn scan_with(&self, options: &Options, verifier: &mut Verifier) -> Result<ScanResult> {
-        let scanned = ScanRunner::new(self, options, verifier, 1).scan_hits(&options.filter)?;
-        warn_of_losses(options.observer(), &scanned.input);
-        Ok(scanned)
+        Ok(self.scan_once(options, verifier, false)?.0)
+    }
+
+    fn scan_once(
+        &self,
+        options: &Options,
+        verifier: &mut Verifier,
+        with_hours: bool,
+    ) -> Result<(ScanResult, HourlyCounts)> {
+        let both =
+            ScanRunner::new(self, options, verifier, 1).scan_tables(&options.filter, with_hours)?;
+        warn_of_losses(options.observer(), &both.0.input);
+        Ok(both)
     }
 
     /// Like [`Self::scan`], for a result that has no place for notes.
     pub fn scan_for_export(&self, options: &Options) -> Result<ScanResult> {
-        let scanned = self.scan(options)?;
+        Ok(self.scan_with_coverage(options, false)?.0)
+    }
+
+    /// Like [`Self::scan_for_export`]. If it `is_wanted`, it also tells which times the log covers.
+    pub fn scan_with_coverage(
+        &self,
+        options: &Options,
+        is_wanted: bool,
+    ) -> Result<(ScanResult, Option<LogCoverage>)> {
+        let mut verifier = Verifier::start(&options.verify)?;
+        let (scanned, counts) = self.scan_once(options, &mut verifier, is_wanted)?;
         let notes = scanned.input.source_notes.on_repeats.iter();
         notes.for_each(|note| options.observer().note(note));
-        Ok(scanned)
+        let coverage = self.coverage(&scanned, &counts, options.filter.period);
+        Ok((scanned, coverage))
+    }
+
+    /// `None` if `counts` has no request.
+    pub fn coverage(
+        &self,
+        scanned: &ScanResult,
+        counts: &HourlyCounts,
+        period: Period,
+    ) -> Option<LogCoverage> {
+        let (labels, crawl) = (self.source_labels(), &scanned.crawl);
+        LogCoverage::new(
+            counts.list(crawl, &labels),
+            &scanned.input,
+            period,
+            crawl.zone,
+        )
+    }
+}
+
+/// Takes a flag and its values out of [`RunInput::hits_arguments`].
+pub(super) fn remove_flag(arguments: &mut Vec<String>, flag: &str) {
+    while let Some(at) = arguments.iter().position(|it| it == flag) {
+        arguments.drain(at..arguments.len().min(at + 2));
     }
 }
 
@@ -165,17 +219,24 @@ impl<'a> ScanRunner<'a> {
 
     /// Scans for a report, with the hit table and the clients' classes if the report needs them.
     pub fn scan_hits(&mut self, filter: &HitFilter) -> Result<ScanResult> {
+        Ok(self.scan_tables(filter, false)?.0)
+    }
+
+    fn scan_tables(
+        &mut self,
+        filter: &HitFilter,
+        with_hours: bool,
+    ) -> Result<(ScanResult, HourlyCounts)> {
         let (memory, report) = (self.options.row_memory(), &self.options.report);
         let clients = || ClientTable::new(filter.period, memory / 2);
-        let tables = || (HitTable::new(memory), clients());
-        let sinks = |(hits, clients): &_| {
+        let tables = || (HitTable::new(memory), clients(), HourlyCounts::default());
+        let sinks = |(hits, clients, hours): &(_, _, HourlyCounts)| {
             let hits = report.needs_hit_table().then(|| HitRowSink::new(hits));
-            (
-                hits,
-                report.needs_clients().then(|| ClientSink::new(clients)),
-            )
+            let clients = report.needs_clients().then(|| ClientSink::new(clients));
+            ((hits, clients), with_hours.then(|| hours.sink()))
         };
-        Ok(self.scan(filter, tables, sinks)?.0)
+        let (scanned, (.., hours)) = self.scan(filter, tables, sinks)?;
+        Ok((scanned, hours))
     }
 
     /// Scans into an `output` of the caller's choice, with a `sink` into it for each thread.

@@ -7,7 +7,7 @@ use ipnetwork::IpNetwork;
 use super::Options;
 use super::requests::RunInput;
 use crate::analysis;
-use crate::model::Result;
+use crate::model::{Error, Result};
 use crate::report::Section;
 use crate::rules::{self, RulePlan, RuleRequest, Subjects};
 use crate::scan::ScanResult;
@@ -25,6 +25,11 @@ pub(crate) fn rules(
     options: &Options,
     task: RulesTask<'_>,
 ) -> Result<RulePlan> {
+    if !options.filter.urls.is_empty() {
+        return Err(Error::usage(
+            "rules takes no --url: a rule applies to the whole site, and must be replayed on all of it",
+        ));
+    }
     let open = || RunInput::open(logs, options)?.rereadable();
     let file = match task {
         RulesTask::Propose(request) => return rules_for(&open()?, options, request),

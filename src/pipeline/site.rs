@@ -1,4 +1,4 @@
-//! Loads the site's robots.txt and sitemaps, and warns of what is wrong in them.
+//! Loads the site's robots.txt, sitemaps and exports, and warns of what is wrong in them.
 
 use super::Options;
 use crate::model::Result;

@@ -9,7 +9,7 @@ use ipnetwork::IpNetwork;
 
 use super::Options;
 use super::observer::warn_of_losses;
-use super::requests::{RunInput, ScanRunner};
+use super::requests::{RunInput, ScanRunner, remove_flag};
 use crate::analysis;
 use crate::model::{Error, GroupKind, Result};
 use crate::report::{ClientProfile, RankBy, RankOrder, Ranking};
@@ -95,8 +95,9 @@ pub(super) fn profile(
             own_services,
             &mut verifier,
         )?;
-        let input = shell_words(&input.hits_arguments(options));
-        advice.commands = rules_commands(&input, &profile, advice.withheld.is_none());
+        let arguments = input.hits_arguments(options);
+        let input = shell_words(&arguments);
+        advice.commands = rules_commands(arguments, &profile, advice.withheld.is_none());
         profile.block = Some(advice);
         let key = &profile.summary.key;
         profile.command = Some(format!("botlog hits {input} --all --address {key}"));
@@ -110,9 +111,16 @@ pub(super) fn profile(
     Ok(profile)
 }
 
-/// `input` is the arguments that read the same requests.
-fn rules_commands(input: &str, profile: &ClientProfile, is_blockable: bool) -> Vec<String> {
+/// With `arguments`, `botlog hits` reads the same requests.
+fn rules_commands(
+    mut arguments: Vec<String>,
+    profile: &ClientProfile,
+    is_blockable: bool,
+) -> Vec<String> {
     const MOST_GROUPS: usize = 3;
+    // A rule is replayed on all URLs.
+    remove_flag(&mut arguments, "--report-url");
+    let input = shell_words(&arguments);
     let address = is_blockable.then(|| format!("--block-address {}", profile.summary.key));
     let groups = (profile.groups.iter()).filter(|group| group.kind != GroupKind::Prefetch);
     let groups = groups.take(MOST_GROUPS);

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Options;
 use super::requests::RunInput;
-use crate::model::{BotId, Hit, HitFilter, Result, Status, Trust, UrlKind, UrlTest};
+use crate::model::{BotId, Hit, Result, Status, Trust};
 use crate::render::export::{ExportSchema, ExportType, ExportValue};
 use crate::report::Section;
 use crate::scan::ScanResult;
@@ -30,27 +30,16 @@ const COLUMNS: ExportSchema = &[
 /// The URLs that bots requested.
 pub(crate) struct UrlList {
     scanned: ScanResult,
-    filter: HitFilter,
 }
 
 impl UrlList {
     pub const COLUMNS: ExportSchema = COLUMNS;
 
-    /// Selects the URLs that pass all of `urls`.
-    pub fn select(
-        logs: &[impl AsRef<Path>],
-        options: &Options,
-        urls: Vec<UrlTest>,
-    ) -> Result<Self> {
-        let filter = HitFilter {
-            urls,
-            ..HitFilter::default()
-        };
+    pub fn select(logs: &[impl AsRef<Path>], options: &Options) -> Result<Self> {
         let mut options = options.for_section(Section::Budget);
         options.report.visits = false;
         Ok(Self {
             scanned: RunInput::open(logs, &options)?.scan_for_export(&options)?,
-            filter: filter.url_is_not(UrlKind::Empty),
         })
     }
 
@@ -69,7 +58,7 @@ impl UrlList {
             let mut rows: Vec<_> = shards
                 .iter()
                 .flat_map(Shard::pages)
-                .filter(|page| self.filter.matches_url(page.host, page.url, None))
+                .filter(|page| !page.url.text.is_empty())
                 .flat_map(|page| page.by_bot().map(move |(bot, hits)| (page, bot, hits)))
                 .collect();
             rows.sort_unstable_by_key(|(page, bot, _)| {

@@ -7,12 +7,12 @@ use super::Options;
 use super::ingest::add_logs;
 use super::observer::warn_of_losses;
 use super::requests::{RunInput, ScanRunner};
+use crate::analysis::compare::{PeriodAnalysis, add_causes, needs_both_periods};
 use crate::analysis::{self, IsoWeek, WeekSurvey};
-use crate::history::StoreSource;
 use crate::model::time::{Period, Timestamp};
 use crate::model::{Error, HitFilter, Result};
 use crate::report::{Finding, Report, Section};
-use crate::scan::{FileId, HourlyCounts, MAX_STRAYS, ScanResult};
+use crate::scan::{HourlyCounts, MAX_STRAYS, ScanResult};
 use crate::site::Site;
 use crate::verify::Verifier;
 
@@ -98,18 +98,28 @@ impl WeeklyRun<'_> {
 
         let mut previous = None;
         if let Some(week) = survey.previous_week() {
-            let analysis = survey.analyse_previous_week(&self.scan_week(week)?, settings, &site)?;
-            previous = Some(analysis.into_report(&self.hits_arguments(week, week)));
+            let scanned = self.scan_week(week)?;
+            let analysis = survey.analyse_previous_week(&scanned, settings, &site)?;
+            previous = Some(PeriodAnalysis::new(
+                analysis,
+                &scanned.crawl,
+                &self.hits_arguments(week, week),
+            ));
         }
         let scanned = self.scan_week(survey.week)?;
         let analysis = survey.analyse_week(&scanned, settings, &site, losses)?;
         let mut report = analysis.into_report(&self.hits_arguments(survey.week, survey.week));
+        let recounts = previous
+            .as_ref()
+            .map(|it| it.recount_in(&scanned))
+            .transpose()?;
         if previous
             .as_ref()
-            .is_some_and(|it| analysis::needs_both_weeks(&report, it))
+            .is_some_and(|it| needs_both_periods(&report, &it.report))
         {
-            analysis::add_causes(&mut report, self.both_weeks(survey.week, &site)?);
+            add_causes(&mut report, &self.both_weeks(survey.week, &site)?);
         }
+        let previous = previous.zip(recounts);
         survey.add_comparison(&mut report, previous, |bot| match self.input.stores() {
             Some(stores) => stores.recognised_after(bot, scanned.crawl.catalogue),
             None => Timestamp(0),
@@ -136,12 +146,8 @@ impl WeeklyRun<'_> {
             let (scanned, counts) =
                 self.scans
                     .scan(&filter, HourlyCounts::default, HourlyCounts::sink)?;
-            let labels = self.input.stores().map(StoreSource::source_labels);
-            let source_of = |file: FileId| match &labels {
-                Some(labels) => labels[file.member as usize].as_str(),
-                None => "",
-            };
-            let mut hours = counts.list(&scanned.crawl, source_of);
+            let labels = self.input.source_labels();
+            let mut hours = counts.list(&scanned.crawl, &labels);
             if named.is_none() {
                 hours.retain(|hour| scanned.input.believed_span.contains(hour.span.first));
             }

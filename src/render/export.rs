@@ -1,4 +1,4 @@
-//! Streaming rows as CSV, JSON Lines or Parquet.
+//! Streaming rows as CSV, JSON, JSON Lines or Parquet.
 
 use std::borrow::Cow;
 use std::io::{self, BufWriter, Write};
@@ -18,6 +18,8 @@ const ROW_GROUP: usize = 100_000;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum ExportEncoding {
     Csv,
+    /// One object, with the key `rows`.
+    Json,
     JsonLines,
     Parquet,
 }
@@ -28,6 +30,9 @@ pub(crate) enum ExportValue<'a> {
     Count(u64),
     Decimal(Option<f64>),
     Time(Time),
+    Flag(bool),
+    /// In a column of any type.
+    Unknown,
 }
 
 impl<'a> ExportValue<'a> {
@@ -40,9 +45,21 @@ impl<'a> ExportValue<'a> {
         Self::text(String::from_utf8_lossy(text))
     }
 
+    pub fn count(count: Option<impl Into<u64>>) -> Self {
+        count.map_or(Self::Unknown, |it| Self::Count(it.into()))
+    }
+
+    pub fn flag(flag: Option<bool>) -> Self {
+        flag.map_or(Self::Unknown, Self::Flag)
+    }
+
+    pub fn time(time: Option<Time>) -> Self {
+        time.map_or(Self::Unknown, Self::Time)
+    }
+
     fn for_csv(&self) -> Cow<'_, str> {
         match self {
-            Self::Text(None) | Self::Decimal(None) => "".into(),
+            Self::Text(None) | Self::Decimal(None) | Self::Unknown => "".into(),
             // A spreadsheet would run these as formulas.
             Self::Text(Some(text)) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
                 format!("'{}", inert(text)).into()
@@ -51,16 +68,18 @@ impl<'a> ExportValue<'a> {
             Self::Count(count) => count.to_string().into(),
             Self::Decimal(Some(number)) => number.to_string().into(),
             Self::Time(time) => time.to_rfc3339_opts(SecondsFormat::Secs, true).into(),
+            Self::Flag(flag) => if *flag { "true" } else { "false" }.into(),
         }
     }
 
     fn for_polars(&self) -> AnyValue<'static> {
         match self {
-            Self::Text(None) | Self::Decimal(None) => AnyValue::Null,
+            Self::Text(None) | Self::Decimal(None) | Self::Unknown => AnyValue::Null,
             Self::Text(Some(text)) => AnyValue::StringOwned(text.as_ref().into()),
             Self::Count(count) => AnyValue::Int64(i64::try_from(*count).unwrap_or(i64::MAX)),
             Self::Decimal(Some(number)) => AnyValue::Float64(*number),
             Self::Time(time) => AnyValue::Int64(time.timestamp_millis()),
+            Self::Flag(flag) => AnyValue::Boolean(*flag),
         }
     }
 }
@@ -71,6 +90,7 @@ pub(crate) enum ExportType {
     Count,
     Decimal,
     Time,
+    Flag,
 }
 
 /// The name and type of each column.
@@ -88,6 +108,8 @@ impl Serialize for JsonRow<'_> {
                 ExportValue::Count(count) => map.serialize_entry(name, count),
                 ExportValue::Decimal(number) => map.serialize_entry(name, number),
                 ExportValue::Time(time) => map.serialize_entry(name, time),
+                ExportValue::Flag(flag) => map.serialize_entry(name, flag),
+                ExportValue::Unknown => map.serialize_entry(name, &()),
             }?;
         }
         map.end()
@@ -96,6 +118,8 @@ impl Serialize for JsonRow<'_> {
 
 enum RowEncoder<W: Write> {
     Csv(Box<csv::Writer<W>>),
+    /// With what goes before the next row.
+    Json(BufWriter<W>, &'static str),
     JsonLines(BufWriter<W>),
     /// The writer, and the values of the unfinished row group, column by column.
     Parquet(
@@ -159,6 +183,7 @@ fn frame(columns: ExportSchema, values: &mut [Vec<AnyValue<'static>>]) -> Polars
             ExportType::Text => DataType::String,
             ExportType::Count | ExportType::Time => DataType::Int64,
             ExportType::Decimal => DataType::Float64,
+            ExportType::Flag => DataType::Boolean,
         };
         let series = Series::from_any_values_and_dtype(
             (*name).into(),
@@ -191,6 +216,11 @@ impl<W: Write> RowWriter<W> {
                     .map_err(from_csv)?;
                 RowEncoder::Csv(Box::new(csv))
             }
+            ExportEncoding::Json => {
+                let mut out = BufWriter::new(out);
+                out.write_all(b"{\"rows\": [")?;
+                RowEncoder::Json(out, "\n")
+            }
             ExportEncoding::JsonLines => RowEncoder::JsonLines(BufWriter::new(out)),
             ExportEncoding::Parquet => {
                 let mut values = vec![Vec::new(); columns.len()];
@@ -217,6 +247,10 @@ impl<W: Write> RowWriter<W> {
                 csv.write_record(cells.iter().map(|cell| cell.as_bytes()))
                     .map_err(from_csv)
             }
+            RowEncoder::Json(out, separator) => {
+                out.write_all(std::mem::replace(separator, ",\n").as_bytes())?;
+                Ok(serde_json::to_writer(out, &JsonRow(self.columns, row))?)
+            }
             RowEncoder::JsonLines(out) => {
                 serde_json::to_writer(&mut *out, &JsonRow(self.columns, row))?;
                 writeln!(out)
@@ -239,6 +273,7 @@ impl<W: Write> RowWriter<W> {
     pub fn finish(self) -> io::Result<()> {
         match self.encoder {
             RowEncoder::Csv(mut csv) => csv.flush(),
+            RowEncoder::Json(mut out, _) => out.write_all(b"\n]}\n").and_then(|()| out.flush()),
             RowEncoder::JsonLines(mut out) => out.flush(),
             RowEncoder::Parquet(mut writer, mut values) => {
                 let written =

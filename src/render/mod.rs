@@ -5,6 +5,8 @@ mod activity;
 mod bots;
 mod budget;
 mod chart;
+pub(crate) mod check;
+pub(crate) mod compare;
 mod coverage;
 mod document;
 mod errors;
@@ -15,6 +17,8 @@ pub(crate) mod kinds;
 mod ledger;
 mod markdown;
 mod overview;
+pub(crate) mod page_rows;
+mod pages;
 mod period;
 pub(crate) mod prometheus;
 mod prose;
@@ -141,6 +145,7 @@ impl Report {
         errors::traps(self, &mut document);
         robots::robots(self, &mut document);
         coverage::coverage(self, &mut document);
+        pages::pages(self, &mut document);
         ledger::ledger(self, &mut document);
         overview::limits(self, &mut document);
         document

@@ -24,7 +24,8 @@ pub struct Input {
     pub bot_requests: u64,
     /// Counted requests by status code. The key 0 stands for no logged status.
     pub status: BTreeMap<u16, u64>,
-    /// The time of the first counted request, stray dates aside.
+    /// The time of the first counted request, stray dates aside. A filter on URLs moves neither
+    /// this nor `last`.
     pub first: Option<Time>,
     /// The time of the last counted request, stray dates aside.
     pub last: Option<Time>,

@@ -2,6 +2,8 @@
 
 mod bots;
 mod budget;
+pub(crate) mod check;
+pub(crate) mod compare;
 mod coverage;
 mod errors;
 mod finding;
@@ -10,6 +12,7 @@ mod kind;
 mod ledger;
 pub(crate) mod live;
 mod owner;
+mod pages;
 mod robots;
 mod step;
 mod timeline;
@@ -37,6 +40,10 @@ pub use input::{Input, InputFile, RejectedLine};
 pub use kind::FindingKind;
 pub use ledger::{AiOperator, CountedPage};
 pub use owner::Owner;
+pub use pages::{
+    AssistantPages, CrawlSpend, FirstSeenPages, JoinedPage, PageGroup, PageInput, PageList,
+    PageSource, Pages,
+};
 pub use robots::{Access, AiAccess, Compliance, Disallowed};
 pub(crate) use step::TimeStep;
 pub(crate) use timeline::{ClassTimeline, HourlyHits, SlotCounts, Timeline, TimelineSlot};
@@ -91,6 +98,9 @@ pub struct Report {
     /// The log against the sitemap, if one was given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
+    /// The log against a site crawl and Search Console, if either was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pages: Option<Pages>,
     /// The AI ledger, busiest operator first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ai: Option<Vec<AiOperator>>,
@@ -135,6 +145,7 @@ impl Report {
         self.robots.take_if(|_| !settings.shows(Section::Robots));
         self.coverage
             .take_if(|_| !settings.shows(Section::Coverage));
+        self.pages.take_if(|_| !settings.shows(Section::Pages));
     }
 
     pub(crate) fn resolved_findings(&self) -> &[Finding] {
@@ -244,6 +255,8 @@ pub enum Section {
     Ai,
     /// The shares of bots, automated clients and people, and the groups of automated clients.
     Traffic,
+    /// The log joined with a site crawl and Search Console.
+    Pages,
 }
 
 impl FromStr for Section {

@@ -30,7 +30,7 @@ struct RobotsDraft<'a> {
 /// Works out what `file` would do in place of the site's present robots.txt.
 pub(crate) fn try_draft(scanned: &ScanResult, site: &Site, file: &RobotsFile) -> Result<RulePlan> {
     let (lines, mut rules): (_, Vec<_>) = disallow_lines(&file.robots).into_iter().unzip();
-    let present = site.robots.as_ref();
+    let present = site.robots.as_deref();
     let bots = scanned.crawl.bots().map(|(_, bot)| bot);
     let mut engines = Vec::from_iter(
         bots.filter(|bot| bot.is_search_engine() && bot.obedience == Obedience::Obeys),

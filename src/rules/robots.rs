@@ -34,7 +34,7 @@ struct RobotsAdditions<'a> {
 }
 
 pub(super) fn plan(inputs: &RuleInputs<'_>) -> Result<RulePlan> {
-    let (scanned, present) = (inputs.scanned, inputs.site.robots.as_ref());
+    let (scanned, present) = (inputs.scanned, inputs.site.robots.as_deref());
     let own_host = present
         .and_then(|file| file.host.as_deref())
         .filter(|_| scanned.crawl.has_hosts());
@@ -266,7 +266,7 @@ fn group<'a>(tokens: impl Iterator<Item = &'a str>, patterns: &[String]) -> Stri
 impl<'a> RobotsAddition<'a> {
     fn new(text: &str, host: Option<&str>, aimed_at: &[&Bot], inputs: &RuleInputs<'a>) -> Self {
         let lines = Robots::parse(text.as_bytes());
-        let present = robots_for_host(inputs.site.robots.as_ref(), host);
+        let present = robots_for_host(inputs.site.robots.as_deref(), host);
         // A bot follows the first of its tokens that has a group in the new lines or the present
         // file.
         let is_bound = |bot: &Bot| {

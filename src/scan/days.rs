@@ -11,7 +11,7 @@ pub(super) struct DayCount {
     pub day: Day,
     pub requests: u64,
     pub span: Span,
-    /// Of the requests that pass the filter.
+    /// Of the requests that pass the filter, whatever their URLs.
     pub counted_span: Span,
     /// The numbers and times of its first few lines.
     pub first_lines: Vec<(u64, Timestamp)>,

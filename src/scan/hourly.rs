@@ -26,7 +26,7 @@ pub(crate) struct HourlyRequests<'a> {
 /// The span and number of requests, by where they were logged, host and hour since 1970.
 type CountsByHour<Place> = HashMap<(Place, HostId, u32), (Span, u64)>;
 
-/// The counts of all threads. People's requests are included, even under `--bot`.
+/// The counts of all threads. People's requests are included, even under `--bot` and `--url`.
 #[derive(Default)]
 pub(crate) struct HourlyCounts(Arc<Mutex<CountsByHour<FileId>>>);
 
@@ -38,12 +38,10 @@ impl HourlyCounts {
         }
     }
 
-    /// Returns the counts in no order. Files with the same `source_of` are counted together.
-    pub fn list<'a>(
-        &self,
-        crawl: &'a CrawlView,
-        source_of: impl Fn(FileId) -> &'a str,
-    ) -> Vec<HourlyRequests<'a>> {
+    /// Returns the counts in no order. `labels` names the servers by [`FileId::member`], and is
+    /// empty for logs.
+    pub fn list<'a>(&self, crawl: &'a CrawlView, labels: &'a [String]) -> Vec<HourlyRequests<'a>> {
+        let source_of = |file: FileId| labels.get(file.member as usize).map_or("", String::as_str);
         let mut by_source = CountsByHour::default();
         for (&(file, host, hour), &counts) in &*lock(&self.0) {
             add(&mut by_source, (source_of(file), host, hour), counts);
@@ -73,7 +71,7 @@ pub(crate) struct HourlySink {
 impl Sink for HourlySink {
     #[inline]
     fn accept(&mut self, classified: &ClassifiedRequest<'_>) -> Result<()> {
-        if classified.in_scope {
+        if classified.shows_coverage {
             let time = classified.request.time;
             let key = (classified.file, classified.host, time.0 / HOUR);
             let (span, requests) = self.unflushed.entry(key).or_default();

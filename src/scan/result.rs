@@ -1,6 +1,6 @@
 //! The result of a scan, with its claims verified.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::CrawlView;
 use super::claim::ClaimKey;
@@ -32,6 +32,8 @@ pub(crate) struct InputSummary {
     pub site_warning: Option<String>,
     /// The note that names the requests with stray dates, if there is one.
     pub stray_note: Option<String>,
+    /// The note that says which URLs were counted, if not all were.
+    pub url_note: Option<String>,
     /// Of all requests but those with stray dates, filtered ones too.
     pub believed_span: Span,
     /// Whether the requests came from stores rather than logs.
@@ -44,6 +46,16 @@ impl InputSummary {
     /// Adds up one figure over all files.
     pub fn sum(&self, figure: impl Fn(&FileSummary) -> u64) -> u64 {
         self.files.iter().map(figure).sum()
+    }
+
+    /// How many days in UTC have a request of the period, stray dates aside.
+    pub fn logged_days(&self) -> u32 {
+        let days = self
+            .files
+            .iter()
+            .flat_map(|file| file.lines.days.as_slice());
+        let counted = days.filter(|it| it.counted_span.meets(self.believed_span));
+        BTreeSet::from_iter(counted.map(|it| it.day)).len() as u32
     }
 
     /// A note of each kind on logs that overlap, or that may have been counted twice.

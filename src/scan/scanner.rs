@@ -19,14 +19,16 @@ use super::{
 use crate::bots::{Bot, BotCatalogue};
 use crate::input::{Chunk, Progress};
 use crate::model::time::{Timestamp, Zone};
+use crate::model::url::Pattern;
 use crate::model::{HitFilter, Result};
 use crate::parse::LineParser;
 use crate::util::threads::lock;
+use crate::util::words;
 use crate::verify::{Proxies, Verifier};
 
 #[derive(Clone)]
 pub(crate) struct ScanSettings {
-    /// Only its conditions on time, host, address and which bot apply. Others, such as those on
+    /// Only its conditions on time, host, address, URL and which bot apply. Others, such as those on
     /// verdicts, are for the hits of a finished scan.
     pub filter: HitFilter,
     /// The zone in which days are cut.
@@ -216,10 +218,14 @@ impl<S: Sink> Scanner<(RequestCounter, S)> {
         let clients = clients.map(|table| table.classify(&files)).transpose()?;
         let mut notes = Vec::from_iter(self.notes.all());
         notes.extend(stray_note.clone());
+        let is_history = files.iter().any(|file| file.is_preprocessed);
+        let url_note = url_note(&settings.filter, is_history);
+        notes.extend(url_note.clone());
         notes.extend(ids.notes().chain(site_warning.clone()).chain(judged.notes));
         Ok(ScanResult {
             input: InputSummary {
-                is_history: files.iter().any(|file| file.is_preprocessed),
+                is_history,
+                url_note,
                 filters_bots: !settings.filter.senders.is_empty(),
                 files,
                 statuses: totals.statuses,
@@ -236,6 +242,7 @@ impl<S: Sink> Scanner<(RequestCounter, S)> {
             },
             crawl: CrawlView {
                 zone: settings.zone,
+                filter: settings.filter.clone(),
                 span: dates.period(),
                 catalogue: settings.catalogue,
                 host_hits: judged.host_hits,
@@ -250,4 +257,20 @@ impl<S: Sink> Scanner<(RequestCounter, S)> {
             rereader: self.rereader.clone(),
         })
     }
+}
+
+fn url_note(filter: &HitFilter, is_history: bool) -> Option<String> {
+    let patterns = Vec::from_iter(filter.url_patterns().map(Pattern::as_str));
+    let stored = match is_history {
+        true => {
+            " A history keeps only the pattern of most people's URLs, such as /product/*, and that is what was matched."
+        }
+        false => "",
+    };
+    (!patterns.is_empty()).then(|| {
+        format!(
+            "Only URLs that match {} are counted, so every share is of those.{stored}",
+            words::list(&patterns, 3).replace(" and ", " or ")
+        )
+    })
 }

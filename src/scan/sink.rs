@@ -40,7 +40,10 @@ pub(crate) struct ClassifiedRequest<'a> {
     pub url: &'a [u8],
     /// The normalised path that a visitor landed on. Empty for other senders.
     pub landing_path: &'a [u8],
-    /// Whether it passes the filter's conditions on time, host and address.
+    /// Whether it passes the filter's conditions on time, host and address, and so shows that the
+    /// log has no gap here.
+    pub shows_coverage: bool,
+    /// Whether it passes those on URLs too.
     pub in_scope: bool,
     /// Whether it passes the condition on senders too.
     pub counted: bool,

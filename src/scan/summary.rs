@@ -22,6 +22,16 @@ pub(crate) struct LineRejection {
     pub excerpt: String,
 }
 
+/// What the filter makes of a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FilterOutcome {
+    Counted,
+    /// Left out only for its URL. It still belongs to the report's period, or whatever a quiet
+    /// section met last would seem to be going on.
+    OtherUrl,
+    Filtered,
+}
+
 /// Every line is a request, filtered, skipped or rejected.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct LineCounts {
@@ -47,14 +57,21 @@ impl LineCounts {
         self.requests + self.filtered + self.skipped + self.rejected
     }
 
-    /// `counted` is false for a request that the filter leaves out.
     #[inline]
-    pub fn add_request(&mut self, line: u64, time: Timestamp, has_agent: bool, counted: bool) {
+    pub fn add_request(
+        &mut self,
+        line: u64,
+        time: Timestamp,
+        has_agent: bool,
+        outcome: FilterOutcome,
+    ) {
+        let counted = outcome == FilterOutcome::Counted;
         self.requests += u64::from(counted);
         self.filtered += u64::from(!counted);
         self.with_agent += u64::from(has_agent);
         self.span.include(time);
-        self.days.add(line, time, counted);
+        self.days
+            .add(line, time, outcome != FilterOutcome::Filtered);
         self.last_line = line;
     }
 

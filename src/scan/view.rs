@@ -16,7 +16,9 @@ use crate::verify::AsnDatabase;
 pub(crate) struct CrawlView {
     /// The zone in which the report shows times.
     pub zone: Zone,
-    /// From the first counted request to the last. Hits with stray dates lie outside it.
+    /// What was counted.
+    pub filter: HitFilter,
+    /// From the first counted request to the last, on any URL. Hits with stray dates lie outside it.
     pub span: Span,
     pub catalogue: &'static BotCatalogue,
     /// Each bot's hits on each host, without impostors'.
@@ -68,6 +70,11 @@ impl CrawlView {
     /// `None` for a claim whose requests were all filtered out.
     pub fn sender_of(&self, claim: ClaimId) -> Option<BotSender> {
         *self.senders.get(claim.0 as usize)?
+    }
+
+    /// Whether only some URLs were counted.
+    pub fn filters_urls(&self) -> bool {
+        !self.filter.urls.is_empty()
     }
 
     pub fn hits_on(&self, bot: BotId, host: HostId) -> u64 {

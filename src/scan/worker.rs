@@ -6,11 +6,12 @@ use super::claim::VerdictSource;
 use super::classify::{Classifier, ClientKind};
 use super::overlap::OverlapCheck;
 use super::sink::{ClassifiedRequest, Sink};
-use super::summary::{FileId, LineCounts, LineRejection};
+use super::summary::{FileId, FilterOutcome, LineCounts, LineRejection};
 use super::table::UnjudgedSender;
 use crate::input::{Chunk, MAX_LINE};
 use crate::model::time::Day;
-use crate::model::{LinePosition, Request, Result, url};
+use crate::model::url::Url;
+use crate::model::{HitFilter, LinePosition, Request, Result, url};
 use crate::parse::{LineParser, NoRequest, trim_line};
 use crate::util::words;
 
@@ -57,8 +58,8 @@ impl<S: Sink> ScanWorker<S> {
                         None => ClientKind::Person,
                     };
                     let place = (file, LinePosition::of_line(number));
-                    let counted = self.push(place, site, line, request, client, kind)?;
-                    lines.add_request(number, request.time, !request.agent.is_empty(), counted);
+                    let outcome = self.push(place, site, line, request, client, kind)?;
+                    lines.add_request(number, request.time, !request.agent.is_empty(), outcome);
                     lines.with_host += u64::from(request.host.len() > 1);
                 }
                 Err(NoRequest::Skipped) => lines.skipped += 1,
@@ -70,14 +71,14 @@ impl<S: Sink> ScanWorker<S> {
         Ok(lines)
     }
 
-    /// Takes a request whose client the caller has identified. Returns whether it is counted.
+    /// Takes a request whose client the caller has identified.
     pub fn push_identified(
         &mut self,
         place: (FileId, LinePosition),
         request: &Request<'_>,
         client: Option<IpAddr>,
         kind: ClientKind<'_>,
-    ) -> Result<bool> {
+    ) -> Result<FilterOutcome> {
         self.push(place, "", b"", request, client, kind)
     }
 
@@ -90,7 +91,7 @@ impl<S: Sink> ScanWorker<S> {
         request: &Request<'_>,
         client: Option<IpAddr>,
         kind: ClientKind<'_>,
-    ) -> Result<bool> {
+    ) -> Result<FilterOutcome> {
         let classifier = &mut self.classifier;
         let (target_host, url) = url::split_target(&request.target);
         let (host_name, site) = match (&*request.host, target_host) {
@@ -99,13 +100,15 @@ impl<S: Sink> ScanWorker<S> {
         };
         let (host, is_wanted_host) = classifier.host(host_name);
         let filter = &classifier.context.settings.filter;
-        let in_scope =
+        let shows_coverage =
             is_wanted_host && filter.matches_time(request.time) && filter.matches_address(client);
         let bot = match kind {
             ClientKind::Bot(bot, _) => Some(bot),
             _ => None,
         };
-        let counted = in_scope && bot.map_or(filter.senders.is_empty(), |bot| bot.is_wanted);
+        let in_scope = shows_coverage && (filter.urls.is_empty() || is_wanted_url(filter, &url));
+        let is_wanted_sender = bot.map_or(filter.senders.is_empty(), |bot| bot.is_wanted);
+        let counted = in_scope && is_wanted_sender;
 
         let visit = match kind {
             _ if !(in_scope && self.sink.needs_visits()) => None,
@@ -152,9 +155,20 @@ impl<S: Sink> ScanWorker<S> {
             site,
             url: &url,
             landing_path: visit.as_ref().map_or(b"", |(_, path)| path),
+            shows_coverage,
             in_scope,
             counted,
         })?;
-        Ok(counted)
+        Ok(match counted {
+            true => FilterOutcome::Counted,
+            false if shows_coverage && is_wanted_sender => FilterOutcome::OtherUrl,
+            false => FilterOutcome::Filtered,
+        })
     }
+}
+
+#[inline(never)]
+fn is_wanted_url(filter: &HitFilter, logged: &[u8]) -> bool {
+    let url = url::normalise(logged);
+    filter.matches_listed_url(Url::new(str::from_utf8(&url).unwrap_or_default()))
 }

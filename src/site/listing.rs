@@ -5,7 +5,7 @@ use std::io::Read;
 
 use super::faults::LineFaults;
 use super::{source, url_list, xml};
-use crate::input::{Gunzip, decode_sitemap};
+use crate::input::{Gunzip, decode_text};
 
 /// The most bytes that a sitemap may have, before or after unpacking.
 pub(super) const LARGEST: u64 = 50 << 20;
@@ -42,7 +42,7 @@ impl SitemapFile {
         if bytes.len() as u64 > LARGEST {
             return Err("it is larger than the limit of 50 MB unpacked".into());
         }
-        let text = with_line_feeds(decode_sitemap(&bytes));
+        let text = with_line_feeds(decode_text(&bytes));
         let start = text.trim_start();
         // PHP's warnings and a browser's remark may come before the XML.
         let has_root = || {

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::index::SitemapIndex;
 use super::listing::{LARGEST, SitemapFile, SitemapKind};
 use super::source::{self, SourceFile};
-use super::split_address;
+use super::{HostAliases, split_address};
 use crate::model::url::decode_punctuation;
 use crate::model::{Error, Result};
 use crate::util::words::{count, inert, number};
@@ -40,6 +40,7 @@ pub(crate) struct Sitemap {
 
 #[derive(Default)]
 struct SitemapBuilder {
+    aliases: HostAliases,
     hosts: Vec<String>,
     positions: BTreeMap<String, u32>,
     pages: Vec<SitemapPage>,
@@ -80,10 +81,13 @@ impl SitemapBuilder {
         }
         for (host, url) in addresses.iter().filter_map(|it| split_address(it)) {
             let host = host.map(|host| {
-                *self.positions.entry(host).or_insert_with_key(|host| {
-                    self.hosts.push(host.clone());
-                    self.hosts.len() as u32 - 1
-                })
+                *self
+                    .positions
+                    .entry(self.aliases.resolve(host))
+                    .or_insert_with_key(|host| {
+                        self.hosts.push(host.clone());
+                        self.hosts.len() as u32 - 1
+                    })
             });
             self.pages.push((host, decode_punctuation(&url).into()));
         }
@@ -171,31 +175,39 @@ impl SitemapBuilder {
     }
 
     fn finish(self) -> Sitemap {
-        let (mut pages, mut index) = (self.pages, HashTable::new());
+        let mut pages = self.pages;
         pages.sort_unstable_by(|a, b| (&a.1, a.0).cmp(&(&b.1, b.0)));
         // A page without a host stands for the same page on every host.
         pages.dedup_by(|later, first| {
             later.1 == first.1 && (first.0.is_none() || later.0 == first.0)
         });
-        let hash = |page: &u32| xxh3_64(pages[*page as usize].1.as_bytes());
-        let mut first = 0;
-        for same in pages.chunk_by(|a, b| a.1 == b.1) {
-            index.insert_unique(hash(&first), first, hash);
-            first += same.len() as u32;
-        }
         Sitemap {
             hosts: self.hosts.into(),
+            index: index(&pages).into(),
             pages: pages.into(),
-            index: index.into(),
             is_partial: self.has_gap || !self.has_full_list,
             warnings: self.warnings.into(),
         }
     }
 }
 
+/// `pages` are sorted by URL.
+fn index(pages: &[SitemapPage]) -> HashTable<u32> {
+    let hash = |page: &u32| xxh3_64(pages[*page as usize].1.as_bytes());
+    let (mut index, mut first) = (HashTable::new(), 0);
+    for same in pages.chunk_by(|a, b| a.1 == b.1) {
+        index.insert_unique(hash(&first), first, hash);
+        first += same.len() as u32;
+    }
+    index
+}
+
 impl Sitemap {
-    pub(super) fn load(names: &[String]) -> Result<Self> {
-        let mut sitemap = SitemapBuilder::default();
+    pub(super) fn load(names: &[String], aliases: &HostAliases) -> Result<Self> {
+        let mut sitemap = SitemapBuilder {
+            aliases: aliases.clone(),
+            ..SitemapBuilder::default()
+        };
         for name in names {
             let most = sitemap.warnings.len() + WARNINGS_SHOWN;
             sitemap.add_named(name)?;
@@ -207,6 +219,17 @@ impl Sitemap {
             }
         }
         Ok(sitemap.finish())
+    }
+
+    /// Returns the pages whose URL passes `is_kept`.
+    pub fn narrowed(&self, is_kept: impl Fn(&str) -> bool) -> Self {
+        let pages = self.pages.iter().filter(|(_, url)| is_kept(url));
+        let pages = Vec::from_iter(pages.cloned());
+        Self {
+            index: index(&pages).into(),
+            pages: pages.into(),
+            ..self.clone()
+        }
     }
 
     /// Returns the paths that loading `name` would read: itself, and its parts if it is a local index.
@@ -249,6 +272,11 @@ impl Sitemap {
     /// Each page's host and URL, sorted by URL.
     pub fn pages(&self) -> impl Iterator<Item = (Option<&str>, &str)> {
         (0..self.pages.len()).map(|position| self.page(position))
+    }
+
+    /// Each page's position in [`Self::hosts`], in the same order.
+    pub fn host_positions(&self) -> impl Iterator<Item = Option<u32>> {
+        self.pages.iter().map(|(host, _)| *host)
     }
 
     /// The hosts that the sitemaps name, in order of appearance.

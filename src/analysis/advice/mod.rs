@@ -67,7 +67,7 @@ pub(super) fn replay(crawl: &CrawlView, site: &Site, traps: &mut [DetectedTrap])
             blocked.wanted.merge(wanted[*index].clone());
             let advice = choice::choose(lines, &blocked, hosts.get(host).unwrap_or(&no_pages));
             let unchecked = hashed.unmatched(&blocked.landing_paths, &hashed_found);
-            wording::apply(advice, unchecked, &mut traps[*index]);
+            wording::apply(advice, unchecked, crawl.filters_urls(), &mut traps[*index]);
         }
     }
     Ok(())

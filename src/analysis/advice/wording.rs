@@ -7,9 +7,19 @@ use crate::util::words::{count, list, shorten};
 
 const EXAMPLE_WIDTH: usize = 100;
 
-/// `unchecked` counts a store's landing pages whose query is not known.
-pub(super) fn apply(safe: SafeLines, unchecked: u64, detected: &mut DetectedTrap) {
-    let summary = summary(&safe, unchecked);
+/// `unchecked` counts a store's landing pages whose query is not known. `is_partial` says that a
+/// filter has kept some of the site's URLs from the replay.
+pub(super) fn apply(
+    safe: SafeLines,
+    unchecked: u64,
+    is_partial: bool,
+    detected: &mut DetectedTrap,
+) {
+    let mut summary = summary(&safe, unchecked);
+    if is_partial && !safe.disallow.is_empty() {
+        summary +=
+            " The replay saw only the URLs that --url selects: run without it before you use them.";
+    }
     let fix = &mut detected.finding.fix;
     *fix += &format!(" {summary}");
     if !safe.disallow.is_empty() {

@@ -2,6 +2,8 @@
 
 use super::page_collector::{AnyPageCollector, PageCollector};
 use super::{PageCollectors, RaisedFinding};
+use crate::analysis::check::CheckedSite;
+use crate::analysis::pages::PageTable;
 use crate::analysis::query::{Query, QueryResults};
 use crate::analysis::sections::coverage::CoverageDetails;
 use crate::analysis::sections::incidents::HostFailures;
@@ -9,7 +11,7 @@ use crate::analysis::site::SiteAudit;
 use crate::analysis::traps::TrapDetector;
 use crate::analysis::weekly::{BotWeek, WeekLog};
 use crate::model::Result;
-use crate::report::{Coverage, Finding, FindingKind, Report, Section, Severity};
+use crate::report::{Coverage, Finding, FindingKind, Pages, Report, Section, Severity};
 use crate::scan::{Claims, CrawlView, InputSummary};
 
 /// One kind of finding.
@@ -46,6 +48,8 @@ pub(in crate::analysis) enum Detector {
     WeekLog(fn(&WeekLog<'_>) -> Option<Finding>),
     /// In a weekly report, for each bot.
     BotWeek(fn(&BotWeek<'_>) -> Option<Finding>),
+    /// By `botlog check`, in the pages that it has read.
+    Checked(fn(&CheckedSite<'_>) -> Option<Finding>),
 }
 
 /// What a detector reads.
@@ -59,6 +63,8 @@ pub(in crate::analysis) struct CheckContext<'a> {
     /// `None` unless the errors section is needed.
     pub pages: Option<&'a PageCollectors<'a>>,
     pub site: &'a SiteAudit<'a>,
+    /// `None` unless the report has a pages section.
+    pub joined: Option<&'a PageTable>,
     /// With every section that findings need, whether or not it will be shown.
     pub report: &'a Report,
 }
@@ -82,6 +88,18 @@ impl CheckContext<'_> {
     /// What a [`Detector::Pages`] has gathered. Only checks of the errors section may ask.
     pub(super) fn collected<C: PageCollector>(&self) -> &C {
         self.pages.expect("the errors section is needed").get()
+    }
+
+    /// Calls `finding` with the joined pages, if there is a crawl or a Search Console export.
+    pub(super) fn for_pages(
+        &self,
+        finding: fn(&Self, &Pages, &PageTable) -> Result<Option<RaisedFinding>>,
+    ) -> Result<Vec<RaisedFinding>> {
+        let both = self.report.pages.as_ref().zip(self.joined);
+        let found = both
+            .map(|(section, table)| finding(self, section, table))
+            .transpose()?;
+        Ok(Vec::from_iter(found.flatten()))
     }
 
     /// Calls `finding` with the sitemap's coverage, if there is a sitemap.

@@ -1,7 +1,8 @@
 //! Googlebot or bingbot crawls much less than it did.
 
 use super::{Check, Detector};
-use crate::analysis::weekly::{BotWeek, MIN_BASE_HITS};
+use crate::analysis::compare::change::MIN_BASE_HITS;
+use crate::analysis::weekly::BotWeek;
 use crate::report::{Finding, FindingKind, Severity, State, Trend};
 use crate::util::words::count;
 

@@ -1,5 +1,6 @@
 //! Pages in the sitemap that no search crawler fetched.
 
+use super::joined_pages::LONG_DAYS;
 use super::{Check, Detector, RaisedFinding};
 use crate::analysis::sections::coverage::{CoverageDetails, MIN_DAYS, unverified_remark};
 use crate::report::{Coverage, Finding, FindingKind, Section, Severity};
@@ -19,17 +20,18 @@ pub(super) static CHECK: Check = Check {
     detector: Detector::Section {
         section: Section::Coverage,
         queries: &[],
-        raise: |context| Ok(context.for_coverage(finding)),
+        raise: |context| match super::page_uncrawled::stands_for_sitemap(context)? {
+            true => Ok(Vec::new()),
+            false => Ok(context.for_coverage(finding)),
+        },
     },
     #[cfg(test)]
     example,
 };
 
 const FIX: &str = "Link to them from pages that are crawled often, and keep their lastmod true. A cache in front of the server can also hide fetches from its log.";
-/// In this many days, search engines fetch every page that they care about.
-const LONG_DAYS: u32 = 28;
 
-fn finding(
+pub(super) fn finding(
     crawl: &CrawlView,
     coverage: &Coverage,
     details: &CoverageDetails,

@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
 use std::path::Path;
+use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 
 use super::{CHECKS, Check};
-use crate::pipeline::{self, HitList, HitSelection, Options};
+use crate::pipeline::{self, FetchLimits, HitList, HitSelection, Options};
 
 #[allow(dead_code, reason = "the integration tests use the rest")]
 #[path = "../../../tests/it/support/line.rs"]
@@ -22,7 +25,11 @@ pub(in crate::analysis) struct Example {
     log: Vec<u8>,
     robots: Option<&'static str>,
     sitemap: Option<&'static str>,
+    crawl: Option<String>,
+    search_console: Option<&'static str>,
     is_weekly: bool,
+    /// For `check`: each path, with the whole of its answer after `HTTP/1.1`.
+    answers: Vec<(&'static str, String)>,
 }
 
 impl Example {
@@ -46,6 +53,50 @@ impl Example {
     pub fn sitemap(mut self, text: &'static str) -> Self {
         self.sitemap = Some(text);
         self
+    }
+
+    pub fn crawl(mut self, table: &str) -> Self {
+        self.crawl = Some(table.into());
+        self
+    }
+
+    pub fn search_console(mut self, table: &'static str) -> Self {
+        self.search_console = Some(table);
+        self
+    }
+
+    /// Has the log's pages checked on a server that gives this answer. `head` is a status, and any
+    /// headers on further lines.
+    pub fn answer(mut self, path: &'static str, head: &str, body: &str) -> Self {
+        let (head, length) = (head.replace('\n', "\r\n"), body.len());
+        self.answers.push((
+            path,
+            format!("{head}\r\nContent-Length: {length}\r\n\r\n{body}"),
+        ));
+        self
+    }
+
+    /// Returns the origin of a server that gives the answers, and 404 for any other path.
+    fn serve(&self) -> String {
+        let (listener, answers) = (
+            TcpListener::bind("127.0.0.1:0").unwrap(),
+            self.answers.clone(),
+        );
+        let origin = format!("http://{}", listener.local_addr().unwrap());
+        std::thread::spawn(move || {
+            for mut stream in listener.incoming().flatten() {
+                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+                let head = Vec::from_iter(lines.take_while(|line| !line.is_empty()));
+                let found = answers
+                    .iter()
+                    .find(|it| head[0].split(' ').nth(1) == Some(it.0));
+                let answer = found.map_or("404 No\r\nContent-Length: 0\r\n\r\n", |it| &it.1);
+                stream
+                    .write_all(format!("HTTP/1.1 {answer}").as_bytes())
+                    .ok();
+            }
+        });
+        origin
     }
 
     pub fn weekly(mut self) -> Self {
@@ -86,6 +137,12 @@ impl Example {
         if let Some(text) = self.sitemap {
             options = options.sitemap(write("sitemap.txt", text.as_bytes()));
         }
+        if let Some(table) = &self.crawl {
+            options = options.crawl(write("crawl.csv", table.as_bytes()));
+        }
+        if let Some(table) = self.search_console {
+            options = options.search_console(write("Pages.csv", table.as_bytes()));
+        }
         options
     }
 }
@@ -100,6 +157,20 @@ fn assert_raised_with_its_evidence(check: &Check) {
         let finding = report.findings.iter().find(|finding| finding.kind == kind);
         assert_eq!(finding.map(|it| &it.command), Some(&None), "{kind}");
         return;
+    }
+    if !example.answers.is_empty() {
+        let limits = FetchLimits {
+            pause: Duration::ZERO,
+            ..FetchLimits::default()
+        };
+        let origin = example.serve().parse().unwrap();
+        let findings = pipeline::check_site(&logs, &options, &origin, limits)
+            .unwrap()
+            .findings;
+        return assert!(
+            findings.iter().any(|it| it.kind == kind),
+            "no {kind} in {findings:#?}"
+        );
     }
     let findings = pipeline::analyse(&logs, &options).unwrap().findings;
     assert!(

@@ -26,6 +26,7 @@ const CAUSES: &[Cause] = &[
             "trap.",
             "waste.",
             "coverage.unlisted",
+            "page.orphans",
             "load.flood",
         ],
         takes_severity: false,
@@ -37,7 +38,13 @@ const CAUSES: &[Cause] = &[
             "errors.failing",
             "errors.incident",
             "coverage.broken",
+            "page.failing",
         ],
+        takes_severity: true,
+    },
+    Cause {
+        kind: "page.failing",
+        effects: &["errors.broken", "coverage.broken"],
         takes_severity: true,
     },
     Cause {
@@ -69,6 +76,17 @@ const CAUSES: &[Cause] = &[
         kind: "trap.",
         effects: &["errors.flapping"],
         takes_severity: true,
+    },
+    // The pages of a trap are not in a crawl that stopped short of them, or are marked noindex there.
+    Cause {
+        kind: "trap.",
+        effects: &["page.orphans", "page.non-indexable"],
+        takes_severity: false,
+    },
+    Cause {
+        kind: "waste.",
+        effects: &["page.orphans", "page.non-indexable"],
+        takes_severity: false,
     },
     // Copies of a listing are of one size because they are copies, and no page is missing.
     Cause {
@@ -149,6 +167,14 @@ pub(super) fn fold(findings: Vec<RaisedFinding>, measures: &Measures) -> Vec<Rai
             }
             if share < MIN_SHARE && is_broken_pattern(&holder.finding, &part.finding) {
                 holder.finding.evidence += " Other pages of the pattern were missing before that.";
+            }
+            // One says what the pages are worth, and the other what is wrong with them.
+            if kinds[effect] != "coverage.broken"
+                && [cause, effect]
+                    .iter()
+                    .any(|it| kinds[*it] == "page.failing")
+            {
+                holder.finding.evidence += &format!(" {}.", part.finding.title);
             }
             holder.include(part);
         }

@@ -15,7 +15,7 @@ use crate::util::words;
 const RECENT: u32 = 7 * DAY;
 /// The order of findings that are equally severe, by the start of their kinds. A log that cannot be
 /// read casts doubt on all else, and errors cost rankings where waste only costs time.
-const URGENCY: [&str; 14] = [
+const URGENCY: [&str; 17] = [
     "spam.",
     "log.stale",
     "log.no-user-agent",
@@ -24,10 +24,13 @@ const URGENCY: [&str; 14] = [
     "log.gap",
     "errors.newly-broken",
     "robots.",
+    "page.failing",
+    "page.hidden",
     "errors.",
     "load.",
     "automated.",
     "trap.",
+    "page.",
     "coverage.",
     "waste.",
 ];

@@ -116,6 +116,21 @@ impl Measures {
     }
 }
 
+/// Returns each finding's id, with the number of hits and visits that its evidence matches.
+pub(in crate::analysis) fn count_evidence(
+    mut findings: Vec<RaisedFinding>,
+    crawl: &CrawlView,
+) -> Result<impl Iterator<Item = (String, u64)> + use<>> {
+    let own = Measures::take(&mut findings, crawl)?.own;
+    let count = move |(index, raised): (usize, RaisedFinding)| {
+        (
+            raised.finding.id,
+            own.get(&index).map_or(0, |it| it.requests),
+        )
+    };
+    Ok(findings.into_iter().enumerate().map(count))
+}
+
 fn weight(sender: Sender, crawl: &CrawlView) -> u64 {
     match sender.bot() {
         None => VISIT_WEIGHT,

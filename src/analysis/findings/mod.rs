@@ -10,6 +10,7 @@ mod example_urls;
 mod fold;
 mod hits_by_bot;
 mod id;
+mod joined_pages;
 mod list;
 mod measure;
 mod page_collector;
@@ -41,6 +42,24 @@ mod log_hidden_client;
 mod log_no_user_agent;
 pub(super) mod log_rejected;
 mod log_stale;
+mod page_canonicalised;
+mod page_depth;
+mod page_disallowed;
+mod page_error;
+mod page_failing;
+mod page_hidden;
+mod page_json_ld;
+mod page_needs_browser;
+mod page_neglected;
+mod page_noindex;
+mod page_non_indexable;
+mod page_orphans;
+mod page_oversized;
+mod page_redirect_chain;
+mod page_redirect_loop;
+mod page_soft_404;
+mod page_trap_links;
+mod page_uncrawled;
 mod robots_blocks_search;
 mod robots_ignored;
 mod robots_refused;
@@ -81,6 +100,7 @@ pub(super) use fold::may_explain;
 pub(super) use hits_by_bot::HitsByBot;
 use list::keep_first;
 pub(super) use list::{RaisedFinding, arrange};
+pub(super) use measure::count_evidence;
 use page_collector::PageCollector;
 pub(super) use page_collector::PageCollectors;
 pub(super) use wording::{busiest, on_host};
@@ -107,6 +127,24 @@ pub(super) static CHECKS: &[&Check] = &[
     &coverage_broken::CHECK,
     &coverage_unlisted::CHECK,
     &coverage_crawl_drop::CHECK,
+    &page_failing::CHECK,
+    &page_hidden::CHECK,
+    &page_uncrawled::CHECK,
+    &page_orphans::CHECK,
+    &page_non_indexable::CHECK,
+    &page_depth::CHECK,
+    &page_neglected::CHECK,
+    &page_needs_browser::CHECK,
+    &page_noindex::CHECK,
+    &page_canonicalised::CHECK,
+    &page_redirect_loop::CHECK,
+    &page_redirect_chain::CHECK,
+    &page_error::CHECK,
+    &page_soft_404::CHECK,
+    &page_json_ld::CHECK,
+    &page_oversized::CHECK,
+    &page_disallowed::CHECK,
+    &page_trap_links::CHECK,
     // A path that repeats is a trap whatever its query holds.
     &trap_repeating_path::CHECK,
     // Nesting piles up escapes too, so it comes before encoding.

@@ -66,6 +66,20 @@ pub(in crate::analysis) fn top_rows(
     sorted.group_by_stable(columns(keys)).head(Some(most))
 }
 
+/// Gives a row for each key of either frame. `suffix` is added to the right one's other columns,
+/// where the left one has them too.
+pub(in crate::analysis) fn full_join(
+    left: LazyFrame,
+    right: LazyFrame,
+    keys: &[&str],
+    suffix: &str,
+) -> LazyFrame {
+    let args = JoinArgs::new(JoinType::Full)
+        .with_coalesce(JoinCoalesce::CoalesceColumns)
+        .with_suffix(Some(suffix.into()));
+    left.join(right, columns(keys), columns(keys), args)
+}
+
 /// A group's bots and their hits, as the lists that [`Row::hits_by_bot`](super::Row) reads.
 pub(in crate::analysis) fn bot_lists() -> [Expr; 2] {
     [col("bot").alias("bots"), col("hits").alias("bot_hits")]

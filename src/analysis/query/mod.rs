@@ -13,7 +13,7 @@ mod rows;
 use polars::prelude::*;
 use rayon::prelude::*;
 
-use super::sweep::Collector;
+use super::sweep::{Collector, sweep};
 use crate::model::{Error, Hit, HitFilter, Result, Sender};
 use crate::scan::table::Shard;
 use crate::scan::{CrawlView, HitMatcher};
@@ -22,11 +22,11 @@ pub(super) use batches::{BATCH_ROWS, PartialResults};
 pub(super) use columns::Column;
 use columns::FrameBuilder;
 pub(super) use exprs::{
-    EXAMPLES, add_up, bot_lists, count_where, first_and_last, hits, status_is, top_rows,
+    EXAMPLES, add_up, bot_lists, count_where, first_and_last, full_join, hits, status_is, top_rows,
 };
 pub(super) use labels::{OTHER_LABEL, PathLabel, PathLabelNames, PathLabels};
 use rate::RequestRate;
-pub(super) use rows::{Row, read};
+pub(super) use rows::{Row, read, read_one};
 
 /// One table. It is declared as a `static`, whose address identifies it.
 pub(super) struct Query {
@@ -143,6 +143,15 @@ pub(super) struct QueryResults {
 }
 
 impl QueryResults {
+    /// Runs the queries in a pass of their own.
+    pub fn of(
+        queries: &[&'static Query],
+        scope: QueryScope<'_>,
+        labels: &PathLabels,
+    ) -> Result<Self> {
+        sweep(scope.crawl, || QueryCollector::new(queries, scope, labels))?.finish(labels)
+    }
+
     /// Bots' `hits`, and the `search_hits` among them, by `bot`, `host` and `minute`.
     pub fn per_minute(&self) -> LazyFrame {
         self.per_minute.clone().lazy()
@@ -158,7 +167,7 @@ impl QueryResults {
 
 /// Runs a query. It refuses while a variable asks for the streaming engine, because this build of
 /// polars has none and would panic.
-fn collect(query: LazyFrame) -> Result<DataFrame> {
+pub(super) fn collect(query: LazyFrame) -> Result<DataFrame> {
     for name in ["POLARS_AUTO_STREAMING", "POLARS_FORCE_STREAMING"] {
         if std::env::var_os(name).is_some_and(|value| value == "1") {
             return Err(Error::usage(format!(

@@ -20,6 +20,15 @@ pub(in crate::analysis) fn read<T>(
     rows.collect()
 }
 
+/// Like [`read`], for a query that gives one row of totals.
+pub(in crate::analysis) fn read_one<T>(
+    query: LazyFrame,
+    convert: impl FnMut(Row<'_>) -> Result<T>,
+) -> Result<T> {
+    let no_row = || polars_err!(NoData: "a query gave no totals");
+    Ok(read(query, convert)?.pop().ok_or_else(no_row)?)
+}
+
 #[derive(Clone, Copy)]
 pub(in crate::analysis) struct Row<'a> {
     frame: &'a DataFrame,
@@ -67,6 +76,21 @@ impl FromCell for String {
     }
 }
 
+impl FromCell for bool {
+    fn from_cell(cell: AnyValue<'_>) -> Option<Self> {
+        cell.extract_bool()
+    }
+}
+
+impl<T: FromCell> FromCell for Option<T> {
+    fn from_cell(cell: AnyValue<'_>) -> Option<Self> {
+        match cell {
+            AnyValue::Null => Some(None),
+            cell => T::from_cell(cell).map(Some),
+        }
+    }
+}
+
 impl<T: FromCell> FromCell for Vec<T> {
     fn from_cell(cell: AnyValue<'_>) -> Option<Self> {
         let AnyValue::List(items) = cell else {
@@ -90,6 +114,7 @@ from_integer!(
     u16 => |number: u16| number,
     u32 => |number: u32| number,
     u64 => |number: u64| number,
+    f64 => |number: f64| number,
     BotId => BotId,
     HostId => HostId,
     PathLabel => PathLabel,

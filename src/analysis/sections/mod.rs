@@ -11,6 +11,7 @@ pub(super) mod group_evidence;
 pub(super) mod groups;
 pub(super) mod incidents;
 pub(super) mod input;
+pub(super) mod pages;
 pub(super) mod response_time;
 pub(super) mod robots;
 pub(super) mod timeline;

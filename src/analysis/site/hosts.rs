@@ -12,6 +12,12 @@ pub(in crate::analysis) struct LoggedHosts<'a>(pub Vec<(HostId, Option<&'a str>)
 impl<'a> LoggedHosts<'a> {
     pub fn of(crawl: &'a CrawlView) -> Self {
         let mut hits = BTreeMap::<_, u64>::new();
+        // A host is in the log even if no bot asked for the URLs that were selected.
+        for (id, name) in crawl.hosts().filter(|_| crawl.filters_urls()) {
+            if crawl.filter.matches_host(Some(name)) {
+                hits.insert((crawl.host(id), id.0), 0);
+            }
+        }
         for (&(_, host), count) in &crawl.host_hits {
             *hits.entry((crawl.host(host), host.0)).or_default() += count;
         }

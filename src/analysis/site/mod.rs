@@ -13,7 +13,7 @@ use crate::report::{Report, Section};
 use crate::scan::CrawlView;
 use crate::site::Site;
 
-use hosts::LoggedHosts;
+pub(super) use hosts::LoggedHosts;
 pub(super) use robots::{BotRules, RobotsPolicy, closing_rule, forbidding_rule};
 pub(super) use sitemap::MatchedSitemap;
 

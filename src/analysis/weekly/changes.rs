@@ -4,17 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
-use foldhash::HashMap;
 
 use super::WEEKS;
 use super::calendar::IsoWeek;
-use crate::report::{BotRow, Change, Comparison, Report, Trap, Trend, Week};
-use crate::util::words::number;
-
-/// Below this many hits, a percentage or a doubling is noise.
-pub(in crate::analysis) const MIN_BASE_HITS: u64 = 50;
-/// A bot with fewer hits than this comes and goes all the time.
-const MIN_PRESENT_HITS: u64 = 10;
+use crate::analysis::compare::change::{Counts, EQUAL_LENGTHS, explain};
+use crate::report::{BotRow, Change, Comparison, Report, Trend, Week};
 
 type HitsByDay = BTreeMap<NaiveDate, u64>;
 
@@ -71,8 +65,10 @@ impl WeekCoverage {
             median_hits: self.median(days, |_| true),
             change_percent: self
                 .like_for_like(days)
-                .and_then(|[now, then]| percent(now, then)),
-            median_change_percent: usual.and_then(|then| percent(self.sum(days, 0, covered), then)),
+                .and_then(|[now, then]| Counts::of_equal_periods(then, now).percent()),
+            median_change_percent: usual.and_then(|then| {
+                Counts::of_equal_periods(then, self.sum(days, 0, covered)).percent()
+            }),
         }
     }
 
@@ -80,29 +76,10 @@ impl WeekCoverage {
     fn trend(&self, bot: &BotRow) -> Option<(Trend, u64)> {
         let [now, then] = self.like_for_like(&bot.days)?;
         let total = |back| self.sum(&bot.days, back, |_| true);
-        let least_new = if bot.operator.is_empty() {
-            MIN_PRESENT_HITS
-        } else {
-            1
-        };
-        let change = now.abs_diff(then);
-        let trend = if now >= least_new && (1..WEEKS).all(|back| total(back) == 0) {
-            Trend::New
-        } else if total(0) == 0 && then >= MIN_PRESENT_HITS {
-            Trend::Gone
-        } else if change >= MIN_BASE_HITS && now >= 2 * then {
-            Trend::Surging
-        } else if change >= MIN_BASE_HITS && then >= 2 * now {
-            Trend::Falling
-        } else {
-            return None;
-        };
-        Some((trend, change))
+        let came = [(1..WEEKS).any(|back| total(back) > 0), total(0) > 0];
+        let trend = Counts::of_equal_periods(then, now).trend(bot, came)?;
+        Some((trend, now.abs_diff(then)))
     }
-}
-
-fn percent(now: u64, then: u64) -> Option<i64> {
-    (then >= MIN_BASE_HITS).then(|| (100.0 * (now as f64 / then as f64 - 1.0)).round() as i64)
 }
 
 /// Fills in the report's comparisons from `surveyed`, the bots table of all five weeks.
@@ -138,85 +115,12 @@ pub(super) fn compare(
     report.bots[absent..].sort_by(|a, b| a.name.cmp(&b.name));
     changes.sort_by_key(|(size, name, _)| (*size, *name));
     let change = |(_, bot, trend): (_, &String, Trend)| {
-        let cause = match (trend, before) {
-            (Trend::NewlyRecognised, _) => Some((
-                "its earlier requests were counted as people's".into(),
-                false,
-            )),
-            (Trend::New | Trend::Surging, Some(before)) => cause(bot, report, before, "more"),
-            (Trend::Falling, Some(before)) => cause(bot, before, report, "fewer"),
-            _ => None,
-        };
-        let (cause, in_trap) = cause.unzip();
-        Change {
-            bot: bot.clone(),
+        explain(
+            bot,
             trend,
-            cause,
-            in_trap: in_trap == Some(true),
-        }
+            before.map(|before| [before, &*report]),
+            EQUAL_LENGTHS,
+        )
     };
     changes.into_iter().map(change).collect()
-}
-
-/// Names the trap, or else the section, that holds at least half of what `busier` has over `quieter`,
-/// and says whether it is a trap.
-fn cause(bot: &str, busier: &Report, quieter: &Report, word: &str) -> Option<(String, bool)> {
-    let hits = |report: &Report| {
-        report
-            .bots
-            .iter()
-            .find(|row| row.name == bot)
-            .map_or(0, |row| row.hits)
-    };
-    let difference = hits(busier).checked_sub(hits(quieter))?;
-    let on = |host: &Option<String>| {
-        host.as_ref()
-            .map(|host| format!(" on {host}"))
-            .unwrap_or_default()
-    };
-
-    let trapped = |trap: &Trap| -> u64 {
-        let caught = trap.bots.iter().filter(|it| it.name == bot);
-        caught.map(|it| it.hits).sum()
-    };
-    let earlier = quieter.traps.iter().flatten();
-    let earlier = HashMap::from_iter(earlier.map(|trap| (&trap.id, trapped(trap))));
-    let traps = busier.traps.iter().flatten().map(|trap| {
-        let excess = trapped(trap).saturating_sub(earlier.get(&trap.id).copied().unwrap_or(0));
-        (
-            excess,
-            format!("in the trap {}{}", trap.pattern, on(&trap.host)),
-        )
-    });
-
-    let budgets = busier
-        .budget
-        .iter()
-        .flatten()
-        .filter(|budget| budget.bot == bot);
-    let sections = budgets.flat_map(|budget| {
-        let other = quieter
-            .budget
-            .iter()
-            .flatten()
-            .find(|it| it.bot == bot && it.host == budget.host);
-        budget.sections.iter().map(move |share| {
-            // A section that a cut list leaves out has at most what that list does not show.
-            let then = other.map_or_else(
-                || hits(quieter),
-                |other| {
-                    let listed = other.sections.iter().find(|it| it.section == share.section);
-                    listed.map_or(other.other_sections_hits, |it| it.hits)
-                },
-            );
-            let place = format!("under {}{}", share.section, on(&budget.host));
-            (share.hits.saturating_sub(then), place)
-        })
-    });
-    let explains = |(excess, _): &(u64, String)| *excess > 0 && 2 * excess >= difference;
-    let trap = traps.filter(explains).max();
-    let is_trap = trap.is_some();
-    let (excess, place) = trap.or_else(|| sections.filter(explains).max())?;
-    let noun = if excess == 1 { "hit" } else { "hits" };
-    Some((format!("{} {word} {noun} {place}", number(excess)), is_trap))
 }

@@ -1,15 +1,13 @@
 //! The inputs of the weekly kinds of finding, and the state of findings against the week before.
 
-use foldhash::HashSet;
-
 use super::calendar::IsoWeek;
-use super::gaps::LogGap;
-use crate::analysis::findings::{
-    CHECKS, Check, Detector, errors_broken, load_flood, log_gap, waste_surge,
-};
+use crate::analysis::compare::change::EQUAL_LENGTHS;
+use crate::analysis::compare::gaps::LogGap;
+use crate::analysis::compare::{PeriodAnalysis, Recounts, states};
+use crate::analysis::findings::{CHECKS, Check, Detector, load_flood, waste_surge};
 use crate::model::time::{DAY, HOUR, Period, Timestamp, Zone};
 use crate::report::{Change, Comparison, Finding, Report, Severity, State};
-use crate::util::words::count;
+use crate::util::words::{count, list};
 
 /// With less than this of a week missing, a finding that did not show in it counts as resolved.
 pub(in crate::analysis) const MAX_MISSING: u32 = 12 * HOUR;
@@ -120,53 +118,39 @@ pub(super) fn insert(report: &mut Report, finding: Finding) {
 
 /// Marks each finding as new or continuing, and adds those of the week before that are resolved.
 /// `missing` is how much of this week lies in gaps.
-pub(super) fn set_states(report: &mut Report, previous: Option<Report>, missing: u32) {
-    let (before, lacked_classes) =
-        previous.map_or_else(Default::default, |it| (it.findings, it.lacks_classes));
-    let mut uncompared = 0;
-    let known = HashSet::from_iter(before.iter().flat_map(Finding::ids));
-    for finding in &mut report.findings {
-        let state = if finding.ids().any(|id| known.contains(id)) {
-            State::Continuing
-        } else if lacked_classes && finding.is_about_group() {
-            uncompared += 1;
-            continue;
-        } else {
-            State::New
-        };
-        finding.state.get_or_insert(state);
-    }
-    let mut gone = before;
-    let open = HashSet::from_iter(report.findings.iter().flat_map(Finding::ids));
-    gone.retain(|old| {
-        old.kind != log_gap::CHECK.kind.name && !old.ids().any(|id| open.contains(id))
-    });
-    // Where clients are not classed, groups are missing, and automated clients count as visits.
-    let is_in_doubt = |old: &mut Finding| match report.lacks_classes {
-        true => old.is_about_group(),
-        false if old.kind == "automated.swarm" => report.lacks_baseline,
-        false => lacked_classes && old.kind == errors_broken::CHECK.kind.name,
+pub(super) fn set_states(
+    report: &mut Report,
+    previous: Option<(PeriodAnalysis, Recounts)>,
+    missing: u32,
+) {
+    let Some((previous, recounts)) = previous else {
+        for finding in &mut report.findings {
+            finding.state.get_or_insert(State::New);
+        }
+        return;
     };
-    uncompared += gone.extract_if(.., is_in_doubt).count() as u64;
-    if uncompared > 0 {
+    let recounts = [&Recounts::default(), &recounts];
+    let mut gone = states::judge(&previous.report, report, recounts, EQUAL_LENGTHS);
+    let findings = |findings: usize| count(findings as u64, "finding");
+    if gone.uncompared > 0 {
         report.notes.push(format!(
             "One of the two weeks has requests that are not classified, or too few visitors to compare clients with, so {} cannot be called new or resolved.",
-            count(uncompared, "finding")
+            findings(gone.uncompared)
         ));
     }
-    if gone.is_empty() {
-        return;
-    }
-    if missing >= MAX_MISSING || report.input.requests == 0 {
-        report.notes.push(format!(
+    let all = gone.resolved.len() + gone.persisting.len();
+    if all > 0 && (missing >= MAX_MISSING || report.input.requests == 0) {
+        return report.notes.push(format!(
             "{} of the week before did not show in this one, but too much of the log is missing to call anything resolved.",
-            count(gone.len() as u64, "finding")
+            findings(all)
         ));
-        return;
     }
-    report.findings.extend(gone.into_iter().map(|old| Finding {
-        state: Some(State::Resolved),
-        ongoing: false,
-        ..old
-    }));
+    if !gone.persisting.is_empty() {
+        let ids = Vec::from_iter(gone.persisting.iter().map(|it| &it.id));
+        report.notes.push(format!(
+            "Too small to report this week, but not resolved, since at least half of the requests still come: {}.",
+            list(&ids, 5)
+        ));
+    }
+    report.findings.append(&mut gone.resolved);
 }

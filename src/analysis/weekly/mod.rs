@@ -4,13 +4,13 @@
 //! before it then each get the same analysis as any log. `pipeline::weekly` runs these scans.
 
 mod calendar;
-mod causes;
 mod changes;
 mod findings;
-mod gaps;
 
 use std::collections::BTreeMap;
 
+use super::compare::gaps::{self, ActiveHours, LogGap};
+use super::compare::{PeriodAnalysis, Recounts, SECTIONS_COMPARED};
 use super::sections::bots;
 use super::{Analysis, analyse_with};
 use crate::bots::BotCatalogue;
@@ -21,16 +21,11 @@ use crate::scan::{HourlyRequests, ScanResult};
 use crate::site::Site;
 
 pub(crate) use calendar::IsoWeek;
-pub(crate) use causes::{add_causes, needs_both_weeks};
-pub(super) use changes::MIN_BASE_HITS;
 use changes::WeekCoverage;
 pub(super) use findings::{BotWeek, MAX_MISSING, WeekLog, hours_or_days, missing_seconds};
-use gaps::{ActiveHours, LogGap};
 
 /// The week itself and the four before it.
 const WEEKS: usize = 5;
-/// How many of the previous week's sections are listed, to explain a change by.
-const SECTIONS_COMPARED: usize = 200;
 
 /// What the survey shows: the hits of each bot by day, and the log's gaps.
 pub(crate) struct WeekSurvey {
@@ -75,7 +70,8 @@ impl WeekSurvey {
             end: if this.contains(now) { now } else { this.end },
             ..window
         };
-        let gaps = gaps::find(&hours, elapsed, with_previous_week(week, zone), zone);
+        let trim = |gap, active: &ActiveHours| within_weeks(gap, active.gap_threshold(), zone);
+        let gaps = gaps::find(&hours, elapsed, with_previous_week(week, zone), &trim);
         Ok(Self {
             week,
             zone,
@@ -128,12 +124,13 @@ impl WeekSurvey {
         analyse_with(scanned, settings, site, extra)
     }
 
-    /// Adds the comparison with earlier weeks to the week's report. `recognised_after` gives the
-    /// time up to which a bot's requests may have been counted as people's.
+    /// Adds the comparison with earlier weeks to the week's report. `previous` comes with this
+    /// week's counts for its findings. `recognised_after` gives the time up to which a bot's
+    /// requests may have been counted as people's.
     pub fn add_comparison(
         &self,
         report: &mut Report,
-        previous: Option<Report>,
+        previous: Option<(PeriodAnalysis, Recounts)>,
         recognised_after: impl Fn(&str) -> Timestamp,
     ) {
         let (week, zone, coverage) = (self.week, self.zone, &self.coverage);
@@ -144,7 +141,7 @@ impl WeekSurvey {
             &self.bots,
             is_newly_recognised,
             report,
-            previous.as_ref(),
+            previous.as_ref().map(|(analysis, _)| &analysis.report),
         );
         self.add_bot_findings(report, &changes);
         let missing = missing_seconds(&self.gaps, this) + this.end.since(self.elapsed_until);
@@ -252,6 +249,25 @@ fn drop_future_hours(hours: &mut Vec<HourlyRequests<'_>>, now: Timestamp) {
 
 fn is_past(hour: &HourlyRequests<'_>, now: Timestamp) -> bool {
     hour.span.first < now.plus(DAY)
+}
+
+/// The quiet start or end of a week is not part of a gap in its neighbour.
+fn within_weeks(mut gap: Period, threshold: u32, zone: Zone) -> Period {
+    let [first, last] =
+        [gap.start, gap.end].map(|time| IsoWeek::containing(time, zone).period(zone));
+    if first != last
+        && first.end.since(gap.start) < threshold
+        && gap.end.since(first.end) >= threshold
+    {
+        gap.start = first.end;
+    }
+    if first != last
+        && gap.end.since(last.start) < threshold
+        && last.start.since(gap.start) >= threshold
+    {
+        gap.end = last.start;
+    }
+    gap
 }
 
 fn with_previous_week(week: IsoWeek, zone: Zone) -> Period {

@@ -104,7 +104,10 @@ impl RecentLog {
             }
             LiveSubject::Group(id) => request.groups.push(id.clone()),
         }
-        Ok(rules_for(&self.input, &self.options, &request)?.to_string())
+        // A rule applies to the whole site, so it is replayed on all of it.
+        let mut options = self.options.clone();
+        options.filter.urls.clear();
+        Ok(rules_for(&self.input, &options, &request)?.to_string())
     }
 
     fn addresses_of(&self, bot: &str) -> Result<Ranking> {

@@ -1,5 +1,6 @@
 //! A line on each section that the short report leaves out, with its name for `--only`.
 
+use crate::render::pages;
 use crate::render::text::TextLayout;
 use crate::report::{
     AiOperator, Budget, Class, Compliance, Coverage, Errors, Report, Section, Trap, Verification,
@@ -20,6 +21,7 @@ pub(super) fn lines(report: &Report, page: TextLayout) -> String {
     let others = [
         (Section::Robots, report.robots.as_ref().map(robots)),
         (Section::Coverage, report.coverage.as_ref().map(coverage)),
+        (Section::Pages, report.pages.as_ref().map(pages::headline)),
         (Section::Ai, report.ai.as_deref().and_then(ai)),
     ];
     let line = |(section, figure): (Section, Option<String>)| {

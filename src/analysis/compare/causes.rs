@@ -1,4 +1,4 @@
-//! Causes that one week does not show by itself: pages that worked in the week before, and spam
+//! Causes that one period does not show by itself: pages that worked in the period before, and spam
 //! that was not there then.
 
 use crate::analysis::findings::{errors_newly_broken, may_explain, spam_injected};
@@ -16,17 +16,17 @@ fn has_same_cause(report: &Report, finding: &Finding) -> bool {
     report.findings.iter().any(|it| it.is_same_cause(finding))
 }
 
-/// Whether the week has a new finding that such a cause could explain, or follows one that began.
-pub(crate) fn needs_both_weeks(report: &Report, previous: &Report) -> bool {
+/// Whether the later period has a new finding that such a cause could explain, or follows one that began.
+pub(crate) fn needs_both_periods(report: &Report, previous: &Report) -> bool {
     let is_effect = |it: &&Finding| causes().iter().any(|cause| may_explain(cause, it));
     let is_unseen = |old: &Finding| !report.findings.iter().any(|new| new.id == old.id);
     (report.findings.iter().filter(is_effect)).any(|new| !has_same_cause(previous, new))
         || (previous.findings.iter()).any(|old| is_cause(old) && old.ongoing && is_unseen(old))
 }
 
-/// Puts the causes that the two weeks show together in the place of the findings that they explain.
-pub(crate) fn add_causes(report: &mut Report, both_weeks: Report) {
-    for cause in both_weeks.findings.into_iter().filter(is_cause) {
+/// Puts the causes that the two periods show together in the place of the findings that they explain.
+pub(crate) fn add_causes(report: &mut Report, both: &Report) {
+    for cause in both.findings.iter().filter(|it| is_cause(it)).cloned() {
         let explained = report
             .findings
             .extract_if(.., |it| it.is_same_cause(&cause));

@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::calendar::IsoWeek;
-use crate::model::time::{DAY, Day, HOUR, Period, Span, Zone};
+use crate::model::time::{DAY, Day, HOUR, Period, Span};
 use crate::scan::HourlyRequests;
 
 /// No silence this short is a gap, however busy the site.
-pub(super) const MIN_GAP: u32 = 3 * HOUR;
+pub(in crate::analysis) const MIN_GAP: u32 = 3 * HOUR;
 /// A host or source with less than one request in this many cannot shift the totals much.
 const MINOR_SHARE: u64 = 10;
 
@@ -19,7 +18,7 @@ pub(in crate::analysis) struct LogGap {
 }
 
 /// The hours in which a log, a host or a source had requests.
-pub(super) struct ActiveHours {
+pub(in crate::analysis) struct ActiveHours {
     /// From each hour's first request to its last, in order.
     hours: Vec<Span>,
     requests: u64,
@@ -50,61 +49,59 @@ impl ActiveHours {
 
     /// Returns the shortest unusual silence in seconds, which is well beyond the longest silence of a usual day.
     pub fn threshold(&self) -> u32 {
+        let usual = self.longest_of_a_usual_day();
+        MIN_GAP.max((3 * usual).min(usual + 12 * HOUR) + HOUR)
+    }
+
+    fn longest_of_a_usual_day(&self) -> u32 {
         let days = BTreeSet::from_iter(self.hours.iter().map(|span| Day::utc(span.first))).len();
         let pairs = self.hours.windows(2);
         let mut silences = Vec::from_iter(pairs.map(|pair| pair[1].first.since(pair[0].last)));
         silences.sort_unstable();
         let usual = silences.iter().rev().nth(days.saturating_sub(1) / 2);
-        let usual = usual.map_or(0, |usual| (*usual).min(7 * DAY));
-        MIN_GAP.max((3 * usual).min(usual + 12 * HOUR) + HOUR)
+        usual.map_or(0, |usual| (*usual).min(7 * DAY))
     }
 
     /// Returns the shortest silence that is a gap. It is longer on a site with a handful of requests
     /// a day, where chance alone makes long silences.
-    fn gap_threshold(&self) -> u32 {
-        let seconds = u64::from(self.span().map_or(0, Span::seconds));
-        let by_chance = (10 * seconds / self.requests.max(1)).min((2 * DAY).into());
-        self.threshold().max(by_chance as u32)
+    pub fn gap_threshold(&self) -> u32 {
+        self.threshold().max(self.by_chance())
     }
 
-    fn gaps(&self, window: Period, zone: Zone) -> Vec<Period> {
+    fn by_chance(&self) -> u32 {
+        let seconds = u64::from(self.span().map_or(0, Span::seconds));
+        (10 * seconds / self.requests.max(1)).min((2 * DAY).into()) as u32
+    }
+
+    /// Returns the longest silence that is no surprise, however short that is.
+    pub fn usual_silence(&self) -> u32 {
+        let longest = self.longest_of_a_usual_day();
+        (longest + longest / 2)
+            .max(self.by_chance())
+            .min(self.gap_threshold())
+    }
+
+    fn gaps(&self, window: Period, trim: GapTrimmer<'_>) -> Vec<Period> {
         let starts = std::iter::once(window.start).chain(self.hours.iter().map(|span| span.last));
         let ends = self.hours.iter().map(|span| span.first).chain([window.end]);
         let silences = starts.zip(ends).map(|(start, end)| Period { start, end });
         let threshold = self.gap_threshold();
-        // The quiet start or end of a week is not part of a gap in its neighbour.
-        let trim = |mut gap: Period| {
-            let [first, last] =
-                [gap.start, gap.end].map(|time| IsoWeek::containing(time, zone).period(zone));
-            if first != last
-                && first.end.since(gap.start) < threshold
-                && gap.end.since(first.end) >= threshold
-            {
-                gap.start = first.end;
-            }
-            if first != last
-                && gap.end.since(last.start) < threshold
-                && last.start.since(gap.start) >= threshold
-            {
-                gap.end = last.start;
-            }
-            gap
-        };
-        silences
-            .filter(|it| it.seconds() >= threshold)
-            .map(trim)
-            .collect()
+        let gaps = silences.filter(|it| it.seconds() >= threshold);
+        gaps.map(|gap| trim(gap, self)).collect()
     }
 }
 
+/// Takes from a silence the quiet ends that belong to the day or week beside it.
+pub(in crate::analysis) type GapTrimmer<'a> = &'a dyn Fn(Period, &ActiveHours) -> Period;
+
 /// Returns the gaps within `window`, in order. Hosts and sources with no request in `compared` have none.
-pub(super) fn find(
+pub(in crate::analysis) fn find(
     hours: &[HourlyRequests<'_>],
     window: Period,
     compared: Period,
-    zone: Zone,
+    trim: GapTrimmer<'_>,
 ) -> Vec<LogGap> {
-    let whole = ActiveHours::of(hours).gaps(window, zone);
+    let whole = ActiveHours::of(hours).gaps(window, trim);
     let all: u64 = hours.iter().map(|hour| hour.requests).sum();
     let mut scopes = BTreeMap::<(bool, &str), Vec<&HourlyRequests<'_>>>::new();
     for hour in hours {
@@ -126,7 +123,7 @@ pub(super) fn find(
         let threshold = active.gap_threshold();
         // The time before a host or source first appears is no gap.
         for period in active
-            .gaps(window, zone)
+            .gaps(window, trim)
             .into_iter()
             .filter(|it| it.start > window.start)
         {

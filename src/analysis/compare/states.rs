@@ -1,0 +1,113 @@
+//! Whether each finding of two periods is new, continuing or resolved.
+
+use foldhash::HashSet;
+
+use super::Recounts;
+use super::change::{Counts, MIN_PRESENT_HITS, PeriodDays};
+use crate::analysis::findings::{errors_broken, log_gap};
+use crate::report::{Finding, Report, State};
+
+/// Fewer of a finding's requests than this may be chance.
+const MIN_PERSISTING: u64 = 5;
+/// A period with less than this share of the other's days may be too short to raise its findings.
+const SHORT: f64 = 0.8;
+/// The requests behind these kinds go on when the fault is mended.
+const OUTLASTING_KINDS: [&str; 5] = [
+    "errors.soft-404",
+    "trap.catch-all",
+    "spam.injected",
+    "page.depth",
+    "page.orphans",
+];
+
+/// The earlier period's findings that the later one did not raise.
+#[derive(Default)]
+pub(in crate::analysis) struct GoneFindings {
+    pub resolved: Vec<Finding>,
+    /// Their requests go on, at half the rate or more.
+    pub persisting: Vec<Finding>,
+    /// The later period is too short to tell.
+    pub undecided: Vec<Finding>,
+    /// How many findings of either period have no state, because clients were not classed.
+    pub uncompared: usize,
+}
+
+/// Gives the later report's findings their states. `recounts` holds the earlier period's counts
+/// for those findings, and then the later period's counts for the earlier ones.
+pub(in crate::analysis) fn judge(
+    before: &Report,
+    after: &mut Report,
+    recounts: [&Recounts; 2],
+    days: PeriodDays,
+) -> GoneFindings {
+    let mut gone = GoneFindings::default();
+    let known = HashSet::from_iter(before.findings.iter().flat_map(Finding::ids));
+    for finding in &mut after.findings {
+        let was_unraised = days[0] < SHORT * days[1]
+            && recounts[0].get(&finding.id).is_some_and(|&before| {
+                persists(
+                    finding,
+                    Counts {
+                        before,
+                        after: finding.hits,
+                        days,
+                    }
+                    .reversed(),
+                )
+            });
+        let state = if was_unraised || finding.ids().any(|id| known.contains(id)) {
+            State::Continuing
+        } else if before.lacks_classes && finding.is_about_group() {
+            gone.uncompared += 1;
+            continue;
+        } else {
+            State::New
+        };
+        finding.state.get_or_insert(state);
+    }
+    let open = HashSet::from_iter(after.findings.iter().flat_map(Finding::ids));
+    for old in &before.findings {
+        if old.kind == log_gap::CHECK.kind.name || old.ids().any(|id| open.contains(id)) {
+            continue;
+        }
+        let counts = Counts {
+            before: old.hits,
+            after: recounts[1].get(&old.id).copied().unwrap_or(0),
+            days,
+        };
+        let is_too_early = old.ongoing
+            && days[1] < SHORT * days[0]
+            && (counts.expected() < MIN_PRESENT_HITS as f64
+                || OUTLASTING_KINDS.contains(&&*old.kind));
+        let with = |state, ongoing| Finding {
+            state,
+            ongoing,
+            ..old.clone()
+        };
+        if is_in_doubt(old, before, after) {
+            gone.uncompared += 1;
+        } else if persists(old, counts) {
+            gone.persisting.push(with(Some(State::Continuing), true));
+        } else if is_too_early {
+            gone.undecided.push(with(None, true));
+        } else {
+            gone.resolved.push(with(Some(State::Resolved), false));
+        }
+    }
+    gone
+}
+
+fn persists(finding: &Finding, counts: Counts) -> bool {
+    counts.after >= MIN_PERSISTING
+        && 2.0 * counts.after as f64 >= counts.expected()
+        && !OUTLASTING_KINDS.contains(&&*finding.kind)
+}
+
+/// Where clients are not classed, groups are missing, and automated clients count as visits.
+fn is_in_doubt(old: &Finding, before: &Report, after: &Report) -> bool {
+    match after.lacks_classes {
+        true => old.is_about_group(),
+        false if old.kind == "automated.swarm" => after.lacks_baseline,
+        false => before.lacks_classes && old.kind == errors_broken::CHECK.kind.name,
+    }
+}
