@@ -32,6 +32,7 @@ const PLAIN_WORDS: &[(&str, &str)] = &[
     ("page.non-indexable", "search engines have been busy with pages that cannot be in their results"),
     ("page.depth", "search engines have been passing over pages that lie deep in the site"),
     ("page.neglected", "Google has been passing over pages that bring visitors"),
+    ("page.", "some pages have not been giving crawlers what they should"),
     ("trap.redirect-loop", "{bot} has been sent round in circles by redirects"),
     ("trap.catch-all", "the site has been passing off missing pages as real ones"),
     ("trap.facets", "{bot} has been lost in endless combinations of the site's filters"),

@@ -106,7 +106,7 @@ fn a_mistake_in_the_file_is_named_with_its_line() {
 
 /// Flags that choose what one run does, or how it reaches the network, and so have no key.
 const FLAGS_OF_ONE_RUN: &str = "help version config format output only top fail-on quiet json color week \
-    since until bot host force reverify robots-date offline resolver list-url verify-budget";
+    since until bot host url force reverify robots-date offline resolver list-url verify-budget";
 
 #[test]
 fn every_flag_that_describes_a_log_is_a_key() {

@@ -96,6 +96,12 @@ fn the_other_inputs_are_kept_too() {
     assert_refused(
         "botlog a.txt --robots robots.txt -o robots.txt => robots.txt is a robots.txt to read
         botlog hits a.txt --sitemap pages.csv -o pages.csv => pages.csv is a sitemap or URL list
+        botlog pages a.txt --crawl pages.csv -o pages.csv => pages.csv is an export
+        botlog pages a.txt --search-console pages.csv -o pages.csv => pages.csv is an export
+        botlog check pages.csv -o pages.csv => pages.csv is a
+        botlog check a.txt --origin http://127.0.0.1:1 -o a.txt => a log to read
+        botlog compare a.txt --at 2026-03-02 -o a.txt => a log to read
+        botlog series a.txt --format csv -o a.txt => a log to read
         botlog a.txt --sitemap maps/index.xml -o maps/part.txt => part.txt is a sitemap
         botlog a.txt --ranges ranges -o ranges/gptbot.json => an IP list
         botlog a.txt --ranges ranges -o ranges/bingbot.json => an IP list

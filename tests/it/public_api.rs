@@ -83,6 +83,7 @@ const _: [Setter<usize>; 2] = [Options::top, Options::memory];
 const _: [Setter<DateTime<Utc>>; 2] = [Options::since, Options::until];
 const _: [fn(Options, &str) -> Options; 2] = [Options::bot, Options::host];
 const _: fn(Options, &str, &str) -> Parsed = Options::field;
+const _: fn(Options, &str) -> Parsed = Options::url;
 const _: [fn(Options, &str) -> Parsed; 4] = [
     Options::trusted_proxy,
     Options::time_zone,
@@ -99,6 +100,29 @@ fn with_folders(ranges: impl Into<PathBuf>, cache: impl Into<PathBuf>) -> Option
 
 fn with_site(options: Options, robots: impl Into<String>, sitemap: impl Into<String>) -> Options {
     options.robots(robots).sitemap(sitemap)
+}
+
+fn with_exports(
+    options: Options,
+    crawl: impl Into<PathBuf>,
+    clicks: impl Into<PathBuf>,
+) -> Options {
+    options.crawl(crawl).search_console(clicks)
+}
+
+#[test]
+fn exports_add_the_pages_section() {
+    let exports = |it| {
+        Ok(with_exports(
+            it,
+            "samples/crawl.csv",
+            "samples/search-console.csv",
+        ))
+    };
+    let pages: Pages = run(LOG, exports).unwrap().pages.unwrap();
+    let sources = Vec::from_iter(pages.inputs.iter().map(|it| it.source));
+    assert_eq!(sources, [PageSource::Crawl, PageSource::SearchConsole]);
+    assert_eq!(pages.hidden.unwrap().first[0].url, "/shop/tents");
 }
 
 fn run(log: impl AsRef<Path>, configure: impl Fn(Options) -> Parsed) -> Result<Report, Error> {
@@ -187,13 +211,13 @@ fn sections_and_severities() {
     let names = "findings bots verification budget errors traps robots coverage ai traffic";
     assert_eq!(displayed(&all), names);
     assert_parses(names, &all);
-    assert_eq!(
-        "x".parse::<Section>().unwrap_err(),
-        format!(
-            "unknown section 'x'; choose from {}",
-            names.replace(' ', ", ")
-        )
+    // Later sections follow these.
+    let choice = format!(
+        "unknown section 'x'; choose from {}",
+        names.replace(' ', ", ")
     );
+    assert!("x".parse::<Section>().unwrap_err().starts_with(&choice));
+    assert_parses("pages", &[Section::Pages]);
 
     let all = variants!(exhaustive Severity: Low Medium High);
     assert!(all.is_sorted());

@@ -73,6 +73,36 @@ fn robots_txt_and_the_sitemap_show_what_was_planted() {
     );
 }
 
+#[test]
+fn the_exports_show_what_was_planted() {
+    use generator::exports::{HIDDEN, UNLINKED, buried, crawl, search_console};
+    let paths = ["samples/crawl.csv", "samples/search-console.csv"].map(repository);
+    let committed_exports = paths.each_ref().map(|it| fs::read_to_string(it).unwrap());
+    assert_eq!(committed_exports, [crawl(), search_console(&REQUESTS)]);
+    let [crawl, console] = paths.each_ref().map(|path| path.to_str().unwrap());
+    let exports = ["--crawl", crawl, "--search-console", console];
+    let listed = |only: &str| {
+        let (sandbox, log) = (Sandbox::new(), repository("samples/access.log"));
+        let pages = sandbox.botlog(&["pages", "--only", only]).arg(log);
+        let answer = pages.args(&exports).json();
+        let mut urls: Vec<String> = serde_json::from_value(answer["rows"].column("url")).unwrap();
+        urls.sort();
+        urls
+    };
+    assert_eq!(listed("hidden"), [HIDDEN]);
+    let (orphans, uncrawled) = (listed("orphans"), listed("uncrawled"));
+    assert!(UNLINKED.iter().all(|it| orphans.contains(&(*it).into())));
+    assert!(buried().iter().all(|it| uncrawled.contains(it)));
+    let crawled = |url: &String| {
+        let is_search = |it: &Request| SEARCH_CRAWLERS.iter().any(|bot| is_real(it, bot));
+        count(|it| it.target == *url && is_search(it))
+    };
+    assert_eq!(uncrawled.iter().map(crawled).sum::<usize>(), 0);
+    let report = report(&committed(), &exports);
+    assert_eq!(report.findings("page.hidden").len(), 1);
+    assert_eq!(report.findings("page.uncrawled").len(), 1);
+}
+
 fn count(wanted: impl Fn(&Request) -> bool) -> usize {
     REQUESTS.iter().filter(|request| wanted(request)).count()
 }

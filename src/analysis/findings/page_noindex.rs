@@ -68,7 +68,7 @@ fn finding(site: &CheckedSite<'_>) -> Option<Finding> {
         severity,
         title,
         main,
-        &format!("{} has {} in {place}{whom}.", first.url, rule.rule),
+        &format!("{} says \"{}\" in {place}{whom}.", first.url, rule.rule),
     ))
 }
 

@@ -54,11 +54,8 @@ impl LastAnswer {
         let position = u64::from(hit.position.0) % (1 << Self::POSITION_BITS);
         let time = flags << u32::BITS | u64::from(hit.time.0);
         let rest = (time << Self::POSITION_BITS | position) << Self::STATUS_BITS;
-        Self(
-            (asker as u64) << Self::ASKER_SHIFT
-                | rest
-                | u64::from(hit.status.0) % (1 << Self::STATUS_BITS),
-        )
+        let status = u64::from(hit.status.0) % (1 << Self::STATUS_BITS);
+        Self((asker as u64) << Self::ASKER_SHIFT | rest | status)
     }
 
     pub fn status(self) -> Status {

@@ -22,8 +22,10 @@ const ENOUGH: u64 = 50;
 /// Fewer pages that nearly match show no pattern.
 const MIN_NEAR_MISSES: u64 = 5;
 
+type UrlHash = fn(&str) -> u64;
+
 /// Ways in which a list and a log may spell the same pages differently. Each has a hash that ignores it.
-const DIFFERENCES: [(&str, fn(&str) -> u64); 3] = [
+const DIFFERENCES: [(&str, UrlHash); 3] = [
     ("in letter case, a final slash or index.html", |url| {
         likely_duplicate_hash(url.as_bytes())
     }),
@@ -135,24 +137,39 @@ pub(super) fn judge(
     Ok((input, notes))
 }
 
-/// Each row's host and URL, with whether it is listed and whether it is logged.
-fn places(marked: &DataFrame) -> Result<impl Iterator<Item = ((u32, &str), (bool, bool))>> {
-    let places = numbers(marked, "host")?
+/// A URL of the list or of the log.
+struct Place<'a> {
+    host: u32,
+    url: &'a str,
+    listed: bool,
+    logged: bool,
+}
+
+fn places(marked: &DataFrame) -> Result<impl Iterator<Item = Place<'_>>> {
+    let urls = numbers(marked, "host")?
         .flatten()
         .zip(texts(marked, "url")?);
-    Ok(places.zip(flags(marked, "listed")?.zip(flags(marked, "logged")?)))
+    let marks = flags(marked, "listed")?.zip(flags(marked, "logged")?);
+    Ok(urls
+        .zip(marks)
+        .map(|((host, url), (listed, logged))| Place {
+            host,
+            url,
+            listed,
+            logged,
+        }))
 }
 
 fn other_hosts_note(input: &PageInput, marked: &DataFrame, hosts: &HostMap) -> Result<String> {
     let (mut others, mut logged) = (BTreeMap::<u32, u64>::new(), BTreeMap::<u32, u64>::new());
     let mut paths = HashSet::default();
-    for ((host, url), _) in
-        places(marked)?.filter(|it| it.1.0 && !hosts.is_covered(JoinedHost(it.0.0)))
+    for Place { host, url, .. } in
+        places(marked)?.filter(|it| it.listed && !hosts.is_covered(JoinedHost(it.host)))
     {
         *others.entry(host).or_default() += 1;
         paths.insert(xxh3_64(url.as_bytes()));
     }
-    for ((host, url), _) in places(marked)?.filter(|it| it.1.1) {
+    for Place { host, url, .. } in places(marked)?.filter(|it| it.logged) {
         *logged.entry(host).or_default() += u64::from(paths.contains(&xxh3_64(url.as_bytes())));
     }
     let ranked = |counts: &BTreeMap<u32, u64>| {
@@ -203,13 +220,13 @@ fn near_misses(marked: &DataFrame, shared: u64) -> Result<Option<String>> {
     )?;
     for (how, hash) in DIFFERENCES {
         let mut logged = foldhash::HashMap::<_, &str>::default();
-        for ((host, url), _) in places(&pages)?.filter(|it| it.1.1) {
+        for Place { host, url, .. } in places(&pages)?.filter(|it| it.logged) {
             let known = logged.entry((host, hash(url))).or_insert(url);
             *known = url.min(known);
         }
         // Many listed pages may come down to one logged, as all of a script's queries do.
         let mut pairs = foldhash::HashMap::<&str, &str>::default();
-        for ((host, url), _) in places(&pages)?.filter(|it| it.1.0) {
+        for Place { host, url, .. } in places(&pages)?.filter(|it| it.listed) {
             if let Some(twin) = logged.get(&(host, hash(url))) {
                 let known = pairs.entry(twin).or_insert(url);
                 *known = url.min(known);

@@ -98,6 +98,10 @@ impl TableLayout {
         self.columns.contains_key(&role)
     }
 
+    pub fn lists_links(&self) -> bool {
+        self.has(ColumnRole::LinkSource) && self.has(ColumnRole::LinkTarget)
+    }
+
     fn is_taken(&self, column: usize) -> bool {
         self.columns.values().any(|it| *it == column)
     }

@@ -1,5 +1,7 @@
 //! The lists of pages that site crawlers and Search Console export.
 
+#[cfg(test)]
+mod fuzz;
 mod layout;
 mod rows;
 mod tables;
@@ -193,7 +195,7 @@ fn unfit(layout: &TableLayout, source: PageSource) -> Option<String> {
         false => format!("its headers are {}", list(&titles, HEADERS_SHOWN)),
     };
     Some(match source {
-        _ if layout.has(ColumnRole::LinkSource) && layout.has(ColumnRole::LinkTarget) => {
+        _ if layout.lists_links() => {
             "it lists links, and not pages; export the internal pages instead".into()
         }
         _ if layout.is_header_only => format!("it has no rows; {headers}"),

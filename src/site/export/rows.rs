@@ -225,7 +225,7 @@ impl RowReader<'_> {
             self.faults.add(self.line, OPEN_QUOTE, swallowed);
         }
         let Some(address) = self.text(ColumnRole::Url, PageAddress::of) else {
-            let is_header = row.len() > 0
+            let is_header = !row.is_empty()
                 && row
                     .iter()
                     .zip(header)
@@ -235,11 +235,8 @@ impl RowReader<'_> {
                 .find(|it| is_filled(it))
                 .filter(|_| !is_header || header.is_empty())
             {
-                self.faults.add(
-                    self.line,
-                    NO_URL,
-                    self.cell(ColumnRole::Url).unwrap_or(cell).to_vec(),
-                );
+                let shown = self.cell(ColumnRole::Url).unwrap_or(cell).to_vec();
+                self.faults.add(self.line, NO_URL, shown);
             }
             return None;
         };

@@ -157,7 +157,7 @@ fn separator(head: &[u8]) -> u8 {
             .count();
         let is_split = width > 1 && 2 * fitting > rows.len() - layout.start;
         (
-            layout.has(ColumnRole::Url),
+            layout.has(ColumnRole::Url) || layout.lists_links(),
             layout.columns.len(),
             is_split,
             fitting,

@@ -162,4 +162,29 @@ structs! {
         median_change_percent: Option<i64>,
     }
     Change { bot: String, trend: Trend, cause: Option<String> }
+    Pages {
+        days: u32, inputs: Vec<PageInput>, indexable: Option<u64>, uncrawled: Option<PageList>,
+        missed_by_googlebot: Option<PageList>, orphans: Option<PageList>,
+        non_indexable: Option<PageList>, failing: Option<PageList>, neglected: Option<PageList>,
+        hidden: Option<PageList>, spend: Vec<CrawlSpend>, by_depth: Vec<PageGroup>,
+        by_inlinks: Vec<PageGroup>, by_section: Vec<PageGroup>, sections_omitted: u64,
+        first_seen: Option<FirstSeenPages>, assistants: AssistantPages,
+    }
+    PageInput {
+        source: PageSource, name: String, urls: u64, on_other_hosts: u64, matched: u64,
+        mismatched: bool, columns: BTreeMap<String, String>,
+    }
+    PageList { pages: u64, search_hits: u64, visits: u64, clicks: u64, first: Vec<JoinedPage> }
+    JoinedPage {
+        host: Option<String>, url: String, search_hits: u64, visits: u64, clicks: Option<u64>,
+        depth: Option<u32>, indexability: Option<String>, last_crawl: Option<Time>,
+        last_status: Option<u16>,
+    }
+    CrawlSpend { class: String, urls: u64, search_hits: u64 }
+    PageGroup {
+        name: String, pages: u64, crawled: u64, crawled_by_googlebot: u64, search_hits: u64,
+        visits: u64,
+    }
+    FirstSeenPages { pages: u64, visited: u64, median_days_to_visit: Option<f64> }
+    AssistantPages { fetched: u64, fetched_and_visited: u64, only_visited: u64 }
 }

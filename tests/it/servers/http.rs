@@ -21,6 +21,8 @@ pub enum Reply {
     /// The same, sent with `Content-Encoding: gzip`.
     EndlessGzip(Vec<u8>),
     Status(u16),
+    /// A status, headers as `Name: value`, and a body.
+    Full(u16, &'static [&'static str], Vec<u8>),
     /// A 301 to this path or URL.
     Redirect(String),
     Silence,
@@ -30,6 +32,8 @@ pub enum Reply {
 struct Routes {
     replies: HashMap<String, Reply>,
     requests: Vec<String>,
+    /// The method and the user agent of each request.
+    senders: Vec<String>,
 }
 
 pub struct HttpServer {
@@ -72,6 +76,16 @@ impl HttpServer {
         self.site.lock().unwrap().requests.len()
     }
 
+    /// The targets that were asked for, in order.
+    pub fn targets(&self) -> Vec<String> {
+        self.site.lock().unwrap().requests.clone()
+    }
+
+    /// Each request's method and user agent, as `GET curl/8`.
+    pub fn senders(&self) -> Vec<String> {
+        self.site.lock().unwrap().senders.clone()
+    }
+
     pub fn requests_for(&self, path: &str) -> usize {
         let site = self.site.lock().unwrap();
         site.requests.iter().filter(|it| *it == path).count()
@@ -91,6 +105,12 @@ fn run(server: &Server, site: &Mutex<Routes>) {
         let reply = {
             let mut site = site.lock().unwrap();
             site.requests.push(request.url().to_owned());
+            let agent = request
+                .headers()
+                .iter()
+                .find(|it| it.field.equiv("User-Agent"));
+            let agent = agent.map_or("", |it| it.value.as_str());
+            site.senders.push(format!("{} {agent}", request.method()));
             site.replies.get(request.url()).cloned()
         };
         let header = |name: &str, value: &str| Header::from_bytes(name, value).unwrap();
@@ -111,6 +131,11 @@ fn run(server: &Server, site: &Mutex<Routes>) {
             Reply::Endless(part) => endless(part),
             Reply::EndlessGzip(part) => endless(part).with_header(gzip()),
             Reply::Status(status) => empty(status),
+            Reply::Full(status, headers, body) => {
+                let headers = headers.iter().map(|it| it.parse::<Header>().unwrap());
+                let response = Response::from_data(body).with_status_code(status);
+                headers.fold(response, Response::with_header).boxed()
+            }
             Reply::Redirect(target) => empty(301).with_header(header("Location", &target)),
             Reply::Silence => {
                 unanswered.push(request);
