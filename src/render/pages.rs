@@ -113,9 +113,10 @@ pub(super) fn headline(pages: &Pages) -> String {
         },
     ));
     parts.extend(total(&pages.orphans).map(|it| count(it, "orphan")));
-    parts.extend(
-        total(&pages.failing).map(|it| format!("{} with clicks failing", count(it, "page"))),
-    );
+    parts.extend(total(&pages.failing).map(|it| match it {
+        0 => "no page with clicks fails".into(),
+        _ => format!("{} with clicks failing", count(it, "page")),
+    }));
     match (
         parts.is_empty(),
         pages.inputs.iter().any(|it| it.mismatched),
@@ -299,7 +300,7 @@ fn first_seen(pages: &Pages) -> Option<String> {
     Some(format!(
         "Search crawlers found {} that nobody had asked for in the first half of the log; {} then had a visit{}.",
         count(seen.pages, "page"),
-        number(seen.visited),
+        number_or_none(seen.visited),
         wait.unwrap_or_default()
     ))
 }
@@ -307,11 +308,24 @@ fn first_seen(pages: &Pages) -> Option<String> {
 fn assistants(pages: &Pages) -> Option<String> {
     let it = &pages.assistants;
     (it.fetched + it.only_visited > 0).then(|| {
+        let others = (it.only_visited > 0).then(|| {
+            format!(
+                " They sent people to {} without a fetch.",
+                count(it.only_visited, "page")
+            )
+        });
         format!(
-            "Assistants fetched {} for their users, and sent people to {} of those and to {}.",
+            "Assistants fetched {} for their users, and sent people to {} of them.{}",
             count(it.fetched, "page"),
-            number(it.fetched_and_visited),
-            count(it.only_visited, "other")
+            number_or_none(it.fetched_and_visited),
+            others.unwrap_or_default()
         )
     })
+}
+
+fn number_or_none(pages: u64) -> String {
+    match pages {
+        0 => "none".into(),
+        _ => number(pages),
+    }
 }

@@ -312,3 +312,63 @@ fn periods_that_cannot_be_compared_are_refused() {
         assert_says(&compare(&sandbox, &parts, args).error(), &[cause]);
     }
 }
+
+#[test]
+fn a_fault_whose_requests_only_fall_is_not_resolved_and_one_that_was_there_is_not_new() {
+    let missing = |days, per_day| {
+        daily(days, per_day, |n| {
+            Line::googlebot(format!("/old/{}", n % 40)).status(404)
+        })
+    };
+    let state = |before, after| {
+        let result = compared(
+            &[
+                steady(0..15),
+                missing(BEFORE, before),
+                missing(AFTER, after),
+            ],
+            &AT,
+        );
+        result.finding("errors.broken")["state"].clone()
+    };
+    assert_eq!(
+        [state(4, 0), state(4, 1), state(0, 20)],
+        ["resolved", "continuing", "new"]
+    );
+    let steady_impostor = [
+        steady(0..15),
+        daily(0..15, 1, |_| Line::googlebot("/").address(IMPOSTOR)),
+    ];
+    assert_eq!(
+        compared(&steady_impostor, &AT).finding("spoofing")["state"],
+        "continuing"
+    );
+}
+
+#[test]
+fn files_that_went_and_pages_that_come_and_go_are_no_migration() {
+    let detour = Line::googlebot("/blog/3")
+        .status(302)
+        .at("2026-03-16T23:59:00Z")
+        .times(1);
+    let file = |status| move |_| Line::googlebot("/news/feed-2.pdf").status(status);
+    let parts = [
+        steady(0..15),
+        detour,
+        daily(BEFORE, 2, file(200)),
+        daily(AFTER, 2, file(404)),
+    ];
+    assert_eq!(compared(&parts, &AT)["migration"], json!(null));
+}
+
+#[test]
+fn refused_probes_under_a_bots_name_are_no_block() {
+    let probes = daily(AFTER, 30, |_| {
+        Line::browser("/.env").agent("curl/8").status(403)
+    });
+    let pages = daily(0..15, 2, |_| Line::browser("/").agent("curl/8"));
+    assert_eq!(
+        compared(&[steady(0..15), pages, probes], &AT)["blocks"],
+        json!([])
+    );
+}

@@ -51,7 +51,7 @@ fn every_command_takes_it_from_a_log_or_a_store() {
             &[][..],
             &["urls"],
             &["pages"],
-            &["top", "urls"],
+            &["top", "--by", "url"],
             &["compare", "--at", "2026-03-06"],
         ] {
             let text = sandbox

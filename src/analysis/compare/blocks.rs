@@ -92,9 +92,9 @@ pub(super) fn compare(
     scale: RateScale,
     notes: &mut Vec<String>,
 ) -> Result<Vec<BlockOutcome>> {
-    let mut table = addresses.0.clone();
+    let (mut table, bots) = (addresses.0.clone(), named_bots(periods, &named.bots)?);
     for (side, period) in periods.iter().enumerate() {
-        for (kind, name, status, requests) in answers(period)? {
+        for (kind, name, status, requests) in answers(period, &bots)? {
             add(
                 &mut table.entry((kind, name)).or_default()[side],
                 status,
@@ -102,7 +102,6 @@ pub(super) fn compare(
             );
         }
     }
-    let bots = named_bots(periods, &named.bots)?;
     for name in named
         .bots
         .iter()
@@ -147,13 +146,20 @@ fn has_begun_to_refuse([before, after]: [Attempts; 2]) -> bool {
 }
 
 /// Returns every client's requests by status. Bots' requests for robots.txt are left out, since a
-/// block should still let them read it.
-fn answers(period: &ScannedPeriod) -> Result<Vec<(BlockedKind, String, Status, u64)>> {
+/// block should still let them read it. So are the probes of bots that are not `named`: a site refuses
+/// those to anyone.
+fn answers(
+    period: &ScannedPeriod,
+    named: &[&str],
+) -> Result<Vec<(BlockedKind, String, Status, u64)>> {
     let ScanResult { claims, crawl, .. } = &period.scanned;
     let mut hits = sweep_pages(
         crawl,
         |hits: &mut foldhash::HashMap<(BotId, Status, bool), u64>, page| {
-            for hit in page.hits.iter().filter(|_| !page.url.is_robots_txt()) {
+            let (is_robots_txt, is_probe) = (page.url.is_robots_txt(), page.url.is_probe());
+            let counts =
+                |bot| !is_robots_txt && (!is_probe || named.contains(&&*crawl.bot(bot).name));
+            for hit in page.hits.iter().filter(|hit| counts(hit.sender.bot)) {
                 *hits.entry((hit.sender.bot, hit.status, false)).or_default() += 1;
             }
         },

@@ -148,7 +148,6 @@ fn notes(periods: &[ScannedPeriod; 2], scale: RateScale) -> Vec<String> {
             notes.push(format!("The {name} period is shorter than a day, so its daily rates are projected, and may reflect the time of day."));
         }
     }
-    notes.extend(periods[1].analysis.report.unchecked_warning.clone());
     // The notes on the input are the survey's, which cover both periods at once.
     let [before, after] = periods.each_ref().map(|it| {
         let own = it.analysis.report.notes.iter();

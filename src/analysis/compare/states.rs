@@ -11,6 +11,10 @@ use crate::report::{Finding, Report, State};
 const MIN_PERSISTING: u64 = 5;
 /// A period with less than this share of the other's days may be too short to raise its findings.
 const SHORT: f64 = 0.8;
+/// A finding is not resolved while its requests go on at this share of their rate,
+const UNRESOLVED: f64 = 0.2;
+/// and not new if they came at this share of it before.
+const UNGROWN: f64 = 0.7;
 /// The requests behind these kinds go on when the fault is mended.
 const OUTLASTING_KINDS: [&str; 5] = [
     "errors.soft-404",
@@ -24,7 +28,7 @@ const OUTLASTING_KINDS: [&str; 5] = [
 #[derive(Default)]
 pub(in crate::analysis) struct GoneFindings {
     pub resolved: Vec<Finding>,
-    /// Their requests go on, at half the rate or more.
+    /// Their requests go on, at [`UNRESOLVED`] of the rate or more.
     pub persisting: Vec<Finding>,
     /// The later period is too short to tell.
     pub undecided: Vec<Finding>,
@@ -43,18 +47,17 @@ pub(in crate::analysis) fn judge(
     let mut gone = GoneFindings::default();
     let known = HashSet::from_iter(before.findings.iter().flat_map(Finding::ids));
     for finding in &mut after.findings {
-        let was_unraised = days[0] < SHORT * days[1]
-            && recounts[0].get(&finding.id).is_some_and(|&before| {
-                persists(
-                    finding,
-                    Counts {
-                        before,
-                        after: finding.hits,
-                        days,
-                    }
-                    .reversed(),
-                )
-            });
+        let was_unraised = recounts[0].get(&finding.id).is_some_and(|&before| {
+            let after = finding.hits;
+            was_there(
+                finding,
+                Counts {
+                    before,
+                    after,
+                    days,
+                },
+            )
+        });
         let state = if was_unraised || finding.ids().any(|id| known.contains(id)) {
             State::Continuing
         } else if before.lacks_classes && finding.is_about_group() {
@@ -86,7 +89,7 @@ pub(in crate::analysis) fn judge(
         };
         if is_in_doubt(old, before, after) {
             gone.uncompared += 1;
-        } else if persists(old, counts) {
+        } else if persists(old, counts, UNRESOLVED) {
             gone.persisting.push(with(Some(State::Continuing), true));
         } else if is_too_early {
             gone.undecided.push(with(None, true));
@@ -97,9 +100,20 @@ pub(in crate::analysis) fn judge(
     gone
 }
 
-fn persists(finding: &Finding, counts: Counts) -> bool {
+/// Whether the earlier period had a finding's requests, although it did not raise it.
+fn was_there(finding: &Finding, counts: Counts) -> bool {
+    let is_short = counts.days[0] < SHORT * counts.days[1];
+    persists(
+        finding,
+        counts.reversed(),
+        if is_short { 0.5 } else { UNGROWN },
+    )
+}
+
+/// Whether the later rate is at least this share of the earlier.
+fn persists(finding: &Finding, counts: Counts, share: f64) -> bool {
     counts.after >= MIN_PERSISTING
-        && 2.0 * counts.after as f64 >= counts.expected()
+        && counts.after as f64 >= share * counts.expected()
         && !OUTLASTING_KINDS.contains(&&*finding.kind)
 }
 

@@ -13,10 +13,10 @@ use super::document::{
 use super::period::dates;
 use super::week::{gap, signed};
 use super::{TextLayout, html, markdown, overview, text};
-use crate::report::State;
 use crate::report::compare::{
     ComparedFinding, ComparedHits, ComparedPeriod, PeriodComparison, Rates,
 };
+use crate::report::{Gap, State};
 use crate::util::words::{count, list, number};
 
 pub(crate) use rows::{COLUMNS, for_each_row};
@@ -70,8 +70,8 @@ fn document(comparison: &PeriodComparison, output: OutputKind) -> Document<'_> {
         comparison.sections_omitted,
     );
     new_findings(comparison, &mut document);
-    let gaps = Vec::from_iter(comparison.before.gaps.iter().chain(&comparison.after.gaps));
-    let mut notes = Vec::from_iter(gaps.iter().take(GAPS_SHOWN).map(|it| gap(it)));
+    let gaps = whole_gaps(comparison);
+    let mut notes = Vec::from_iter(gaps.iter().take(GAPS_SHOWN).map(gap));
     let more_gaps = gaps.len().saturating_sub(GAPS_SHOWN) as u64;
     notes.extend((more_gaps > 0).then(|| format!("And {}.", count(more_gaps, "more gap"))));
     notes.push(
@@ -83,6 +83,19 @@ fn document(comparison: &PeriodComparison, output: OutputKind) -> Document<'_> {
         .blocks
         .push(ContentBlock::Notes(notes));
     document
+}
+
+/// The gaps of both periods. One that runs from the first into the second is joined.
+fn whole_gaps(comparison: &PeriodComparison) -> Vec<Gap> {
+    let mut gaps = comparison.before.gaps.clone();
+    for later in &comparison.after.gaps {
+        let runs_on = |it: &&mut Gap| it.end == later.start && it.scope == later.scope;
+        match gaps.iter_mut().find(runs_on) {
+            Some(earlier) => earlier.end = later.end,
+            None => gaps.push(later.clone()),
+        }
+    }
+    gaps
 }
 
 fn period(period: &ComparedPeriod) -> String {
@@ -205,12 +218,13 @@ fn findings(comparison: &PeriodComparison, document: &mut Document<'_>) {
     if !comparison.undecided.is_empty() {
         section.paragraph("An undecided finding did not show in the later period, but that is too short to call it resolved.");
     }
-    let columns = [TableColumn::text("Trap")]
+    let columns = [TableColumn::text("Trap"), TableColumn::label("Kind")]
         .into_iter()
         .chain(rate_columns("Before"));
     let rows = comparison.traps.iter().map(|it| {
         let name = Cell::url(it.host.as_deref(), &it.pattern);
-        [name].into_iter().chain(cells(it.hits)).collect()
+        let kind = Cell::text(it.id.split([':', '@']).next().unwrap_or_default());
+        [name, kind].into_iter().chain(cells(it.hits)).collect()
     });
     section
         .caption("Requests a day in each trap")

@@ -275,7 +275,11 @@ fn what_is_no_such_export_is_refused_with_the_cause() {
             b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0",
             "old or encrypted Excel file",
         ),
-        ("--crawl", &book[..book.len() / 2], "damaged"),
+        (
+            "--crawl",
+            &book[..book.len() / 2],
+            "the end of the zip file is missing",
+        ),
     ];
     for (flag, content, cause) in cases {
         assert_says(&refusal(flag, content), &[cause]);

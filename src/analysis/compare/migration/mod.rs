@@ -129,23 +129,29 @@ fn marked(pages: LazyFrame, named: &MigrationPatterns) -> LazyFrame {
         count_where(has_stopped.clone(), "stopped"),
         count_where(was_asked_again, "asked_again"),
         count_where(col("was_served"), "served"),
+        count_where(col("was_served_after"), "served_after"),
     ]);
     let share = col("stopped").cast(DataType::Float64) / col("asked_again").cast(DataType::Float64);
     let family_has_moved = col("stopped")
         .gt_eq(lit(MIN_MOVED))
-        .and(share.gt_eq(lit(MOVED_SHARE)));
+        .and(share.clone().gt_eq(lit(MOVED_SHARE)));
     // What was already missing or redirected is no part of this change.
     let may_have_worked = col("was_served").or(col("was_requested").not());
+    // By itself, a temporary redirect is more likely a page that comes and goes.
+    let is_lone_detour = answer_is(&[TemporaryRedirect]).and(share.lt(lit(MOVED_SHARE)));
+    let is_of_moved_family = family_has_moved
+        .and(col("was_served").or(may_have_worked.and(col("was_served_after").not())));
     let is_old = match named.old.is_empty() {
-        true => has_stopped.or(family_has_moved
-            .and(col("was_served").or(may_have_worked.and(col("was_served_after").not())))),
+        true => (has_stopped.and(is_lone_detour.not()).or(is_of_moved_family)).and(col("is_page")),
         false => col("named_old").and(col("named_new").not()),
     };
     // A page of a known family that is first seen now is more likely one that is seldom crawled.
+    let is_of_new_family = col("served")
+        .eq(lit(0_u64))
+        .and(col("served_after").gt(lit(1_u64)));
     let is_new = match named.new.is_empty() {
-        true => col("was_served_after")
-            .and(col("served").eq(lit(0_u64)))
-            .and(is_old.clone().not()),
+        true => (col("was_served_after").and(is_of_new_family))
+            .and(col("is_page").and(is_old.clone().not())),
         false => col("named_new"),
     };
     let pages = pages.left_join(families, col("family"), col("family"));

@@ -134,7 +134,8 @@ impl PageRow {
 }
 
 /// The columns that say which page a row is about, and are the same in both periods.
-pub(super) const PAGE_COLUMNS: [&str; 5] = ["host", "url", "family", "named_old", "named_new"];
+pub(super) const PAGE_COLUMNS: [&str; 6] =
+    ["host", "url", "family", "is_page", "named_old", "named_new"];
 
 /// Returns a row for each page that search crawlers or visitors asked for.
 pub(super) fn frame(crawl: &CrawlView, named: &MigrationPatterns) -> Result<DataFrame> {
@@ -148,6 +149,7 @@ pub(super) fn frame(crawl: &CrawlView, named: &MigrationPatterns) -> Result<Data
         "host" => each(&rows, |it| it.host.as_str()),
         "url" => each(&rows, |it| it.url.as_str()),
         "family" => each(&rows, |it| it.family),
+        "is_page" => each(&rows, |it| Url::new(&it.url).is_document()),
         "named_old" => each(&rows, |it| it.is_named[0]),
         "named_new" => each(&rows, |it| it.is_named[1]),
         "hits" => each(&rows, |it| it.hits),
