@@ -174,12 +174,40 @@ class Bench:
         ]
         race(self.runs, *jobs)
 
+    def pages(self) -> None:
+        urls = self.lines // 5
+        log, shift = self.log("catalogue", urls), urls // 10
+        crawl, clicks, rows = (self.folder / f"{it}.csv" for it in ("crawl", "clicks", "rows"))
+        workload.write_exports(crawl, clicks, range(shift, urls + shift))
+        joined = self.botlog("pages", log, "--crawl", crawl, "-o", rows)
+        report = self.botlog(log, "--crawl", crawl, "--search-console", clicks)
+        found = json.loads(subprocess.check_output([*report, "--format", "json"]))["pages"]
+        if {found[name]["pages"] for name in ("uncrawled", "orphans")} != {shift}:
+            sys.exit(f"{shift} pages are on each side alone, but the join of {log} has others")
+        race(
+            self.runs,
+            Job(f"`pages` as CSV, {urls:,} URLs in the log and in the crawl", joined),
+            Job("The same, and as many in Search Console", [*joined, "--search-console", clicks]),
+            Job("The whole report with both", report),
+        )
+
     def sample(self) -> None:
         command: list[str | Path] = [self.binary, ROOT / "samples/access.log"]
         race(self.runs, Job("`samples/access.log`", command))
 
 
-CASES = ["report", "threads", "gzip", "large", "hostile", "hosts", "weekly", "sample", "goaccess"]
+CASES = [
+    "report",
+    "threads",
+    "gzip",
+    "large",
+    "hostile",
+    "hosts",
+    "weekly",
+    "pages",
+    "sample",
+    "goaccess",
+]
 
 
 def main() -> None:

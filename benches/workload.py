@@ -172,7 +172,37 @@ def hosts(_: random.Random) -> Traffic:
     return requests
 
 
-SHAPES = {"shop": shop, "trap": trap, "swarm": swarm, "agents": agents, "hosts": hosts}
+def product_url(n: int) -> str:
+    return f"/{WORDS[n % 10]}/{WORDS[n // 10 % 10]}-{WORDS[n // 100 % 10]}-for-winter-{n}"
+
+
+def catalogue(_: random.Random) -> Traffic:
+    """Googlebot fetches each product once."""
+    client = crawler("Googlebot", "198.18.0.1")
+    serial = itertools.count()
+
+    def requests(count: int) -> Iterator[Request]:
+        for n in itertools.islice(serial, count):
+            yield Request(client, product_url(n), 200, 20000)
+
+    return requests
+
+
+def write_exports(crawl: Path, clicks: Path, products: range) -> None:
+    """A crawl with 40 columns, as wide as a crawler's export is, and clicks for the same pages."""
+    others = [f"Column {n}" for n in range(32)]
+    with crawl.open("w") as pages, clicks.open("w") as console:
+        pages.write("Address,Content Type,Status Code,Indexability,Title 1,Word Count,Crawl Depth,")
+        pages.write(f"Inlinks,{','.join(others)}\n")
+        console.write("Top pages,Clicks,Impressions,CTR,Position\n")
+        for n in products:
+            url = f"https://shop.example{product_url(n)}"
+            pages.write(f'{url},text/html,200,Indexable,"Buy {n}, today",{n % 900},{1 + n % 7},')
+            pages.write(f"{n % 50}{',123456' * len(others)}\n")
+            console.write(f"{url},{n % 9},{100 + n % 900},1%,5.5\n")
+
+
+SHAPES = {it.__name__: it for it in (shop, trap, swarm, agents, hosts, catalogue)}
 
 
 def write(path: Path, shape: str, lines: int, weeks: int = 1) -> dict[str, int]:

@@ -324,6 +324,10 @@ pub(super) fn read_body(
     page.bytes = Some(bytes.len() as u64).filter(|it| *it <= LARGEST_PAGE);
     page.is_oversized = bytes.len() > GOOGLEBOT_BYTES && !matches!(read, Err((NotHtml, _)));
     match read {
+        Ok(content) if bytes.is_empty() => {
+            page.content = content;
+            page.content.remarks.push("It is empty.".into());
+        }
         Ok(content) if html::is_challenge(&content, bytes) => {
             (page.outcome, page.cause) = (CouldNotCheck, Some(CHALLENGE.into()))
         }

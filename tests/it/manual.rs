@@ -1,7 +1,8 @@
-//! The README's commands and output, and the help.
+//! The commands and output of the README and of the audit guide, and the help.
 
 use std::fs;
 
+use crate::servers::http::{HttpServer, Reply};
 use crate::support::{Sandbox, assert_says, repository};
 
 /// The lines of the README's code blocks in this language.
@@ -14,7 +15,13 @@ fn code(language: &str) -> Vec<String> {
 
 fn with_samples() -> Sandbox {
     let sandbox = Sandbox::new();
-    for name in ["access.log", "robots.txt", "sitemap.xml"] {
+    for name in [
+        "access.log",
+        "robots.txt",
+        "sitemap.xml",
+        "crawl.csv",
+        "search-console.csv",
+    ] {
         let path = format!("samples/{name}");
         sandbox.write(&path, fs::read(repository(&path)).unwrap());
     }
@@ -38,6 +45,38 @@ fn every_command_in_the_readme_runs() {
         }
     }
     assert!(ran >= 5, "the README has {ran} commands");
+}
+
+#[test]
+fn every_command_of_the_audit_guide_gives_what_it_is_there_for() {
+    let guide = fs::read_to_string(repository("docs/audit.md")).unwrap();
+    let commands = Vec::from_iter(guide.lines().filter_map(|it| it.strip_prefix("botlog ")));
+    let expected: [&[&str]; 9] = [
+        &["now fail for crawlers", "clicks from the start page"],
+        &["404", "/outlet/"],
+        &["noindex", "/shop/tents"],
+        &["/spares/buckle-s,page,0,0"],
+        &["orphan", "/guides/cleaning-a-stove"],
+        &["GPTBot", "color="],
+        &["hits go to noindex pages"],
+        &["[new] MEDIUM: GPTBot is stuck"],
+        &["2026-10-06,0,", "2026-10-11,"],
+    ];
+    assert_eq!(commands.len(), expected.len(), "{commands:#?}");
+    let (sandbox, shop) = (with_samples(), HttpServer::start());
+    shop.reply(
+        "/shop/tents",
+        Reply::Full(200, &["X-Robots-Tag: noindex"], b"<p>Tents".into()),
+    );
+    for (command, phrases) in commands.into_iter().zip(expected) {
+        let command = command.replace("https://shop.example.com", &(shop.url("") + " --delay 0"));
+        let args = Vec::from_iter(command.split(' '));
+        let mut output = sandbox.botlog(&args).text();
+        if let [.., "-o", file] = args[..] {
+            output = sandbox.read(file);
+        }
+        assert_says(&output, phrases);
+    }
 }
 
 #[test]

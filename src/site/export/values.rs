@@ -18,11 +18,17 @@ pub(super) fn folded(text: &str) -> String {
     text.to_ascii_lowercase()
 }
 
-/// Reads a whole number in any locale: `1,234`, `1.234`, `1 234`, `1'234`, `12,34,567` or `1234.0`.
+/// Reads a whole number in any locale: `1,234`, `1.234`, `1 234`, `1'234`, `12,34,567`, `1234.0` or `1.2E+03`.
 /// Counts have no fractions, so a mark before three digits is always one of thousands.
 pub(super) fn count(cell: &str) -> Option<u64> {
     if let Ok(count) = cell.parse() {
         return Some(count);
+    }
+    if cell.contains(['E', 'e']) {
+        let number = cell.replace(',', ".").parse::<f64>().ok();
+        return number
+            .filter(|it| *it >= 0.0 && it.fract() == 0.0)
+            .map(|it| it as u64);
     }
     let is_zeros = |digits: &str| !digits.is_empty() && digits.bytes().all(|it| it == b'0');
     let whole = match cell.rsplit_once(['.', ',']) {
@@ -165,6 +171,7 @@ mod tests {
             "1234.0",
             "1.234,00",
             "1,234.00",
+            "1,234E+03",
         ] {
             assert_eq!(count(cell), Some(1234), "{cell}");
         }
