@@ -43,7 +43,9 @@ impl AddressDay {
         self.rendering += u32::from(profile.renders_pages());
         self.possible_people += u32::from(profile.may_be_person() && !is_scanner);
         self.requests += u64::from(profile.requests);
-        if is_scanner || (profile.successes == 0 && profile.failures == 0) {
+        // Other errors alone may be an outage or a block, but a scan meets 403 among its 404s.
+        let has_missed = profile.failures == 0 || profile.errors > profile.failures;
+        if is_scanner || (profile.successes == 0 && has_missed) {
             self.failing_requests += u64::from(profile.requests);
         }
         self.login_posts += u64::from(profile.login_posts);

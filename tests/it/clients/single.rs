@@ -32,6 +32,23 @@ fn a_scanner_that_changes_its_user_agent_is_one_scanner() {
 }
 
 #[test]
+fn so_is_one_that_forges_search_referrers_and_meets_redirects_and_refusals() {
+    let guess = |n: u32| {
+        let url = match n % 40 {
+            0 => format!("/wp-admin/{n}.php"),
+            _ => format!("/x{n}.php"),
+        };
+        let line = request(12, 0, url).agent(chrome(100 + n % 20));
+        let line = line.referrer("https://www.google.fr/");
+        [
+            line.clone().status(301),
+            line.status([404, 403][n as usize / 20 % 2]),
+        ]
+    };
+    alone((0..80).flat_map(guess)).assert_all(12, "scanner");
+}
+
+#[test]
 fn injections_into_real_pages_are_a_group_of_their_own() {
     let attack = |n| format!("/product?id={n}%27%20UNION%20ALL%20SELECT%20NULL--");
     let lines = (0..300).map(|n| request(12, 0, attack(n)));
