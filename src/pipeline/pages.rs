@@ -45,6 +45,11 @@ pub(crate) fn pages(
         .notes
         .iter()
         .for_each(|it| options.observer().note(it));
+    if selection.map_or(Ok(false), |it| table.is_spoilt_by_filter(it))? {
+        return Err(Error::usage(
+            "this --only is about crawlers that --bot leaves out; drop --bot, or for Googlebot alone use --only missed-by-googlebot",
+        ));
+    }
     if let (Some(selection), Some((flag, what, _))) = (selection, needed)
         && !table.can_select(selection)?
     {

@@ -112,6 +112,12 @@ pub(super) fn headline(pages: &Pages) -> String {
             )
         },
     ));
+    // With `--bot Googlebot`, only its share is known.
+    let of_googlebot = pages.indexable.zip(total(&pages.missed_by_googlebot));
+    if let Some((all, missed)) = of_googlebot.filter(|_| parts.is_empty()) {
+        let (crawled, all) = (number(all - missed), count(all, "indexable page"));
+        parts.push(format!("Googlebot fetched {crawled} of {all}"));
+    }
     parts.extend(total(&pages.orphans).map(|it| count(it, "orphan")));
     parts.extend(total(&pages.failing).map(|it| match it {
         0 => "no page with clicks fails".into(),

@@ -175,6 +175,9 @@ fn capitalised(text: &str) -> String {
 
 fn nothing_serious(report: &Report) -> String {
     match report.open_findings().len() as u64 {
+        _ if report.input.requests == 0 && report.input.first.is_some() => {
+            "No request of this period passes the filters.".into()
+        }
         _ if report.input.requests == 0 => "The log has no request from this period.".into(),
         0 if report.unchecked_warning.is_some() => {
             "No problem was found, but not all bots could be checked.".into()

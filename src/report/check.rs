@@ -54,6 +54,9 @@ pub(crate) enum PageOutcome {
 pub(crate) struct CheckedPage {
     /// The URL or the file, as given.
     pub url: String,
+    /// The URL that a file has on its site, if that is known.
+    #[serde(skip)]
+    pub saved_from: Option<String>,
     pub outcome: PageOutcome,
     /// Why the outcome is not `read`.
     pub cause: Option<String>,
@@ -191,7 +194,8 @@ pub(crate) enum SuspicionVerdict {
 impl CheckedPage {
     /// Where its redirects lead, or else its own URL.
     pub fn final_url(&self) -> &str {
-        self.redirects.last().map_or(&self.url, |it| &it.to)
+        let own = self.saved_from.as_ref().unwrap_or(&self.url);
+        self.redirects.last().map_or(own, |it| &it.to)
     }
 
     /// Whether it is a file, or a page that was read with a status of success.

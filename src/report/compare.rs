@@ -106,7 +106,7 @@ pub(crate) struct Migration {
     pub new: UrlGroup,
     /// What the old URLs answer now. Answers that none gives are absent.
     pub answers: Vec<OldAnswerCount>,
-    /// The old URLs that do not redirect for good, the most visited first.
+    /// The old URLs that do not redirect for good and the new that fail, the most visited first.
     pub to_mend: Vec<UrlToMend>,
     pub to_mend_omitted: u64,
 }
@@ -114,6 +114,8 @@ pub(crate) struct Migration {
 #[derive(Serialize)]
 pub(crate) struct UrlGroup {
     pub urls: u64,
+    /// Those that last answered 404, or another error than 410.
+    pub failing: u64,
     /// The commonest few.
     pub patterns: Vec<String>,
     pub search_hits: Rates,
@@ -147,6 +149,8 @@ pub(crate) struct OldAnswerCount {
 pub(crate) struct UrlToMend {
     pub host: Option<String>,
     pub url: String,
+    #[serde(rename = "new")]
+    pub is_new: bool,
     pub answer: OldAnswer,
     pub status: u16,
     pub search_hits: Rates,

@@ -316,6 +316,14 @@ pub(super) fn read_body(
         Err((CouldNotCheck, "it is too large, past the limit of 10 MB"))
     } else if is_binary(start.as_bytes()) && !start.trim_start().starts_with('<') {
         Err((NotHtml, "it is binary data, and not HTML"))
+    } else if !is_html
+        && page.status.is_none()
+        && web_url(start.lines().next().unwrap_or_default()).is_some()
+    {
+        Err((
+            NotHtml,
+            "it is a list of URLs; give those as arguments, as with xargs",
+        ))
     } else if !is_html && !bytes.is_empty() && !start.trim_start().starts_with('<') {
         Err((NotHtml, "it is not HTML"))
     } else {

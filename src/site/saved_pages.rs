@@ -52,6 +52,7 @@ pub(crate) fn read_saved_page(path: &Path, url: Option<&Url>) -> Result<CheckedP
         .map_err(unreadable)?;
     let mut page = CheckedPage {
         url: path.display().to_string(),
+        saved_from: url.map(Url::to_string),
         ..CheckedPage::default()
     };
     read_body(&mut page, &bytes, url, &[], is_html_name(path));

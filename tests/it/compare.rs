@@ -372,3 +372,30 @@ fn refused_probes_under_a_bots_name_are_no_block() {
         json!([])
     );
 }
+
+#[test]
+fn new_urls_that_fail_are_to_mend_and_a_breakage_alone_is_no_migration() {
+    let old = |status| move |n: i64| Line::googlebot(format!("/item/{}", n % 20)).status(status);
+    let new = |n: i64| {
+        Line::googlebot(format!("/product/p-{}", n % 20)).status(if n % 20 < 5 { 404 } else { 200 })
+    };
+    let moved = [
+        steady(0..15),
+        daily(BEFORE, 20, old(200)),
+        daily(AFTER, 20, old(301)),
+        daily(AFTER, 20, new),
+    ];
+    let migration = compared(&moved, &AT)["migration"].take();
+    assert_has(&migration["new"], json!({"urls": 20, "failing": 5}));
+    assert_eq!(migration["to_mend"].column("new"), json!(vec![true; 5]));
+    let broken = compared(
+        &[
+            steady(0..15),
+            daily(BEFORE, 20, old(200)),
+            daily(AFTER, 20, old(404)),
+        ],
+        &AT,
+    );
+    assert_eq!(broken["migration"], json!(null));
+    assert_eq!(broken.finding("errors.newly-broken")["state"], "new");
+}

@@ -116,3 +116,9 @@ fn rules_are_not_made_from_a_part_of_the_site() {
         .error();
     assert_says(&error, &["--url"]);
 }
+
+#[test]
+fn a_pattern_that_matches_nothing_is_not_blamed_on_the_period() {
+    let text = sandbox().botlog(&["access.log", "--url", "/Shop/"]).text();
+    assert_says(&text, &["No request of this period passes the filters"]);
+}

@@ -14,7 +14,7 @@ use crate::model::BotId;
 use crate::model::url::{Url, UrlFamily};
 use crate::report::check::{CheckedPage, PageOutcome};
 use crate::report::{Finding, Severity};
-use crate::util::words::{count, number, percent};
+use crate::util::words::{count, list, number, percent};
 
 /// The checked pages that have one fault.
 pub(in crate::analysis) struct Affected<'a> {
@@ -190,6 +190,10 @@ impl<'a> Affected<'a> {
         detail: &str,
     ) -> Finding {
         let mut evidence = detail.to_owned();
+        if !detail.contains(&self.pages[0].url) {
+            let urls = Vec::from_iter(self.pages.iter().map(|it| &it.url));
+            evidence += &format!(" See {}.", list(&urls, 2));
+        }
         if self.is_from_log {
             evidence += &format!(
                 " It is so on {} of the {} checked.",
@@ -199,7 +203,10 @@ impl<'a> Affected<'a> {
         }
         if let Some(reach) = about {
             if reach.estimated.pages > reach.checked.pages {
-                evidence += " The title is an estimate, which adds the unchecked pages of each pattern whose checked pages all agree.";
+                evidence += &format!(
+                    " An estimate that adds the unchecked pages of each pattern whose checked pages all agree gives {}.",
+                    reach.pages()
+                );
             }
             evidence += &format!(
                 " This assumes that {} gets the same page as botlog did.",

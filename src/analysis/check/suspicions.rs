@@ -33,7 +33,7 @@ pub(super) fn settle(
     Suspicion {
         finding: finding.id.clone(),
         title: finding.title.clone(),
-        verdict: [Confirmed, Cleared]
+        verdict: [Confirmed, CouldNotCheck, Cleared]
             .into_iter()
             .find(|it| has(*it))
             .unwrap_or(CouldNotCheck),

@@ -67,7 +67,7 @@ fn finding(
     }
     let meanwhile = (unfetched > 0).then(|| {
         format!(
-            " Meanwhile, they fetched none of {}.",
+            " Meanwhile, {} went unfetched.",
             count(unfetched, "indexable page")
         )
     });

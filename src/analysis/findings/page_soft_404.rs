@@ -8,7 +8,7 @@ pub(super) static CHECK: Check = Check {
     kind: FindingKind {
         name: "page.soft-404",
         summary: "Missing pages that answer 200",
-        when: "From `botlog check`: a short page that answers 200 says in its title or heading that it was not found. With a log, also if a made-up URL answers 200, or a page has the same text as that.",
+        when: "From `botlog check`: a page that answers 200 is empty, or is short and says in its title or heading that it was not found. A file named 404 is left out. With a log, also if a made-up URL answers 200, or a page has the same text as that.",
         severity: "Medium if a real URL is affected; low if only the made-up one is.",
         why: "Search engines keep fetching such URLs, and cannot tell which pages have gone.",
         fix: "Answer 404 or 410 where there is no such page.",

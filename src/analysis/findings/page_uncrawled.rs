@@ -48,7 +48,9 @@ fn finding(
 
 /// Whether two thirds of the sitemap's unfetched pages are among this finding's.
 pub(super) fn stands_for_sitemap(context: &CheckContext<'_>) -> Result<bool> {
-    let table = context.joined.filter(|it| it.can_use(PageSource::Crawl));
+    let table = context
+        .joined
+        .filter(|it| it.can_use(PageSource::Crawl) && !it.has_bot_filter);
     let Some((coverage, table)) = context.report.coverage.as_ref().zip(table) else {
         return Ok(false);
     };
@@ -61,17 +63,14 @@ pub(super) fn stands_for_sitemap(context: &CheckContext<'_>) -> Result<bool> {
 }
 
 fn build(context: &CheckContext<'_>, pages: &Pages, table: &PageTable) -> Option<RaisedFinding> {
-    let (by_all, by_google) = pages
-        .uncrawled
-        .as_ref()
-        .zip(pages.missed_by_googlebot.as_ref())?;
+    let (by_all, by_google) = (pages.uncrawled.as_ref(), pages.missed_by_googlebot.as_ref());
     let (indexable, days) = (pages.indexable?, pages.days);
-    let by_google = Some(by_google).filter(|_| has_googlebot(context));
+    let by_google = by_google.filter(|_| has_googlebot(context));
     // With no search crawler in the log, a filter is the likelier cause.
-    let (who, missed) = match by_google {
+    let (who, missed) = match (by_all, by_google) {
         _ if pages.spend.is_empty() => return None,
-        _ if by_all.pages > 0 => ("No search crawler fetched", by_all),
-        Some(missed) if missed.pages > 0 && 5 * missed.pages >= indexable => {
+        (Some(missed), _) if missed.pages > 0 => ("No search crawler fetched", missed),
+        (_, Some(missed)) if missed.pages > 0 && 5 * missed.pages >= indexable => {
             ("Googlebot did not fetch", missed)
         }
         _ => return None,

@@ -48,6 +48,10 @@ pub(crate) struct PageTable {
     knows_indexability: bool,
     /// Whether the crawl seems to have stopped early, so that what it lacks is no orphan.
     is_crawl_cut: bool,
+    /// Whether `--bot` has left some bots out, so that a page without hits may well be crawled.
+    pub has_bot_filter: bool,
+    /// Search Console's clicks on the pages that `--url` has left out.
+    other_clicks: u64,
     /// What the reader of any finding on uncrawled pages should know, in whole sentences.
     pub(super) doubts: Vec<String>,
     /// Why an input does not match the log, for each that does not.
@@ -120,6 +124,8 @@ impl PageTable {
             inputs,
             knows_indexability: says(ColumnRole::Status) || says(ColumnRole::Indexable),
             is_crawl_cut: false,
+            has_bot_filter: !crawl.filter.senders.is_empty(),
+            other_clicks: site.search_console.iter().map(|it| it.other_clicks).sum(),
             doubts: Vec::new(),
             mismatches,
             notes,
@@ -154,13 +160,13 @@ impl PageTable {
         })
     }
 
-    /// On the hosts that the log covers.
+    /// On the hosts that the log covers, whatever `--url` selects.
     pub(super) fn clicks(&self) -> Result<u64> {
         read_one(
             self.all()
                 .filter(col("covered"))
                 .select([col("clicks").sum()]),
-            |row| row.get("clicks"),
+            |row| Ok(row.get::<u64>("clicks")?.saturating_add(self.other_clicks)),
         )
     }
 

@@ -50,6 +50,16 @@ impl PageTable {
                 self.notes.push(format!("{name} has Search Console's limit of 1,000 rows, so other pages may have clicks too."));
             }
         }
+        let with_clicks = site
+            .search_console
+            .iter()
+            .filter(|it| it.has(ColumnRole::Clicks));
+        if let exports @ 2.. = with_clicks.count() {
+            self.notes.push(format!("The clicks of {exports} exports are added up, so those should be of different days or pages."));
+        }
+        if self.has_bot_filter && site.exports().next().is_some() {
+            self.notes.push("With --bot, the figures on pages count only the named bots as search crawlers, so no page is called uncrawled.".into());
+        }
         self.doubts.extend(self.unlogged_fetches(first, last)?);
         self.notes.extend(self.doubts.iter().cloned());
         Ok(())

@@ -98,6 +98,7 @@ impl PageTable {
             |name| Result::<_>::Ok(self.frame.column(name)?.null_count() < self.frame.height());
         Ok(match selection.source() {
             None => true,
+            Some(_) if self.is_spoilt_by_filter(selection)? => false,
             Some(_) if selection == PageSelection::Hidden && !self.can_use(PageSource::Crawl) => {
                 false
             }
@@ -110,6 +111,17 @@ impl PageTable {
             Some(_) if selection == PageSelection::Orphans => has_values("orphan")?,
             Some(source) => self.can_use(source),
         })
+    }
+
+    /// Whether it selects pages by the absence of crawlers that `--bot` has left out.
+    pub fn is_spoilt_by_filter(&self, selection: PageSelection) -> Result<bool> {
+        use PageSelection::{MissedByGooglebot, Neglected, Uncrawled};
+        Ok(self.has_bot_filter
+            && match selection {
+                Uncrawled => true,
+                MissedByGooglebot | Neglected => self.count(col("googlebot_hits").gt(lit(0)))? == 0,
+                _ => false,
+            })
     }
 
     /// On a host that the log covers.

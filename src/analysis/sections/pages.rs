@@ -44,10 +44,13 @@ pub(in crate::analysis) fn add_section(
 fn section(table: &PageTable, settings: &ReportSettings) -> Result<Pages> {
     let list = |selection| page_list(table, selection, settings.top.max(EXAMPLES));
     let has_crawl = table.can_use(PageSource::Crawl);
+    let is_indexable = table.is_indexable_page().and(lit(has_crawl));
+    // Without the search crawlers, every group would seem neglected.
+    let has_groups = !table.has_bot_filter || table.count(has("search_hits"))? > 0;
     let indexable = collect(
         table
             .all()
-            .filter(table.is_indexable_page().and(lit(has_crawl)))
+            .filter(is_indexable.clone().and(lit(has_groups)))
             .select([cols([
                 "url",
                 "depth",
@@ -63,7 +66,7 @@ fn section(table: &PageTable, settings: &ReportSettings) -> Result<Pages> {
     Ok(Pages {
         days: table.days,
         inputs: table.inputs.clone(),
-        indexable: has_crawl.then_some(indexable.height() as u64),
+        indexable: has_crawl.then_some(table.count(is_indexable)?),
         uncrawled: list(PageSelection::Uncrawled)?,
         missed_by_googlebot: list(PageSelection::MissedByGooglebot)?,
         orphans: list(PageSelection::Orphans)?,

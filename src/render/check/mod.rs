@@ -149,6 +149,12 @@ fn remarks(page: &CheckedPage, short: impl Fn(&str) -> String) -> String {
             .filter(|_| is_canonicalised(page))
             .map(|it| format!("canonical {}", short(it))),
         (!content.json_ld_errors.is_empty()).then(|| "invalid JSON-LD".into()),
+        content
+            .refresh
+            .as_ref()
+            .map(|to| format!("refreshes to {}", short(to))),
+        (!content.remarks.is_empty())
+            .then(|| content.remarks.join(" ").trim_end_matches('.').into()),
         page.is_oversized.then(|| "over 2 MB".into()),
         (!page.trap_links.is_empty()).then(|| "links into a trap".into()),
         closed

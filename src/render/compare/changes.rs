@@ -70,6 +70,12 @@ pub(super) fn migration(comparison: &PeriodComparison, document: &mut Document<'
             section.paragraph(describe(group, age));
         }
     }
+    if migration.new.failing > 0 {
+        let failing = number(migration.new.failing);
+        section.paragraph(format!(
+            "Of the new URLs, {failing} last answered with an error."
+        ));
+    }
     let mut columns = vec![TableColumn::text("Old URLs now answer")];
     columns.extend(["URLs", "Requests"].map(TableColumn::number));
     let rows = migration.answers.iter().map(|it| {
@@ -108,7 +114,7 @@ pub(super) fn migration(comparison: &PeriodComparison, document: &mut Document<'
         "URL",
     );
     if !migration.to_mend.is_empty() {
-        section.paragraph("Give each a 301 to its new page, or 410 if it has none. A log does not show where redirects lead; `botlog check LOG --origin URL` does.");
+        section.paragraph("Give each old URL a 301 to its new page, or 410 if it has none, and make the new ones work. A log does not show where redirects lead; `botlog check LOG --origin URL` does.");
     }
 }
 

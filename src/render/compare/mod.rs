@@ -119,7 +119,8 @@ fn period(period: &ComparedPeriod) -> String {
 fn decimal(value: f64) -> String {
     match value {
         0.0 => "0".into(),
-        ..0.05 => "<0.1".into(),
+        ..0.005 => "<0.01".into(),
+        ..0.995 => format!("{value:.2}").trim_end_matches('0').into(),
         ..99.95 => format!("{value:.1}").trim_end_matches(".0").into(),
         _ => number(value.round() as u64),
     }

@@ -27,6 +27,8 @@ pub(super) struct AddressDay {
     /// The requests of clients that are scanners by themselves, or found nothing that is there.
     failing_requests: u64,
     login_posts: u64,
+    /// Pages that it claims to have found by search, from clients that were served nothing.
+    vain_arrivals: u64,
     /// Pages that were asked for without a referrer, in a log that has referrers.
     unreferred_pages: u64,
     page_urls: KeySketch,
@@ -48,6 +50,9 @@ impl AddressDay {
         if is_scanner || (profile.successes == 0 && has_missed) {
             self.failing_requests += u64::from(profile.requests);
         }
+        if profile.successes == 0 {
+            self.vain_arrivals += u64::from(profile.searched_pages);
+        }
         self.login_posts += u64::from(profile.login_posts);
         if profile.logs_referrers && profile.linked_pages == 0 && profile.searched_pages == 0 {
             self.unreferred_pages += u64::from(profile.pages);
@@ -66,10 +71,19 @@ impl AddressDay {
 
     /// Whether it is one scanner that changes its user agent as it goes.
     pub fn is_scanner(&self) -> bool {
-        (self.has_scanner || self.missing_urls.at_least() >= MIN_MISSING_URLS)
+        (self.has_scanner
+            || self.missing_urls.at_least() >= MIN_MISSING_URLS
+            || self.forges_arrivals())
             && 2 * self.failing_requests > self.requests
             && self.possible_people <= self.clients / AGENTS_PER_PERSON
             && !self.is_proxy()
+    }
+
+    /// A scan shows even where all of it is redirected: no search engine sends people to probes.
+    fn forges_arrivals(&self) -> bool {
+        self.signs.contains(Signs::PROBE)
+            && self.page_urls.at_least() >= MIN_MISSING_URLS
+            && 2 * self.vain_arrivals > self.requests
     }
 
     /// Whether people's assets are in the log for this address, so that their absence means something.

@@ -53,6 +53,8 @@ pub(crate) struct PageExport {
     pub columns: Vec<(ColumnRole, String)>,
     /// How many rows the table has, whatever the filters.
     pub rows: usize,
+    /// The clicks of the rows that the filters have left out.
+    pub other_clicks: u64,
     pub crawled_on: Option<NaiveDate>,
     pub warnings: Vec<String>,
 }
@@ -155,6 +157,7 @@ impl PageExport {
             columns: layout.columns.iter().map(title).collect(),
             rows: rows.frame.height(),
             frame: rows.frame,
+            other_clicks: 0,
             crawled_on: rows.crawled_on,
             warnings,
         })
@@ -173,7 +176,9 @@ impl PageExport {
     pub(super) fn narrowed(&self, is_kept: impl Fn(&str) -> bool) -> Result<Self> {
         let urls = self.frame.column("url")?.str()?.iter();
         let kept = BooleanChunked::from_iter(urls.map(|url| url.is_some_and(&is_kept)));
+        let clicks = self.frame.column("clicks")?.filter(&!&kept)?;
         Ok(Self {
+            other_clicks: clicks.u64()?.iter().flatten().fold(0, u64::saturating_add),
             frame: self.frame.filter(&kept)?,
             ..self.clone()
         })

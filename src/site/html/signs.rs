@@ -85,8 +85,9 @@ const NOT_FOUND_WORDS: [&str; 22] = [
     "не найден",
     "見つかりません",
 ];
-/// An article about missing pages has a longer heading, or more text than menus make.
+/// An article about missing pages has a longer heading, one that starts so, or more text than menus make.
 const NOT_FOUND_HEADING_WORDS: usize = 10;
+const ARTICLE_WORDS: [&str; 6] = ["how", "why", "what", "fix", "fixing", "guide"];
 const NOT_FOUND_CHARS: u64 = 3000;
 /// In a page this short, the words count anywhere.
 const BARE_CHARS: u64 = 300;
@@ -159,7 +160,16 @@ pub(super) fn says_not_found(content: &PageContent, text: &str, text_chars: u64)
     match text_chars {
         ..BARE_CHARS if says_so(text) => true,
         ..NOT_FOUND_CHARS => {
-            headings.any(|it| it.split(' ').count() <= NOT_FOUND_HEADING_WORDS && says_so(it))
+            let is_article = |heading: &str| {
+                let mut words = heading.split_whitespace();
+                words.clone().count() > NOT_FOUND_HEADING_WORDS
+                    || words.next().is_some_and(|first| {
+                        ARTICLE_WORDS
+                            .iter()
+                            .any(|it| first.eq_ignore_ascii_case(it))
+                    })
+            };
+            headings.any(|it| says_so(it) && !is_article(it))
         }
         _ => false,
     }

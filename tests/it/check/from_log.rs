@@ -55,7 +55,7 @@ fn findings_are_weighed_by_the_log_and_say_what_they_assume() {
         &empty["evidence"].to_string(),
         &[
             "18 of the 20 pages checked",
-            "an estimate",
+            "agree gives about 400 pages",
             "assumes that GPTBot gets the same page",
         ],
     );

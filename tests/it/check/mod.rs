@@ -220,3 +220,56 @@ fn a_slip_is_an_error_that_says_what_to_type() {
         assert_says(&check(&sandbox, args).error(), &[advice]);
     }
 }
+
+#[test]
+fn a_build_whose_canonical_urls_lead_elsewhere_fails() {
+    for (canonical, base, code) in [
+        ("https://www.example.com/NAME", "https://example.com/", 0),
+        (
+            "https://example.com/NAME/",
+            "https://staging.example.com/",
+            0,
+        ),
+        ("https://example.com/", "https://example.com/", 1),
+        (
+            "https://staging.example.com/NAME",
+            "https://example.com/",
+            1,
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("dist/404.html", "<title>Page not found</title>");
+        for name in ["a", "b", "c"] {
+            let link = format!(
+                "<link rel=canonical href='{}'>",
+                canonical.replace("NAME", name)
+            );
+            sandbox.write(
+                &format!("dist/{name}.html"),
+                link + &article("How to fix 404 Not Found"),
+            );
+        }
+        check(&sandbox, &["dist", "--base", base, "--fail-on", "medium"])
+            .run()
+            .exits(code);
+    }
+}
+
+#[test]
+fn the_list_of_many_pages_has_the_remarks_of_each() {
+    let sandbox = Sandbox::new();
+    (0..5).for_each(|n| _ = sandbox.write(&format!("dist/{n}.html"), article("Fine")));
+    sandbox.write(
+        "dist/late.html",
+        article("Late") + "<link rel=canonical href=/x>",
+    );
+    sandbox.write(
+        "dist/moved.html",
+        "<meta http-equiv=refresh content='0; url=/new'>",
+    );
+    let remarks = [
+        "late.html: Its canonical link is outside the head",
+        "moved.html: refreshes to /new",
+    ];
+    assert_says(&check(&sandbox, &["dist"]).text(), &remarks);
+}

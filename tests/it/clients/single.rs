@@ -46,6 +46,9 @@ fn so_is_one_that_forges_search_referrers_and_meets_redirects_and_refusals() {
         ]
     };
     alone((0..80).flat_map(guess)).assert_all(12, "scanner");
+    alone((0..80).map(|n| guess(n)[0].clone())).assert_all(12, "scanner");
+    let arrival = |n| guess(n)[0].clone().target(format!("/old/page-{n}"));
+    alone((0..80).map(arrival)).assert_all(12, "person");
 }
 
 #[test]

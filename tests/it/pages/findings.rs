@@ -193,3 +193,50 @@ fn the_section_is_in_every_form_of_the_report_and_text_stays_text() {
         "{html}"
     );
 }
+
+#[test]
+fn a_filter_on_bots_does_not_make_pages_uncrawled() {
+    let sandbox = with_crawl((0..10).map(|n| format!("/{n},200,Indexable,,1,1")));
+    let fetches = |line: fn(String) -> Line, pages| log((0..pages).map(|n| line(format!("/{n}"))));
+    let lines =
+        fetches(Line::googlebot, 7) + &fetches(Line::bingbot, 10) + &fetches(Line::gptbot, 10);
+    let only = |bot| sandbox.report(&lines, &["--crawl", "crawl.csv", "--bot", bot]);
+    for bot in ["bingbot", "GPTBot"] {
+        let report = only(bot);
+        assert_has(
+            &report["pages"],
+            json!({"uncrawled": null, "missed_by_googlebot": null, "indexable": 10}),
+        );
+        assert_eq!(report.findings("page."), [&Value::Null; 0]);
+    }
+    assert_eq!(only("GPTBot")["pages"]["by_depth"], json!([]));
+    assert_says(
+        &only("Googlebot").finding("page.uncrawled")["title"].to_string(),
+        &["Googlebot did not fetch 3 of 10"],
+    );
+    let flags = [
+        "--crawl",
+        "crawl.csv",
+        "--bot",
+        "bingbot",
+        "--only",
+        "uncrawled",
+    ];
+    assert_says(&pages(&sandbox, &lines, &flags).error(), &["drop --bot"]);
+}
+
+#[test]
+fn a_share_of_the_clicks_is_of_all_of_them_whatever_the_url_filter() {
+    let sandbox = Sandbox::with_ranges();
+    sandbox.write(
+        "clicks.csv",
+        "Top pages,Clicks,Impressions\n/,9900,99000\n/tag/a,100,900\n",
+    );
+    let lines = log([Line::googlebot("/"), Line::googlebot("/tag/a").status(404)]);
+    let report = sandbox.report(lines, &["--search-console", "clicks.csv", "--url", "/tag/"]);
+    assert_eq!(report.finding("page.failing")["severity"], "medium");
+    assert_says(
+        &report.finding("page.failing")["evidence"].to_string(),
+        &["That is 1% of"],
+    );
+}

@@ -22,9 +22,11 @@ pub(crate) use pages::{HostPattern, MigrationPatterns};
 const MIN_MOVED: u64 = 5;
 /// and they are this share of those that were asked for again.
 const MOVED_SHARE: f64 = 0.8;
+/// A page has moved by itself if it gives search crawlers this many temporary redirects, and nothing else.
+const MIN_DETOURS: u64 = 3;
 const PATTERNS_SHOWN: usize = 3;
 
-/// `None` if no URL has gone.
+/// `None` if no URL has moved.
 pub(super) fn compare(
     periods: &[ScannedPeriod; 2],
     named: &MigrationPatterns,
@@ -36,7 +38,7 @@ pub(super) fn compare(
     let old_pages = pages.clone().filter(col("is_old"));
     let (old, new) = (
         group(old_pages.clone(), scale)?,
-        group(pages.filter(col("is_new")), scale)?,
+        group(pages.clone().filter(col("is_new")), scale)?,
     );
     for (patterns, group, flag) in [(&named.old, &old, "--old"), (&named.new, &new, "--new")] {
         if !patterns.is_empty() && group.urls == 0 {
@@ -45,16 +47,10 @@ pub(super) fn compare(
             ));
         }
     }
-    if old.urls == 0 && named.new.is_empty() {
-        return Ok(None);
-    }
     let requests = (col("hits_after") + col("visits_after"))
         .sum()
         .alias("requests");
-    let answers = old_pages
-        .clone()
-        .group_by(["answer_after"])
-        .agg([hits(), requests]);
+    let answers = old_pages.group_by(["answer_after"]).agg([hits(), requests]);
     let answers = read(answers.sort(["answer_after"], Default::default()), |row| {
         Ok(OldAnswerCount {
             answer: answer(row)?,
@@ -62,17 +58,30 @@ pub(super) fn compare(
             requests: row.get("requests")?,
         })
     })?;
-    let needs_mending = [TemporaryRedirect, NotFound, Error, StillServed];
-    let faulty: u64 = answers
+    // Pages that only fail, with none in their place, are a breakage, which the findings tell of.
+    let redirects = answers
         .iter()
-        .filter(|it| needs_mending.contains(&it.answer))
-        .map(|it| it.urls)
-        .sum();
+        .any(|it| matches!(it.answer, PermanentRedirect | TemporaryRedirect));
+    let is_move = old.urls > 0 && (redirects || new.urls > 0 || !named.old.is_empty());
+    if !is_move && named.new.is_empty() {
+        return Ok(None);
+    }
+    let needs_mending = (col("is_old").and(answer_is(&[
+        TemporaryRedirect,
+        NotFound,
+        Error,
+        StillServed,
+    ])))
+    .or(col("is_new").and(answer_is(&[NotFound, Error])));
+    let faulty = pages
+        .clone()
+        .select([count_where(needs_mending.clone(), "urls")]);
+    let faulty: u64 = read_one(faulty, |row| row.get("urls"))?;
     // A visitor who is lost counts for more than a crawler's request.
     let weight =
         (col("visits") + col("visits_after")) * lit(10_u64) + col("hits") + col("hits_after");
-    let to_mend = old_pages
-        .filter(answer_is(&needs_mending))
+    let to_mend = pages
+        .filter(needs_mending)
         .with_column(weight.alias("weight"));
     let to_mend = read(
         top_rows(to_mend, &[], "weight", &["host", "url"], top),
@@ -80,6 +89,7 @@ pub(super) fn compare(
             Ok(UrlToMend {
                 host: Some(row.get::<String>("host")?).filter(|it| !it.is_empty()),
                 url: row.get("url")?,
+                is_new: !row.get::<bool>("is_old")?,
                 answer: answer(row)?,
                 status: row.get("status_after")?,
                 search_hits: scale.read(row, "hits")?,
@@ -137,8 +147,11 @@ fn marked(pages: LazyFrame, named: &MigrationPatterns) -> LazyFrame {
         .and(share.clone().gt_eq(lit(MOVED_SHARE)));
     // What was already missing or redirected is no part of this change.
     let may_have_worked = col("was_served").or(col("was_requested").not());
-    // By itself, a temporary redirect is more likely a page that comes and goes.
-    let is_lone_detour = answer_is(&[TemporaryRedirect]).and(share.lt(lit(MOVED_SHARE)));
+    // By itself, a rare temporary redirect is more likely a page that comes and goes.
+    let may_return = col("was_served_after").or(col("hits_after").lt(lit(MIN_DETOURS)));
+    let is_lone_detour = answer_is(&[TemporaryRedirect])
+        .and(share.lt(lit(MOVED_SHARE)))
+        .and(may_return);
     let is_of_moved_family = family_has_moved
         .and(col("was_served").or(may_have_worked.and(col("was_served_after").not())));
     let is_old = match named.old.is_empty() {
@@ -150,8 +163,10 @@ fn marked(pages: LazyFrame, named: &MigrationPatterns) -> LazyFrame {
         .eq(lit(0_u64))
         .and(col("served_after").gt(lit(1_u64)));
     let is_new = match named.new.is_empty() {
-        true => (col("was_served_after").and(is_of_new_family))
-            .and(col("is_page").and(is_old.clone().not())),
+        true => (col("was_served_after")
+            .or(answer_is(&[NotFound, Error]).and(col("was_requested").not())))
+        .and(is_of_new_family)
+        .and(col("is_page").and(is_old.clone().not())),
         false => col("named_new"),
     };
     let pages = pages.left_join(families, col("family"), col("family"));
@@ -170,9 +185,11 @@ fn group(pages: LazyFrame, scale: RateScale) -> Result<UrlGroup> {
     let sums = cols(["hits", "visits", "hits_after", "visits_after"])
         .as_expr()
         .sum();
-    read_one(pages.select([hits().alias("urls"), sums]), |row| {
+    let failing = count_where(answer_is(&[NotFound, Error]), "failing");
+    read_one(pages.select([hits().alias("urls"), failing, sums]), |row| {
         Ok(UrlGroup {
             urls: row.get("urls")?,
+            failing: row.get("failing")?,
             patterns: patterns.clone(),
             search_hits: scale.read(row, "hits")?,
             visits: scale.read(row, "visits")?,
