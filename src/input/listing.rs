@@ -87,7 +87,14 @@ impl Listing {
             name.is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
         };
         let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name();
-        for entry in entries.into_iter().filter_entry(|it| !is_hidden(it.path())) {
+        // Folders that link to one another would otherwise be searched once for each way there.
+        let mut searched = HashSet::new();
+        let is_wanted = |entry: &walkdir::DirEntry| {
+            let mut is_new =
+                || fs::canonicalize(entry.path()).map_or(true, |it| searched.insert(it));
+            !is_hidden(entry.path()) && (!entry.file_type().is_dir() || is_new())
+        };
+        for entry in entries.into_iter().filter_entry(is_wanted) {
             match entry {
                 Ok(entry) if entry.file_type().is_file() => {
                     self.add(entry.path(), false, fs::metadata(entry.path()));

@@ -172,3 +172,19 @@ fn an_empty_file_gives_an_empty_report() {
     assert_eq!(report["bots"], json!([]));
     assert_says(&sandbox.analyse("", &[]).text(), &["access.log"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_folder_with_many_ways_to_it_is_searched_once() {
+    let sandbox = Sandbox::new();
+    sandbox.write("logs/40/access.log", Line::googlebot("/").times(3));
+    for level in 0..40 {
+        std::fs::create_dir(sandbox.path(&format!("logs/{level}"))).unwrap();
+        for name in ["a", "b"] {
+            let link = sandbox.path(&format!("logs/{level}/{name}"));
+            std::os::unix::fs::symlink(format!("../{}", level + 1), link).unwrap();
+        }
+    }
+    let report = sandbox.botlog(&["logs/5"]).report();
+    assert_eq!(report["input"]["requests"], 3);
+}

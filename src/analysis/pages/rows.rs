@@ -75,17 +75,22 @@ impl PageTable {
         order: PageOrder,
         most: usize,
     ) -> Result<PageRows<'_>> {
-        let condition = selection.map_or(lit(true), |it| it.condition(self));
+        let condition = selection.map_or(col("key").is_not_null(), |it| it.condition(self));
+        let all = self.count(condition.clone())?;
         let selected = self
             .all()
             .with_row_index("position", None)
             .filter(condition);
-        let sorted = collect(order.sort(selected).select([col("position")]))?;
+        let mut sorted = order.sort(selected);
+        if (most as u64) < all {
+            sorted = sorted.limit(most as IdxSize);
+        }
+        let sorted = collect(sorted.select([col("position")]))?;
         let positions = sorted.column("position")?.idx()?;
         Ok(PageRows {
             table: self,
-            positions: positions.slice(0, most.min(positions.len())),
-            omitted: positions.len().saturating_sub(most) as u64,
+            positions: positions.clone(),
+            omitted: all - positions.len() as u64,
         })
     }
 }
