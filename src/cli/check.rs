@@ -22,7 +22,7 @@ use crate::report::check::PageCheck;
 )]
 #[command(mut_arg("logs", |arg| arg.value_name("FILE|URL|LOG").help("Pages: URLs, HTML files, folders of them, or - for standard input. With --origin, logs")))]
 #[command(
-    after_help = "It contacts only the URLs or the origin that you name, one GET at a time.
+    after_help = "It fetches pages only from the URLs or the origin that you name, one GET at a time.
 
 Examples:
   botlog check https://www.example.com/pricing

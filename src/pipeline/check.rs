@@ -61,7 +61,7 @@ impl RobotsFiles {
         let robots = match (&self.named, fetcher) {
             (Some(file), _) => Some(&file.robots),
             (None, Some(fetcher)) if page.status.is_some() => {
-                let fetch = || fetcher.robots(&origin, &refusal_of_found);
+                let fetch = || fetcher.robots(&origin);
                 self.fetched
                     .entry(origin.name())
                     .or_insert_with(fetch)
@@ -114,12 +114,15 @@ pub(crate) fn check_pages(
             named.push((NamedPage::File(file), url));
         }
     }
-    let (mut fetcher, mut robots) = (PageFetcher::new(limits), RobotsFiles::new(options)?);
+    let (mut fetcher, mut robots) = (
+        PageFetcher::new(limits, refusal_of_found),
+        RobotsFiles::new(options)?,
+    );
     let progress = options.observer().start_checking(named.len() as u64);
     let mut pages = Vec::new();
     for (name, url) in named {
         let (mut page, fetcher) = match name {
-            NamedPage::Url(url) => (fetcher.page(&url, &refusal_of_named), Some(&mut fetcher)),
+            NamedPage::Url(url) => (fetcher.page(&url, refusal_of_named), Some(&mut fetcher)),
             NamedPage::File(path) => (read_saved_page(&path, url.as_ref())?, None),
         };
         if let Some(url) = &url {
@@ -179,12 +182,12 @@ pub(crate) fn check_site(
     let analysis = analysis::analyse(&scanned, &options.report, &Default::default())?;
     let mut plan = CheckPlan::new(&scanned.crawl, &analysis, origin, limits.pages)?;
 
-    let (mut fetcher, started) = (PageFetcher::new(limits), Instant::now());
+    let (mut fetcher, started) = (PageFetcher::new(limits, refusal_of_found), Instant::now());
     let progress = options.observer().start_checking(plan.pages().len() as u64);
     let (mut pages, mut stop) = (Vec::<CheckedPage>::new(), None);
     for logged in plan.pages() {
         let url = origin.with_path(&logged.url);
-        let mut page = fetcher.page(&url, &refusal_of_found);
+        let mut page = fetcher.page(&url, refusal_of_found);
         robots.apply(&mut page, &url, Some(&mut fetcher), options);
         plan.annotate(&mut page, logged);
         pages.push(page);
@@ -204,7 +207,7 @@ pub(crate) fn check_site(
     }
     let is_reachable = stop.is_none() && pages.iter().any(|it| it.outcome == PageOutcome::Read);
     let made_up =
-        is_reachable.then(|| fetcher.page(&origin.with_path(MADE_UP_PATH), &refusal_of_found));
+        is_reachable.then(|| fetcher.page(&origin.with_path(MADE_UP_PATH), refusal_of_found));
     drop(progress);
     if let (Some(cause), left @ 1..) = (stop, plan.pages().len() - pages.len()) {
         plan.notes.push(format!(

@@ -105,7 +105,7 @@ fn covering(
     let lacks = |period: &Period| {
         coverage
             .as_ref()
-            .is_none_or(|it| it.seconds_in(*period) < MINUTE)
+            .is_none_or(|it| it.seconds_in(*period) < MINUTE || !it.reaches(*period))
     };
     let which = match periods.each_ref().map(lacks) {
         [false, false] => return Ok(coverage.expect("it covers both")),

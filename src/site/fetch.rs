@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use url::{Position, Url};
 
 use super::Robots;
-use super::html::{self, Headers};
-use super::source::is_binary;
+use super::html;
+use super::page_body::{CHALLENGE, LARGEST_PAGE, read_body};
 use crate::input::decode_text;
 use crate::model::url::{escape_unprintable, normalise_to_string};
 use crate::net::{HttpAnswer, HttpFailure, LONGEST_WAIT, MOST_REDIRECTS};
@@ -15,9 +15,6 @@ use crate::report::check::{CheckedPage, PageOutcome, RedirectHop};
 use crate::util::words::{duration, excerpt};
 use PageOutcome::*;
 
-pub(crate) const LARGEST_PAGE: u64 = 10_000_000;
-/// Googlebot reads no more of a page.
-const GOOGLEBOT_BYTES: usize = 2 << 20;
 const LARGEST_ROBOTS_TXT: u64 = 500 << 10;
 const ACCEPT: &str = "text/html,application/xhtml+xml,*/*;q=0.8";
 
@@ -104,10 +101,12 @@ fn public(url: &Url) -> Url {
 }
 
 /// Says why a normalised path must not be fetched, if it must not.
-pub(crate) type PathGuard<'a> = &'a dyn Fn(&str) -> Option<&'static str>;
+pub(crate) type PathGuard = fn(&str) -> Option<&'static str>;
 
 pub(crate) struct PageFetcher {
     limits: FetchLimits,
+    /// For the paths that redirects lead to.
+    redirect_guard: PathGuard,
     /// When the next request may be sent.
     next: Instant,
 }
@@ -119,20 +118,24 @@ struct Arrival {
 }
 
 impl PageFetcher {
-    pub fn new(limits: FetchLimits) -> Self {
+    pub fn new(limits: FetchLimits, redirect_guard: PathGuard) -> Self {
         Self {
             limits,
+            redirect_guard,
             next: Instant::now(),
         }
     }
 
     /// Whatever goes wrong is told in the page's `outcome` and `cause`.
-    pub fn page(&mut self, url: &Url, guard: PathGuard<'_>) -> CheckedPage {
+    pub fn page(&mut self, url: &Url, guard: PathGuard) -> CheckedPage {
         let mut page = CheckedPage {
             url: public(url).into(),
             ..CheckedPage::default()
         };
-        let arrival = self.follow(url, guard, &mut page);
+        let arrival = match guard(&path_of(url)) {
+            Some(why) => Err((NotFetched, why.into())),
+            None => self.follow(url, &mut page),
+        };
         if let Err((outcome, cause)) = arrival.and_then(|it| self.read(it, &mut page)) {
             (page.outcome, page.cause) = (outcome, Some(cause));
         }
@@ -141,10 +144,9 @@ impl PageFetcher {
     }
 
     /// Returns the origin's rules, or why they are not known. A missing file allows everything.
-    pub fn robots(&mut self, origin: &Origin, guard: PathGuard<'_>) -> Result<Robots, String> {
+    pub fn robots(&mut self, origin: &Origin) -> Result<Robots, String> {
         let arrival = self.follow(
             &origin.with_path("/robots.txt"),
-            guard,
             &mut CheckedPage::default(),
         );
         let answer = arrival.map_err(|(_, cause)| cause)?.answer;
@@ -165,12 +167,10 @@ impl PageFetcher {
     fn follow(
         &mut self,
         start: &Url,
-        guard: PathGuard<'_>,
         page: &mut CheckedPage,
     ) -> Result<Arrival, (PageOutcome, String)> {
-        if let Some(why) = guard(&path_of(start)) {
-            return Err((NotFetched, why.into()));
-        }
+        let is_start =
+            |url: &Url| path_of(url).trim_end_matches('/') == path_of(start).trim_end_matches('/');
         let (mut url, mut time_left) = (start.clone(), self.limits.timeout.min(LONGEST_WAIT));
         let (mut visited, mut sets_cookie) = (Vec::new(), false);
         loop {
@@ -214,7 +214,9 @@ impl PageFetcher {
                 ));
             } else if visited.contains(&to) || visited.len() > MOST_REDIRECTS {
                 return Err((RedirectLoop, loop_cause(visited.contains(&to), sets_cookie)));
-            } else if let Some(why) = guard(&path_of(&to)) {
+            } else if let Some(why) =
+                (self.redirect_guard)(&path_of(&to)).filter(|_| !is_start(&to))
+            {
                 return Err((
                     RedirectNotFollowed,
                     format!("it redirects to {}, and {why}", path_of(&to)),
@@ -278,8 +280,6 @@ impl PageFetcher {
     }
 }
 
-const CHALLENGE: &str = "it is a bot challenge; a verified crawler may be let past";
-
 fn is_refusal(status: u16) -> bool {
     matches!(status, 401..=403 | 406 | 407 | 429 | 451)
 }
@@ -300,46 +300,5 @@ fn loop_cause(repeats: bool, sets_cookie: bool) -> String {
         "; it sets a cookie, which crawlers do not keep"
     } else {
         ""
-    }
-}
-
-/// Fills in a page from its bytes. `is_html` says that a header or the file's name calls it that.
-pub(super) fn read_body(
-    page: &mut CheckedPage,
-    bytes: &[u8],
-    url: Option<&Url>,
-    headers: &Headers,
-    is_html: bool,
-) {
-    let start = decode_text(&bytes[..bytes.len().min(1024)]);
-    let read = if bytes.len() as u64 > LARGEST_PAGE {
-        Err((CouldNotCheck, "it is too large, past the limit of 10 MB"))
-    } else if is_binary(start.as_bytes()) && !start.trim_start().starts_with('<') {
-        Err((NotHtml, "it is binary data, and not HTML"))
-    } else if !is_html
-        && page.status.is_none()
-        && web_url(start.lines().next().unwrap_or_default()).is_some()
-    {
-        Err((
-            NotHtml,
-            "it is a list of URLs; give those as arguments, as with xargs",
-        ))
-    } else if !is_html && !bytes.is_empty() && !start.trim_start().starts_with('<') {
-        Err((NotHtml, "it is not HTML"))
-    } else {
-        html::read_page(bytes, url, headers).map_err(|cause| (CouldNotCheck, cause))
-    };
-    page.bytes = Some(bytes.len() as u64).filter(|it| *it <= LARGEST_PAGE);
-    page.is_oversized = bytes.len() > GOOGLEBOT_BYTES && !matches!(read, Err((NotHtml, _)));
-    match read {
-        Ok(content) if bytes.is_empty() => {
-            page.content = content;
-            page.content.remarks.push("It is empty.".into());
-        }
-        Ok(content) if html::is_challenge(&content, bytes) => {
-            (page.outcome, page.cause) = (CouldNotCheck, Some(CHALLENGE.into()))
-        }
-        Ok(content) => page.content = content,
-        Err((outcome, cause)) => (page.outcome, page.cause) = (outcome, Some(cause.into())),
     }
 }

@@ -11,6 +11,7 @@ mod group;
 pub(crate) mod html;
 mod index;
 mod listing;
+mod page_body;
 mod robots;
 pub(crate) mod saved_pages;
 mod sitemap;

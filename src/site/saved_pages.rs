@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use url::Url;
 use walkdir::WalkDir;
 
-use super::fetch::{LARGEST_PAGE, read_body};
+use super::page_body::{LARGEST_PAGE, read_body};
 use crate::model::{Error, Result};
 use crate::report::check::CheckedPage;
 

@@ -307,6 +307,7 @@ fn periods_that_cannot_be_compared_are_refused() {
         ),
         (&["--before", "2026-03-02", "--after", "x..y"], "--after"),
         (&["--at", "2026-03-12", "--block", "GPTBoot"], "GPTBot"),
+        (&["--at", "2026-03-16T23:45"], "none of the later period"),
         (&[], "--at"),
     ] {
         assert_says(&compare(&sandbox, &parts, args).error(), &[cause]);

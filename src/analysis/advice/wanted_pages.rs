@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::lines::VariantSet;
 use super::{Proposals, keep_least};
 use crate::analysis::traps::hints;
-use crate::model::url::Url;
+use crate::model::url::{Url, without_www};
 use crate::model::{HostId, Result};
 use crate::scan::table::{LandingQuery, Page};
 use crate::scan::{CrawlView, RequestTraits, TextKey};
@@ -147,7 +147,7 @@ pub(super) fn gather(
 /// A site and its `www.` form usually share a robots.txt.
 fn may_be_same_site(one: Option<&str>, other: Option<&str>) -> bool {
     let both = one.zip(other);
-    both.is_none_or(|(a, b)| a.trim_start_matches("www.") == b.trim_start_matches("www."))
+    both.is_none_or(|(a, b)| without_www(a) == without_www(b))
 }
 
 /// Engines and assistants tag a link as it is clicked. The page that they know is the one without.

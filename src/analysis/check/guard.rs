@@ -1,5 +1,7 @@
 //! The URLs that `check` never fetches, because a GET for them may do something.
 
+use heck::ToSnakeCase;
+
 use crate::analysis::traps::ParameterRole;
 use crate::analysis::traps::hints::{is_action_phrase, is_campaign, role_of_name};
 use crate::model::url::{Url, decode, is_token};
@@ -18,6 +20,9 @@ const LISTS: &str =
     "cart basket bag wishlist compare favorites favourites checkout warenkorb panier carrito";
 /// The ends of keys whose value lets its holder do something.
 const SECRET_KEYS: &str = "token nonce signature sig secret password passwd pwd apikey auth authkey otp csrf jwt sessid sessionid";
+/// A random name after one of these is a key to an account or a document, however many there are.
+const PRIVATE_PLACES: &str = "login signin signup auth magic invite invitation invites join share shared token \
+    password account order orders invoice invoices download preview session sso redeem claim";
 /// What a router such as `?action=` may ask for without harm.
 const READING: &str = "view show display read list";
 
@@ -30,6 +35,33 @@ fn word(text: &str) -> String {
 fn is_among(words: &str, text: &str) -> bool {
     let word = word(text);
     words.split(' ').any(|it| it == word)
+}
+
+/// Splits at punctuation and in camelCase.
+fn words(text: &str) -> Vec<String> {
+    decode(text)
+        .to_snake_case()
+        .split('_')
+        .map(String::from)
+        .collect()
+}
+
+/// Whether a name starts with a verb, or is short and has one. A long one may be an article's title.
+fn is_command(name: &str) -> bool {
+    const MOST_WORDS: usize = 3;
+    let words = words(name);
+    let starts = if words.len() <= MOST_WORDS {
+        words.len()
+    } else {
+        1
+    };
+    let is_verb_at = |at: usize| {
+        is_among(VERBS, &words[at])
+            || words
+                .get(at..at + 2)
+                .is_some_and(|it| is_among(VERBS, &it.concat()))
+    };
+    (0..starts).any(is_verb_at)
 }
 
 /// For a URL that the user has named. Only what is plainly an action, a secret or an attack is refused.
@@ -66,12 +98,22 @@ pub(crate) fn refusal_of_named(path: &str) -> Option<&'static str> {
 
 /// For a URL that a log or a redirect supplies. When in doubt, it is refused.
 pub(crate) fn refusal_of_found(path: &str) -> Option<&'static str> {
-    const MOST_WORDS: usize = 3;
     let url = Url::new(path);
-    let has_verb = |segment: &str| {
-        let mut words = segment.split(['-', '_', '.']);
-        words.clone().count() <= MOST_WORDS && words.any(|it| is_among(VERBS, it))
+    let path_words = words(url.path);
+    let is_later = |first: &str, then: &str| {
+        let mut rest = path_words
+            .iter()
+            .skip_while(|it| !is_among(first, it))
+            .skip(1);
+        rest.any(|it| is_among(then, it))
     };
+    let has_verb = decode(url.path).split('/').any(is_command)
+        || is_later(LISTS, LIST_VERBS)
+        || url
+            .parameters()
+            .any(|(key, value)| !is_campaign(key) && (is_command(key) || is_command(value)));
+    let is_private =
+        has_random_segment(url) && path_words.iter().any(|it| is_among(PRIVATE_PLACES, it));
     let acts = |(key, value)| {
         role_of_name(key) == Some(ParameterRole::Action) && !is_among(READING, value)
     };
@@ -87,14 +129,11 @@ pub(crate) fn refusal_of_found(path: &str) -> Option<&'static str> {
     };
     refusal_of_named(path).or(if url.is_probe() {
         Some(PROBE)
-    } else if url.segments().any(has_verb)
-        || url.parameters().any(acts)
-        || url.is_webhook()
-        || url.is_self_call()
-    {
+    } else if has_verb || url.parameters().any(acts) || url.is_webhook() || url.is_self_call() {
         Some(ACTION)
     } else {
-        (url.parameters().any(is_secret) || url.path != url.bare_path()).then_some(SECRET)
+        (is_private || url.parameters().any(is_secret) || url.path != url.bare_path())
+            .then_some(SECRET)
     })
 }
 
@@ -137,6 +176,17 @@ mod tests {
     fn what_is_in_doubt_is_refused_only_if_the_log_supplies_it() {
         for path in [
             "/delete-post/4",
+            "/deleteUser?id=4",
+            "/account/doLogout",
+            "/cart/addItem/5",
+            "/cart/5/add",
+            "/p?deleteId=4",
+            "/index.php?task=user.logout",
+            "/index.php?page=delete_user&id=4",
+            "/account%2Flogout",
+            "/unsubscribe-from-this-list/4",
+            "/log-out-of-account",
+            "/magic-login/9f8a7b6c5d4e3f2a1b0c9d8e7f6a5b4c",
             "/wiki?action=rollback",
             "/a?c=9f8a7b6c5d4e3f2a1b0c",
             "/wp-login.php",
@@ -158,6 +208,7 @@ mod tests {
             "/p.php?action=view&id=3",
             "/compare/a-vs-b",
             "/login",
+            "/video/9f8a7b6c5d4e3f2a1b0c9d8e7f6a5b4c",
         ] {
             assert_eq!(refusal_of_found(path), None, "{path}");
         }

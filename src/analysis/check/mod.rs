@@ -11,7 +11,7 @@ use super::findings::{CHECKS, Detector};
 use super::site::forbidding_rule;
 use super::{Analysis, SCHEMA};
 use crate::bots::BotCatalogue;
-use crate::model::url::{Url, decode_punctuation};
+use crate::model::url::{Url, decode_punctuation, without_www};
 use crate::model::{BotId, HitFilter, HostId, Result};
 use crate::report::check::{CheckedPage, PageCheck, PageOutcome, PageSample, RobotsVerdict};
 use crate::report::{Finding, ReportSettings};
@@ -311,8 +311,7 @@ pub(crate) fn is_canonicalised(page: &CheckedPage) -> bool {
             None => path,
         }
     });
-    let [host, own_host] =
-        [&canonical, &own].map(|url| url.domain().map(|it| it.trim_start_matches("www.")));
+    let [host, own_host] = [&canonical, &own].map(|url| url.domain().map(without_www));
     let is_copy = own_host.is_none_or(|it| {
         it.split(['.', '-'])
             .next()

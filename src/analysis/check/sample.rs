@@ -10,7 +10,7 @@ use super::guard::{has_random_segment, refusal_of_found};
 use crate::analysis::site::LoggedHosts;
 use crate::analysis::sweep::{Collector, Merge, sweep};
 use crate::analysis::top::TopN;
-use crate::model::url::{Url, UrlFamily};
+use crate::model::url::{Url, UrlFamily, without_www};
 use crate::model::{BotId, Error, Hit, HostId, Method, Purpose, Result, Trust};
 use crate::scan::CrawlView;
 use crate::scan::table::Shard;
@@ -84,10 +84,14 @@ pub(super) fn hosts_of_origin(
 ) -> Result<Vec<HostId>> {
     let known = LoggedHosts::of(crawl);
     let names = Vec::from_iter(known.0.iter().filter_map(|it| it.1));
-    let bare = |name| str::trim_start_matches(name, "www.");
     let own = match known.find(origin) {
         Some(own) => Some(own),
-        None if names.iter().all(|it| bare(it) == bare(names[0])) => names.first().copied(),
+        None if names
+            .iter()
+            .all(|it| without_www(it) == without_www(names[0])) =>
+        {
+            names.first().copied()
+        }
         None => {
             return Err(Error::usage(format!(
                 "the log is of {}, and not of {origin}; choose its host with --host",

@@ -8,6 +8,8 @@ use crate::scan::{HourlyRequests, InputSummary};
 pub(crate) struct LogCoverage {
     /// From where the log begins to where it ends, within the period that was asked about.
     pub extent: Period,
+    /// From its first request to its last.
+    logged: Period,
     /// Within `extent`, in order.
     gaps: Vec<LogGap>,
     zone: Zone,
@@ -44,7 +46,16 @@ impl LogCoverage {
         };
         let trim = |gap, active: &ActiveHours| within_days(gap, active.usual_silence(), zone);
         let gaps = gaps::find(&hours, extent, extent, &trim);
-        Some(Self { extent, gaps, zone })
+        let logged = Period {
+            start: span.first,
+            end: span.last.plus(1),
+        };
+        Some(Self {
+            extent,
+            logged,
+            gaps,
+            zone,
+        })
     }
 
     /// The seconds of `period` in which requests were logged.
@@ -52,6 +63,11 @@ impl LogCoverage {
         let whole = self.gaps.iter().filter(|gap| gap.scope.is_none());
         let missing: u32 = whole.map(|gap| gap.period.overlap(period)).sum();
         self.extent.overlap(period).saturating_sub(missing)
+    }
+
+    /// False for a period that has only the quiet time before the log's first request, or after its last.
+    pub fn reaches(&self, period: Period) -> bool {
+        self.logged.overlap(period) > 0
     }
 
     pub fn days_in(&self, period: Period) -> f64 {

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::listed::PageListing;
 use crate::analysis::site::LoggedHosts;
 use crate::analysis::sweep::sweep_pages;
-use crate::model::url::decode_punctuation;
+use crate::model::url::{decode_punctuation, without_www};
 use crate::model::{HostId, Result};
 use crate::scan::CrawlView;
 use crate::util::words::list;
@@ -64,7 +64,9 @@ impl HostMap {
             .unwrap_or_default();
         if has_unnamed_lines && busiest_listed.is_none() {
             let served = served_hosts(crawl, listings, &names)?;
-            let is_one_site = served.iter().all(|it| bare(it) == bare(served[0]));
+            let is_one_site = served
+                .iter()
+                .all(|it| without_www(it) == without_www(served[0]));
             unnamed = served
                 .first()
                 .copied()
@@ -125,10 +127,6 @@ impl HostMap {
     }
 }
 
-fn bare(host: &str) -> &str {
-    host.trim_start_matches("www.")
-}
-
 /// Returns the listed hosts that a log without hosts seems to be of, the likeliest first.
 fn served_hosts<'a>(
     crawl: &CrawlView,
@@ -136,7 +134,7 @@ fn served_hosts<'a>(
     names: &BTreeSet<&'a str>,
 ) -> Result<Vec<&'a str>> {
     let mut counts = BTreeMap::<&str, (u64, u64)>::new();
-    let is_one_site = BTreeSet::from_iter(names.iter().map(|it| bare(it))).len() <= 1;
+    let is_one_site = BTreeSet::from_iter(names.iter().map(|it| without_www(it))).len() <= 1;
     let key = |url: &str| JoinedHost(0).key(url);
     let served = match is_one_site {
         true => HashSet::default(),
@@ -163,7 +161,7 @@ fn served_hosts<'a>(
     };
     let share = |name: &str| counts_of(name).0 as f64 / counts_of(name).1.max(1) as f64;
     names.retain(|name| {
-        bare(name) == bare(best)
+        without_www(name) == without_www(best)
             || (counts_of(name).0 >= MIN_SHARED_PATHS && 2.0 * share(name) >= share(best))
     });
     Ok(names)

@@ -16,7 +16,7 @@ use crate::model::{Indexability, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "kebab-case")]
-pub(in crate::analysis) enum UrlKind {
+pub(in crate::analysis) enum ResourceKind {
     Page,
     /// A download, a feed or another file that is no HTML.
     File,
@@ -25,7 +25,7 @@ pub(in crate::analysis) enum UrlKind {
     Other,
 }
 
-impl UrlKind {
+impl ResourceKind {
     /// `is_html` is what a crawl says, which knows better than the URL.
     fn of(url: Url<'_>, is_html: Option<bool>, is_indexable: bool) -> Self {
         match is_html {
@@ -45,7 +45,7 @@ pub(super) fn kinds(frame: &DataFrame) -> Result<Column> {
         texts(frame, "url")?.zip(numbers(frame, "is_html")?.zip(numbers(frame, "indexability")?));
     let kind = |(url, (is_html, indexability)): (&str, (Option<u32>, _))| {
         let is_indexable = indexability == Some(Indexability::Indexable as u32);
-        UrlKind::of(Url::new(url), is_html.map(|it| it > 0), is_indexable) as u32
+        ResourceKind::of(Url::new(url), is_html.map(|it| it > 0), is_indexable) as u32
     };
     let kinds = Vec::from_iter(rows).into_par_iter().map(kind).collect();
     Ok(UInt32Chunked::from_vec("kind".into(), kinds).into_column())
@@ -111,7 +111,7 @@ pub(super) fn orphans(
         let places = numbers(frame, "host")?
             .flatten()
             .zip(texts(frame, "url")?.map(Url::new));
-        let is_page = numbers(frame, "kind")?.map(|it| it == Some(UrlKind::Page as u32));
+        let is_page = numbers(frame, "kind")?.map(|it| it == Some(ResourceKind::Page as u32));
         Ok(places.zip(is_page.zip(flags(frame, "in_crawl")?)))
     };
     let mut reach = CrawlReach::default();

@@ -27,7 +27,7 @@ use crate::site::{ColumnRole, Site};
 use hosts::{HostMap, JoinedHost};
 use listed::PageListing;
 
-pub(super) use kinds::UrlKind;
+pub(super) use kinds::ResourceKind;
 pub(super) use logged::LastAnswer;
 pub(crate) use rows::{PageRow, PageRows};
 pub(super) use selection::is_page;

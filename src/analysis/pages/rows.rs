@@ -5,7 +5,7 @@ use polars::prelude::*;
 use strum::VariantArray;
 
 use super::hosts::JoinedHost;
-use super::{LastAnswer, PageOrder, PageSelection, PageTable, UrlKind};
+use super::{LastAnswer, PageOrder, PageSelection, PageTable, ResourceKind};
 use crate::analysis::query::collect;
 use crate::model::time::{DAY, Day, Timestamp};
 use crate::model::{Indexability, Result};
@@ -176,7 +176,7 @@ impl PageRows<'_> {
             visit(&PageRow {
                 host: host.and_then(|it| table.hosts.name(JoinedHost(it))),
                 url: urls.get(at).unwrap_or_default(),
-                kind: UrlKind::VARIANTS[kind.unwrap_or(0) as usize].into(),
+                kind: ResourceKind::VARIANTS[kind.unwrap_or(0) as usize].into(),
                 googlebot_hits,
                 search_hits,
                 ai_hits,

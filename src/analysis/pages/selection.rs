@@ -2,7 +2,7 @@
 
 use polars::prelude::*;
 
-use super::{LastAnswer, PageTable, UrlKind};
+use super::{LastAnswer, PageTable, ResourceKind};
 use crate::model::Indexability::{self, *};
 use crate::model::Result;
 use crate::report::PageSource;
@@ -78,13 +78,13 @@ impl PageSelection {
             Self::Failing => has_clicks.and(col("failing").gt(lit(0))),
             Self::Neglected => has_clicks
                 .and(none("googlebot_hits"))
-                .and(col("kind").neq(lit(UrlKind::Asset as u32))),
+                .and(col("kind").neq(lit(ResourceKind::Asset as u32))),
         }
     }
 }
 
 pub(in crate::analysis) fn is_page() -> Expr {
-    col("kind").eq(lit(UrlKind::Page as u32))
+    col("kind").eq(lit(ResourceKind::Page as u32))
 }
 
 fn is(indexability: Indexability) -> Expr {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crate::model::HostId;
+use crate::model::url::without_www;
 use crate::scan::CrawlView;
 
 /// The hosts that bots visited, busiest first. `None` stands for lines that name no host.
@@ -33,9 +34,9 @@ impl<'a> LoggedHosts<'a> {
 
     /// The log's name for a host: its own, or else the same with or without `www.`.
     pub fn find(&self, name: &str) -> Option<&'a str> {
-        let bare = name.trim_start_matches("www.");
+        let bare = without_www(name);
         let names = || self.0.iter().filter_map(|(_, name)| *name);
-        let twin = || names().find(|known| known.trim_start_matches("www.") == bare);
+        let twin = || names().find(|known| without_www(known) == bare);
         names().find(|known| *known == name).or_else(twin)
     }
 

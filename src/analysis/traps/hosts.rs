@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::model::HostId;
-use crate::model::url::is_language;
+use crate::model::url::{is_language, without_www};
 use crate::scan::CrawlView;
 
 /// Subdomains that hold another edition of a site on purpose. Language codes do too.
@@ -27,7 +27,6 @@ impl HostRelations {
                 *hosts.crawler_hits.entry(host).or_default() += count;
             }
         }
-        let bare = |name| str::strip_prefix(name, "www.").unwrap_or(name);
         let named = hosts.crawler_hits.iter();
         let mut named = Vec::from_iter(
             named.filter_map(|(&host, &hits)| Some((hits, crawl.host(host)?, host))),
@@ -36,10 +35,10 @@ impl HostRelations {
         named.sort_unstable();
         let sites: HashMap<&str, HostId> = named
             .iter()
-            .map(|&(_, name, host)| (bare(name), host))
+            .map(|&(_, name, host)| (without_www(name), host))
             .collect();
         for &(_, name, host) in &named {
-            let name = bare(name);
+            let name = without_www(name);
             let label = name.split('.').next().unwrap_or(name);
             let is_edition = label.len() == 2 || is_language(label) || EDITIONS.contains(&label);
             let mut parents = name

@@ -148,7 +148,7 @@ pub(super) fn set_states(
     if !gone.persisting.is_empty() {
         let ids = Vec::from_iter(gone.persisting.iter().map(|it| &it.id));
         report.notes.push(format!(
-            "Too small to report this week, but not resolved, since a fifth or more of the requests still come: {}.",
+            "Not raised this week, but not resolved either, since a fifth or more of the requests still come: {}.",
             list(&ids, 5)
         ));
     }

@@ -155,6 +155,11 @@ fn would_join_stray_percent(before: &[u8], decoded: u8) -> bool {
         }
 }
 
+/// A host's name as it is shared with its twin that has `www.`.
+pub(crate) fn without_www(host: &str) -> &str {
+    host.trim_start_matches("www.")
+}
+
 #[cfg(test)]
 mod tests {
     use percent_encoding::percent_decode;

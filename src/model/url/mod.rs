@@ -21,7 +21,7 @@ pub(crate) use duplicates::{likely_duplicate_hash, likely_duplicate_hash_of};
 pub(crate) use family::UrlFamily;
 pub(crate) use identity::{
     decode_punctuation, escape_unprintable, escaped_host, needlessly_escaped, normalise,
-    normalise_host, normalise_to_string,
+    normalise_host, normalise_to_string, without_www,
 };
 pub(crate) use named::NamedSections;
 pub(crate) use pattern::Pattern;

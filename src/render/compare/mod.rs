@@ -178,7 +178,7 @@ fn summary(comparison: &PeriodComparison) -> Vec<String> {
         false => format!("Findings: {}.", list(&states, 4)),
     }];
     for (name, subject) in [
-        ("declared", "Bots' requests"),
+        ("declared", "Requests in a bot's name"),
         ("search", "Search crawlers' requests"),
         ("visits", "Visits from search and assistants"),
     ] {

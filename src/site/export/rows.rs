@@ -23,7 +23,7 @@ const TOO_WIDE: &str =
     "a row is left out, because it has more cells than the header (is a separator not quoted?)";
 const OPEN_QUOTE: &str = "a quote runs over the next rows, so they are left out";
 const CUT_SHORT: &str = "the last row lacks cells, so the file may be cut short";
-const NO_COUNT: &str = "a cell is ignored, because it is no whole number";
+const NO_COUNT: &str = "a cell is ignored, because it is no whole number up to ten billion";
 const NO_STATUS: &str = "a cell is ignored, because it is no status code";
 const NO_FLAG: &str = "a cell is ignored, because it says neither yes nor no";
 const NO_DATE: &str =

@@ -17,7 +17,10 @@ const SAMPLE_ROWS: usize = 200;
 const SAMPLE_BYTES: usize = 1 << 18;
 /// A workbook is read from memory, with all its texts.
 const LARGEST_WORKBOOK: u64 = 500 << 20;
-const LARGEST_WORKBOOK_TEXT: u64 = 1 << 30;
+/// Unpacked, a workbook may be this many times its size, within these bounds.
+const MOST_GROWTH: u64 = 200;
+const UNPACKED_BOUNDS: (u64, u64) = (64 << 20, 4 << 30);
+const TOO_LARGE: &str = "it passes the limit for a workbook, of 500 MiB, and unpacked of 200 times its size or 4 GiB; export it as CSV";
 /// As in Excel.
 const MOST_COLUMNS: u32 = 16_384;
 
@@ -207,8 +210,10 @@ fn sheets(name: String, text: impl Read, visit: TableVisitor<'_>) -> Result<()> 
     let read = text.take(LARGEST_WORKBOOK + 1).read_to_end(&mut bytes);
     read.map_err(|cause| Error::read(&name, cause))?;
     let damaged = |cause: calamine::XlsxError| format!("its workbook is damaged ({cause})");
+    // A text may stand for many cells, so those are limited like the parts of the file.
+    let mut room = (MOST_GROWTH * bytes.len() as u64).clamp(UNPACKED_BOUNDS.0, UNPACKED_BOUNDS.1);
     let opened =
-        check_workbook(&bytes).and_then(|()| Xlsx::new(Cursor::new(&bytes)).map_err(damaged));
+        check_workbook(&bytes, room).and_then(|()| Xlsx::new(Cursor::new(&bytes)).map_err(damaged));
     let mut workbook = match opened {
         Ok(workbook) => workbook,
         Err(cause) => return visit(Err((name, cause))),
@@ -241,7 +246,16 @@ fn sheets(name: String, text: impl Read, visit: TableVisitor<'_>) -> Result<()> 
                 }
                 (row.len()..column.min(MOST_COLUMNS) as usize).for_each(|_| row.push_field(b""));
                 push_cell(row, cell.get_value());
+                if row.as_slice().len() + row.len() > MAX_LINE {
+                    return Err(format!(
+                        "line {} is longer than the limit of 1 MiB",
+                        u64::from(number) + 1
+                    ));
+                }
             }
+            room = room
+                .checked_sub((row.as_slice().len() + row.len()) as u64)
+                .ok_or(TOO_LARGE)?;
             Ok(line.map(|number| number as usize + 1))
         };
         visit(Table::open(name, false, &mut next_row))?;
@@ -250,9 +264,7 @@ fn sheets(name: String, text: impl Read, visit: TableVisitor<'_>) -> Result<()> 
 }
 
 /// Refuses what is no .xlsx, or would not fit in memory.
-fn check_workbook(bytes: &[u8]) -> Result<(), String> {
-    const TOO_LARGE: &str =
-        "it passes the limit for a workbook, of 500 MiB or 1 GiB of text; export it as CSV";
+fn check_workbook(bytes: &[u8], mut room: u64) -> Result<(), String> {
     if bytes.len() as u64 > LARGEST_WORKBOOK {
         return Err(TOO_LARGE.into());
     }
@@ -261,13 +273,15 @@ fn check_workbook(bytes: &[u8]) -> Result<(), String> {
     if zip.index_for_name("xl/workbook.xml").is_none() {
         return Err("it is an OpenDocument file; save it as .xlsx or CSV".into());
     }
-    // The size that the zip file states need not be true.
-    let texts = zip.by_name("xl/sharedStrings.xml").ok();
-    let size = texts
-        .and_then(|it| io::copy(&mut it.take(LARGEST_WORKBOOK_TEXT + 1), &mut io::sink()).ok());
-    (size <= Some(LARGEST_WORKBOOK_TEXT))
-        .then_some(())
-        .ok_or_else(|| TOO_LARGE.into())
+    // The sizes that the zip file states need not be true. Damage is left to the reader of that part.
+    for index in 0..zip.len() {
+        if let Ok(part) = zip.by_index(index) {
+            let mut part = part.take(room);
+            let _ = io::copy(&mut part, &mut io::sink());
+            room = Some(part.limit()).filter(|it| *it > 0).ok_or(TOO_LARGE)?;
+        }
+    }
+    Ok(())
 }
 
 fn push_cell(row: &mut ByteRecord, value: &DataRef<'_>) {

@@ -7,6 +7,9 @@ use crate::model::{Indexability, Status};
 /// What tools write where they have no value.
 const BLANKS: [&str; 8] = ["", "-", "–", "n/a", "na", "null", "nan", "none"];
 
+/// No page has more of anything, and the sums of ten million rows must not overflow.
+const LARGEST_COUNT: u64 = 10_000_000_000;
+
 pub(super) fn is_blank(cell: &str) -> bool {
     BLANKS.iter().any(|it| it.eq_ignore_ascii_case(cell))
 }
@@ -21,6 +24,10 @@ pub(super) fn folded(text: &str) -> String {
 /// Reads a whole number in any locale: `1,234`, `1.234`, `1 234`, `1'234`, `12,34,567`, `1234.0` or `1.2E+03`.
 /// Counts have no fractions, so a mark before three digits is always one of thousands.
 pub(super) fn count(cell: &str) -> Option<u64> {
+    whole_number(cell).filter(|it| *it <= LARGEST_COUNT)
+}
+
+fn whole_number(cell: &str) -> Option<u64> {
     if let Ok(count) = cell.parse() {
         return Some(count);
     }
@@ -180,7 +187,7 @@ mod tests {
             [1_234_567, 1000, 0].map(Some)
         );
         for cell in [
-            "1,5", "12.34", "0.123", "1234,567", "1.2K", "-3", "5%", "", ",", "1,,234",
+            "1,5", "12.34", "0.123", "1234,567", "1.2K", "1e30", "-3", "5%", "", ",", "1,,234",
         ] {
             assert_eq!(count(cell), None, "{cell}");
         }

@@ -18,6 +18,7 @@ use scraper::Node;
 use scraper::node::Element;
 use url::Url;
 
+use crate::model::url::without_www;
 use crate::report::check::{Alternate, Heading, PageContent, PageLink};
 use crate::util::words::{list, shorten};
 use signs::ScriptSigns;
@@ -33,6 +34,9 @@ const FEED_TYPES: [&str; 3] = [
 ];
 /// The text of a heading or a link is cut to this width.
 const LABEL_WIDTH: usize = 200;
+
+/// Each link is resolved against the base, so a long one can multiply a page's size.
+const MOST_LINK_BYTES: usize = 50_000_000;
 
 /// Names in lower case, and values.
 pub(crate) type Headers = [(String, String)];
@@ -62,9 +66,18 @@ pub(crate) fn read_page(
         .iter()
         .find_map(|(_, it)| it.attr("href").filter(|_| it.name() == "base"));
     reader.base = base.and_then(|href| reader.join(href)).or(reader.base);
-    elements
-        .iter()
-        .for_each(|(node, element)| reader.add(*node, element));
+    let (base_bytes, mut link_bytes) = (reader.base.as_ref().map_or(0, |it| it.as_str().len()), 0);
+    for (node, element) in &elements {
+        let is_link = element
+            .attr("href")
+            .or(element.attr("http-equiv"))
+            .is_some();
+        link_bytes += base_bytes * usize::from(is_link);
+        if link_bytes > MOST_LINK_BYTES {
+            return Err("its links pass the limit of 50 MB");
+        }
+        reader.add(*node, element);
+    }
     Ok(reader.finish(visible_text(html.tree.root())))
 }
 
@@ -102,7 +115,14 @@ fn own_text(node: NodeRef<'_, Node>) -> String {
 /// Headings and links may be nested in one another, which must not cost the square of their number.
 fn label(node: NodeRef<'_, Node>) -> String {
     const MOST_NODES: usize = 200;
-    if node.descendants().nth(MOST_NODES).is_some() {
+    const MOST_BYTES: usize = 20_000;
+    let bytes = || {
+        node.descendants()
+            .filter_map(|it| it.value().as_text())
+            .map(|it| it.len())
+            .sum::<usize>()
+    };
+    if node.descendants().nth(MOST_NODES).is_some() || bytes() > MOST_BYTES {
         let texts = node
             .descendants()
             .take(MOST_NODES)
@@ -383,5 +403,5 @@ fn bare_host(url: &str) -> Option<String> {
         Some(rest) => Url::parse(&format!("http://{rest}")),
         None => Url::parse(url),
     };
-    Some(url.ok()?.host_str()?.trim_start_matches("www.").into())
+    Some(without_www(url.ok()?.host_str()?).into())
 }

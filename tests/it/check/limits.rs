@@ -32,6 +32,15 @@ fn each_bad_page_gets_its_cause_and_the_run_goes_on() {
             "too large",
         ),
         (Reply::Gzip(b"not gzip".into()), "could-not-check", "failed"),
+        (
+            html(format!(
+                "<base href=/{}/>{}",
+                "x".repeat(100_000),
+                "<a href=a></a>".repeat(1000)
+            )),
+            "could-not-check",
+            "its links",
+        ),
         (html("<div>".repeat(50_000)), "could-not-check", "nested"),
         (
             Reply::Full(200, &["Content-Type: application/pdf"], b"%PDF".into()),
@@ -118,4 +127,18 @@ fn a_password_in_a_url_is_not_shown() {
     let result = checked(&[&server.url("/a").replace("://", "://me:hunter2@")]);
     assert_eq!(result["pages"][0]["title"], "B");
     assert!(!result.to_string().contains("hunter2"), "{result}");
+}
+
+#[test]
+fn a_named_pages_redirect_gets_the_stricter_guard_unless_it_only_adds_a_slash() {
+    let server = HttpServer::start();
+    let doubtful = server.reply("/a", Reply::Redirect("/delete-post/4".into()));
+    let slash = server.reply("/docs/install", Reply::Redirect("/docs/install/".into()));
+    server.reply("/docs/install/", html(article("Install")));
+    let result = checked(&[&doubtful, &slash]);
+    assert_eq!(
+        result["pages"].column("outcome"),
+        json!(["redirect-not-followed", "read"])
+    );
+    assert_eq!(server.requests_for("/delete-post/4"), 0);
 }

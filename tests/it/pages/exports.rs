@@ -291,3 +291,21 @@ fn what_is_no_such_export_is_refused_with_the_cause() {
     );
     assert_says(&refusal("--crawl", endless), &["line 5", "limit of 1 MiB"]);
 }
+
+#[test]
+fn a_small_workbook_that_repeats_a_long_text_is_refused() {
+    let long = format!("|{}", "x".repeat(30_000));
+    let wide = format!("Address\nhttps://example.com/{}", long.repeat(40));
+    assert_says(
+        &refusal("--crawl", workbook(&[("A", &wide)])),
+        &["line 2", "1 MiB"],
+    );
+    let tall = format!(
+        "Address\n{}",
+        format!("https://example.com/{}\n", long.repeat(30)).repeat(80)
+    );
+    assert_says(
+        &refusal("--crawl", workbook(&[("A", &tall)])),
+        &["limit for a workbook"],
+    );
+}

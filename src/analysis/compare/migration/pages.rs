@@ -56,7 +56,7 @@ pub(crate) struct MigrationPatterns {
     pub new: Vec<HostPattern>,
 }
 
-struct PageRow {
+struct PeriodPage {
     host: String,
     url: String,
     family: u64,
@@ -102,7 +102,7 @@ impl AnswerHistory {
     }
 }
 
-impl PageRow {
+impl PeriodPage {
     fn of(page: Page<'_>, crawl: &CrawlView, named: &MigrationPatterns) -> Option<Self> {
         let hits = page
             .hits
@@ -139,10 +139,10 @@ pub(super) const PAGE_COLUMNS: [&str; 6] =
 
 /// Returns a row for each page that search crawlers or visitors asked for.
 pub(super) fn frame(crawl: &CrawlView, named: &MigrationPatterns) -> Result<DataFrame> {
-    let rows = sweep_pages(crawl, |rows: &mut Vec<PageRow>, page| {
-        rows.extend(PageRow::of(page, crawl, named))
+    let rows = sweep_pages(crawl, |rows: &mut Vec<PeriodPage>, page| {
+        rows.extend(PeriodPage::of(page, crawl, named))
     })?;
-    fn each<'a, T>(rows: &'a [PageRow], value: impl Fn(&'a PageRow) -> T) -> Vec<T> {
+    fn each<'a, T>(rows: &'a [PeriodPage], value: impl Fn(&'a PeriodPage) -> T) -> Vec<T> {
         rows.iter().map(value).collect()
     }
     Ok(df!(
