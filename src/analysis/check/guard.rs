@@ -8,6 +8,7 @@ use crate::model::url::{Url, decode, is_token};
 
 const ACTION: &str = "it looks like an action, which botlog never sets off";
 const SECRET: &str = "it seems to hold a token, which botlog never uses";
+const CODE: &str = "it seems to hold code or another site's address, which botlog never sends";
 const PROBE: &str = "it is a path that scanners probe, which botlog never asks for";
 
 /// Without `-`, `_` and letter case.
@@ -62,6 +63,16 @@ fn is_command(name: &str) -> bool {
                 .is_some_and(|it| is_among(VERBS, &it.concat()))
     };
     (0..starts).any(is_verb_at)
+}
+
+/// No list knows every attack in a log, but hardly any can do without these characters. An address
+/// in a query may make the server fetch it.
+fn may_hold_code(url: Url<'_>) -> bool {
+    let is_code = |c: char| c.is_control() || "<>{}`|\\\"".contains(c);
+    let query = decode(&decode(url.query)).into_owned();
+    decode(url.path).contains(is_code)
+        || query.contains(|c| is_code(c) || "();$'*".contains(c))
+        || query.contains("//")
 }
 
 /// For a URL that the user has named. Only what is plainly an action, a secret or an attack is refused.
@@ -129,6 +140,8 @@ pub(crate) fn refusal_of_found(path: &str) -> Option<&'static str> {
     };
     refusal_of_named(path).or(if url.is_probe() {
         Some(PROBE)
+    } else if may_hold_code(url) {
+        Some(CODE)
     } else if has_verb || url.parameters().any(acts) || url.is_webhook() || url.is_self_call() {
         Some(ACTION)
     } else {
@@ -176,6 +189,9 @@ mod tests {
     fn what_is_in_doubt_is_refused_only_if_the_log_supplies_it() {
         for path in [
             "/delete-post/4",
+            "/list?sort=if(now()=sysdate()%2Cpause(6)%2C0)",
+            "/a?q=%2524%257Bx%257D",
+            "/image-proxy.php?url=https%3A%2F%2Fother.example%2Fa",
             "/deleteUser?id=4",
             "/account/doLogout",
             "/cart/addItem/5",
@@ -208,6 +224,7 @@ mod tests {
             "/p.php?action=view&id=3",
             "/compare/a-vs-b",
             "/login",
+            "/wiki/Tent_(shelter)",
             "/video/9f8a7b6c5d4e3f2a1b0c9d8e7f6a5b4c",
         ] {
             assert_eq!(refusal_of_found(path), None, "{path}");

@@ -230,7 +230,7 @@ fn sample_notes(sample: &PageSample) -> Vec<String> {
     );
     notes.extend((sample.unsafe_pages > 0).then(|| {
         format!(
-            "Never fetched, since they look like actions or hold tokens: {}.",
+            "Never fetched, since they look like actions, attacks or tokens: {}.",
             count(sample.unsafe_pages, "URL")
         )
     }));
