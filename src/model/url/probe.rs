@@ -105,6 +105,16 @@ impl Url<'_> {
     pub fn is_probe(self) -> bool {
         (self.extension()).is_some_and(|it| is_among(it, LEFTOVER_EXTENSIONS))
             || (self.mentions_a_name() && self.names_a_target())
+            || self.guesses_a_user()
+    }
+
+    /// WordPress answers `/?author=2` with that user's login name.
+    fn guesses_a_user(self) -> bool {
+        self.path == "/"
+            && self
+                .query
+                .strip_prefix("author=")
+                .is_some_and(super::is_number)
     }
 
     /// One quick search, which spares most paths the tests of their segments.
@@ -207,6 +217,7 @@ mod tests {
             "/owa/auth/logon.aspx",
             "/backup.tar.gz",
             "/dump.sql",
+            "/?author=2",
         ] {
             assert_eq!(judge(path), (false, true), "{path}");
         }
