@@ -53,6 +53,10 @@ pub enum Purpose {
 }
 
 impl Purpose {
+    pub(crate) fn is_ai(self) -> bool {
+        matches!(self, Self::AiTraining | Self::AiSearch | Self::AiAssistant)
+    }
+
     /// Every purpose, in sort order.
     pub const ALL: [Self; 13] = *Self::VARIANTS.as_array().unwrap();
 

@@ -111,13 +111,9 @@ pub(super) fn hosts_of_origin(
 }
 
 /// Search and AI bots count, or any that `--bot` has named.
-pub(super) fn counts(crawl: &CrawlView, bot: BotId) -> bool {
-    use Purpose::{AiAssistant, AiSearch, AiTraining, Search};
-    !crawl.filter.senders.is_empty()
-        || matches!(
-            crawl.bot(bot).purpose,
-            Search | AiTraining | AiSearch | AiAssistant
-        )
+fn counts(crawl: &CrawlView, bot: BotId) -> bool {
+    let purpose = crawl.bot(bot).purpose;
+    !crawl.filter.senders.is_empty() || purpose == Purpose::Search || purpose.is_ai()
 }
 
 struct SampleCollector<'a> {

@@ -5,8 +5,8 @@ use crate::analysis::pages::{PageSelection, PageTable};
 use crate::analysis::query::EXAMPLES;
 use crate::analysis::sweep::sweep_pages;
 use crate::model::{BotId, Result};
-use crate::report::{Finding, PageList, Severity};
-use crate::util::words::count;
+use crate::report::{Finding, JoinedPage, PageList, Severity};
+use crate::util::words::{count, list, percent};
 
 /// In this many days, search engines fetch every page that they care about.
 pub(super) const LONG_DAYS: u32 = 28;
@@ -63,13 +63,31 @@ pub(super) fn with_search_hits(
     })
 }
 
-/// For pages that may lose these of `all` clicks.
-pub(super) fn severity_of_clicks(clicks: u64, all: u64) -> Severity {
-    match clicks {
+/// A finding about pages that may lose their clicks, without its title. `fault` says what is wrong with one.
+pub(super) fn about_clicks(
+    check: &Check,
+    pages: &PageList,
+    table: &PageTable,
+    fault: impl Fn(&JoinedPage) -> String,
+) -> Result<Finding> {
+    let (clicks, all) = (pages.clicks, table.clicks()?);
+    let severity = match clicks {
         20.. if clicks >= all / 20 => Severity::High,
         _ if clicks >= 10 || clicks >= all.div_ceil(100) => Severity::Medium,
         _ => Severity::Low,
-    }
+    };
+    let each = pages.first.iter().take(EXAMPLES).map(|it| {
+        let clicks = count(it.clicks.unwrap_or(0), "click");
+        format!("{} ({}, {clicks})", it.url, fault(it))
+    });
+    Ok(Finding {
+        evidence: format!(
+            "That is {} of the export's clicks. The most clicked: {}.",
+            percent(clicks, all),
+            list(&Vec::from_iter(each), EXAMPLES)
+        ),
+        ..about_pages(check, pages, severity)
+    })
 }
 
 /// Whether Googlebot was counted. If not, a filter is likelier than neglect.

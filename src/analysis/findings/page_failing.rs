@@ -1,12 +1,11 @@
 //! Pages with clicks from Google that now answer crawlers with errors.
 
-use super::joined_pages::{about_pages, severity_of_clicks, with_search_hits};
+use super::joined_pages::{about_clicks, with_search_hits};
 use super::{Check, CheckContext, Detector, RaisedFinding};
 use crate::analysis::pages::{PageSelection, PageTable};
-use crate::analysis::query::EXAMPLES;
 use crate::model::Result;
 use crate::report::{Finding, FindingKind, Pages, Section};
-use crate::util::words::{count, list, percent};
+use crate::util::words::count;
 
 pub(super) static CHECK: Check = Check {
     kind: FindingKind {
@@ -35,28 +34,16 @@ fn finding(
     let Some(failing) = pages.failing.as_ref().filter(|it| it.pages > 0) else {
         return Ok(None);
     };
-    let (clicks, all) = (failing.clicks, table.clicks()?);
-    let answers = failing.first.iter().take(EXAMPLES).map(|it| {
-        format!(
-            "{} ({}, {})",
-            it.url,
-            it.last_status.unwrap_or(0),
-            count(it.clicks.unwrap_or(0), "click")
-        )
-    });
     let verb = if failing.pages == 1 { "fails" } else { "fail" };
     let finding = Finding {
         title: format!(
             "{} with {} from Google now {verb} for crawlers",
             count(failing.pages, "page"),
-            count(clicks, "click")
+            count(failing.clicks, "click")
         ),
-        evidence: format!(
-            "That is {} of the export's clicks. The most clicked: {}.",
-            percent(clicks, all),
-            list(&Vec::from_iter(answers), EXAMPLES)
-        ),
-        ..about_pages(&CHECK, failing, severity_of_clicks(clicks, all))
+        ..about_clicks(&CHECK, failing, table, |it| {
+            it.last_status.unwrap_or(0).to_string()
+        })?
     };
     with_search_hits(finding, PageSelection::Failing, context, table).map(Some)
 }

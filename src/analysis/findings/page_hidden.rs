@@ -1,12 +1,11 @@
 //! Pages with clicks from Google that now tell it to stay away.
 
-use super::joined_pages::{about_pages, severity_of_clicks};
+use super::joined_pages::about_clicks;
 use super::{Check, CheckContext, Detector, RaisedFinding};
 use crate::analysis::pages::PageTable;
-use crate::analysis::query::EXAMPLES;
 use crate::model::Result;
 use crate::report::{Finding, FindingKind, Pages, Section};
-use crate::util::words::{count, list, percent};
+use crate::util::words::count;
 
 pub(super) static CHECK: Check = Check {
     kind: FindingKind {
@@ -35,28 +34,16 @@ fn finding(
     let Some(hidden) = pages.hidden.as_ref().filter(|it| it.pages > 0) else {
         return Ok(None);
     };
-    let (clicks, all) = (hidden.clicks, table.clicks()?);
-    let each = hidden.first.iter().take(EXAMPLES).map(|it| {
-        let reason = it.indexability.as_deref().unwrap_or_default();
-        format!(
-            "{} ({reason}, {})",
-            it.url,
-            count(it.clicks.unwrap_or(0), "click")
-        )
-    });
     let verb = if hidden.pages == 1 { "is" } else { "are" };
     let finding = Finding {
         title: format!(
             "{} with {} from Google {verb} now closed to search engines",
             count(hidden.pages, "page"),
-            count(clicks, "click")
+            count(hidden.clicks, "click")
         ),
-        evidence: format!(
-            "That is {} of the export's clicks. The most clicked: {}.",
-            percent(clicks, all),
-            list(&Vec::from_iter(each), EXAMPLES)
-        ),
-        ..about_pages(&CHECK, hidden, severity_of_clicks(clicks, all))
+        ..about_clicks(&CHECK, hidden, table, |it| {
+            it.indexability.clone().unwrap_or_default()
+        })?
     };
     Ok(Some(finding.into()))
 }

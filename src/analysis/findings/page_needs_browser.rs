@@ -2,7 +2,6 @@
 
 use super::{Check, Detector};
 use crate::analysis::check::CheckedSite;
-use crate::model::Purpose;
 use crate::report::{Finding, FindingKind, Severity};
 
 pub(super) static CHECK: Check = Check {
@@ -24,13 +23,7 @@ fn finding(site: &CheckedSite<'_>) -> Option<Finding> {
     let affected = site.pages_with(|page| {
         page.content.needs_browser == Some(true) && page.content.refresh.is_none()
     })?;
-    let is_ai = |purpose| {
-        matches!(
-            purpose,
-            Purpose::AiTraining | Purpose::AiSearch | Purpose::AiAssistant
-        )
-    };
-    let main = affected.bots.iter().find(|it| is_ai(it.bot.purpose));
+    let main = affected.bots.iter().find(|it| it.bot.purpose.is_ai());
     let (severity, title) = match main {
         Some(main) => (
             if main.has_share(0.5) {

@@ -106,10 +106,7 @@ impl LoggedRow {
             };
             *googlebot += count_if(bot.name == "Googlebot");
             *search += count_if(bot.is_search_engine());
-            *ai += count_if(matches!(
-                bot.purpose,
-                Purpose::AiTraining | Purpose::AiSearch | Purpose::AiAssistant
-            ));
+            *ai += count_if(bot.purpose.is_ai());
             *assistant += count_if(bot.purpose == Purpose::AiAssistant);
             *all += hits.len() as u32;
             keep_earliest(first_request, dated[0].time);

@@ -124,7 +124,7 @@ impl PageTable {
             inputs,
             knows_indexability: says(ColumnRole::Status) || says(ColumnRole::Indexable),
             is_crawl_cut: false,
-            has_bot_filter: !crawl.filter.senders.is_empty(),
+            has_bot_filter: scanned.input.filters_bots,
             other_clicks: site.search_console.iter().map(|it| it.other_clicks).sum(),
             doubts: Vec::new(),
             mismatches,

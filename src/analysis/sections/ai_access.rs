@@ -35,17 +35,11 @@ pub(super) fn access(policy: &RobotsPolicy<'_>) -> Vec<AiAccess> {
             hits: policy.hosts.iter().copied().filter_map(hits).sum(),
         }
     };
-    let is_ai = |purpose| {
-        matches!(
-            purpose,
-            Purpose::AiTraining | Purpose::AiSearch | Purpose::AiAssistant
-        )
-    };
     let bots = crawl
         .catalogue
         .bots()
         .iter()
-        .filter(|bot| is_ai(bot.purpose));
+        .filter(|bot| bot.purpose.is_ai());
     let bots = bots.map(|bot| AiAccess {
         purpose: bot.purpose,
         token_only: false,
