@@ -33,9 +33,8 @@ pub(crate) struct LogLayout<'f> {
     /// The formats of the first lines, commonest first.
     pub(super) usual: Vec<&'f LogFormat>,
     pub(super) combined: CombinedParser,
-    /// A copy of `combined` if the file is mostly in that format, with no wrapper or header. Such
-    /// lines skip the search through other formats.
-    pub(super) plain: Option<CombinedParser>,
+    /// Set if most lines have no wrapper or header. They skip the search through other formats.
+    pub(super) plain: Option<PlainLines>,
     /// Whether lines are inside a wrapper such as syslog.
     pub(super) wrapped: bool,
     /// Whether `#Fields:` and `#Date:` lines are applied.
@@ -51,6 +50,14 @@ pub(crate) struct LogLayout<'f> {
     pub name: String,
     /// The guesses made about the format, which the report lists as notes.
     pub assumptions: Vec<String>,
+}
+
+/// The format that a file's lines are tried in first.
+#[derive(Clone, Copy)]
+pub(super) enum PlainLines {
+    Combined(CombinedParser),
+    /// [`LogLayout::first_format`].
+    Other,
 }
 
 /// How sure it is that a file's fields mean what they are read as.
@@ -170,6 +177,12 @@ impl<'f> LogLayout<'f> {
             is_sites_own: self.is_inferred() || has_common_keys && !self.has_directives,
             doubts: Vec::from_iter(self.inference.doubts.iter().map(|it| it.text.clone())),
         }
+    }
+
+    /// Returns the inferred format, or else the commonest.
+    #[inline]
+    pub(super) fn first_format(&self) -> Option<&LogFormat> {
+        (self.inference.format.as_deref()).or(self.usual.first().copied())
     }
 
     /// Returns a format's keys, as inference has amended them.
@@ -301,9 +314,12 @@ impl<'f> LogLayout<'f> {
         }
         (self.wrapped, self.is_trial) = (stats.wrapper.is_some(), false);
         self.combined.lone_number_unit = guess_lone_number_unit(stats.lone_numbers);
-        let is_bare = self.inference.envelopes.is_empty() && !self.inference.reads_text();
-        self.plain = (is_combined && is_bare && !self.wrapped && !self.has_directives)
-            .then_some(self.combined);
+        let is_bare = self.inference.envelopes.is_empty() && !self.wrapped && !self.has_directives;
+        self.plain = match is_combined && !self.inference.reads_text() {
+            true => Some(PlainLines::Combined(self.combined)),
+            false => self.header.is_none().then_some(PlainLines::Other),
+        }
+        .filter(|_| is_bare);
         self.assumptions.extend(self.combined.lone_number_unit.map(|unit| {
             let directive = if unit == DurationUnit::Seconds { "%T" } else { "%D" };
             format!("The number at the end of each line was read as a response time in {unit} ({directive}).")

@@ -31,69 +31,132 @@ const ABSENT: u8 = u8::MAX;
 
 /// The best value so far for each role of one record.
 pub(super) struct FieldValues<'a> {
-    values: [Field<'a>; FieldRole::COUNT],
+    borrowed: [&'a [u8]; FieldRole::COUNT],
+    /// The values that had to be rewritten, which most lines do not have. In one array of
+    /// `Field`s with the others, they would cost every line a loop to drop them.
+    owned: Vec<(FieldRole, Vec<u8>)>,
+    /// A bit for each role whose value is in `owned`.
+    owned_roles: u32,
     ranks: [u8; FieldRole::COUNT],
     /// A bit for each role that the record has a field for, even an empty one.
     named: u32,
     duration: Option<Micros>,
     /// The unit of durations whose key names none.
     usual_unit: DurationUnit,
-    /// The duration's text, if it had to be read in the usual unit.
-    pub unitless_duration: Option<Field<'a>>,
+    /// Whether the duration had to be read in the usual unit.
+    is_unitless: bool,
 }
 
 impl<'a> FieldValues<'a> {
+    #[inline]
     pub fn new(usual_unit: DurationUnit) -> Self {
         Self {
-            values: Default::default(),
+            borrowed: [b""; FieldRole::COUNT],
+            owned: Vec::new(),
+            owned_roles: 0,
             ranks: [ABSENT; FieldRole::COUNT],
             named: 0,
             duration: None,
             usual_unit,
-            unitless_duration: None,
+            is_unitless: false,
         }
     }
 
     /// Stores a value, unless it is absent or its role already has one of a better rank.
-    #[inline(always)]
+    #[inline]
     pub fn put(&mut self, binding: RoleBinding, value: Field<'a>) {
+        match value {
+            Cow::Borrowed(text) => self.put_borrowed(binding, text),
+            Cow::Owned(text) if self.admit(binding, &text) => self.own(binding.role, text),
+            Cow::Owned(_) => {}
+        }
+    }
+
+    #[inline(always)]
+    pub fn put_borrowed(&mut self, binding: RoleBinding, text: &'a [u8]) {
+        if self.admit(binding, text) {
+            self.borrowed[binding.role as usize] = text;
+            self.owned_roles &= !(1 << binding.role as u32);
+        }
+    }
+
+    /// Notes that the record has a field. Returns whether its value should replace the role's.
+    #[inline(always)]
+    fn admit(&mut self, binding: RoleBinding, text: &[u8]) -> bool {
         let index = binding.role as usize;
         self.named |= 1 << index;
-        let rank = &mut self.ranks[index];
-        if binding.rank > *rank || matches!(*value, [] | [b'-' | b'^']) {
-            return;
+        let rank = self.ranks[index];
+        if binding.rank > rank || matches!(text, [] | [b'-' | b'^']) {
+            return false;
         }
-        let continues = binding.rank == *rank;
-        match binding.role {
-            FieldRole::Duration => {
-                let unit = binding.unit.unwrap_or(self.usual_unit);
-                let Some(time) = values::duration(&value, unit) else {
-                    return;
-                };
-                let earlier = self.duration.filter(|_| continues).map_or(0, |time| time.0);
-                self.duration = Some(Micros(time.0.saturating_add(earlier)));
-                let is_bare =
-                    binding.unit.is_none() && value.last().is_some_and(u8::is_ascii_digit);
-                self.unitless_duration = is_bare.then_some(value);
-            }
+        let continues = binding.rank == rank;
+        let replaces = match binding.role {
+            FieldRole::Duration if !self.add_duration(binding, text, continues) => return false,
+            FieldRole::Duration => true,
             // The header was sent several times, so its values are joined.
             FieldRole::Forwarded if continues => {
-                self.values[index]
-                    .to_mut()
-                    .extend([&b","[..], &value].concat());
+                self.own(binding.role, [self.get(binding.role), b",", text].concat());
+                false
             }
-            _ if continues => {}
-            _ => self.values[index] = value,
-        }
-        *rank = binding.rank;
+            _ => !continues,
+        };
+        self.ranks[index] = binding.rank;
+        replaces
     }
 
+    /// Returns false if `text` is no duration. One that `continues` is added to the last.
+    fn add_duration(&mut self, binding: RoleBinding, text: &[u8], continues: bool) -> bool {
+        let Some(time) = values::duration(text, binding.unit.unwrap_or(self.usual_unit)) else {
+            return false;
+        };
+        let earlier = self.duration.filter(|_| continues).map_or(0, |time| time.0);
+        self.duration = Some(Micros(time.0.saturating_add(earlier)));
+        self.is_unitless = binding.unit.is_none() && text.last().is_some_and(u8::is_ascii_digit);
+        true
+    }
+
+    #[cold]
+    fn own(&mut self, role: FieldRole, text: Vec<u8>) {
+        self.owned.retain(|it| it.0 != role);
+        self.owned.push((role, text));
+        self.owned_roles |= 1 << role as u32;
+    }
+
+    #[cold]
+    fn take_owned(&mut self, role: FieldRole) -> Vec<u8> {
+        let text = self.owned.iter_mut().find(|it| it.0 == role);
+        text.map(|it| std::mem::take(&mut it.1)).unwrap_or_default()
+    }
+
+    #[inline(always)]
     pub fn get(&self, role: FieldRole) -> &[u8] {
-        &self.values[role as usize]
+        match self.is_owned(role) {
+            true => self
+                .owned
+                .iter()
+                .find(|it| it.0 == role)
+                .map_or(b"", |it| &it.1),
+            false => self.borrowed[role as usize],
+        }
     }
 
+    #[inline(always)]
+    fn is_owned(&self, role: FieldRole) -> bool {
+        self.owned_roles & 1 << role as u32 != 0
+    }
+
+    /// A role's value may be taken only once.
+    #[inline(always)]
     fn take(&mut self, role: FieldRole) -> Field<'a> {
-        std::mem::take(&mut self.values[role as usize])
+        match self.is_owned(role) {
+            true => self.take_owned(role).into(),
+            false => self.borrowed[role as usize].into(),
+        }
+    }
+
+    /// Returns the duration's text, if it had to be read in the usual unit.
+    pub fn unitless_duration(&self) -> Option<&[u8]> {
+        self.is_unitless.then(|| self.get(FieldRole::Duration))
     }
 
     /// Whether the record has a field for any of `roles`.

@@ -115,6 +115,19 @@ pub(super) fn till_byte<'a>(end: u8) -> impl Fn(&'a [u8]) -> ParseResult<'a, &'a
     }
 }
 
+/// The bytes that pass `test`, if any. Unlike nom's `take_while`, this is always inlined.
+#[inline(always)]
+pub(super) fn while_byte<'a>(
+    test: impl Fn(u8) -> bool,
+) -> impl Fn(&'a [u8]) -> ParseResult<'a, &'a [u8]> {
+    #[inline(always)]
+    move |input| {
+        let end = input.iter().position(|byte| !test(*byte));
+        let (text, rest) = input.split_at(end.unwrap_or(input.len()));
+        Ok((rest, text))
+    }
+}
+
 /// Any amount of white space, including none.
 #[inline(always)]
 pub(super) fn blanks(input: &[u8]) -> ParseResult<'_, ()> {

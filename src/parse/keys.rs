@@ -100,7 +100,7 @@ impl KeyMap {
 
     /// Looks up a full `key`. If that is unknown and keys count at any depth, looks up its last
     /// part, `name`.
-    #[inline]
+    #[inline(always)]
     pub fn find(
         &self,
         key: KeyHash,
@@ -109,13 +109,13 @@ impl KeyMap {
         if let Some(rule) = self.rules.get(&key) {
             return (rule.binding, rule.condition.as_ref());
         }
-        let nested = name
-            .filter(|_| self.anywhere)
-            .and_then(|name| self.rules.get(&KeyHash::of(name))?.binding);
-        (
-            nested.map(|binding| binding.ranked(usize::from(NESTED) + usize::from(binding.rank))),
-            None,
-        )
+        let name = name.filter(|_| self.anywhere);
+        (name.and_then(|name| self.find_nested(name)), None)
+    }
+
+    fn find_nested(&self, name: &[u8]) -> Option<RoleBinding> {
+        let binding = self.rules.get(&KeyHash::of(name))?.binding?;
+        Some(binding.ranked(usize::from(NESTED) + usize::from(binding.rank)))
     }
 
     /// Whether a record with these keys and values is in this format.

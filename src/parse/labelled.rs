@@ -2,13 +2,13 @@
 
 use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::{tag, take_until, take_while};
-use nom::combinator::{opt, verify};
+use nom::bytes::complete::{tag, take_until};
+use nom::combinator::opt;
 use nom::multi::count;
-use nom::sequence::{delimited, preceded, terminated};
+use nom::sequence::{delimited, preceded};
 
 use super::Mismatch;
-use super::grammar::{ParseResult, byte, expect, no_match, quoted_until, till_byte};
+use super::grammar::{ParseResult, byte, expect, no_match, quoted_until, till_byte, while_byte};
 use super::keys::KeyHash;
 use super::record::RecordField;
 use crate::util::find;
@@ -88,9 +88,10 @@ impl LabelSyntax {
     }
 
     /// A key and its sign.
-    #[inline]
+    #[inline(always)]
     fn key(self, input: &[u8]) -> ParseResult<'_, &[u8]> {
-        let (rest, name) = preceded(spaces, terminated(label, byte(self.sign))).parse(input)?;
+        let (rest, name) = label(spaces(input)?.0)?;
+        let (rest, ()) = byte(self.sign)(rest)?;
         match rest {
             // The scheme of a URL.
             [b'/', b'/', ..] if self.sign == b':' && name.starts_with(b"http") => no_match(),
@@ -100,7 +101,7 @@ impl LabelSyntax {
     }
 
     /// A value in quotes or brackets, which may hold what looks like another key.
-    #[inline]
+    #[inline(always)]
     fn enclosed_value(self, input: &[u8]) -> ParseResult<'_, &[u8]> {
         let ends = |after: &[u8]| {
             after
@@ -108,15 +109,20 @@ impl LabelSyntax {
                 .is_none_or(|b| [self.separator, b' '].contains(b))
         };
         let between = |open, close| delimited(byte(open), till_byte(close), byte(close));
-        let quoted = quoted_until(ends).map(|text| text.raw);
-        match alt((quoted, between(b'\'', b'\''), between(b'[', b']'))).parse(input)? {
+        let enclosed = match input {
+            [b'"', ..] => quoted_until(ends)(input).map(|(rest, text)| (rest, text.raw)),
+            [b'\'', ..] => between(b'\'', b'\'').parse(input),
+            [b'[', ..] => between(b'[', b']').parse(input),
+            _ => no_match(),
+        };
+        match enclosed? {
             (rest, value) if ends(rest) => Ok((rest, value)),
             _ => no_match(),
         }
     }
 
     /// Returns the text up to the next pair, and that pair. A value may hold the separator, as CEF's do.
-    #[inline]
+    #[inline(always)]
     fn bare_value(self, input: &[u8]) -> (&[u8], Option<NextPair<'_>>) {
         let mut from = 0;
         while let Some(found) = find::byte(self.separator, &input[from..]) {
@@ -131,19 +137,22 @@ impl LabelSyntax {
     }
 }
 
+#[inline(always)]
 fn spaces(input: &[u8]) -> ParseResult<'_, &[u8]> {
-    take_while(|b| b == b' ')(input)
+    while_byte(|b| b == b' ')(input)
 }
 
 /// The name of a key, such as `user_agent`, `@timestamp` or `http.status`.
-#[inline]
+#[inline(always)]
 pub(super) fn label(input: &[u8]) -> ParseResult<'_, &[u8]> {
-    let name =
-        take_while(|b: u8| b.is_ascii_alphanumeric() || matches!(b, b'_' | b'-' | b'.' | b'@'));
-    verify(name, |name: &[u8]| {
-        matches!(name, [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'@', ..])
-    })
-    .parse(input)
+    match input {
+        [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'@', ..] => {
+            while_byte(|b| b.is_ascii_alphanumeric() || matches!(b, b'_' | b'-' | b'.' | b'@'))(
+                input,
+            )
+        }
+        _ => no_match(),
+    }
 }
 
 /// `CEF:0|vendor|product|version|id|name|severity|`, or LEEF's shorter header, after any of

@@ -8,6 +8,7 @@ use memchr::memmem;
 
 use super::columns::ColumnLayout;
 use super::combined::CombinedParser;
+use super::detect::PlainLines;
 use super::envelope::Envelope;
 use super::fields::FieldValues;
 use super::formats::{FormatSyntax, LogFormat};
@@ -82,16 +83,26 @@ impl<'l> LineParser<'l> {
     #[inline(always)]
     pub fn parse<'a>(&mut self, number: u64, raw: &'a [u8]) -> LineResult<'a> {
         let line = trim_line(raw);
-        if let Some(format) = self.layout.plain
-            && !line.starts_with(b"#")
-            && let Ok(request) = format.parse(line, &mut self.times)
-        {
-            return Ok(request);
+        match self.layout.plain {
+            _ if line.starts_with(b"#") => {}
+            Some(PlainLines::Combined(format)) => {
+                if let Ok(request) = format.parse(line, &mut self.times) {
+                    return Ok(request);
+                }
+            }
+            Some(PlainLines::Other) if !raw.starts_with(b"\t") && !line.is_empty() => {
+                if let Some(format) = self.layout.first_format()
+                    && let Ok(request) = self.parse_as(format, line)
+                {
+                    return Ok(request);
+                }
+            }
+            _ => {}
         }
         self.parse_any(number, raw, line)
     }
 
-    /// Parses a line that is not plainly in the combined format.
+    /// Parses a line that is not plainly in the file's commonest format.
     fn parse_any<'a>(&mut self, number: u64, raw: &'a [u8], line: &'a [u8]) -> LineResult<'a> {
         (self.found, self.wrapper, self.nearest) = (None, None, None);
         self.ends_in_lone_number = false;
@@ -434,7 +445,7 @@ impl<'l> LineParser<'l> {
     #[inline]
     fn assemble<'a>(&mut self, format: &LogFormat, fields: &mut FieldValues<'a>) -> LineResult<'a> {
         if self.layout.is_trial {
-            self.unitless_duration = fields.unitless_duration.take().map(Cow::into_owned);
+            self.unitless_duration = fields.unitless_duration().map(Vec::from);
         }
         fields.assemble(format, &mut self.times)
     }

@@ -36,6 +36,19 @@ impl<'a> RecordField<'a> {
             self.raw.into()
         }
     }
+
+    /// Puts the value into `fields`, if its key has a role. Returns false if it fails the key's
+    /// condition.
+    #[inline(always)]
+    fn put(self, keys: &KeyMap, fields: &mut FieldValues<'a>) -> bool {
+        let (binding, condition) = keys.find(self.key, self.nested.then_some(self.name));
+        match binding.filter(|_| !keys.passes_over(self.key, self.name)) {
+            Some(binding) if self.escaped => fields.put(binding, self.text()),
+            Some(binding) => fields.put_borrowed(binding, self.raw),
+            None => {}
+        }
+        condition.is_none_or(|condition| condition.accepts(self.raw))
+    }
 }
 
 /// How a line holds keys and values.
@@ -85,15 +98,13 @@ impl RecordSyntax {
         fields: &mut FieldValues<'a>,
     ) -> Result<(), NoRequest> {
         let mut accepted = true;
-        self.walk(line, &mut |field| {
-            let (binding, condition) = keys.find(field.key, field.nested.then_some(field.name));
-            accepted &= condition.is_none_or(|condition| condition.accepts(field.raw));
-            if let Some(binding) = binding
-                && !keys.passes_over(field.key, field.name)
-            {
-                fields.put(binding, field.text());
+        // With a closure each, both walkers inline theirs.
+        match self {
+            Self::Json => json::walk(line, &mut |field| accepted &= field.put(keys, fields)),
+            Self::Labelled(syntax) => {
+                syntax.walk(line, &mut |field| accepted &= field.put(keys, fields))
             }
-        })?;
+        }?;
         if accepted {
             Ok(())
         } else {

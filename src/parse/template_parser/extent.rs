@@ -2,7 +2,7 @@
 
 use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::{tag, take_till, take_until, take_while1};
+use nom::bytes::complete::{tag, take_until, take_while1};
 use nom::combinator::{opt, recognize, rest, verify};
 use nom::multi::many0_count;
 
@@ -90,12 +90,14 @@ impl FieldExtent {
 
     #[inline(always)]
     pub fn parse<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
-        match self.shape {
-            ValueShape::Plain => self.boundary.parse(input),
+        match (&self.shape, &self.boundary) {
+            (ValueShape::Plain, Boundary::Mark(mark)) => till_byte(*mark)(input),
+            (ValueShape::Plain, Boundary::List) => list_before_space(input),
             _ => self.shaped(input),
         }
     }
 
+    #[inline(never)]
     fn shaped<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
         let plain = |input| self.boundary.parse(input);
         let time = |input| alt((usual_time, recognize(datetime::any))).parse(input);
@@ -160,8 +162,8 @@ impl Boundary {
             Self::Text(text) => before(input, text),
             Self::Mark(mark) => till_byte(*mark)(input),
             Self::Item(mark) => item(input, *mark),
-            Self::List => list(input, |b| b == b' '),
-            Self::LastList => list(input, |b| matches!(b, b' ' | b'\t' | b'|')),
+            Self::List => list_before_space(input),
+            Self::LastList => list(input, |text| text.iter().position(|b| b" ,\t|".contains(b))),
             Self::Line => rest(input),
         }
     }
@@ -277,10 +279,23 @@ fn outside_brackets<'a>(input: &'a [u8], boundary: &Boundary) -> ParseResult<'a,
     }
 }
 
-/// One item or several, up to a byte that `ends` accepts. nginx writes a list as `a, b : c`.
-#[inline]
-fn list(input: &[u8], ends: impl Fn(u8) -> bool + Copy) -> ParseResult<'_, &[u8]> {
-    let item = || take_till(move |b| b == b',' || ends(b));
+#[inline(always)]
+fn list_before_space(input: &[u8]) -> ParseResult<'_, &[u8]> {
+    list(input, |text| find::either(b' ', b',', text))
+}
+
+/// One item or several. `item_end` finds the first's end. nginx writes a list as `a, b : c`.
+#[inline(always)]
+fn list<'a>(
+    input: &'a [u8],
+    item_end: impl Fn(&[u8]) -> Option<usize> + Copy,
+) -> ParseResult<'a, &'a [u8]> {
+    let item = || {
+        move |text: &'a [u8]| {
+            let (item, rest) = text.split_at(item_end(text).unwrap_or(text.len()));
+            Ok((rest, item))
+        }
+    };
     match item()(input)? {
         ([b',', ..] | [b' ', b':', ..], _) => {
             recognize((item(), many0_count((list_separator, item())))).parse(input)

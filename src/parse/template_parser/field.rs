@@ -2,8 +2,7 @@
 
 use bstr::ByteSlice;
 use nom::Parser;
-use nom::bytes::complete::{tag, take};
-use nom::combinator::recognize;
+use nom::bytes::complete::tag;
 use nom::sequence::delimited;
 
 use super::Matching;
@@ -43,10 +42,17 @@ impl Literal {
 
     #[inline(always)]
     pub fn parse<'a>(&self, input: &'a [u8]) -> ParseResult<'a, ()> {
+        match (&self.text[..], input) {
+            ([only], [first, rest @ ..]) if only == first && !self.is_padded => Ok((rest, ())),
+            ([], []) => Ok((input, ())),
+            _ => self.any(input),
+        }
+    }
+
+    #[inline(never)]
+    fn any<'a>(&self, input: &'a [u8]) -> ParseResult<'a, ()> {
         match self.text[..] {
             _ if self.is_padded => self.padded(input),
-            [] => Ok((input, ())),
-            [only] => byte(only)(input),
             _ => literal(&self.text)(input),
         }
         .or_else(|_| match &self.at_line_end {
@@ -72,9 +78,11 @@ impl Literal {
 pub(super) struct FieldParser {
     pub field: TemplateField,
     pub binding: Option<RoleBinding>,
-    pub separator: Literal,
+    /// The format of a time that the grammar of times does not read.
+    pub strftime: Option<String>,
+    separator: Literal,
     /// Whether a value may hold the separator, so that a longer one is worth trying.
-    pub may_grow: bool,
+    may_grow: bool,
     /// In an inferred layout any value may be in quotes when it needs them, as in CSV.
     may_be_quoted: bool,
     extent: FieldExtent,
@@ -109,8 +117,12 @@ impl FieldParser {
                 FieldContent::Value(binding) => Some(binding),
                 _ => field.role().map(RoleBinding::new),
             },
+            strftime: match &field.content {
+                FieldContent::Strftime(format) => Some(format.clone()),
+                _ => None,
+            },
             separator: Literal::new(&field.separator, template, matching),
-            may_grow,
+            may_grow: may_grow && !matches!(field.content, FieldContent::Strftime(_)),
             // A user agent may have quotes of its own.
             may_be_quoted: field.quoted
                 || matching != Matching::Literal
@@ -128,19 +140,46 @@ impl FieldParser {
         }
     }
 
-    /// Returns a length that no value at the start of `input` can be below.
+    /// The shortest value that fits, and the separator after it.
     #[inline(always)]
-    pub fn least_length(&self, input: &[u8]) -> usize {
-        self.words_after
-            .map_or(0, |words| without_last_words(input, words))
+    pub fn parse<'a>(&self, input: &'a [u8], retries: &mut u32) -> ParseResult<'a, &'a [u8]> {
+        let (rest, value) = match self.words_after {
+            None if !self.field.quoted && !input.starts_with(b"\"") => self.bare(0, input)?,
+            None => self.value(0, input)?,
+            Some(words) => self.value(without_last_words(input, words), input)?,
+        };
+        match self.separator.parse(rest) {
+            Ok((rest, ())) if self.accepts(value, input) => Ok((rest, value)),
+            _ => self.longer_than(value, input, retries),
+        }
+    }
+
+    /// Like [`Self::parse`], for a value that did not do. Each try uses up one of the `retries`.
+    #[inline(never)]
+    pub fn longer_than<'a>(
+        &self,
+        mut value: &'a [u8],
+        input: &'a [u8],
+        retries: &mut u32,
+    ) -> ParseResult<'a, &'a [u8]> {
+        while self.may_grow && *retries > 0 {
+            *retries -= 1;
+            let rest;
+            (rest, value) = self.value(value.len() + 1, input)?;
+            if let Ok((rest, ())) = self.separator.parse(rest)
+                && self.accepts(value, input)
+            {
+                return Ok((rest, value));
+            }
+        }
+        no_match()
     }
 
     /// The shortest value of at least `min_length` bytes, without its quotes.
-    #[inline(always)]
-    pub fn value<'a>(&self, min_length: usize, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
+    #[inline(never)]
+    fn value<'a>(&self, min_length: usize, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
         if self.is_in_quotes(input) {
-            let text = |input| at_least(min_length, input, |input| self.until_quote(input));
-            let quoted = delimited(byte(b'"'), text, byte(b'"')).parse(input);
+            let quoted = self.quoted(min_length, input);
             if quoted.is_ok() || self.field.quoted || min_length > 0 {
                 return quoted;
             }
@@ -152,19 +191,24 @@ impl FieldParser {
         if self.field.quoted && self.delimiter.is_none() && !is_word && !input.starts_with(b"-") {
             return no_match();
         }
-        let (rest, value) = match min_length {
-            // Through `at_least`, the commonest case would not be inlined.
-            0 => self.extent.parse(input)?,
-            _ => at_least(min_length, input, |input| self.extent.parse(input))?,
-        };
-        Ok((
-            rest,
-            if self.separator.is_padded {
-                value.trim_ascii_end()
-            } else {
-                value
-            },
-        ))
+        self.bare(min_length, input)
+    }
+
+    #[inline(always)]
+    fn bare<'a>(&self, min_length: usize, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
+        let (rest, _) = self.extent.parse(skip(min_length, input)?.0)?;
+        let value = &input[..input.len() - rest.len()];
+        match self.separator.is_padded {
+            true => Ok((rest, value.trim_ascii_end())),
+            false => Ok((rest, value)),
+        }
+    }
+
+    #[inline(always)]
+    fn quoted<'a>(&self, min_length: usize, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
+        let (text, ()) = byte(b'"')(input)?;
+        let (rest, _) = self.until_quote(skip(min_length, text)?.0)?;
+        Ok((byte(b'"')(rest)?.0, &text[..text.len() - rest.len()]))
     }
 
     #[inline]
@@ -172,7 +216,7 @@ impl FieldParser {
         input.starts_with(b"\"") && self.may_be_quoted
     }
 
-    #[inline]
+    #[inline(always)]
     fn until_quote<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
         let closes = |after: &[u8]| self.may_grow || self.separator.parse(after).is_ok();
         if self.has_escapes {
@@ -196,7 +240,7 @@ impl FieldParser {
 
     /// Whether `value`, which was found at the start of `input`, can be this field's.
     #[inline(always)]
-    pub fn accepts(&self, value: &[u8], input: &[u8]) -> bool {
+    fn accepts(&self, value: &[u8], input: &[u8]) -> bool {
         match self.matching {
             Matching::Literal => {
                 self.field.accepts(value)
@@ -274,15 +318,10 @@ fn is_request(text: &[u8]) -> bool {
     method > 0 && text[method..].strip_prefix(b" ").is_some_and(is_url)
 }
 
-/// Any `length` bytes, and then what `parser` matches.
+/// Any `length` bytes. Unlike nom's `take`, this is always inlined.
 #[inline(always)]
-fn at_least<'a>(
-    length: usize,
-    input: &'a [u8],
-    parser: impl Fn(&'a [u8]) -> ParseResult<'a, &'a [u8]>,
-) -> ParseResult<'a, &'a [u8]> {
-    match length {
-        0 => parser(input),
-        _ => recognize((take(length), parser)).parse(input),
-    }
+fn skip(length: usize, input: &[u8]) -> ParseResult<'_, ()> {
+    input
+        .get(length..)
+        .map_or_else(no_match, |rest| Ok((rest, ())))
 }

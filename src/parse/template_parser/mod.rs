@@ -6,8 +6,6 @@
 mod extent;
 mod field;
 
-use std::borrow::Cow;
-
 use nom::Parser;
 use nom::branch::alt;
 use nom::combinator::{eof, rest, verify};
@@ -15,7 +13,7 @@ use nom::combinator::{eof, rest, verify};
 use super::Mismatch;
 use super::fields::{FieldValues, FormatQuirk};
 use super::grammar::{ParseResult, expect};
-use super::template::{FieldContent, Template};
+use super::template::Template;
 use crate::model::Field;
 use field::{FieldParser, Literal};
 
@@ -50,6 +48,21 @@ pub(super) struct TemplateParser {
     may_double_quotes: bool,
 }
 
+/// What the fields of one line have matched.
+struct LineValues<'a> {
+    found: Vec<FoundValue<'a>>,
+    /// A time in a strftime format, respelt.
+    time: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+struct FoundValue<'a> {
+    /// The line from the start of the field.
+    input: &'a [u8],
+    /// Without its quotes, but with its escapes.
+    value: &'a [u8],
+}
+
 impl TemplateParser {
     pub fn new(template: &Template, quirks: &[FormatQuirk], matching: Matching) -> Self {
         let has_escapes = !quirks.contains(&FormatQuirk::Raw);
@@ -80,85 +93,82 @@ impl TemplateParser {
     }
 
     /// Puts the values of a line into `values`, which is left unchanged if the line does not fit.
+    #[inline(never)]
     pub fn parse<'a>(&self, line: &'a [u8], values: &mut FieldValues<'a>) -> Result<(), Mismatch> {
+        let LineValues { found, mut time } = self.sequence(line)?;
         // One search of the line is quicker than one of each value.
         let has_escapes = match self.may_double_quotes {
             true => memchr::memchr2(b'\\', b'"', line),
             false => memchr::memchr(b'\\', line),
         };
-        self.run(line, &mut |parser, value| match (parser.binding, value) {
-            (Some(binding), Cow::Borrowed(raw)) if has_escapes.is_some() => {
-                values.put(binding, parser.plain(raw))
+        for (parser, found) in self.fields.iter().zip(&found).rev() {
+            match parser.binding {
+                None => {}
+                Some(binding) if parser.strftime.is_some() => {
+                    values.put(binding, time.take().unwrap_or_default().into_bytes().into())
+                }
+                Some(binding) if has_escapes.is_some() => {
+                    values.put(binding, parser.plain(found.value))
+                }
+                Some(binding) => values.put_borrowed(binding, found.value),
             }
-            (Some(binding), value) => values.put(binding, value),
-            (None, _) => {}
-        })
+        }
+        Ok(())
     }
 
     /// Returns the value of every field, the ignored ones too.
     pub fn split<'a>(&self, line: &'a [u8]) -> Option<Vec<Field<'a>>> {
-        let mut values = Vec::with_capacity(self.fields.len());
-        let found = self.run(line, &mut |parser, value| {
-            values.push(match value {
-                Cow::Borrowed(raw) => parser.plain(raw),
-                time => time,
-            })
-        });
-        values.reverse();
-        found.ok().map(|()| values)
+        let found = self.fields.iter().zip(self.sequence(line).ok()?.found);
+        Some(found.map(|(parser, it)| parser.plain(it.value)).collect())
     }
 
-    /// If the line fits, calls `keep` with each field's value, from the last to the first.
-    fn run<'a>(
-        &self,
-        line: &'a [u8],
-        keep: &mut impl FnMut(&FieldParser, Field<'a>),
-    ) -> Result<(), Mismatch> {
-        let (rest, ()) =
+    /// Parses the fields in turn, and then the end of the line. The error is the one that got
+    /// furthest.
+    #[inline(always)]
+    fn sequence<'a>(&self, line: &'a [u8]) -> Result<LineValues<'a>, Mismatch> {
+        let (mut input, ()) =
             expect("the start of a record", |input| self.start.parse(input)).parse(line)?;
-        let mut retries = self.max_retries;
-        self.sequence(&self.fields, rest, &mut retries, keep)
-            .map_err(|mismatch| Mismatch::at("a field", rest).further(mismatch))
+        let (mut found, mut time) = (Vec::with_capacity(self.fields.len()), None);
+        let (mut retries, mut furthest) = (self.max_retries, Mismatch::at("a field", input));
+        loop {
+            let expected = match self.fields.get(found.len()) {
+                Some(parser) => {
+                    let parsed = match &parser.strftime {
+                        None => parser.parse(input, &mut retries),
+                        Some(format) => parser.strftime(format, input).map(|(rest, text)| {
+                            time = Some(text);
+                            (rest, &input[..0])
+                        }),
+                    };
+                    if let Ok((rest, value)) = parsed {
+                        found.push(FoundValue { input, value });
+                        input = rest;
+                        continue;
+                    }
+                    parser.field.description()
+                }
+                None if self.end_of_line(input).is_ok() => return Ok(LineValues { found, time }),
+                None => "the end of the line",
+            };
+            furthest = furthest.further(Mismatch::at(expected, input));
+            input = self.grow(&mut found, &mut retries).ok_or(furthest)?;
+        }
     }
 
-    /// Parses `fields` and the end of the line. The error is the one that got furthest.
-    fn sequence<'a>(
-        &self,
-        fields: &[FieldParser],
-        input: &'a [u8],
-        retries: &mut u32,
-        keep: &mut impl FnMut(&FieldParser, Field<'a>),
-    ) -> Result<(), Mismatch> {
-        let Some((parser, later)) = fields.split_first() else {
-            expect("the end of the line", |input| self.end_of_line(input)).parse(input)?;
-            return Ok(());
-        };
-        if let FieldContent::Strftime(format) = &parser.field.content {
-            let (rest, time) =
-                expect("a time", |input| parser.strftime(format, input)).parse(input)?;
-            self.sequence(later, rest, retries, keep)?;
-            keep(parser, time.into_bytes().into());
-            return Ok(());
-        }
-        let (mut min_length, mut furthest) = (parser.least_length(input), None::<Mismatch>);
-        while let Ok((rest, value)) = parser.value(min_length, input) {
-            if let Ok((rest, ())) = parser.separator.parse(rest)
-                && parser.accepts(value, input)
-            {
-                let Err(mismatch) = self.sequence(later, rest, retries, keep) else {
-                    keep(parser, value.into());
-                    return Ok(());
-                };
-                furthest = Some(furthest.map_or(mismatch, |known| known.further(mismatch)));
+    /// Goes back to the last field that has a longer value. Returns the text after that value.
+    #[cold]
+    fn grow<'a>(&self, found: &mut Vec<FoundValue<'a>>, retries: &mut u32) -> Option<&'a [u8]> {
+        loop {
+            let FoundValue { input, value } = found.pop()?;
+            let parser = &self.fields[found.len()];
+            if let Ok((rest, value)) = parser.longer_than(value, input, retries) {
+                found.push(FoundValue { input, value });
+                return Some(rest);
             }
-            if !parser.may_grow || *retries == 0 {
-                break;
-            }
-            (min_length, *retries) = (value.len() + 1, *retries - 1);
         }
-        Err(furthest.unwrap_or_else(|| Mismatch::at(parser.field.description(), input)))
     }
 
+    #[inline]
     fn end_of_line<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
         let more_fields = verify(rest, |more: &[u8]| {
             self.allows_more_fields && !more.first().is_some_and(u8::is_ascii_alphanumeric)

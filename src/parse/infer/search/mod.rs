@@ -11,6 +11,7 @@ use super::lines::{InnerLines, SAMPLE_LINES, Sample};
 use super::reading::{Reading, is_standard_combined};
 use super::sample::{SampleField, ratio};
 use super::{Inference, envelopes, roles};
+use crate::parse::detect::PlainLines;
 use crate::parse::envelope::Envelope;
 use crate::parse::formats::{FieldChoice, FormatSyntax};
 use crate::parse::record::RecordSyntax;
@@ -27,7 +28,7 @@ pub(in crate::parse) fn improve<'f>(known: LogLayout<'f>, text: &[u8]) -> LogLay
     let quick = first.try_layout(known.clone());
     // Most files are combined logs, whose lines need not be tried for wrappers just to be counted.
     let mut counting = known.clone();
-    counting.plain = quick.reading.is_combined().then_some(known.combined);
+    counting.plain = (quick.reading.is_combined()).then_some(PlainLines::Combined(known.combined));
     let mut parser = counting.parser();
     let is_rejected = |(number, line): &(u64, &[u8])| {
         matches!(parser.parse(*number, line), Err(NoRequest::Rejected(_)))
