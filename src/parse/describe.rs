@@ -88,6 +88,21 @@ impl Formats {
     }
 }
 
+/// The values of the flags that make botlog read a log as it now does, without guessing.
+#[derive(Default)]
+struct Pin {
+    fields: Vec<String>,
+    format: Option<String>,
+}
+
+impl Pin {
+    fn arguments(self) -> Vec<String> {
+        let fields = self.fields.into_iter().map(|it| ["--field".into(), it]);
+        let format = self.format.map(|it| ["--log-format".into(), it]);
+        fields.chain(format).flatten().collect()
+    }
+}
+
 impl LogLayout<'_> {
     fn describe(&self, head: &[u8], log: &mut LogDescription) {
         let (mut parser, mut requests) = (self.parser(), Vec::new());
@@ -103,10 +118,11 @@ impl LogLayout<'_> {
         log.format = Some(self.name.clone());
         log.inferred = self.is_inferred();
         log.fields = infer::sampled_fields(self, head);
+        let pin = self.pin(&log.fields);
         // Text before a line can make a pattern fit in the wrong place.
-        log.flags = Some(self.flags(&log.fields))
-            .filter(|flags| self.requests_with(flags, head).as_ref() == Some(&requests))
-            .unwrap_or_default();
+        if self.requests_with(&pin, head).as_ref() == Some(&requests) {
+            log.flags = pin.arguments();
+        }
         if log.fields.is_empty() {
             log.fields = fields_by_role(&requests);
         }
@@ -118,14 +134,15 @@ impl LogLayout<'_> {
         log.notes = self.assumptions.iter().cloned().chain(doubts).collect();
     }
 
-    /// Returns the requests that `head` gives with these arguments added.
-    fn requests_with<'a>(&self, flags: &[String], head: &'a [u8]) -> Option<Vec<Request<'a>>> {
+    /// Returns the requests that `head` gives with the flags of `pin` added. They are parsed as
+    /// the command line would parse them.
+    fn requests_with<'a>(&self, pin: &Pin, head: &'a [u8]) -> Option<Vec<Request<'a>>> {
         let mut settings = self.formats.settings.clone();
-        for [flag, value] in flags.as_chunks().0 {
-            match flag.as_str() {
-                "--field" => settings.fields.push(value.parse().ok()?),
-                _ => settings.format = Some(value.parse().ok()?),
-            }
+        for field in &pin.fields {
+            settings.fields.push(field.parse().ok()?);
+        }
+        if let Some(format) = &pin.format {
+            settings.format = Some(format.parse().ok()?);
         }
         let formats = Formats::new(&settings);
         let layout = formats.open_any(head).1.ok()?;
@@ -137,22 +154,24 @@ impl LogLayout<'_> {
         )
     }
 
-    /// Returns the arguments that make botlog read a log as it now does, without guessing.
-    fn flags(&self, fields: &[FieldDescription]) -> Vec<String> {
-        let mut flags = Vec::new();
-        let mut add = |flag: &str, value: String| flags.extend([flag.into(), value]);
-        let envelopes = self.inference.envelopes.iter();
-        envelopes
-            .filter_map(|it| it.field_name())
-            .for_each(|name| add("--field", format!("line={name}")));
+    fn pin(&self, fields: &[FieldDescription]) -> Pin {
+        let lines = self
+            .inference
+            .envelopes
+            .iter()
+            .filter_map(|it| it.field_name());
+        let mut pin = Pin {
+            fields: lines.map(|name| format!("line={name}")).collect(),
+            format: None,
+        };
         match (
             &self.inference.format,
             &self.inference.template,
             &self.usual[..],
         ) {
             // One pattern would reject the other lines.
-            _ if self.inference.second_format.is_some() => return Vec::new(),
-            (Some(_), Some(template), []) => add("--log-format", template.to_string()),
+            _ if self.inference.second_format.is_some() => return Pin::default(),
+            (Some(_), Some(template), []) => pin.format = Some(template.to_string()),
             (None, _, [format])
                 if matches!(format.syntax, FormatSyntax::Keys(_)) && format.has_common_keys() =>
             {
@@ -166,16 +185,16 @@ impl LogLayout<'_> {
                             .parse::<RoleBinding>()
                             .is_ok_and(RoleBinding::is_public)
                     {
-                        add("--field", format!("{role}={key}"));
+                        pin.fields.push(format!("{role}={key}"));
                     }
                 }
             }
             (None, _, [format]) if format.name != "custom" => {
-                add("--log-format", format.name.clone())
+                pin.format = Some(format.name.clone())
             }
             _ => {}
         }
-        flags
+        pin
     }
 }
 

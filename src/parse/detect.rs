@@ -17,6 +17,7 @@ use super::record::RecordSyntax;
 use super::values::{self, DurationUnit};
 use super::{DateOrder, diagnose, reframe};
 use crate::input::PeekReader;
+use crate::model::Status;
 use crate::util::words;
 
 /// How many bytes of a file are sampled. Each size is tried if the one before shows no format.
@@ -149,8 +150,8 @@ struct SampleStats<'f> {
     formats: Vec<(&'f LogFormat, usize)>,
     wrapper: Option<&'static str>,
     envelope: Option<&'static str>,
-    /// The numbers that end combined lines.
-    lone_numbers: Vec<u32>,
+    /// The numbers that end combined lines, each with its line's status.
+    lone_numbers: Vec<(u32, Status)>,
     /// The durations whose keys name no unit.
     unitless_duration: Vec<Vec<u8>>,
     has_quoted_agent: bool,
@@ -321,7 +322,11 @@ impl<'f> LogLayout<'f> {
         }
         .filter(|_| is_bare);
         self.assumptions.extend(self.combined.lone_number_unit.map(|unit| {
-            let directive = if unit == DurationUnit::Seconds { "%T" } else { "%D" };
+            let directive = match unit {
+                DurationUnit::Seconds => "%T",
+                DurationUnit::Milliseconds => "%{ms}T",
+                _ => "%D",
+            };
             format!("The number at the end of each line was read as a response time in {unit} ({directive}).")
         }));
         if let Some(unit) = values::guess_unit(stats.unitless_duration.iter().map(Vec::as_slice)) {
@@ -361,7 +366,7 @@ impl<'f> SampleStats<'f> {
             let lone_number = request.duration.filter(|_| parser.ends_in_lone_number);
             stats
                 .lone_numbers
-                .extend(lone_number.map(|duration| duration.0));
+                .extend(lone_number.map(|duration| (duration.0, request.status)));
             stats.has_quoted_agent |= !request.agent.is_empty() || line.ends_with(b"\"-\"");
             let ambiguities = &parser.times.ambiguities;
             let is_open = ambiguities.order.is_none()
@@ -392,16 +397,19 @@ fn find_header<'f>(formats: &'f Formats, text: &[u8]) -> Option<(u64, Arc<Column
         })
 }
 
-/// Guesses the unit of the numbers that end combined lines. Apache's `%T` (seconds) is mostly zero,
-/// and its `%D` (microseconds) hardly ever is. Returns `None` if they are all port numbers.
-fn guess_lone_number_unit(mut values: Vec<u32>) -> Option<DurationUnit> {
+/// Guesses the unit of the numbers that end combined lines. Apache's `%T` (seconds) is mostly zero.
+/// Its `%D` (microseconds) is never small for a page that was served, unlike the milliseconds of
+/// Jetty and Tomcat 9. Returns `None` if they are all port numbers.
+fn guess_lone_number_unit(mut values: Vec<(u32, Status)>) -> Option<DurationUnit> {
     values.sort_unstable();
-    let median = *values.get(values.len() / 2)?;
-    if median <= 2 {
-        return Some(DurationUnit::Seconds);
+    let is_port = |(value, _): &(u32, Status)| matches!(value, 80 | 443 | 8080 | 8443);
+    let served = Vec::from_iter(values.iter().filter(|it| it.1 == Status(200)));
+    match values.get(values.len() / 2)?.0 {
+        ..=2 => Some(DurationUnit::Seconds),
+        _ if values.iter().all(is_port) => None,
+        _ if served.get(served.len() / 20).is_some_and(|it| it.0 < 20) => {
+            Some(DurationUnit::Milliseconds)
+        }
+        _ => Some(DurationUnit::Microseconds),
     }
-    let port = values
-        .iter()
-        .all(|value| matches!(value, 80 | 443 | 8080 | 8443));
-    (!port).then_some(DurationUnit::Microseconds)
 }

@@ -48,7 +48,7 @@ pub(crate) use detect::{DetectionError, FormatCertainty, LogLayout};
 pub(crate) use followed::FollowedFormat;
 pub(crate) use formats::{FieldChoice, FormatChoice, FormatSettings, Formats, how_to_log_agents};
 pub(crate) use own_output::OwnOutput;
-pub(crate) use parser::{LineParser, trim_line};
+pub(crate) use parser::{CHECK_INTERVAL, LineParser, trim_line};
 pub(crate) use time_parser::DateOrder;
 
 /// Why a line gave no request.

@@ -119,8 +119,9 @@ impl RunInput {
     ) -> Result<(ScanResult, Option<LogCoverage>)> {
         let mut verifier = Verifier::start(&options.verify)?;
         let (scanned, counts) = self.scan_once(options, &mut verifier, is_wanted)?;
-        let notes = scanned.input.source_notes.on_repeats.iter();
-        notes.for_each(|note| options.observer().note(note));
+        let notes = &scanned.input.source_notes;
+        (notes.on_formats.iter().chain(&notes.on_repeats))
+            .for_each(|it| options.observer().note(it));
         let coverage = self.coverage(&scanned, &counts, options.filter.period);
         Ok((scanned, coverage))
     }

@@ -2,7 +2,8 @@
 
 use indexmap::IndexMap;
 
-use super::{FileSummary, SourceNotes};
+use super::{FileSummary, LineCounts, SourceNotes};
+use crate::parse::CHECK_INTERVAL;
 use crate::util::words;
 
 /// A value that most of a file's requests may lack.
@@ -14,30 +15,36 @@ struct MissingValue {
     count: fn(&FileSummary) -> (u64, u64),
 }
 
-const MISSING_VALUES: [MissingValue; 3] = [
+const MISSING_VALUES: [MissingValue; 4] = [
     MissingValue {
         role: "agent",
         what: "no user agent, so no bot among them can be named",
-        count: |file| (requests(file) - file.lines.with_agent, requests(file)),
+        count: |file| {
+            (
+                file.lines.all_requests() - file.lines.with_agent,
+                file.lines.all_requests(),
+            )
+        },
+    },
+    MissingValue {
+        role: "client",
+        what: "no client address, so no bot among them can be verified",
+        count: |file| (file.lines.without_client, file.lines.all_requests()),
     },
     MissingValue {
         role: "status",
         what: "no status, so their errors cannot be counted",
-        count: |file| (file.lines.without_status, requests(file)),
+        count: |file| (file.lines.without_status, file.lines.all_requests()),
     },
     MissingValue {
         role: "bytes",
         what: "no response size, so their bytes count as 0",
         count: |file| match file.certainty.is_sites_own && !file.lines.has_sizes {
-            true => (requests(file), requests(file)),
+            true => (file.lines.all_requests(), file.lines.all_requests()),
             false => (file.lines.without_size, file.lines.with_body),
         },
     },
 ];
-
-fn requests(file: &FileSummary) -> u64 {
-    file.lines.requests + file.lines.filtered
-}
 
 /// What the user can mend is a warning, and the rest a remark. Files with the same note share it.
 pub(crate) fn format_notes(files: &[FileSummary]) -> SourceNotes {
@@ -56,6 +63,9 @@ pub(crate) fn format_notes(files: &[FileSummary]) -> SourceNotes {
             .doubts
             .iter()
             .for_each(|doubt| add(doubt.clone(), true));
+        if let Some(change) = changed_layout(&file.lines) {
+            add(change, true);
+        }
         for value in &MISSING_VALUES {
             let (missing, all) = (value.count)(file);
             if 2 * missing > all {
@@ -81,12 +91,23 @@ pub(crate) fn format_notes(files: &[FileSummary]) -> SourceNotes {
         let list = if is_warning {
             &mut notes.warnings
         } else {
-            &mut notes.remarks
+            &mut notes.on_formats
         };
         list.push(format!("In {}, {text}", words::list(&names, 2)));
     }
     notes.warnings.extend(twice_logged(files));
     notes
+}
+
+/// Clients send odd headers too, so a few misplaced values say nothing.
+fn changed_layout(lines: &LineCounts) -> Option<String> {
+    let estimate = lines.misplaced * CHECK_INTERVAL;
+    let is_many = lines.misplaced >= 3 && estimate >= lines.all_requests() / 50;
+    Some(format!(
+        "about {} have values that look out of place, as line {} has. If the layout changes in the file, read each part by itself.",
+        words::count(estimate, "line"),
+        lines.first_misplaced.filter(|_| is_many)?
+    ))
 }
 
 /// A folder's second log is skipped, but `logs/*` names it.

@@ -62,9 +62,9 @@ impl LogSource {
     pub fn overlap_notes(&self) -> SourceNotes {
         let repeats = self.overlaps.found();
         SourceNotes {
-            remarks: Vec::new(),
             on_repeats: repeats.map(|it| it.notes.clone()).unwrap_or_default(),
             warnings: Vec::from_iter(repeats.and_then(|it| it.warning.clone())),
+            ..SourceNotes::default()
         }
     }
 }
@@ -148,9 +148,7 @@ impl<S: Sink> LogReader<'_, S> {
         let (own, others): (Vec<_>, _) = skipped_files.iter().partition(|it| it.is_own_output());
         let mut remarks = inputs.notes.clone();
         remarks.extend(skipped::note(others));
-        remarks.extend(file_notes);
-        let on_formats = format_notes(&files);
-        remarks.extend(on_formats.remarks);
+        let formats = format_notes(&files);
         if inputs.known_logs == 0 {
             let sites = self.logs.sites.iter();
             remarks.extend(sites.filter_map(|rule| rule.unused(&files)));
@@ -158,8 +156,9 @@ impl<S: Sink> LogReader<'_, S> {
         let has_others = inputs.known_logs > 0;
         Ok(SourceNotes {
             remarks,
+            on_formats: file_notes.into_iter().chain(formats.on_formats).collect(),
             on_repeats: Vec::from_iter(skipped::note(own)),
-            warnings: [export_warnings(&files, has_others), on_formats.warnings].concat(),
+            warnings: [export_warnings(&files, has_others), formats.warnings].concat(),
         })
     }
 

@@ -110,8 +110,7 @@ impl ScanResult {
         let scanner = Scanner::with_sinks(Arc::clone(context), [sink]);
         feed(&scanner)?;
         let requests = |files: &[FileSummary]| -> u64 {
-            let lines = files.iter().map(|file| &file.lines);
-            lines.map(|lines| lines.requests + lines.filtered).sum()
+            files.iter().map(|file| file.lines.all_requests()).sum()
         };
         if requests(&scanner.files()) < requests(&self.input.files) {
             return Err(log_changed());

@@ -85,7 +85,7 @@ impl Claims {
     pub fn proxy_caution(&self, input: &InputSummary) -> Option<&'static str> {
         let bot_requests: u64 = self.buckets.iter().map(|bucket| bucket.hits).sum();
         let mut judgements = self.judged.iter().filter_map(|(_, it)| it.as_ref());
-        let is_blind = bot_requests == input.sum(|file| file.lines.requests + file.lines.filtered)
+        let is_blind = bot_requests == input.sum(|file| file.lines.all_requests())
             && judgements.all(|it| it.verdict != Verdict::Verified);
         is_blind.then_some(
             "The log has only bots' requests and none is verified, so the impostors may be your own proxy or firewall. Give botlog the whole log before you block them.",

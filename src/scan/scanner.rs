@@ -142,6 +142,7 @@ impl<S: Sink> Scanner<S> {
 
     pub fn add_notes(&mut self, notes: SourceNotes) {
         self.notes.remarks.extend(notes.remarks);
+        self.notes.on_formats.extend(notes.on_formats);
         self.notes.on_repeats.extend(notes.on_repeats);
         self.notes.warnings.extend(notes.warnings);
     }

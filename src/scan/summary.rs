@@ -50,6 +50,11 @@ pub(crate) struct LineCounts {
     /// Requests, filtered ones too, whose answer should have a body, and those of them without a size.
     pub with_body: u64,
     pub without_size: u64,
+    /// Requests, filtered ones too, whose client has no address.
+    pub without_client: u64,
+    /// How many of the checked requests have a value out of place, and the line of the first.
+    pub misplaced: u64,
+    pub first_misplaced: Option<u64>,
     /// Whether any request has a size.
     pub has_sizes: bool,
     /// Of all requests, filtered ones too.
@@ -63,7 +68,12 @@ pub(crate) struct LineCounts {
 
 impl LineCounts {
     pub fn total(&self) -> u64 {
-        self.requests + self.filtered + self.skipped + self.rejected
+        self.all_requests() + self.skipped + self.rejected
+    }
+
+    /// Filtered ones too.
+    pub fn all_requests(&self) -> u64 {
+        self.requests + self.filtered
     }
 
     #[inline]
@@ -86,13 +96,19 @@ impl LineCounts {
 
     /// Counts the values that a line has, or lacks.
     #[inline]
-    pub fn add_values(&mut self, request: &Request<'_>) {
+    pub fn add_values(&mut self, request: &Request<'_>, has_client: bool) {
         let has_body = matches!(request.status.0, 0 | 200) && *request.method != *b"HEAD";
         self.with_host += u64::from(request.host.len() > 1);
         self.without_status += u64::from(request.status.0 == 0);
+        self.without_client += u64::from(!has_client);
         self.has_sizes |= request.bytes > 0;
         self.with_body += u64::from(has_body);
         self.without_size += u64::from(has_body && request.bytes == 0);
+    }
+
+    pub fn add_misplaced(&mut self, line: u64) {
+        self.misplaced += 1;
+        self.first_misplaced.get_or_insert(line);
     }
 
     pub fn reject(&mut self, rejection: impl FnOnce() -> LineRejection) {
@@ -111,6 +127,13 @@ impl LineCounts {
         self.with_host += other.with_host;
         self.without_status += other.without_status;
         self.with_body += other.with_body;
+        self.without_client += other.without_client;
+        self.misplaced += other.misplaced;
+        self.first_misplaced = (self
+            .first_misplaced
+            .into_iter()
+            .chain(other.first_misplaced))
+        .min();
         self.has_sizes |= other.has_sizes;
         self.without_size += other.without_size;
         self.span.merge(other.span);
@@ -148,8 +171,10 @@ pub(crate) struct FileSummary {
 /// What the reader should know about a source of requests.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct SourceNotes {
-    /// What was passed over or assumed.
+    /// What was passed over.
     pub remarks: Vec<String>,
+    /// What was assumed about the files' formats, and the values that they lack.
+    pub on_formats: Vec<String>,
     /// How requests that are in several files were counted.
     pub on_repeats: Vec<String>,
     /// Why requests may have been counted twice, or misread.
@@ -158,7 +183,7 @@ pub(crate) struct SourceNotes {
 
 impl SourceNotes {
     pub fn all(&self) -> impl Iterator<Item = String> {
-        let notes = self.remarks.iter().chain(&self.on_repeats);
+        let notes = (self.remarks.iter().chain(&self.on_formats)).chain(&self.on_repeats);
         notes.chain(&self.warnings).cloned()
     }
 }

@@ -151,7 +151,8 @@ pub(crate) fn shell_words(arguments: &[String]) -> String {
     joined.unwrap_or_default()
 }
 
-/// Quotes one argument, unless a shell takes it as it is. shlex would also quote `=`.
+/// Quotes one argument, unless a shell takes it as it is. shlex would also quote `=`, and break a
+/// pattern up at each backslash.
 pub(crate) fn shell_word(argument: &str) -> String {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "=_-.@".contains(letter);
     match argument.chars().all(is_plain) {

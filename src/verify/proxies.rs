@@ -169,7 +169,7 @@ impl Proxies {
         if matches!(forwarded, b"" | b"-") {
             return client;
         }
-        for hop in forwarded.rsplit(|&byte| byte == b',') {
+        for hop in forwarded.rsplit(|&byte| matches!(byte, b',' | b' ')) {
             if client.is_some_and(|address| !self.trusted.contains(address)) {
                 break;
             }

@@ -30,7 +30,7 @@ pub(super) static CHECK: Check = Check {
 const MIN_REQUESTS: u64 = 20;
 
 fn finding(input: &InputSummary, crawl: &CrawlView) -> Option<Finding> {
-    let requests = |file: &FileSummary| file.lines.requests + file.lines.filtered;
+    let requests = |file: &FileSummary| file.lines.all_requests();
     let lacks_agents = |file: &&FileSummary| file.lines.with_agent == 0 && requests(file) > 0;
     let files = Vec::from_iter(input.files.iter().filter(lacks_agents));
     let hits: u64 = files.iter().map(|file| requests(file)).sum();

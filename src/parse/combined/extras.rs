@@ -9,8 +9,11 @@ use nom::combinator::{opt, recognize};
 use nom::sequence::{preceded, terminated};
 
 use crate::model::{Field, Micros, Request};
-use crate::parse::grammar::{ParseResult, QuotedText, blanks, byte, quoted, word};
+use crate::parse::grammar::{ParseResult, QuotedText, blanks, byte, quoted, quoted_until, word};
 use crate::parse::values::{self, DurationUnit, is_address, is_host_name};
+
+/// nginx times its upstreams with a coarser clock, so a part may seem this much longer than the whole.
+const CLOCK_TICK: Micros = Micros(4000);
 
 /// One field: `value`, `"value"`, `[value]` or `name=value`.
 fn field(input: &[u8]) -> ParseResult<'_, (Option<&[u8]>, Field<'_>)> {
@@ -19,10 +22,12 @@ fn field(input: &[u8]) -> ParseResult<'_, (Option<&[u8]>, Field<'_>)> {
         byte(b'='),
     );
     let bracketed = recognize((byte(b'['), take_until("]"), byte(b']')));
+    // Some formats leave out the space after a closing quote.
+    let in_quotes = alt((quoted, quoted_until(|_| true)));
     let bare = alt((bracketed, word)).map(Field::from);
     preceded(
         blanks,
-        (opt(name), alt((quoted.map(QuotedText::value), bare))),
+        (opt(name), alt((in_quotes.map(QuotedText::value), bare))),
     )
     .parse(input)
 }
@@ -47,7 +52,11 @@ pub(super) fn read<'a>(
             numbers += 1;
             number = lone_number_unit.and_then(|unit| values::duration(&value, unit));
         } else if let Some(time) = response_time(&value) {
-            request.duration.get_or_insert(time);
+            // The request's time includes its upstream's, and may stand before or after that.
+            let is_longer = |known: Micros| time.0.saturating_sub(known.0) > CLOCK_TICK.0;
+            if request.duration.is_none_or(is_longer) {
+                request.duration = Some(time);
+            }
         } else if is_chain(&value, position == 1, was_quoted) {
             if request.forwarded.is_empty() {
                 request.forwarded = value;

@@ -4,7 +4,7 @@ use super::keyed::{self, KeyedSample};
 use super::lines::{SAMPLE_LINES, Sample};
 use super::sample::SampleField;
 use super::{tables, text};
-use crate::parse::columns::{self, ColumnLayout};
+use crate::parse::columns::ColumnLayout;
 use crate::parse::formats::FormatSyntax;
 use crate::parse::record::RecordSyntax;
 use crate::parse::role::FieldRole;
@@ -52,12 +52,11 @@ fn fields(layout: &LogLayout<'_>, head: &[u8]) -> Option<Vec<SampleField>> {
         return Some(keyed::header_fields(&header, &lines));
     }
     let is_unread = layout.usual.is_empty() && !layout.inference.reads_text();
-    if let Some(table) = tables::find(&inner.all()).filter(|_| is_unread)
-        && let Some(at) = table.header
+    let all = inner.all();
+    if is_unread
+        && let Some(table) = tables::find(&all)
+        && let Some((at, names)) = table.header
     {
-        let all = inner.all();
-        let names =
-            Vec::from_iter(columns::cells(all[at], table.delimiter).map(|it| it.0.into_owned()));
         return Some(keyed::table_fields(
             Some(&names),
             table.delimiter,

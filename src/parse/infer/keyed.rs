@@ -135,8 +135,13 @@ pub(super) fn header_fields(header: &ColumnLayout<'_>, rows: &[&[u8]]) -> Vec<Sa
         b' '
     };
     let mut fields = table_fields(Some(&header.names), header.delimiter.unwrap_or(blank), rows);
-    (fields.iter_mut().zip(header.bindings())).for_each(|(field, binding)| field.binding = binding);
+    bind_columns(&mut fields, header);
     fields
+}
+
+/// Gives the fields the roles that a header gives their columns.
+pub(super) fn bind_columns(fields: &mut [SampleField], header: &ColumnLayout<'_>) {
+    (fields.iter_mut().zip(header.bindings())).for_each(|(field, binding)| field.binding = binding);
 }
 
 /// Corrects and completes the roles that names have given. Returns the doubts, or `None` if

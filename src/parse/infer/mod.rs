@@ -31,6 +31,7 @@ use super::template::Template;
 
 pub(super) use fields::sampled_fields;
 pub(super) use look::{holds_whole_request, mentions_request};
+pub(super) use reading::has_misplaced_value;
 pub(super) use search::improve;
 
 /// What inference has added to the layout of a file. The default adds nothing.

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 
 use super::look::{Look, is_usual_status};
+use crate::model::Request;
 use crate::model::time::Timestamp;
 use crate::model::url::split_target;
 use crate::parse::formats::{FormatSyntax, LogFormat};
@@ -28,7 +29,7 @@ pub(super) struct Reading<'f> {
     pub durations: usize,
     pub chains: usize,
     pub referrers: usize,
-    /// Values that look like another role's: a number as the host, a user agent as the referrer.
+    /// See [`has_misplaced_value`].
     pub misplaced: usize,
 }
 
@@ -80,16 +81,7 @@ impl<'f> Reading<'f> {
             add(&mut reading.durations, request.duration.is_some());
             add(&mut reading.chains, chain.is_address() && peer.is_address());
             add(&mut reading.referrers, referrer == Look::Link);
-            let is_machine = host == Look::Other && request.host.find_byteset(b" /:=").is_none()
-                || request.host.starts_with(b"localhost");
-            let is_odd_host =
-                !is_machine && !matches!(host, Look::Absent | Look::Host | Look::Address);
-            let is_odd_referrer =
-                referrer == Look::Agent || referrer.is_number() || referrer.is_address();
-            add(
-                &mut reading.misplaced,
-                is_odd_host || is_odd_referrer || agent.is_address(),
-            );
+            add(&mut reading.misplaced, has_misplaced_value(&request));
             reading.sizes.push(request.bytes);
             reading.requests.push((number, request.time));
         }
@@ -174,6 +166,20 @@ impl<'f> Reading<'f> {
             Some([*time, other.requests[at].1])
         })
     }
+}
+
+/// Whether a value looks like another role's: a number as the host, a user agent as the referrer.
+pub(in crate::parse) fn has_misplaced_value(request: &Request<'_>) -> bool {
+    let is_odd_host = match Look::of(&request.host) {
+        Look::Absent | Look::Host | Look::Address => false,
+        _ if request.host.starts_with(b"localhost") => false,
+        // A machine's name.
+        Look::Other => request.host.find_byteset(b" /:=").is_some(),
+        _ => true,
+    };
+    let [referrer, agent] = [&request.referrer, &request.agent].map(|it| Look::of(it));
+    let is_odd_referrer = referrer == Look::Agent || referrer.is_number() || referrer.is_address();
+    is_odd_host || is_odd_referrer || agent.is_address() || agent.is_number()
 }
 
 /// Whether a line has the combined or common format's own fields and no others between them. The

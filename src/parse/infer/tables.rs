@@ -9,8 +9,8 @@ const MAX_TITLE_ROWS: usize = 5;
 
 pub(super) struct Table {
     pub delimiter: u8,
-    /// The position of the header among the lines.
-    pub header: Option<usize>,
+    /// The position of the header among the lines, and its names.
+    pub header: Option<(usize, Vec<Vec<u8>>)>,
 }
 
 /// Returns the table that has the most columns in nearly every row.
@@ -30,6 +30,8 @@ pub(super) fn find(lines: &[&[u8]]) -> Option<Table> {
                 && columns::cells(line, delimiter).all(|(cell, _)| is_name(&cell))
         };
         let header = lines.iter().take(MAX_TITLE_ROWS).position(is_header);
+        let names = |at: usize| columns::cells(lines[at], delimiter).map(|it| it.0.into_owned());
+        let header = header.map(|at| (at, names(at).collect()));
         let even = ratio(
             widths.iter().filter(|it| **it == usual).count(),
             widths.len(),

@@ -16,7 +16,7 @@ use super::{Doubt, roles};
 use crate::parse::formats::FieldChoice;
 use crate::parse::role::FieldRole;
 use crate::parse::template::{FieldContent, Template};
-use crate::parse::template_parser::{DELIMITERS, Matching, TemplateParser};
+use crate::parse::template_parser::{FIELD_MARKS, Matching, TemplateParser};
 
 /// How many lines propose templates, and on how many these are tried.
 const SEEDS: usize = 8;
@@ -96,7 +96,7 @@ fn styles(lines: &[&[u8]]) -> Vec<SplitStyle> {
             .filter(|line| outside_quotes(line).filter(|byte| byte == mark).count() >= least);
         10 * having.count() >= 8 * lines.len()
     };
-    let marks = Vec::from_iter(DELIMITERS.iter().copied().filter(is_usual));
+    let marks = Vec::from_iter(FIELD_MARKS.iter().copied().filter(is_usual));
     let with = |delimiters: &[u8], has_whole_cells| SplitStyle {
         delimiters: delimiters.into(),
         has_whole_cells,

@@ -14,31 +14,6 @@ const WRAPPERS: [&str; 8] = [
     "records", "Records", "logs", "entries", "data", "result", "results", "value",
 ];
 
-/// Whether a file that starts with `head` is such JSON.
-pub(super) fn is_document(head: &[u8]) -> bool {
-    if list_key(after_remarks(head)).is_some() {
-        return true;
-    }
-    let head = trim_line(head);
-    if let Some(inside) = head.strip_prefix(b"[") {
-        return matches!(
-            inside.trim_ascii_start(),
-            [] | [b'{' | b']', ..] | [b'[', b'"', ..]
-        );
-    }
-
-    let (mut splitter, mut out) = (JsonSplitter::default(), Vec::new());
-    splitter.feed(if head.starts_with(b"{") { head } else { b"" }, &mut out);
-    let length = |text: &[u8]| {
-        ByteSlice::lines(text).next().map(|line| {
-            line.iter()
-                .filter(|b| !b.is_ascii_whitespace() && **b != b',')
-                .count()
-        })
-    };
-    splitter.met_wrapper || (!out.is_empty() && length(&out) != length(head))
-}
-
 /// Returns the text after the comments or the Markdown fence that a pasted document may start with.
 fn after_remarks(head: &[u8]) -> &[u8] {
     let mut rest = trim_line(head);
@@ -50,7 +25,7 @@ fn after_remarks(head: &[u8]) -> &[u8] {
 
 /// Finds the records in JSON that arrives in pieces, and writes each as one line.
 #[derive(Default)]
-struct JsonSplitter {
+pub(super) struct JsonSplitter {
     /// The record so far, without the white space between its tokens.
     record: Vec<u8>,
     depth: usize,
@@ -76,6 +51,33 @@ struct JsonSplitter {
 }
 
 impl JsonSplitter {
+    /// Returns `None` unless a file that starts with `head` is such JSON.
+    pub fn for_log(head: &[u8]) -> Option<Self> {
+        let (list_key, head) = (list_key(after_remarks(head)), trim_line(head));
+        let first_item = head.strip_prefix(b"[").map(<[u8]>::trim_ascii_start);
+        let is_list = matches!(first_item, Some([] | [b'{' | b']', ..] | [b'[', b'"', ..]));
+        if !(list_key.is_some() || is_list || head.starts_with(b"{")) {
+            return None;
+        }
+        let (mut trial, mut out) = (Self::default(), Vec::new());
+        trial.feed(head, &mut out);
+        let first_length = |text: &[u8]| {
+            let line = ByteSlice::lines(text).next()?;
+            Some(
+                line.iter()
+                    .filter(|b| !b.is_ascii_whitespace() && **b != b',')
+                    .count(),
+            )
+        };
+        let is_reframed = !out.is_empty() && first_length(&out) != first_length(head);
+        (list_key.is_some() || is_list || trial.met_wrapper || is_reframed).then(|| Self {
+            // The usual wrappers are split as they always were, since a history knows each line.
+            list_key: list_key.filter(|_| !trial.met_wrapper),
+            has_rows: first_item.is_some_and(|it| it.starts_with(b"[\"")),
+            ..Self::default()
+        })
+    }
+
     fn feed(&mut self, mut input: &[u8], out: &mut Vec<u8>) {
         while let Some((&byte, rest)) = input.split_first() {
             if self.in_string && !self.escaped && !matches!(byte, b'"' | b'\\' | b'\n') {
@@ -201,18 +203,7 @@ pub(super) struct JsonRecordReader<R> {
 }
 
 impl<R: Read> JsonRecordReader<R> {
-    /// `head` is the start of `text`.
-    pub fn new(head: &[u8], text: R) -> Self {
-        let head = trim_line(head);
-        let mut usual = JsonSplitter::default();
-        usual.feed(head, &mut Vec::new());
-        let splitter = JsonSplitter {
-            // The usual wrappers are split as they always were, since a history knows each line.
-            list_key: list_key(after_remarks(head)).filter(|_| !usual.met_wrapper),
-            has_rows: (head.strip_prefix(b"["))
-                .is_some_and(|it| it.trim_ascii_start().starts_with(b"[\"")),
-            ..JsonSplitter::default()
-        };
+    pub fn new(text: R, splitter: JsonSplitter) -> Self {
         Self {
             text: BufReader::with_capacity(64 << 10, text),
             splitter,
@@ -245,9 +236,8 @@ mod tests {
     use super::*;
 
     fn records(text: &str) -> Option<String> {
-        is_document(text.as_bytes()).then(|| {
-            io::read_to_string(JsonRecordReader::new(text.as_bytes(), text.as_bytes())).unwrap()
-        })
+        let splitter = JsonSplitter::for_log(text.as_bytes())?;
+        Some(io::read_to_string(JsonRecordReader::new(text.as_bytes(), splitter)).unwrap())
     }
 
     #[test]

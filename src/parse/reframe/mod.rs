@@ -21,9 +21,8 @@ pub(super) fn before_detection<'r>(text: impl Read + 'r) -> Box<dyn Read + 'r> {
     let mut text = PeekReader::new(text);
     text.skip_padding();
     let head = text.head(HEAD);
-    if json_document::is_document(head) {
-        let head = head.to_vec();
-        Box::new(json_document::JsonRecordReader::new(&head, text))
+    if let Some(splitter) = json_document::JsonSplitter::for_log(head) {
+        Box::new(json_document::JsonRecordReader::new(text, splitter))
     } else if let Some(joiner) = multiline::FragmentJoiner::for_log(head) {
         Box::new(RewritingReader::new(text, joiner))
     } else if let Some(joiner) = exchanges::ExchangeJoiner::for_log(head) {

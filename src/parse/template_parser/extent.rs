@@ -13,7 +13,7 @@ use crate::parse::template::{FieldContent, Template, TemplateField};
 use crate::util::find;
 
 /// The marks that may stand between all fields in place of a space.
-pub(in crate::parse) const DELIMITERS: &[u8] = b"\t|;,^~#\x01\x02\x1e\x1f";
+pub(in crate::parse) const FIELD_MARKS: &[u8] = b"\t|;,^~#\x01\x02\x1e\x1f";
 
 #[derive(Debug)]
 pub(super) struct FieldExtent {
@@ -75,7 +75,7 @@ impl FieldExtent {
             .any(|it| it.role() == Some(FieldRole::Date));
         let shape = match field.role() {
             // Beside a date, the time of day may be six bare digits.
-            Some(FieldRole::Time) if has_date && is_among(DELIMITERS) => ValueShape::Plain,
+            Some(FieldRole::Time) if has_date && is_among(FIELD_MARKS) => ValueShape::Plain,
             // No time holds these, so the grammar is not needed to find its end.
             _ if field.is_time() && is_among(b"])}>'|;\t") => ValueShape::Plain,
             _ if field.is_time() && is_among(b",") => ValueShape::ShortTime,
@@ -184,7 +184,7 @@ pub(super) fn most_words_after(template: &Template, index: usize) -> Option<usiz
     let later = &template.fields[index..];
     let has_only_spaces = later
         .iter()
-        .all(|field| !field.separator.bytes().any(|it| DELIMITERS.contains(&it)));
+        .all(|field| !field.separator.bytes().any(|it| FIELD_MARKS.contains(&it)));
     let in_separators: usize = later
         .iter()
         .map(|field| field.separator.matches(' ').count().saturating_sub(1))
@@ -209,7 +209,7 @@ pub(super) fn without_last_words(text: &[u8], words: usize) -> usize {
 pub(super) fn delimiter_beside(template: &Template, index: usize) -> Option<u8> {
     let last_but_one = template.fields.len().checked_sub(2)?;
     let mut marks = template.fields[index.min(last_but_one)].separator.bytes();
-    marks.find(|mark| DELIMITERS.contains(mark))
+    marks.find(|mark| FIELD_MARKS.contains(mark))
 }
 
 /// The text up to a `mark` that has no space after it, or all of it.

@@ -17,7 +17,7 @@ use super::template::Template;
 use crate::model::Field;
 use field::{FieldParser, Literal};
 
-pub(super) use extent::{DELIMITERS, item, request_line};
+pub(super) use extent::{FIELD_MARKS, item, request_line};
 
 /// How many longer values are tried in one line, over all of its fields.
 const MAX_RETRIES: u32 = 200;

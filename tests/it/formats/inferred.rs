@@ -411,3 +411,66 @@ fn a_log_without_statuses_is_read_once_the_user_says_so() {
         json!({"0": 8})
     );
 }
+
+#[test]
+fn a_layout_that_changes_after_the_sample_gets_a_warning() {
+    let line = |headers: [&str; 2]| {
+        lines(|at, size| {
+            format!(
+                "{TIME}|192.0.2.1|GET /{at} HTTP/1.1|200|{size}|{}",
+                headers.join("|")
+            )
+        })
+    };
+    let before = line(["https://example.com/", GOOGLEBOT]).repeat(500);
+    let after = line([GOOGLEBOT, "https://example.com/"]);
+    let notes = notes_on(before.clone() + &after.repeat(50), &[]);
+    assert_says(&notes, &["out of place, as line 4026 has"]);
+    let few = notes_on(before.clone() + &after + &before, &[]);
+    assert!(!few.contains("out of place"), "{few}");
+}
+
+#[test]
+fn hits_says_what_was_assumed_or_missing() {
+    let sandbox = Sandbox::new();
+    let line = |at, size| format!("2026-03-02 10:00:00|GET /{at} HTTP/1.1|200|{size}|{GOOGLEBOT}");
+    sandbox.write("own.log", lines(line));
+    assert_says(
+        &sandbox.botlog(&["hits", "own.log"]).run().stderr,
+        &["no zone were read as UTC", "no client address"],
+    );
+}
+
+#[test]
+fn a_lone_number_too_small_for_microseconds_is_milliseconds() {
+    let response_time = |numbers: [u32; 8]| {
+        let line = |at: usize, _| format!("{} {}", Line::googlebot("/"), numbers[at]);
+        hits_in(lines(line), &[])[0]["response_ms"].as_f64()
+    };
+    assert_eq!(response_time([210, 1, 40, 90, 33, 700, 5, 61]), Some(210.0));
+    assert_eq!(
+        response_time([210, 95, 400, 900, 330, 7000, 150, 610]),
+        Some(0.21)
+    );
+}
+
+#[test]
+fn marks_beside_the_client_or_the_host_do_not_hide_it() {
+    let rest = format!(r#"- - [{TIME}] "GET / HTTP/1.1" 200 512 "-" "{GOOGLEBOT}""#);
+    for (line, expected) in [
+        (
+            format!("10.0.0.2 192.0.2.1, 10.0.0.3 {rest}"),
+            json!({"address": "192.0.2.1"}),
+        ),
+        (
+            format!("2026-03-02T10:00:00+00:00\tweb.log\t{{\"message\":\"192.0.2.1 {rest}\"}}"),
+            json!({"address": "192.0.2.1"}),
+        ),
+        (
+            format!(r#"192.0.2.1 {rest} "0.002" "0.014"www.example.com:443"#),
+            json!({"host": "www.example.com", "response_ms": 14.0}),
+        ),
+    ] {
+        assert_has(&hits_in(log([&line; 8]), &[])[0], expected);
+    }
+}

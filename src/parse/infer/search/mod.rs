@@ -16,6 +16,7 @@ use crate::parse::envelope::Envelope;
 use crate::parse::formats::{FieldChoice, FormatSyntax};
 use crate::parse::record::RecordSyntax;
 use crate::parse::role::FieldRole;
+use crate::parse::values::{is_address, is_host_name};
 use crate::parse::{LogLayout, NoRequest};
 
 /// How many lines show whether a known format is right.
@@ -198,10 +199,11 @@ impl<'f> SearchStep<'_, 'f> {
         let mut bare = self.base.clone();
         (bare.header, bare.inference) = (None, Inference::default());
         let mut parser = bare.parser();
+        let is_client = |peer: &[u8]| is_address(peer) || is_host_name(peer);
         let reads = |rest: &[u8]| {
             parser
                 .parse(1, rest)
-                .is_ok_and(|it| !it.peer.is_empty() || !it.forwarded.is_empty())
+                .is_ok_and(|it| is_client(&it.peer) || !it.forwarded.is_empty())
         };
         let found = envelopes::prefixes(lines, reads);
         let best = |is_collectors: bool| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 
 use super::{Candidate, SearchStep};
-use crate::parse::columns::{self, ColumnLayout};
+use crate::parse::columns::ColumnLayout;
 use crate::parse::infer::keyed::{self, KeyedSample};
 use crate::parse::infer::sample::SampleField;
 use crate::parse::infer::{envelopes, tables, text};
@@ -66,25 +66,15 @@ impl<'f> SearchStep<'_, 'f> {
 
     pub(super) fn best_of_table(&self, known: Candidate<'f>) -> Candidate<'f> {
         let lines = self.inner.all();
-        let (delimiter, header) = match (
-            &self.base.header,
-            tables::find(&lines[..lines.len().min(TABLE_ROWS)]),
-        ) {
-            (Some((number, columns)), _) => {
-                (columns.delimiter, Some((*number, columns.names.clone())))
-            }
-            (None, Some(table)) => {
-                let names = |at: usize| {
-                    columns::cells(lines[at], table.delimiter)
-                        .map(|it| it.0.into_owned())
-                        .collect()
+        let (delimiter, header) = match &self.base.header {
+            Some((number, columns)) => (columns.delimiter, Some((*number, columns.names.clone()))),
+            None => {
+                let Some(table) = tables::find(&lines[..lines.len().min(TABLE_ROWS)]) else {
+                    return known;
                 };
-                (
-                    Some(table.delimiter),
-                    table.header.map(|at| (self.inner.numbers[at], names(at))),
-                )
+                let numbered = |(at, names)| (self.inner.numbers[at], names);
+                (Some(table.delimiter), table.header.map(numbered))
             }
-            (None, None) => (None, None),
         };
         let Some(delimiter) = delimiter else {
             return known;
@@ -119,8 +109,7 @@ impl<'f> SearchStep<'_, 'f> {
         if !self.base.inference.envelopes.is_empty() || !columns.format.has_common_keys() {
             return None;
         }
-        (fields.iter_mut().zip(columns.bindings()))
-            .for_each(|(field, binding)| field.binding = binding);
+        keyed::bind_columns(fields, &columns);
         let mut layout = self.base.clone();
         layout.inference.doubts = keyed::refine(fields, self.choices())?;
         columns.rebind(fields.iter().map(|field| field.binding));

@@ -1,6 +1,7 @@
 //! Turns a line into a request. The file's usual formats are tried first, and then all others.
 
-use std::borrow::Cow;
+mod layers;
+
 use std::sync::Arc;
 
 use bstr::ByteSlice;
@@ -9,17 +10,17 @@ use memchr::memmem;
 use super::columns::ColumnLayout;
 use super::combined::CombinedParser;
 use super::detect::PlainLines;
-use super::envelope::Envelope;
 use super::fields::FieldValues;
 use super::formats::{FormatSyntax, LogFormat};
-use super::infer::mentions_request;
+use super::infer::{has_misplaced_value, mentions_request};
 use super::messages::{is_error_log_line, is_message, resembles_request};
 use super::record::RecordSyntax;
-use super::wrapper::UnwrappedLine;
-use super::{LogLayout, Mismatch, NoRequest, TimeParser, datetime, haproxy, json, wrapper};
+use super::{LogLayout, Mismatch, NoRequest, TimeParser, datetime, haproxy, json};
 use crate::model::Request;
 
 const MAX_WRAPPERS: usize = 3;
+/// A prime, so that it cannot keep step with a regular visitor.
+pub(crate) const CHECK_INTERVAL: u64 = 61;
 
 /// Parses the lines of one file. Each chunk gets a clone, which knows the W3C headers of the chunks
 /// before it.
@@ -57,6 +58,15 @@ impl<'l> LineParser<'l> {
             ends_in_lone_number: false,
             nearest: None,
         }
+    }
+
+    /// Whether the layout was worked out from the first lines, and `request` shows that it may have
+    /// changed since. Only one line in [`CHECK_INTERVAL`] is looked at.
+    #[inline]
+    pub fn doubts_layout(&self, number: u64, request: &Request<'_>) -> bool {
+        number.is_multiple_of(CHECK_INTERVAL)
+            && self.layout.is_inferred()
+            && has_misplaced_value(request)
     }
 
     /// Applies the W3C headers in `text` without parsing its rows, so that this parser is ready for
@@ -131,41 +141,6 @@ impl<'l> LineParser<'l> {
             if has_cells { trim_row(raw) } else { line },
             &inference.envelopes,
         )
-    }
-
-    /// Parses the line that is inside `envelopes`.
-    fn parse_enveloped<'a>(&mut self, line: &'a [u8], envelopes: &[Envelope]) -> LineResult<'a> {
-        let Some((envelope, others)) = envelopes.split_first() else {
-            return self.parse_content(line);
-        };
-        let outcome = envelope
-            .open(line)
-            .and_then(|layer| self.parse_opened(layer, others));
-        match outcome {
-            // A record may state its request in its own keys, where the others have a line.
-            Err(NoRequest::Skipped) if line.starts_with(b"{") => self.parse_json(line).or(outcome),
-            outcome => outcome,
-        }
-    }
-
-    fn parse_opened<'a>(
-        &mut self,
-        layer: UnwrappedLine<'a>,
-        others: &[Envelope],
-    ) -> LineResult<'a> {
-        let outer = self.times.received;
-        self.times.received = layer.time.or(outer);
-        let outcome = match &layer.inner {
-            Cow::Borrowed(inner) => self.parse_enveloped(trim_line(inner), others),
-            Cow::Owned(inner) => {
-                (self.parse_enveloped(trim_line(inner), others)).map(Request::into_owned)
-            }
-        };
-        self.times.received = outer;
-        self.envelope = Some(layer.kind)
-            .filter(|kind| !kind.is_empty())
-            .or(self.envelope);
-        outcome
     }
 
     /// Parses a line that is in no envelope, but may be in wrappers.
@@ -255,56 +230,6 @@ impl<'l> LineParser<'l> {
                 .chain(self.layout.usual.iter().copied()),
             line,
         )
-    }
-
-    /// Parses a line that may be inside up to `layers` wrappers. The innermost text is tried first,
-    /// because a wrapper can be mistaken for a line's first field.
-    fn parse_wrapped<'a>(
-        &mut self,
-        line: &'a [u8],
-        layers: usize,
-        is_inner: bool,
-    ) -> LineResult<'a> {
-        let Some(layer) = wrapper::unwrap_line(line).filter(|_| layers > 0) else {
-            return self.parse_unwrapped(line, is_inner);
-        };
-        let outer = self.times.received;
-        self.times.received = layer.time.or(outer);
-        let inside = match &layer.inner {
-            Cow::Owned(inner) => self
-                .parse_wrapped(trim_line(inner), layers - 1, true)
-                .map(Request::into_owned),
-            Cow::Borrowed(inner) => {
-                let shorter = wrapper::after_sender(inner).filter(|_| layer.may_name_sender);
-                // If the shorter line has no client, the word taken for a sender was the client.
-                let has_client = |request: &Request<'_>| {
-                    !(request.peer.is_empty() && request.forwarded.is_empty())
-                };
-                let first = shorter
-                    .map(|inner| self.parse_unwrapped(inner, true))
-                    .filter(|outcome| outcome.as_ref().is_ok_and(has_client));
-                first.unwrap_or_else(|| self.parse_wrapped(trim_line(inner), layers - 1, true))
-            }
-        };
-        self.times.received = outer;
-        // Load balancers start their own lines with a time, which looks like a syslog header.
-        if inside.is_err() && layer.may_name_sender {
-            let nearest = self.nearest;
-            match self.parse_unwrapped(line, is_inner) {
-                Err(NoRequest::Rejected(_)) if self.layout.wrapped => self.nearest = nearest,
-                outcome => return outcome,
-            }
-        }
-        // A first field before ` | ` looks like the name of a service.
-        if inside.is_err() && layer.kind == wrapper::COMPOSE {
-            let nearest = self.nearest;
-            match self.parse_unwrapped(line, is_inner) {
-                Ok(request) => return Ok(request),
-                Err(_) => self.nearest = nearest,
-            }
-        }
-        self.wrapper = Some(layer.kind);
-        inside
     }
 
     /// Parses a line without a wrapper, in any format. `is_inner` says that it was inside one,

@@ -1,0 +1,103 @@
+//! Takes the envelopes and wrappers off a line, and parses what is inside.
+
+use std::borrow::Cow;
+
+use super::{LineParser, LineResult, trim_line};
+use crate::model::Request;
+use crate::parse::envelope::Envelope;
+use crate::parse::wrapper::UnwrappedLine;
+use crate::parse::{NoRequest, wrapper};
+
+impl LineParser<'_> {
+    /// Parses the line that is inside `envelopes`.
+    pub(super) fn parse_enveloped<'a>(
+        &mut self,
+        line: &'a [u8],
+        envelopes: &[Envelope],
+    ) -> LineResult<'a> {
+        let Some((envelope, others)) = envelopes.split_first() else {
+            return self.parse_content(line);
+        };
+        let outcome = envelope
+            .open(line)
+            .and_then(|layer| self.parse_opened(layer, others));
+        match outcome {
+            // A record may state its request in its own keys, where the others have a line.
+            Err(NoRequest::Skipped) if line.starts_with(b"{") => self.parse_json(line).or(outcome),
+            outcome => outcome,
+        }
+    }
+
+    fn parse_opened<'a>(
+        &mut self,
+        layer: UnwrappedLine<'a>,
+        others: &[Envelope],
+    ) -> LineResult<'a> {
+        let outcome = self.within(&layer, |parser| match &layer.inner {
+            Cow::Borrowed(inner) => parser.parse_enveloped(trim_line(inner), others),
+            Cow::Owned(inner) => {
+                (parser.parse_enveloped(trim_line(inner), others)).map(Request::into_owned)
+            }
+        });
+        self.envelope = Some(layer.kind)
+            .filter(|kind| !kind.is_empty())
+            .or(self.envelope);
+        outcome
+    }
+
+    /// Parses a line that may be inside up to `layers` wrappers. The innermost text is tried first,
+    /// because a wrapper can be mistaken for a line's first field.
+    pub(super) fn parse_wrapped<'a>(
+        &mut self,
+        line: &'a [u8],
+        layers: usize,
+        is_inner: bool,
+    ) -> LineResult<'a> {
+        let Some(layer) = wrapper::unwrap_line(line).filter(|_| layers > 0) else {
+            return self.parse_unwrapped(line, is_inner);
+        };
+        let inside = self.within(&layer, |parser| match &layer.inner {
+            Cow::Owned(inner) => parser
+                .parse_wrapped(trim_line(inner), layers - 1, true)
+                .map(Request::into_owned),
+            Cow::Borrowed(inner) => {
+                let shorter = wrapper::after_sender(inner).filter(|_| layer.may_name_sender);
+                // If the shorter line has no client, the word taken for a sender was the client.
+                let has_client = |request: &Request<'_>| {
+                    !(request.peer.is_empty() && request.forwarded.is_empty())
+                };
+                let first = shorter
+                    .map(|inner| parser.parse_unwrapped(inner, true))
+                    .filter(|outcome| outcome.as_ref().is_ok_and(has_client));
+                first.unwrap_or_else(|| parser.parse_wrapped(trim_line(inner), layers - 1, true))
+            }
+        });
+        // Load balancers start their own lines with a time, which looks like a syslog header.
+        if inside.is_err() && layer.may_name_sender {
+            let nearest = self.nearest;
+            match self.parse_unwrapped(line, is_inner) {
+                Err(NoRequest::Rejected(_)) if self.layout.wrapped => self.nearest = nearest,
+                outcome => return outcome,
+            }
+        }
+        // A first field before ` | ` looks like the name of a service.
+        if inside.is_err() && layer.kind == wrapper::COMPOSE {
+            let nearest = self.nearest;
+            match self.parse_unwrapped(line, is_inner) {
+                Ok(request) => return Ok(request),
+                Err(_) => self.nearest = nearest,
+            }
+        }
+        self.wrapper = Some(layer.kind);
+        inside
+    }
+
+    /// Runs `parse` with the time at which the collector of `layer` received the line.
+    fn within<T>(&mut self, layer: &UnwrappedLine<'_>, parse: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.times.received;
+        self.times.received = layer.time.or(outer);
+        let outcome = parse(self);
+        self.times.received = outer;
+        outcome
+    }
+}
