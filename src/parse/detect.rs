@@ -327,7 +327,7 @@ impl<'f> LogLayout<'f> {
                 DurationUnit::Milliseconds => "%{ms}T",
                 _ => "%D",
             };
-            format!("The number at the end of each line was read as a response time in {unit} ({directive}).")
+            format!("The number at the end of each line was read as a response time in {unit} ({directive}). If that is wrong, give the server's format with --log-format.")
         }));
         if let Some(unit) = values::guess_unit(stats.unitless_duration.iter().map(Vec::as_slice)) {
             self.unit = unit;
@@ -404,12 +404,15 @@ fn guess_lone_number_unit(mut values: Vec<(u32, Status)>) -> Option<DurationUnit
     values.sort_unstable();
     let is_port = |(value, _): &(u32, Status)| matches!(value, 80 | 443 | 8080 | 8443);
     let served = Vec::from_iter(values.iter().filter(|it| it.1 == Status(200)));
+    let is_below = |one_in, limit| {
+        served
+            .get(served.len() / one_in)
+            .is_some_and(|it: &&(u32, _)| it.0 < limit)
+    };
     match values.get(values.len() / 2)?.0 {
         ..=2 => Some(DurationUnit::Seconds),
         _ if values.iter().all(is_port) => None,
-        _ if served.get(served.len() / 20).is_some_and(|it| it.0 < 20) => {
-            Some(DurationUnit::Milliseconds)
-        }
+        _ if is_below(20, 20) || is_below(2, 100) => Some(DurationUnit::Milliseconds),
         _ => Some(DurationUnit::Microseconds),
     }
 }

@@ -89,17 +89,26 @@ impl Envelope {
             Self::Suffix { mark, skipped } => match line.find_iter(mark).nth(*skipped) {
                 Some(at) => {
                     let (prefix, inner) = line.split_at(at + mark.len());
-                    // Fluent Bit writes `tag: [time, {…}]`.
-                    let record = inner.strip_suffix(b"]").filter(|it| it.starts_with(b"{"));
                     opened(
                         "a prefixed line",
-                        record.unwrap_or(inner).into(),
+                        without_closers(prefix, inner).into(),
                         time_in(prefix),
                     )
                 }
                 None => as_it_is(),
             },
         })
+    }
+}
+
+/// Returns a line without the marks that close what its prefix has opened.
+pub(super) fn without_closers<'a>(prefix: &[u8], line: &'a [u8]) -> &'a [u8] {
+    match (prefix, line) {
+        // Fluent Bit writes `tag: [time, {…}]`.
+        (_, [b'{', .., b']']) => &line[..line.len() - 1],
+        // The last value of a JSON record in which nothing is escaped.
+        ([.., b':', b'"'], [inner @ .., b'"', b'}']) => inner,
+        _ => line,
     }
 }
 

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::summary::LastLines;
 use super::{FileSummary, LineCounts, SourceNotes};
 use crate::parse::CHECK_INTERVAL;
 use crate::util::words;
@@ -13,11 +14,13 @@ struct MissingValue {
     what: &'static str,
     /// Returns how many requests lack it, and how many should have it.
     count: fn(&FileSummary) -> (u64, u64),
+    last_line: fn(&LastLines) -> u64,
 }
 
 const MISSING_VALUES: [MissingValue; 4] = [
     MissingValue {
         role: "agent",
+        last_line: |last| last.agent,
         what: "no user agent, so no bot among them can be named",
         count: |file| {
             (
@@ -28,23 +31,56 @@ const MISSING_VALUES: [MissingValue; 4] = [
     },
     MissingValue {
         role: "client",
+        last_line: |last| last.client,
         what: "no client address, so no bot among them can be verified",
         count: |file| (file.lines.without_client, file.lines.all_requests()),
     },
     MissingValue {
         role: "status",
+        last_line: |last| last.status,
         what: "no status, so their errors cannot be counted",
         count: |file| (file.lines.without_status, file.lines.all_requests()),
     },
     MissingValue {
         role: "bytes",
+        last_line: |last| last.size,
         what: "no response size, so their bytes count as 0",
-        count: |file| match file.certainty.is_sites_own && !file.lines.has_sizes {
+        count: |file| match file.certainty.is_sites_own && file.lines.last_with.size == 0 {
             true => (file.lines.all_requests(), file.lines.all_requests()),
             false => (file.lines.without_size, file.lines.with_body),
         },
     },
 ];
+
+/// This many lines at the end of a file, all without a value, may have another layout.
+const MIN_CHANGED_LINES: u64 = 200;
+
+impl MissingValue {
+    /// Returns a sentence that follows "In FILE,", and whether the user can mend the lack.
+    fn note(&self, file: &FileSummary) -> Option<(String, bool)> {
+        let Self { role, what, .. } = self;
+        let ((missing, all), last) = ((self.count)(file), (self.last_line)(&file.lines.last_with));
+        let is_own = file.certainty.is_sites_own;
+        let has_stopped = file.lines.last_line - last >= MIN_CHANGED_LINES && missing > all / 50;
+        Some(match last {
+            1.. if is_own && has_stopped => (
+                format!(
+                    "the requests after line {last} have {what}. If the layout changes there, read each part by itself."
+                ),
+                true,
+            ),
+            _ if 2 * missing <= all => return None,
+            0 if is_own => (
+                format!(
+                    "the requests have {what}. If a field has it, give --field {role}=FIELD; `botlog formats` with the file shows them."
+                ),
+                true,
+            ),
+            _ if missing == all => (format!("the requests have {what}."), false),
+            _ => (format!("most requests have {what}."), false),
+        })
+    }
+}
 
 /// What the user can mend is a warning, and the rest a remark. Files with the same note share it.
 pub(crate) fn format_notes(files: &[FileSummary]) -> SourceNotes {
@@ -66,24 +102,8 @@ pub(crate) fn format_notes(files: &[FileSummary]) -> SourceNotes {
         if let Some(change) = changed_layout(&file.lines) {
             add(change, true);
         }
-        for value in &MISSING_VALUES {
-            let (missing, all) = (value.count)(file);
-            if 2 * missing > all {
-                let share = if missing == all { "the" } else { "most" };
-                let advice = format!(
-                    " If a field has it, give --field {}=FIELD; `botlog formats` with the file shows them.",
-                    value.role
-                );
-                let can_mend = file.certainty.is_sites_own;
-                add(
-                    format!(
-                        "{share} requests have {}.{}",
-                        value.what,
-                        if can_mend { &advice } else { "" }
-                    ),
-                    can_mend,
-                );
-            }
+        for (text, is_warning) in MISSING_VALUES.iter().filter_map(|it| it.note(file)) {
+            add(text, is_warning);
         }
     }
     let mut notes = SourceNotes::default();

@@ -34,6 +34,15 @@ pub(crate) enum FilterOutcome {
     Filtered,
 }
 
+/// The number of the last line that has each value, or zero if none has.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct LastLines {
+    pub agent: u64,
+    pub client: u64,
+    pub status: u64,
+    pub size: u64,
+}
+
 /// Every line is a request, filtered, skipped or rejected.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct LineCounts {
@@ -55,8 +64,7 @@ pub(crate) struct LineCounts {
     /// How many of the checked requests have a value out of place, and the line of the first.
     pub misplaced: u64,
     pub first_misplaced: Option<u64>,
-    /// Whether any request has a size.
-    pub has_sizes: bool,
+    pub last_with: LastLines,
     /// Of all requests, filtered ones too.
     pub span: Span,
     pub days: DayCounts,
@@ -96,12 +104,20 @@ impl LineCounts {
 
     /// Counts the values that a line has, or lacks.
     #[inline]
-    pub fn add_values(&mut self, request: &Request<'_>, has_client: bool) {
+    pub fn add_values(&mut self, line: u64, request: &Request<'_>, has_client: bool) {
         let has_body = matches!(request.status.0, 0 | 200) && *request.method != *b"HEAD";
         self.with_host += u64::from(request.host.len() > 1);
         self.without_status += u64::from(request.status.0 == 0);
         self.without_client += u64::from(!has_client);
-        self.has_sizes |= request.bytes > 0;
+        let last = &mut self.last_with;
+        for (last, has_value) in [
+            (&mut last.agent, !request.agent.is_empty()),
+            (&mut last.client, has_client),
+            (&mut last.status, request.status.0 > 0),
+            (&mut last.size, request.bytes > 0),
+        ] {
+            *last = if has_value { line } else { *last };
+        }
         self.with_body += u64::from(has_body);
         self.without_size += u64::from(has_body && request.bytes == 0);
     }
@@ -134,7 +150,13 @@ impl LineCounts {
             .into_iter()
             .chain(other.first_misplaced))
         .min();
-        self.has_sizes |= other.has_sizes;
+        let (own, others) = (self.last_with, other.last_with);
+        self.last_with = LastLines {
+            agent: own.agent.max(others.agent),
+            client: own.client.max(others.client),
+            status: own.status.max(others.status),
+            size: own.size.max(others.size),
+        };
         self.without_size += other.without_size;
         self.span.merge(other.span);
         self.days.merge(other.days);

@@ -60,7 +60,7 @@ impl<S: Sink> ScanWorker<S> {
                     let place = (file, LinePosition::of_line(number));
                     let outcome = self.push(place, site, line, request, client, kind)?;
                     lines.add_request(number, request.time, !request.agent.is_empty(), outcome);
-                    lines.add_values(request, client.is_some());
+                    lines.add_values(number, request, client.is_some());
                     if parser.doubts_layout(number, request) {
                         lines.add_misplaced(number);
                     }

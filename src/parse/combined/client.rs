@@ -55,7 +55,11 @@ fn client_with_details(input: &[u8]) -> ParseResult<'_, ClientFields<'_>> {
     let (rest, (host, quoted_chain, next)) =
         (opt(virtual_host), opt(enclosed(b'"', b'"')), peek(token)).parse(input.trim_ascii())?;
     let mut fields = ClientFields {
-        host: host.map(present).unwrap_or_default(),
+        // Puma starts a line with its worker's number, in brackets.
+        host: present(
+            host.filter(|it| !it.ends_with(b"]") || is_address(it))
+                .unwrap_or_default(),
+        ),
         peer: b"",
         forwarded: quoted_chain.unwrap_or_default(),
     };

@@ -117,7 +117,11 @@ fn response_time(value: &[u8]) -> Option<Micros> {
 /// Whether a value is a forwarding chain. The addresses of upstream servers look much the same, but
 /// they have ports and do not come first.
 fn is_chain(value: &[u8], comes_first: bool, was_quoted: bool) -> bool {
-    let last = value.rsplit_str(",").next().unwrap_or(value).trim_ascii();
+    let last = value
+        .trim_ascii()
+        .rsplit(|b| b", ".contains(b))
+        .next()
+        .unwrap_or(value);
     let has_port = last.contains_str("]:") || last.iter().filter(|&&b| b == b':').count() == 1;
     is_address(last)
         && if has_port {

@@ -8,7 +8,7 @@ use super::names::Hint;
 use super::roles;
 use super::sample::{SampleField, ratio};
 use super::text::spread;
-use crate::parse::envelope::{Envelope, time_in};
+use crate::parse::envelope::{Envelope, time_in, without_closers};
 use crate::parse::formats::FieldChoice;
 use crate::parse::record::RecordSyntax;
 use crate::parse::role::FieldRole;
@@ -129,7 +129,7 @@ pub(super) fn prefixes(lines: &[&[u8]], mut reads: impl FnMut(&[u8]) -> bool) ->
                 || mark == b"} " && before.contains_str("=\"");
             if !found.iter().any(|it| it.envelope == envelope)
                 && mentions_request(rest)
-                && (is_record || reads(rest))
+                && (is_record || reads(without_closers(before, rest)))
             {
                 let is_collectors = is_record
                     || mark[0] == b':'

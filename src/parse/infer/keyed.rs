@@ -207,10 +207,14 @@ fn is_doubted(fields: &[SampleField], at: usize, choices: &[FieldChoice]) -> boo
             roles::is_servers_time(other) && roles::are_apart(other, field)
                 || is_own && field.key.starts_with('@') && roles::are_apart(other, field)
         });
+    let is_proxy = binding.role == FieldRole::Client
+        && roles::networks(field) == 0
+        && others().any(|it| it.role() == Some(FieldRole::Client) && roles::networks(it) > 0);
     let is_ruled_out = binding.rank >= NESTED && field.hint(binding.role) == Hint::Against;
     let adds_up = matches!(binding.role, FieldRole::Duration | FieldRole::Forwarded);
     has_twin && !(adds_up && binding.rank < NESTED)
         || is_collectors_time
+        || is_proxy
         || is_ruled_out
         || !fits(field, binding.role)
 }

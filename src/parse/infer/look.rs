@@ -133,7 +133,7 @@ fn is_request(text: &[u8]) -> bool {
 }
 
 fn is_chain(text: &[u8]) -> bool {
-    let items = || text.split_str(",").map(<[u8]>::trim_ascii);
+    let items = || text.fields_with(|letter| letter == ',' || letter == ' ');
     items().any(is_address) && items().all(|it| is_address(it) || it == b"unknown" || it == b"-")
 }
 
@@ -192,7 +192,12 @@ pub(super) fn is_numeric_time(value: &[u8]) -> bool {
 
 /// Returns the last address of a chain, and its port.
 pub(super) fn last_address(value: &[u8]) -> Option<(IpAddr, Option<u16>)> {
-    let last = value.rsplit_str(",").next()?.trim_ascii().to_str().ok()?;
+    let last = value
+        .trim_ascii()
+        .rsplit(|b| b", ".contains(b))
+        .next()?
+        .to_str()
+        .ok()?;
     if let Ok(address) = last.parse() {
         return Some((address, None));
     }

@@ -10,7 +10,7 @@ use crate::model::time::Timestamp;
 use crate::model::url::split_target;
 use crate::parse::formats::{FormatSyntax, LogFormat};
 use crate::parse::template_parser::{Matching, TemplateParser};
-use crate::parse::{LogLayout, NoRequest, wrapper};
+use crate::parse::{LogLayout, NoRequest, values, wrapper};
 
 /// Each count is of the requests in which a value is there and looks right.
 #[derive(Clone, Default)]
@@ -170,11 +170,14 @@ impl<'f> Reading<'f> {
 
 /// Whether a value looks like another role's: a number as the host, a user agent as the referrer.
 pub(in crate::parse) fn has_misplaced_value(request: &Request<'_>) -> bool {
-    let is_odd_host = match Look::of(&request.host) {
+    let host = match request.host.rsplit_once_str(":") {
+        Some((name, port)) if values::integer(port).is_some() && !name.contains(&b':') => name,
+        _ => &request.host,
+    };
+    let is_odd_host = match Look::of(host) {
         Look::Absent | Look::Host | Look::Address => false,
-        _ if request.host.starts_with(b"localhost") => false,
         // A machine's name.
-        Look::Other => request.host.find_byteset(b" /:=").is_some(),
+        Look::Other => host.find_byteset(b" /:=").is_some(),
         _ => true,
     };
     let [referrer, agent] = [&request.referrer, &request.agent].map(|it| Look::of(it));

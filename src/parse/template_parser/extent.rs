@@ -139,6 +139,8 @@ impl Boundary {
             ([], _) if !is_last && template.fields[index + 1].quoted => Self::Mark(b'"'),
             ([], Some(mark)) if is_last && !takes_rest => Self::Mark(mark),
             ([], _) => Self::literal(template, index),
+            // A list would go on over this separator.
+            ([b' ', b':', ..], None) => Self::Mark(b' '),
             ([b' ', ..], None) => space,
             _ if template.is_padded() => match field.separator.trim_start_matches(' ').as_bytes() {
                 [mark, ..] if !mark.is_ascii_alphanumeric() => Self::Mark(*mark),

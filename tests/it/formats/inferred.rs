@@ -474,3 +474,37 @@ fn marks_beside_the_client_or_the_host_do_not_hide_it() {
         assert_has(&hits_in(log([&line; 8]), &[])[0], expected);
     }
 }
+
+#[test]
+fn a_key_that_is_renamed_after_the_sample_gets_a_warning() {
+    let record = |agent_key: &str, agent: &str| {
+        let record = json!({"time": TIME, "ip": "192.0.2.1", "host": "web:8080", "url": "/", "status": 200, "bytes": 5, agent_key: agent});
+        format!("{record}\n")
+    };
+    let warnings = |text: String| Sandbox::new().analyse(text, &[]).run().stderr;
+    let usual = record("ua", GOOGLEBOT);
+    let renamed = warnings(usual.repeat(1200) + &record("wer", GOOGLEBOT).repeat(300));
+    assert_says(
+        &renamed,
+        &["the requests after line 1200 have no user agent"],
+    );
+    let with_scanners = warnings((record("ua", "-").repeat(3) + &usual).repeat(300));
+    assert!(!with_scanners.contains("In access.log"), "{with_scanners}");
+}
+
+#[test]
+fn the_visitor_is_found_in_what_application_servers_write() {
+    let request = format!(r#"[{TIME}] "GET / HTTP/1.1" 200 512 "-" "{GOOGLEBOT}""#);
+    let keys = json!({"time": TIME, "remote_addr": "127.0.0.1:0", "remote_ip": "192.0.2.1", "uri": "/", "status": 200, "user_agent": GOOGLEBOT});
+    for line in [
+        format!("[412] 192.0.2.1 - - {request}"),
+        format!(r#"10.0.0.3 - - {request} "192.0.2.1 10.0.0.9""#),
+        format!(
+            r#"I, [2026-03-02T10:00:00.123456 #412]  INFO -- : method=GET path=/ status=200 ip=192.0.2.1 ua="{GOOGLEBOT}""#
+        ),
+        keys.to_string(),
+    ] {
+        let expected = json!({"address": "192.0.2.1", "host": null, "status": 200});
+        assert_has(&hits_in(log([&line; 8]), &[])[0], expected);
+    }
+}

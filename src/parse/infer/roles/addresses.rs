@@ -33,7 +33,7 @@ fn is_upstream(field: &SampleField) -> bool {
 }
 
 /// Counts the public networks in a field. Visitors come from many, and a site's proxies from few.
-fn networks(field: &SampleField) -> usize {
+pub(in crate::parse::infer) fn networks(field: &SampleField) -> usize {
     let network = |value| match last_address(value)?.0.to_canonical() {
         IpAddr::V4(it) if it.is_private() || it.is_loopback() || it.is_link_local() => None,
         IpAddr::V6(it)
