@@ -92,7 +92,7 @@ fn sweep_with<C: Collector>(
     let work = |_| {
         let mut collector = new();
         while let index @ ..SHARDS = next.fetch_add(1, Ordering::Relaxed) {
-            observe(&mut collector, index, &crawl.shard(index)?)?;
+            observe(&mut collector, index, &*crawl.shard(index)?)?;
         }
         collector.flush()?;
         Ok(collector)
@@ -127,7 +127,7 @@ impl<C: Collector> HeadStart<C> {
         let begin = || -> Result<Self> {
             let mut shards = 0;
             while shards < SHARDS && !is_ready.load(Ordering::Relaxed) {
-                collector.observe(&crawl.shard(shards)?)?;
+                collector.observe(&*crawl.shard(shards)?)?;
                 shards += 1;
             }
             collector.flush()?;

@@ -104,7 +104,7 @@ impl StoreSource {
             let client = match &mut kind {
                 ClientKind::Bot(..) => parse_address(row[TextColumn::Address].as_bytes()),
                 ClientKind::Stored(stored) => names.restore(stored, &mut request),
-                ClientKind::Person => None,
+                ClientKind::Person(_) => None,
             };
             let position = start.plus(row.hit.position);
             let outcome = worker.push_identified((file, position), &request, client, kind)?;
@@ -207,7 +207,7 @@ impl StoredSenders {
             classifier.bot_named(name, purpose)
         });
         let user_agent = row[TextColumn::Agent].as_bytes();
-        let bot = classifier.bot_of_agent(user_agent).unwrap_or(stored);
+        let bot = classifier.bot_of_agent(user_agent, false).unwrap_or(stored);
         if bot.id != stored.id {
             return ClientKind::Bot(bot, VerdictSource::Renamed);
         }

@@ -8,7 +8,7 @@ use crate::model::{BotId, Hit, Result, Status, Trust};
 use crate::render::export::{ExportSchema, ExportType, ExportValue};
 use crate::report::Section;
 use crate::scan::ScanResult;
-use crate::scan::table::{Page, SHARDS, Shard};
+use crate::scan::table::{Page, SHARDS};
 
 /// Rows are sorted in runs of about this many URLs, which bounds the memory.
 const SORTED_PAGES: usize = 1_000_000;
@@ -49,7 +49,7 @@ impl UrlList {
         mut visit: impl FnMut(&[ExportValue<'_>]) -> Result<()>,
     ) -> Result<()> {
         let crawl = &self.scanned.crawl;
-        let (mut shards, mut pages): (Vec<Shard>, _) = (Vec::new(), 0);
+        let (mut shards, mut pages): (Vec<_>, _) = (Vec::new(), 0);
         for index in 0..SHARDS {
             pages += shards.push_mut(crawl.shard(index)?).pages().count();
             if pages < SORTED_PAGES && index + 1 < SHARDS {
@@ -57,7 +57,7 @@ impl UrlList {
             }
             let mut rows: Vec<_> = shards
                 .iter()
-                .flat_map(Shard::pages)
+                .flat_map(|shard| shard.pages())
                 .filter(|page| !page.url.text.is_empty())
                 .flat_map(|page| page.by_bot().map(move |(bot, hits)| (page, bot, hits)))
                 .collect();

@@ -1,6 +1,6 @@
 //! Pages served and server errors, minute by minute, from which outages are read.
 
-use foldhash::HashMap;
+use hashbrown::HashMap;
 
 use crate::model::HostId;
 use crate::model::time::{MINUTE, Span, Timestamp};

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use super::claim::{ClaimKey, VerdictSource};
-use super::clients::{RequestTraits, TraitFinder};
+use super::clients::{RequestTraits, TextKey, TraitFinder};
 use super::matcher::matches_bot;
 use super::referrer::{self, Referrer};
 use super::scanner::ScanContext;
@@ -33,9 +33,17 @@ pub(crate) struct ClaimedBot {
 pub(crate) enum ClientKind<'a> {
     Bot(ClaimedBot, VerdictSource),
     /// Not a bot. The request's referrer and query tell whether it is a visit.
-    Person,
+    Person(UnnamedAgent),
     /// Not a bot, and read from a store.
     Stored(StoredClient<'a>),
+}
+
+/// A user agent that is not a bot's.
+#[derive(Clone, Copy)]
+pub(crate) struct UnnamedAgent {
+    pub(super) key: TextKey,
+    /// Unknown unless a sink [needs](super::Sink::needs_traits) it.
+    pub(super) browser: Browser,
 }
 
 /// What a store keeps of a request that names no bot.
@@ -51,7 +59,7 @@ pub(crate) struct StoredClient<'a> {
 /// One thread's look-ups. Each is made once per distinct user agent, host, referring site or claim.
 pub(crate) struct Classifier {
     pub(super) context: Arc<ScanContext>,
-    agents: Memo<Option<ClaimedBot>>,
+    agents: Memo<Result<ClaimedBot, UnnamedAgent>>,
     hosts: Memo<(HostId, bool)>,
     no_host: Option<(HostId, bool)>,
     referrers: Memo<Option<ReferrerId>>,
@@ -73,13 +81,25 @@ impl Classifier {
         }
     }
 
-    /// `None` if the user agent is not a bot's.
+    /// Returns the bot that a user agent names. `needs_browser` must be the same in every call.
     #[inline(always)]
-    pub fn bot_of_agent(&mut self, user_agent: &[u8]) -> Option<ClaimedBot> {
+    pub fn bot_of_agent(
+        &mut self,
+        user_agent: &[u8],
+        needs_browser: bool,
+    ) -> Result<ClaimedBot, UnnamedAgent> {
         let context = &*self.context;
         self.agents.get_or(user_agent, || {
-            let identity = context.ids.catalogue.identify(user_agent)?;
-            Some(ClaimedBot::new(identity, context))
+            let identity = context.ids.catalogue.identify(user_agent);
+            let bot = identity.map(|identity| ClaimedBot::new(identity, context));
+            bot.ok_or_else(|| UnnamedAgent {
+                key: TextKey::of(user_agent),
+                browser: if needs_browser {
+                    Browser::of(user_agent)
+                } else {
+                    Browser::default()
+                },
+            })
         })
     }
 
@@ -147,9 +167,9 @@ impl Classifier {
         url: &'u [u8],
     ) -> Option<(ReferrerId, Field<'u>)> {
         let query = find::byte(b'?', url);
-        let site = referrer::host_of(&request.referrer);
         let tagged = query.and_then(|mark| Referrer::of_query(&url[mark + 1..]));
         let referrer = tagged.or_else(|| {
+            let site = Some(referrer::host_of(&request.referrer)).filter(|it| !it.is_empty())?;
             let named = self.referrers.get_or(site, || Referrer::of_host(site));
             named.filter(|_| !referrer::is_forged(&request.referrer))
         })?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use hashbrown::HashMap;
 
 use super::addresses::{AddressCounter, AddressTable, BestAnswer, LogPart};
 use super::claim::ClaimActivity;
@@ -13,7 +13,6 @@ use crate::bots::Device;
 use crate::model::time::{Day, DayFinder, Zone};
 use crate::model::{ClaimId, HostId, Result, Status};
 
-/// Statuses have three digits.
 /// How many hits are put into their buckets at a time.
 const BATCH: usize = 16_384;
 
@@ -115,7 +114,7 @@ impl Sink for RequestCounter {
                 host: classified.host,
                 day: Day::utc(request.time),
             };
-            let browser = Some(&*request.agent).filter(|it| claim.is_none() && !it.is_empty());
+            let browser = classified.agent;
             let answer = browser.map(|_| BestAnswer::of(request.status, classified.url));
             (self.addresses).add(part, client, browser, answer.unwrap_or_default())?;
         }

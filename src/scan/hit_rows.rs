@@ -2,13 +2,15 @@
 
 use super::sink::{ClassifiedRequest, Sink};
 use super::table::{HitTable, TableWriter, UnjudgedSender};
-use super::{TextKey, referrer};
+use super::{Referrer, TextKey, referrer};
 use crate::model::{ReferrerId, Result, url};
+use crate::util::intern::Memo;
 
 /// Adds a row for each counted bot request, and for each visit a row and a landing.
 pub(crate) struct HitRowSink {
     table: HitTable,
     writer: TableWriter,
+    search_engines: Memo<bool>,
 }
 
 impl HitRowSink {
@@ -16,11 +18,15 @@ impl HitRowSink {
         Self {
             table: table.clone(),
             writer: table.writer(),
+            search_engines: Memo::default(),
         }
     }
 
     fn add_dead_link(&mut self, classified: &ClassifiedRequest<'_>) -> Result<()> {
-        let Some(page) = referrer::linking_page(&classified.request.referrer, classified.url)
+        let is_search =
+            |site: &[u8]| (self.search_engines).get_or(site, || Referrer::of_host(site).is_some());
+        let Some(page) =
+            referrer::linking_page(&classified.request.referrer, classified.url, is_search)
         else {
             return Ok(());
         };

@@ -172,9 +172,9 @@ impl Referrer {
 
     /// Finds an assistant by `utm_source`. Their apps send no referrer, but tag their links.
     pub(super) fn of_query(query: &[u8]) -> Option<ReferrerId> {
-        let tag = query
-            .split_str("&")
-            .find_map(|pair| pair.strip_prefix(b"utm_source="))?;
+        find::byte(b'_', query)?;
+        let mut pairs = query.split(|byte| *byte == b'&');
+        let tag = pairs.find_map(|pair| pair.strip_prefix(b"utm_source="))?;
         let tag = tag.to_str().ok()?.to_ascii_lowercase();
         Self::find(|referrer| {
             referrer.is_assistant
@@ -195,23 +195,33 @@ pub(super) fn is_forged(referrer: &[u8]) -> bool {
 
 /// Returns the page that a referrer names, without its query, unless it is a search engine's or
 /// the very URL that is asked for.
-pub(super) fn linking_page<'r>(referrer: &'r [u8], url: &[u8]) -> Option<&'r [u8]> {
-    let (site, (_, rest)) = (host_of(referrer), referrer.split_once_str("://")?);
+pub(super) fn linking_page<'r>(
+    referrer: &'r [u8],
+    url: &[u8],
+    is_search: impl FnOnce(&[u8]) -> bool,
+) -> Option<&'r [u8]> {
+    let (site, rest) = (host_of(referrer), after_scheme(referrer)?);
     let path = &rest[site.len()..];
     let is_link = referrer.starts_with(b"http") && !path.is_empty() && path != url;
     let page = &referrer[..find::either(b'?', b'#', referrer).unwrap_or(referrer.len())];
-    (is_link && Referrer::of_host(site).is_none()).then_some(page)
+    (is_link && !is_search(site)).then_some(page)
+}
+
+#[inline]
+fn after_scheme(referrer: &[u8]) -> Option<&[u8]> {
+    match referrer {
+        [] => None,
+        _ => (referrer
+            .strip_prefix(b"https://")
+            .or(referrer.strip_prefix(b"http://")))
+        .or_else(|| Some(referrer.split_once_str("://")?.1)),
+    }
 }
 
 /// The host in a Referer header, whatever its scheme.
 #[inline]
 pub(super) fn host_of(referrer: &[u8]) -> &[u8] {
-    let rest = match referrer.strip_prefix(b"https://") {
-        Some(rest) => rest,
-        None => referrer
-            .split_once_str("://")
-            .map_or(referrer, |(_, rest)| rest),
-    };
+    let rest = after_scheme(referrer).unwrap_or(referrer);
     &rest[..find::either(b'/', b'?', rest).unwrap_or(rest.len())]
 }
 

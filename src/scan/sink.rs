@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use super::clients::{ClientTable, RequestTraits};
+use super::clients::{ClientTable, RequestTraits, TextKey};
 use super::summary::FileId;
 use super::table::{HitTable, UnjudgedSender};
 use crate::bots::{Browser, Device};
@@ -20,6 +20,8 @@ pub(crate) struct ClassifiedRequest<'a> {
     pub client: Option<IpAddr>,
     /// `None` for other people, and for visitors too unless a sink [needs](Sink::needs_visits) them.
     pub sender: Option<UnjudgedSender>,
+    /// The key of its user agent, unless that is a bot's or empty.
+    pub agent: Option<TextKey>,
     /// `None` for a bot, for a request that an early release stored, and unless a sink
     /// [needs](Sink::needs_traits) them.
     pub traits: Option<(RequestTraits, Browser)>,

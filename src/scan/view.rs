@@ -1,5 +1,7 @@
 //! The read-only view of a scan that analyses work on: its hits, and the names behind their numbers.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
 use super::Clients;
@@ -95,17 +97,18 @@ impl CrawlView {
         HitMatcher::new(filter, self)
     }
 
-    /// Unpacks one shard of the hit table. Impostors' hits and automated visits are left out.
-    pub fn shard(&self, index: usize) -> Result<Shard> {
-        self.shard_of_hosts(index, |_| true)
+    /// Returns one shard of the hit table. Impostors' hits and automated visits are left out.
+    pub fn shard(&self, index: usize) -> Result<Arc<Shard>> {
+        self.table.shard(index, self, None)
     }
 
+    /// The same, but it may lack the pages of the hosts that are not wanted.
     pub fn shard_of_hosts(
         &self,
         index: usize,
         is_wanted: impl Fn(HostId) -> bool,
-    ) -> Result<Shard> {
-        self.table.shard(index, self, is_wanted)
+    ) -> Result<Arc<Shard>> {
+        self.table.shard(index, self, Some(&is_wanted))
     }
 
     /// Calls `visit` with each person's arrival from a search engine or an assistant.

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use super::TextKey;
 use super::claim::VerdictSource;
 use super::classify::{Classifier, ClientKind};
 use super::overlap::OverlapCheck;
@@ -51,11 +52,13 @@ impl<S: Sink> ScanWorker<S> {
                 Ok(ref request) => {
                     let proxies = &self.classifier.context.proxies;
                     let client = proxies.client_of(&request.peer, &request.forwarded);
-                    let bot = self.classifier.bot_of_agent(&request.agent);
-                    overlaps.mark_request(request, bot.is_some_and(|bot| bot.is_monitor));
+                    let bot = self
+                        .classifier
+                        .bot_of_agent(&request.agent, self.sink.needs_traits());
+                    overlaps.mark_request(request, bot.is_ok_and(|bot| bot.is_monitor));
                     let kind = match bot {
-                        Some(bot) => ClientKind::Bot(bot, VerdictSource::Fresh),
-                        None => ClientKind::Person,
+                        Ok(bot) => ClientKind::Bot(bot, VerdictSource::Fresh),
+                        Err(agent) => ClientKind::Person(agent),
                     };
                     let place = (file, LinePosition::of_line(number));
                     let outcome = self.push(place, site, line, request, client, kind)?;
@@ -116,15 +119,17 @@ impl<S: Sink> ScanWorker<S> {
         let visit = match kind {
             _ if !(in_scope && self.sink.needs_visits()) => None,
             ClientKind::Bot(..) => None,
-            ClientKind::Person => classifier.visit(request, &url),
+            ClientKind::Person(_) => classifier.visit(request, &url),
             // The path may have been normalised by an older release, which spelt it differently.
             ClientKind::Stored(stored) => stored.referrer.map(|it| (it, url::normalise(&url))),
         };
         let (traits, stored_pattern) = match kind {
-            ClientKind::Person if self.sink.needs_traits() => {
+            ClientKind::Person(agent) if self.sink.needs_traits() => {
                 let proxies = &classifier.context.proxies;
-                let traits = classifier.traits.traits(request, &url, client, proxies);
-                (Some(traits), None)
+                let traits = classifier
+                    .traits
+                    .traits(request, &url, (client, agent.key), proxies);
+                (Some((traits, agent.browser)), None)
             }
             ClientKind::Stored(stored) => (stored.traits, Some(stored.pattern)),
             _ => (None, None),
@@ -148,6 +153,12 @@ impl<S: Sink> ScanWorker<S> {
             position,
             client,
             sender,
+            agent: match kind {
+                _ if request.agent.is_empty() => None,
+                ClientKind::Bot(..) => None,
+                ClientKind::Person(agent) => Some(agent.key),
+                ClientKind::Stored(_) => Some(TextKey::of(&request.agent)),
+            },
             traits,
             client_id,
             stored_pattern,

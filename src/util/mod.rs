@@ -11,4 +11,5 @@ pub(crate) mod spill;
 pub(crate) mod test_data;
 pub(crate) mod threads;
 pub(crate) mod wildcards;
+pub(crate) mod word_list;
 pub(crate) mod words;

@@ -93,8 +93,10 @@ impl Bins {
 
     /// Returns what has been added so far. The bytes are shared, and adding can go on.
     pub fn snapshot(&self) -> SealedBins {
+        let contents = lock(&self.contents);
         SealedBins {
-            blocks: lock(&self.contents).blocks.clone(),
+            blocks: contents.blocks.clone(),
+            memory_left: contents.memory_left,
             spill_file: Arc::clone(&self.spill_file),
         }
     }
@@ -103,10 +105,30 @@ impl Bins {
 /// Bins that no longer change, and can be read from many threads.
 pub(crate) struct SealedBins {
     blocks: BTreeMap<u32, Vec<BinBlock>>,
+    /// The part of their allowance that the bins did not use.
+    pub memory_left: usize,
     spill_file: Arc<SpillFile>,
 }
 
 impl SealedBins {
+    /// Moves one bin out, so that its memory can be freed before that of the others.
+    pub fn split_off(&mut self, bin: u32) -> Self {
+        Self {
+            blocks: self.blocks.remove_entry(&bin).into_iter().collect(),
+            memory_left: 0,
+            spill_file: Arc::clone(&self.spill_file),
+        }
+    }
+
+    /// Returns how many bytes are in memory, and how many on disk.
+    pub fn sizes(&self) -> (usize, usize) {
+        let blocks = self.blocks.values().flatten();
+        blocks.fold((0, 0), |(held, spilled), block| match block {
+            BinBlock::Memory(bytes) => (held + bytes.capacity(), spilled),
+            BinBlock::Spilled { length, .. } => (held, spilled + length),
+        })
+    }
+
     /// Returns the numbers of the bins that are not empty, in order.
     pub fn used(&self) -> impl Iterator<Item = u32> {
         self.blocks.keys().copied()

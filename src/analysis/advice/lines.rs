@@ -94,9 +94,9 @@ impl TrapLines {
     /// `None` if no line matches.
     pub fn matching(&self, url: Url<'_>) -> Option<VariantSet> {
         let mut matched = VariantSet::default();
+        let has_keys = url.text.contains('=');
         for (line, DisallowLine { key, forms }) in self.lines.iter().enumerate() {
-            let has_key = key.as_ref().is_none_or(|key| url.text.contains(&**key));
-            if has_key && forms[0].matches(url.text) {
+            if (has_keys || key.is_none()) && forms[0].matches(url.text) {
                 (0..forms.len())
                     .filter(|&form| form == 0 || forms[form].matches(url.text))
                     .for_each(|form| matched.add(Variant { line, form }));

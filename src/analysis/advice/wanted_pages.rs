@@ -72,7 +72,7 @@ pub(super) struct HashedLandings(HashMap<u64, HashSet<TextKey>>);
 impl HashedLandings {
     /// The hash of the page's path, if there are landings on it.
     pub fn path_of(&self, page: Page<'_>) -> Option<u64> {
-        let path = path_hash(page.host, page.url.path);
+        let path = (!self.0.is_empty()).then(|| path_hash(page.host, page.url.path))?;
         self.0.contains_key(&path).then_some(path)
     }
 

@@ -81,7 +81,7 @@ impl PageCollector for PageSizes {
         let Some(bytes) = latest_size(page, crawl) else {
             return;
         };
-        let (host, family) = (page.host, page.url.family());
+        let (host, family) = (page.host, page.family());
         *self.on_hosts.entry((host, rounded(bytes))).or_default() += 1;
         *self.in_families.entry((host, family)).or_default() += 1;
         if page.url.text == "/" {
@@ -230,7 +230,7 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
         let Some(bytes) = latest_size(page, crawl).filter(|it| *it <= LARGEST) else {
             return;
         };
-        let key = (page.host, page.url.family());
+        let key = (page.host, page.family());
         let mut peaks = suspects.get(&key).into_iter().flat_map(|it| &it.peaks);
         if peaks.any(|it| it.sizes.contains(&bytes)) && page.url.is_content() {
             let empty = found.entry(key).or_default();

@@ -118,16 +118,15 @@ fn draw(
     let mut open = HashMap::from_iter(hosts.iter().copied().zip(0usize..));
     for index in shards.clone() {
         let shard = crawl.shard_of_hosts(index, |host| open.contains_key(&host))?;
+        let wanted = || (shard.pages()).filter_map(|page| Some((*open.get(&page.host)?, page)));
         if index == shards.start {
             let mut pages = vec![0; hosts.len()];
-            shard.pages().for_each(|page| pages[open[&page.host]] += 1);
+            wanted().for_each(|(at, _)| pages[at] += 1);
             for (draw, pages) in draws.iter_mut().zip(pages) {
                 draw.stride = (pages / target).max(1) as u64;
             }
         }
-        for page in shard.pages() {
-            draws[open[&page.host]].add(page, crawl, crawlers);
-        }
+        wanted().for_each(|(at, page)| draws[at].add(page, crawl, crawlers));
         open.retain(|_, at| {
             draws[*at].shards_read += 1;
             draws[*at].entries.len() < target

@@ -114,8 +114,9 @@ fn is_unreserved(byte: u8) -> bool {
 /// Returns `None` if that changes nothing.
 fn respell_escapes(url: &[u8], is_plain: impl Fn(u8) -> bool) -> Option<Vec<u8>> {
     let (mut respelled, mut copied) = (Vec::new(), 0);
-    for (at, escape) in url.array_windows().enumerate() {
-        let Some(byte) = escaped_byte(escape) else {
+    for at in (0..url.len()).filter(|at| url[*at] == b'%') {
+        let escape = url[at..].first_chunk();
+        let Some((escape, byte)) = escape.and_then(|it| Some((it, escaped_byte(it)?))) else {
             continue;
         };
         let spelling = if is_plain(byte) && !would_join_stray_percent(&url[..at], byte) {

@@ -1,9 +1,10 @@
 //! What a URL is for, judged by its path.
 
 use super::Url;
+use crate::util::word_list::WordList;
 
-const STYLE_OR_SCRIPT: &[&str] = &["css", "js", "mjs"];
-const MEDIA: &[&str] = &[
+static STYLE_OR_SCRIPT: WordList = WordList::new(&["css", "js", "mjs"]);
+static MEDIA: WordList = WordList::new(&[
     "png",
     "jpg",
     "jpeg",
@@ -33,18 +34,17 @@ const MEDIA: &[&str] = &[
     "wasm",
     "webmanifest",
     "swf",
-];
-const DOWNLOADS: &[&str] = &[
+]);
+static DOWNLOADS: WordList = WordList::new(&[
     "pdf", "zip", "gz", "tgz", "bz2", "xz", "zst", "7z", "rar", "tar", "iso", "dmg", "exe", "msi",
     "deb", "rpm", "apk", "jar", "whl", "bin", "doc", "docx", "xls", "xlsx", "ppt", "pptx", "epub",
     "csv",
-];
-const PAGES: &[&str] = &[
-    "html", "htm", "shtml", "xhtml", "php", "asp", "aspx", "jsp", "cfm", "cgi", "pl", "do",
-    "action",
-];
-/// The first of those are not run by the server.
-const STATIC_PAGES: usize = 4;
+]);
+static STATIC_PAGES: WordList = WordList::new(&["html", "htm", "shtml", "xhtml"]);
+/// Pages that the server runs.
+static SCRIPTS: WordList = WordList::new(&[
+    "php", "asp", "aspx", "jsp", "cfm", "cgi", "pl", "do", "action",
+]);
 const FILE_FOLDERS: &[&str] = &[
     "wp-content",
     "wp-includes",
@@ -60,41 +60,41 @@ const FILE_FOLDERS: &[&str] = &[
 const ASSET_ENDPOINTS: &[&str] = &["/load.php", "/_next/image", "/css.php", "/js.php", ".axd"];
 
 impl Url<'_> {
-    fn extension_in(self, lists: &[&[&str]]) -> bool {
-        self.extension().is_some_and(|extension| {
-            lists
-                .iter()
-                .copied()
-                .flatten()
-                .any(|known| known.eq_ignore_ascii_case(extension))
-        })
+    #[inline]
+    fn extension_in(self, lists: &[&WordList]) -> bool {
+        (self.extension()).is_some_and(|it| lists.iter().any(|list| list.contains_in_any_case(it)))
+    }
+
+    #[inline]
+    fn is_asset_endpoint(self) -> bool {
+        ASSET_ENDPOINTS.iter().any(|it| self.path.ends_with(it))
     }
 
     /// A style sheet, script, image, font or media file.
     pub fn is_asset(self) -> bool {
-        self.extension_in(&[STYLE_OR_SCRIPT, MEDIA])
-            || ASSET_ENDPOINTS
-                .iter()
-                .any(|endpoint| self.path.ends_with(endpoint))
+        self.extension_in(&[&STYLE_OR_SCRIPT, &MEDIA]) || self.is_asset_endpoint()
     }
 
     /// A style sheet or script, which a search engine needs in order to render a page.
     pub fn is_style_or_script(self) -> bool {
-        self.extension_in(&[STYLE_OR_SCRIPT]) || (self.is_asset() && !self.extension_in(&[MEDIA]))
+        self.extension_in(&[&STYLE_OR_SCRIPT])
+            || (self.is_asset_endpoint() && !self.extension_in(&[&MEDIA]))
     }
 
     pub fn is_download(self) -> bool {
-        self.extension_in(&[DOWNLOADS])
+        self.extension_in(&[&DOWNLOADS])
     }
 
     /// A path with no extension, or one that web pages have.
     pub fn is_document(self) -> bool {
-        (self.extension().is_none() || self.extension_in(&[PAGES])) && !self.is_asset()
+        let is_pages =
+            |it| STATIC_PAGES.contains_in_any_case(it) || SCRIPTS.contains_in_any_case(it);
+        self.extension().is_none_or(is_pages) && !self.is_asset_endpoint()
     }
 
     /// A file that the server would run.
     pub fn is_script(self) -> bool {
-        self.extension_in(&[PAGES]) && !self.extension_in(&[&PAGES[..STATIC_PAGES]])
+        self.extension_in(&[&SCRIPTS])
     }
 
     /// A page or file that is meant for readers and search engines: no probe, no endpoint for

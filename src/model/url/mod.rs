@@ -8,12 +8,14 @@ mod identity;
 mod kind;
 mod named;
 mod pattern;
+mod pieces;
 mod probe;
 mod role;
 mod shape;
 
 use std::borrow::Cow;
 
+use bstr::ByteVec;
 use percent_encoding::percent_decode_str;
 
 use crate::util::find;
@@ -25,6 +27,7 @@ pub(crate) use identity::{
 };
 pub(crate) use named::NamedSections;
 pub(crate) use pattern::Pattern;
+use pieces::Pieces;
 pub(crate) use shape::{is_language, is_number, is_token, is_variable};
 
 /// A path with its query, in the form that [`normalise`] gives.
@@ -36,23 +39,26 @@ pub(crate) struct Url<'a> {
 }
 
 impl<'a> Url<'a> {
+    #[inline]
     pub fn new(text: &'a str) -> Self {
         let (path, query) = split_at(text, b'?');
         Self { text, path, query }
     }
 
+    #[inline]
     pub fn segments(self) -> impl DoubleEndedIterator<Item = &'a str> + Clone {
-        self.path.split('/').filter(|segment| !segment.is_empty())
+        Pieces::<b'/', b'/'>(self.path)
     }
 
     /// The query's keys and values, still percent-encoded. Apache's listings separate them with
     /// `;`.
+    #[inline]
     pub fn parameters(self) -> impl Iterator<Item = (&'a str, &'a str)> + Clone {
-        let pairs = self.query.split(['&', ';']).filter(|pair| !pair.is_empty());
-        pairs.map(|pair| pair.split_once('=').unwrap_or((pair, "")))
+        Pieces::<b'&', b';'>(self.query).map(|pair| split_at(pair, b'='))
     }
 
     /// The path with `;name=value` parameters cut off.
+    #[inline]
     pub fn bare_path(self) -> &'a str {
         split_at(self.path, b';').0
     }
@@ -99,11 +105,12 @@ pub(crate) fn split_target(target: &[u8]) -> (&[u8], Cow<'_, [u8]>) {
 
 /// Decodes all percent-escapes. Bytes that are not UTF-8 become U+FFFD.
 pub(crate) fn decode(text: &str) -> Cow<'_, str> {
-    if text.contains('%') {
-        percent_decode_str(text).decode_utf8_lossy()
-    } else {
-        text.into()
+    if find::byte(b'%', text.as_bytes()).is_none() {
+        return text.into();
     }
+    let mut bytes = Vec::with_capacity(text.len());
+    bytes.extend(percent_decode_str(text));
+    bytes.into_string_lossy().into()
 }
 
 #[cfg(test)]

@@ -3,22 +3,36 @@
 use std::fmt;
 use std::str::FromStr;
 
+use memchr::memmem;
+
 /// Matches from the start of a URL; `*` is any text and a final `$` is the URL's end.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(transparent)]
 pub(crate) struct Pattern {
     text: String,
     #[serde(skip)]
-    pieces: Vec<String>,
+    pieces: Vec<Piece>,
     #[serde(skip)]
     anchored: bool,
 }
+
+/// The text between two stars. Making a searcher costs more than searching a URL does.
+#[derive(Clone, Debug)]
+struct Piece(memmem::Finder<'static>);
+
+impl PartialEq for Piece {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.needle() == other.0.needle()
+    }
+}
+
+impl Eq for Piece {}
 
 impl Pattern {
     /// Takes `text` as it is. Text from a user must be normalised first, as `parse` does.
     pub fn new(text: &str) -> Self {
         let body = text.strip_suffix('$');
-        let mut pieces: Vec<String> = body.unwrap_or(text).split('*').map(String::from).collect();
+        let mut pieces = Vec::from_iter(body.unwrap_or(text).split('*'));
         let (mut index, last) = (0, pieces.len() - 1);
         pieces.retain(|piece| {
             index += 1;
@@ -26,7 +40,11 @@ impl Pattern {
         });
         Self {
             text: text.into(),
-            pieces,
+            pieces: Vec::from_iter(
+                pieces
+                    .into_iter()
+                    .map(|it| Piece(memmem::Finder::new(it).into_owned())),
+            ),
             anchored: body.is_some(),
         }
     }
@@ -40,21 +58,23 @@ impl Pattern {
         let Some((first, mut middle)) = self.pieces.split_first() else {
             return true;
         };
-        let Some(mut rest) = url.strip_prefix(first.as_str()) else {
+        let Some(mut rest) = url.as_bytes().strip_prefix(first.0.needle()) else {
             return false;
         };
         if self.anchored {
             let Some((last, before)) = middle.split_last() else {
                 return rest.is_empty();
             };
-            let Some(shorter) = rest.strip_suffix(last.as_str()) else {
+            let Some(shorter) = rest.strip_suffix(last.0.needle()) else {
                 return false;
             };
             (rest, middle) = (shorter, before);
         }
         middle
             .iter()
-            .try_fold(rest, |rest, piece| Some(rest.split_once(piece.as_str())?.1))
+            .try_fold(rest, |rest, Piece(piece)| {
+                Some(&rest[piece.find(rest)? + piece.needle().len()..])
+            })
             .is_some()
     }
 }

@@ -3,11 +3,13 @@
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
+use percent_encoding::percent_decode_str;
 
-use super::{Url, decode, is_number, is_token};
+use super::{Url, is_number, is_token};
+use crate::util::word_list::WordList;
 
 /// Ad networks add these when someone clicks.
-const PAID_CLICK_KEYS: &[&str] = &[
+static PAID_CLICK_KEYS: WordList = WordList::new(&[
     "gclid",
     "gbraid",
     "wbraid",
@@ -17,22 +19,22 @@ const PAID_CLICK_KEYS: &[&str] = &[
     "ttclid",
     "twclid",
     "li_fat_id",
-];
+]);
 /// Social sites add these. Links that have them get copied all over the web.
-const SOCIAL_KEYS: &[&str] = &["fbclid", "igshid", "igsh"];
+static SOCIAL_KEYS: WordList = WordList::new(&["fbclid", "igshid", "igsh"]);
 /// Newsletters add these, and any that start with `utm_`.
-const CAMPAIGN_KEYS: &[&str] = &[
+static CAMPAIGN_KEYS: WordList = WordList::new(&[
     "mc_cid",
     "mc_eid",
     "_hsenc",
     "mkt_tok",
     "mtm_campaign",
     "pk_campaign",
-];
+]);
 /// Mailings tell their readers apart by these.
-const READER_KEYS: &[&str] = &["subscriber", "recipient", "email", "token", "ref"];
+static READER_KEYS: WordList = WordList::new(&["subscriber", "recipient", "email", "token", "ref"]);
 /// Scripts and templates add these to get a URL past caches.
-const CACHE_BUSTER_KEYS: &[&str] = &[
+static CACHE_BUSTER_KEYS: WordList = WordList::new(&[
     "_",
     "t",
     "ts",
@@ -51,20 +53,21 @@ const CACHE_BUSTER_KEYS: &[&str] = &[
     "nocache",
     "cachebust",
     "cachebuster",
-];
+]);
 /// Words in the paths of logins.
-const LOGIN_WORDS: &[&str] = &[
+static LOGIN_WORDS: WordList = WordList::new(&[
     "login",
     "logon",
     "signin",
     "xmlrpc",
     "administrator",
     "userlogin",
-];
+]);
 /// Words in the paths of other forms that robots fill in.
-const FORM_WORDS: &[&str] = &["register", "signup", "contact", "comments", "comment"];
+static FORM_WORDS: WordList =
+    WordList::new(&["register", "signup", "contact", "comments", "comment"]);
 /// Words in the paths that apps, feed readers, monitors and other sites' servers call.
-const SERVICE_WORDS: &[&str] = &[
+static SERVICE_WORDS: WordList = WordList::new(&[
     "api",
     "ajax",
     "graphql",
@@ -96,11 +99,12 @@ const SERVICE_WORDS: &[&str] = &[
     "ws",
     "dav",
     "webdav",
-];
+]);
+static JOB_WORDS: WordList = WordList::new(&["cron", "scheduler"]);
 /// Words in the URLs to which other sites' servers post their news.
-const WEBHOOK_WORDS: &[&str] = &[
+static WEBHOOK_WORDS: WordList = WordList::new(&[
     "webhook", "webhooks", "hook", "hooks", "callback", "ipn", "notify", "payment", "payments",
-];
+]);
 /// Pieces of attacks that no visitor types into a search box, in a decoded query.
 const INJECTIONS: &[&str] = &[
     "../../",
@@ -129,21 +133,31 @@ const INJECTIONS: &[&str] = &[
     "xdebug_session_start",
 ];
 
+/// What a query says about the link that was followed.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct LinkTags {
+    pub is_paid_click: bool,
+    /// It is tagged as a link in a newsletter or another campaign.
+    pub is_campaign: bool,
+    /// It tells who followed the link, and not which page is wanted.
+    pub is_tracked: bool,
+}
+
 impl Url<'_> {
-    pub fn is_paid_click(self) -> bool {
-        self.has_key(|key| PAID_CLICK_KEYS.contains(&key))
-    }
-
-    /// Whether its query tells who followed the link, and not which page is wanted.
-    pub fn is_tracked_link(self) -> bool {
-        let is_personal = |(key, value)| READER_KEYS.contains(&key) || is_token(value);
-        self.has_key(|key| SOCIAL_KEYS.contains(&key))
-            || (self.parameters().all(is_personal) && !self.has_key(|key| key.ends_with("id")))
-    }
-
-    /// Whether it is tagged as a link in a newsletter or another campaign.
-    pub fn is_campaign_link(self) -> bool {
-        self.has_key(|key| key.starts_with("utm_") || CAMPAIGN_KEYS.contains(&key))
+    /// Reads the query's tags in one pass, since the scan asks this of every person's request.
+    pub fn link_tags(self) -> LinkTags {
+        let (mut tags, mut is_personal, mut has_id) = (LinkTags::default(), true, false);
+        for (key, value) in self.parameters() {
+            is_personal = is_personal && (READER_KEYS.contains(key) || is_token(value));
+            if !value.is_empty() {
+                tags.is_paid_click |= PAID_CLICK_KEYS.contains(key);
+                tags.is_campaign |= key.starts_with("utm_") || CAMPAIGN_KEYS.contains(key);
+                tags.is_tracked |= SOCIAL_KEYS.contains(key);
+                has_id |= key.ends_with("id");
+            }
+        }
+        tags.is_tracked |= is_personal && !has_id;
+        tags
     }
 
     /// Whether its whole query only gets it past caches. A signed link's does more.
@@ -152,9 +166,7 @@ impl Url<'_> {
             "" => key.split('.').all(is_number),
             // A release such as `1.12` is a file of its own, and a random fraction is far longer.
             _ if value.contains('.') && value.len() < 10 => false,
-            _ => CACHE_BUSTER_KEYS
-                .iter()
-                .any(|it| it.eq_ignore_ascii_case(key)),
+            _ => CACHE_BUSTER_KEYS.contains_in_any_case(key),
         };
         !self.query.is_empty() && self.parameters().all(is_buster)
     }
@@ -169,21 +181,26 @@ impl Url<'_> {
             let finder = builder.ascii_case_insensitive(true).build(INJECTIONS);
             finder.expect("a few short patterns fit")
         });
-        FINDER.is_match(&decode(self.query).replace('+', " "))
+        let mut plain = Vec::with_capacity(self.query.len());
+        let decoded = percent_decode_str(self.query);
+        plain.extend(decoded.map(|byte| if byte == b'+' { b' ' } else { byte }));
+        FINDER.is_match(&plain)
     }
 
     pub fn is_login(self) -> bool {
-        self.has_word(LOGIN_WORDS) || self.path.contains("sign_in") || self.path.contains("sign-in")
+        self.has_word(&LOGIN_WORDS)
+            || self.path.contains("sign_in")
+            || self.path.contains("sign-in")
     }
 
     /// A login, or a form for signing up, writing to the site or commenting.
     pub fn is_form(self) -> bool {
-        self.is_login() || self.has_word(FORM_WORDS)
+        self.is_login() || self.has_word(&FORM_WORDS)
     }
 
     /// An endpoint for programs, which load no assets whoever runs them.
     pub fn is_service(self) -> bool {
-        self.has_word(SERVICE_WORDS) || self.path.starts_with("/.well-known/")
+        self.has_word(&SERVICE_WORDS) || self.path.starts_with("/.well-known/")
     }
 
     /// Where a payment provider or another service would post. Shops put the words in the query too.
@@ -191,8 +208,7 @@ impl Url<'_> {
         // The home page answers 200 to anything.
         let text = if self.path == "/" { "" } else { self.text };
         let mut words = text.split(|c: char| !c.is_ascii_alphanumeric());
-        self.text.contains("wc-api")
-            || words.any(|word| WEBHOOK_WORDS.iter().any(|it| it.eq_ignore_ascii_case(word)))
+        self.text.contains("wc-api") || words.any(|word| WEBHOOK_WORDS.contains_in_any_case(word))
     }
 
     /// A certificate authority's challenge. Scanners try the same folders, for scripts.
@@ -218,17 +234,26 @@ impl Url<'_> {
         self.has_key(|key| {
             key.split(['_', '-'])
                 .any(|word| ["cron", "wpcron", "cronjob", "cronkey"].contains(&word))
-        }) || (self.has_word(&["cron", "scheduler"])
+        }) || (self.has_word(&JOB_WORDS)
             && (!self.query.is_empty() || self.segments().any(is_token)))
     }
 
     /// The words of a long slug are about its topic, and so do not count.
-    fn has_word(self, words: &[&str]) -> bool {
+    fn has_word(self, words: &WordList) -> bool {
         const MAX_WORDS: usize = 4;
+        let is_gap = |byte: &u8| matches!(byte, b'-' | b'_' | b'.');
         self.segments().any(|segment| {
-            let mut own = segment.split(['-', '_', '.']);
-            own.clone().count() <= MAX_WORDS
-                && own.any(|word| words.iter().any(|it| it.eq_ignore_ascii_case(word)))
+            let gaps =
+                (segment.bytes().enumerate()).filter_map(|(at, it)| is_gap(&it).then_some(at));
+            let (mut start, mut has_word) = (0, false);
+            for (number, end) in gaps.chain([segment.len()]).enumerate() {
+                if number == MAX_WORDS {
+                    return false;
+                }
+                has_word |= words.contains_in_any_case(&segment[start..end]);
+                start = end + 1;
+            }
+            has_word
         })
     }
 }

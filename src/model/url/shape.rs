@@ -1,8 +1,6 @@
 //! Generalising URLs: the section and the template that a path belongs to.
 
-use percent_encoding::percent_decode_str;
-
-use super::Url;
+use super::{Pieces, Url, decode};
 
 /// Two letters each, with one space between them.
 const LANGUAGES: &str = "af am ar az be bg bn bs ca cs cy da de el en eo es et eu fa fi fr ga gl gu he hi hr hu \
@@ -15,12 +13,17 @@ pub(crate) fn is_number(text: &str) -> bool {
 
 /// Whether text is a language tag, such as `fr`, `pt-BR` or `zh_Hans`.
 pub(crate) fn is_language(text: &str) -> bool {
-    let (language, region) = text.split_once(['-', '_']).unwrap_or((text, "aa"));
-    language.len() == 2
-        && matches!(region.len(), 2 | 4)
-        && region.bytes().all(|b| b.is_ascii_alphabetic())
-        && (LANGUAGES.as_bytes().chunks(3))
-            .any(|known| known[..2].eq_ignore_ascii_case(language.as_bytes()))
+    let Some((language, rest)) = text.as_bytes().split_first_chunk::<2>() else {
+        return false;
+    };
+    let has_region = match rest {
+        [b'-' | b'_', region @ ..] => {
+            matches!(region.len(), 2 | 4) && region.iter().all(u8::is_ascii_alphabetic)
+        }
+        _ => false,
+    };
+    (rest.is_empty() || has_region)
+        && (LANGUAGES.as_bytes().chunks(3)).any(|known| known[..2].eq_ignore_ascii_case(language))
 }
 
 /// Whether text is long and looks random, like a hash or a session id. Slugs and numbers do not.
@@ -45,12 +48,16 @@ pub(crate) fn is_token(text: &str) -> bool {
 
 /// Whether a path segment names one item among many rather than a fixed part of the site.
 pub(crate) fn is_variable(segment: &str) -> bool {
-    let digits = segment.bytes().filter(u8::is_ascii_digit).count();
-    let escapes = segment.bytes().filter(|&b| b == b'%').count();
-    is_number(segment)
+    let (mut digits, mut escapes, mut hyphens) = (0_usize, 0, 0);
+    for byte in segment.bytes() {
+        digits += usize::from(byte.is_ascii_digit());
+        escapes += usize::from(byte == b'%');
+        hyphens += usize::from(byte == b'-');
+    }
+    (digits > 0 && digits == segment.len())
         || digits.saturating_sub(2 * escapes) >= 3
         || segment.len() - 2 * escapes.min(segment.len() / 3) > 32
-        || segment.bytes().filter(|&b| b == b'-').count() >= 3
+        || hyphens >= 3
 }
 
 impl<'a> Url<'a> {
@@ -97,11 +104,9 @@ impl<'a> Url<'a> {
         if rest.is_empty() || (section == "/" && !is_variable(rest)) {
             return path.into();
         }
-        let depth = rest
-            .split('/')
-            .filter(|segment| !segment.is_empty())
-            .count();
-        let mut template = format!("{fixed}{}", vec!["*"; depth.clamp(1, DEEPEST)].join("/"));
+        let depth = Pieces::<b'/', b'/'>(rest).take(DEEPEST).count().max(1);
+        let mut template = String::with_capacity(fixed.len() + 24);
+        template.extend([fixed, &"*/*/*/*/*"[..2 * depth - 1]]);
         if let Some(extension) = self.extension() {
             template.extend([".", extension]);
         }
@@ -118,24 +123,30 @@ impl<'a> Url<'a> {
     pub fn impersonal_template(self) -> String {
         const LONGEST_EXTENSION: usize = 4;
         let template = self.template();
-        let segments = template.split('/').map(|it| match it.strip_prefix("*.") {
+        let is_personal = |segment: &str| match segment.strip_prefix("*.") {
             // This tells `/team/ann.smith` from a file.
-            Some(end) if end.len() > LONGEST_EXTENSION && !self.is_asset() => "*",
-            None if !is_plain_name(it) => "*",
-            _ => it,
-        });
+            Some(end) => end.len() > LONGEST_EXTENSION && !self.is_asset(),
+            None => segment != "*" && !is_plain_name(segment),
+        };
+        if !Pieces::<b'/', b'/'>(&template).any(is_personal) {
+            return template;
+        }
+        let segments = template
+            .split('/')
+            .map(|it| if is_personal(it) { "*" } else { it });
         Vec::from_iter(segments).join("/")
     }
 }
 
 /// Whether a path segment is made of words, in any script.
 fn is_plain_name(segment: &str) -> bool {
-    let text = percent_decode_str(segment).decode_utf8_lossy();
+    let text = decode(segment);
     let pairs = || segment.as_bytes().windows(2);
     let humps = pairs().filter(|it| !it[0].is_ascii_uppercase() && it[1].is_ascii_uppercase());
     // Short links mix cases and digits more often than `wlwManifest2` does.
     let is_code = !segment.contains('%') && humps.count() * 4 > segment.len();
-    let is_plain = |c: char| !c.is_ascii() || c.is_ascii_alphanumeric() || "-_.~".contains(c);
+    let is_plain =
+        |c: char| !c.is_ascii() || c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.' | '~');
     text.chars().all(is_plain) && !is_code && !is_token(segment)
 }
 

@@ -5,12 +5,13 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use foldhash::quality::FixedState;
+use hashbrown::HashMap;
 use strum::FromRepr;
 
 use crate::model::time::Day;
 use crate::model::{HostId, Result, Status};
+use crate::scan::TextKey;
 use crate::scan::summary::FileId;
 use crate::util::find;
 use crate::util::intern::{Interner, Memo};
@@ -218,13 +219,13 @@ impl AddressCounter {
         }
     }
 
-    /// `browser` is the user agent, unless that is a bot's or empty.
+    /// `browser` is the user agent's key, unless that is a bot's or empty.
     #[inline(always)]
     pub fn add(
         &mut self,
         part: LogPart,
         address: IpAddr,
-        browser: Option<&[u8]>,
+        browser: Option<TextKey>,
         answer: BestAnswer,
     ) -> Result<()> {
         let number = match self.last_part {
@@ -234,7 +235,7 @@ impl AddressCounter {
         self.last_part = Some((part, number));
         let key = AddressRowKey {
             address: AddressKey::new(address),
-            browser: browser.map_or(0, |it| FixedState::default().hash_one(it) as u32 | 1),
+            browser: browser.map_or(0, |it| it.0 | 1),
             part: number,
         };
         self.pending.push((key, answer));

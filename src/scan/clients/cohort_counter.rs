@@ -4,8 +4,8 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::AddAssign;
 
 use bytemuck::{Pod, Zeroable};
-use foldhash::HashMap;
 use foldhash::quality::FixedState;
+use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use crate::model::Result;
@@ -13,6 +13,8 @@ use crate::model::time::{DAY, HOUR, Timestamp};
 use crate::util::spill::Bins;
 
 const BINS: u32 = 256;
+/// How many counts are added at a time, so that their cache misses overlap.
+const BATCH: usize = 512;
 /// A thread passes its counts on when it has this many cohorts.
 const COHORTS_PER_THREAD: usize = 100_000;
 
@@ -121,6 +123,7 @@ impl CohortCounter {
     pub fn writer(&self) -> CohortWriter<'_> {
         CohortWriter {
             bins: &self.0,
+            pending: Vec::new(),
             counts: HashMap::default(),
         }
     }
@@ -151,20 +154,42 @@ impl CohortCounter {
 /// One thread's share of a [`CohortCounter`].
 pub(super) struct CohortWriter<'a> {
     bins: &'a Bins,
+    pending: Vec<CohortRow>,
     counts: HashMap<Cohort, CohortCounts>,
 }
 
 impl CohortWriter<'_> {
     #[inline]
     pub fn add(&mut self, cohort: Cohort, counts: CohortCounts) -> Result<()> {
-        *self.counts.entry(cohort).or_default() += counts;
+        self.push(cohort, counts);
+        self.settle()
+    }
+
+    /// Like [`Self::add`], for a caller that calls [`Self::settle`] after a few.
+    #[inline]
+    pub fn push(&mut self, cohort: Cohort, counts: CohortCounts) {
+        self.pending.push(CohortRow(cohort, counts));
+    }
+
+    #[inline]
+    pub fn settle(&mut self) -> Result<()> {
+        if self.pending.len() >= BATCH {
+            self.count_pending();
+        }
         match self.counts.len() {
             COHORTS_PER_THREAD.. => self.flush(),
             _ => Ok(()),
         }
     }
 
+    fn count_pending(&mut self) {
+        for CohortRow(cohort, counts) in self.pending.drain(..) {
+            *self.counts.entry(cohort).or_default() += counts;
+        }
+    }
+
     fn flush(&mut self) -> Result<()> {
+        self.count_pending();
         let mut buffers = vec![Vec::new(); BINS as usize];
         for (cohort, counts) in self.counts.drain() {
             let bin = FixedState::default().hash_one(cohort) % u64::from(BINS);

@@ -28,13 +28,10 @@ pub(super) fn is_candidate(client: &Client, baseline: &Baseline) -> bool {
         && single::kind(client, baseline).is_none()
 }
 
-/// Returns each cohort that a client belongs to, and whether the client is evidence about it. One
+/// Visits each cohort that a client belongs to, and says whether the client is evidence about it. One
 /// that got no page had no assets to load, which on a bad day goes for people too.
-#[inline]
-fn cohorts_of(
-    client: &Client,
-    baseline: &Baseline,
-) -> impl Iterator<Item = (Cohort, bool)> + use<> {
+#[inline(always)]
+fn for_each_cohort(client: &Client, baseline: &Baseline, mut visit: impl FnMut(Cohort, bool)) {
     use Window::{Day, Hour, Run};
 
     let (browser, pattern) = (client.browser.number().into(), client.pattern.0.into());
@@ -65,17 +62,16 @@ fn cohorts_of(
         client.time,
         client.did(Behaviour::GOT_PAGE | Behaviour::LOADED_ASSETS),
     );
-    let applying = all.into_iter().filter(|(applies, ..)| *applies);
-    applying.flat_map(move |(_, likeness, value, windows)| {
-        windows.iter().map(move |&window| {
+    for &(_, likeness, value, windows) in all.iter().filter(|(applies, ..)| *applies) {
+        for &window in windows {
             let counts_errors =
                 is_up && window != Hour && likeness != by_url && likeness != Likeness::Direct;
-            (
+            visit(
                 Cohort::new(likeness, value, window, time),
                 is_served || counts_errors,
-            )
-        })
-    })
+            );
+        }
+    }
 }
 
 /// Whether a client has a reason to load no assets.
@@ -99,11 +95,14 @@ fn count(client: &Client, baseline: &Baseline, writer: &mut CohortWriter<'_>) ->
         marked_searchers: (from_search && loads_assets).into(),
         expected: percent.unwrap_or(0).into(),
     });
-    let mut cohorts = cohorts_of(client, baseline).filter(|(_, is_evidence)| *is_evidence);
-    cohorts.try_for_each(|(cohort, _)| match cohort.is_by(Likeness::Direct) {
-        true => writer.add(cohort, direct_counts),
-        false => writer.add(cohort, counts),
-    })
+    for_each_cohort(client, baseline, |cohort, is_evidence| {
+        match cohort.is_by(Likeness::Direct) {
+            _ if !is_evidence => {}
+            true => writer.push(cohort, direct_counts),
+            false => writer.push(cohort, counts),
+        }
+    });
+    writer.settle()
 }
 
 /// The upper end of Wilson's interval for a share.
@@ -194,15 +193,13 @@ impl FailedCohorts {
         }
         let (is_up, from_search) = (baseline.is_up(client), client.did(Behaviour::FROM_SEARCH));
         let (mut by_url, mut by_other, mut has_no_assets) = (false, false, false);
-        for (cohort, _) in cohorts_of(client, baseline) {
-            match self.0.get(&cohort) {
-                Some(Failure::HasNoAssets) => has_no_assets = true,
-                Some(Failure::Whole) if from_search && !posts => {}
-                Some(_) if is_by_url(cohort) => by_url = true,
-                Some(_) => by_other = true,
-                None => {}
-            }
-        }
+        for_each_cohort(client, baseline, |cohort, _| match self.0.get(&cohort) {
+            Some(Failure::HasNoAssets) => has_no_assets = true,
+            Some(Failure::Whole) if from_search && !posts => {}
+            Some(_) if is_by_url(cohort) => by_url = true,
+            Some(_) => by_other = true,
+            None => {}
+        });
         let is_member = by_other || (by_url && !has_no_assets);
         let had_a_chance = is_up || !client.did(Behaviour::ONLY_FAILURES);
         let kind = if posts {

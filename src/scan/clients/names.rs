@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use foldhash::HashMap;
+use hashbrown::HashMap;
 
 use super::TextKey;
 use crate::util::threads::lock;

@@ -2,7 +2,7 @@
 
 use bitflags::bitflags;
 use bytemuck::{Pod, Zeroable};
-use foldhash::{HashMap, HashSet};
+use hashbrown::{HashMap, HashSet};
 
 use super::address_day::AddressDay;
 use super::single::{self, Suspicions};
@@ -359,7 +359,7 @@ pub(super) fn clients_of(table: &SealedClients, shard: usize) -> Result<Vec<Clie
     })?;
 
     let mut addresses = HashMap::<(u64, Day), AddressDay>::default();
-    let mut rendering = HashSet::default();
+    let mut rendering = HashSet::new();
     for profile in profiles.values() {
         let traits = &profile.entry.traits;
         let address = addresses.entry((traits.address, profile.day()));

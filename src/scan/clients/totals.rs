@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use foldhash::{HashMap, HashSet};
+use hashbrown::{HashMap, HashSet};
 
 use super::downloads::Downloads;
 use super::groups::GroupIndex;
@@ -274,7 +274,7 @@ impl ThreadTotals {
                 self.untested_clients += u64::from(evidence.baseline.share_for(client).is_none());
             }
         }
-        let mut addresses = HashSet::default();
+        let mut addresses = HashSet::new();
         let readers = People::readers(clients, &evidence.baseline);
         table.for_each_row(shard, |row| {
             let id = row.client_id();

@@ -4,12 +4,12 @@ use std::net::IpAddr;
 use std::sync::LazyLock;
 
 use bitflags::bitflags;
+use bstr::ByteSlice;
 use bytemuck::{Pod, Zeroable};
 use ipnetwork::IpNetwork;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::LARGE_ANSWER;
-use crate::bots::Browser;
 use crate::model::time::Day;
 use crate::model::url::{self, Url};
 use crate::model::{ClientId, NETWORK_BYTES_V4, NETWORK_BYTES_V6, Request, Status};
@@ -131,13 +131,18 @@ impl RequestTraits {
     pub fn pattern_of(url: &[u8], signs: RequestSigns) -> String {
         let (path, query) = split_query(url);
         let path = url::normalise(path);
-        let path = Url::new(str::from_utf8(&path).unwrap_or_default());
+        let mut pattern =
+            Self::pattern_of_path(Url::new(str::from_utf8(&path).unwrap_or_default()));
+        pattern.extend(chooses_page(query, signs).then_some('?'));
+        pattern
+    }
+
+    fn pattern_of_path(path: Url<'_>) -> String {
         let mut pattern = match path.text {
             "" => String::new(),
             _ => path.impersonal_template(),
         };
         pattern.truncate(pattern.floor_char_boundary(MAX_PATTERN));
-        pattern.extend(chooses_page(query, signs).then_some('?'));
         pattern
     }
 }
@@ -185,20 +190,20 @@ impl PathTraits {
             signs |= RequestSigns::PROBE;
             signs.set(RequestSigns::ATTACK, path.is_attack());
         }
-        let pattern = RequestTraits::pattern_of(&normal, signs);
-        let with_query = TextKey::of(format!("{pattern}?").as_bytes());
+        let mut pattern = RequestTraits::pattern_of_path(path);
+        let without_query = TextKey::of(pattern.as_bytes());
+        pattern.push('?');
         Self {
             signs,
             url: TextKey::of(&normal),
-            patterns: [TextKey::of(pattern.as_bytes()), with_query],
+            patterns: [without_query, TextKey::of(pattern.as_bytes())],
         }
     }
 }
 
-/// One thread's look-ups. Each is made once per distinct user agent, path or referring site.
+/// One thread's look-ups. Each is made once per distinct path or referring site.
 #[derive(Default)]
 pub(in crate::scan) struct TraitFinder {
-    agents: Memo<(u32, Browser)>,
     paths: Memo<PathTraits>,
     search_engines: Memo<bool>,
 }
@@ -210,9 +215,9 @@ impl TraitFinder {
         &mut self,
         request: &Request<'_>,
         url: &[u8],
-        client: Option<IpAddr>,
+        (client, agent): (Option<IpAddr>, TextKey),
         proxies: &Proxies,
-    ) -> (RequestTraits, Browser) {
+    ) -> RequestTraits {
         let (path, query) = split_query(url);
         let known = self.paths.get_or(path, || PathTraits::of(path));
         let mut signs = known.signs | self.referrer_signs(&request.referrer, url);
@@ -238,13 +243,11 @@ impl TraitFinder {
             signs |= RequestSigns::PREFETCH;
         }
 
-        let identify = || (TextKey::of(&request.agent).0, Browser::of(&request.agent));
-        let (agent, browser) = self.agents.get_or(&*request.agent, identify);
         let [address, network, wide_network] = client.map(address_keys).unwrap_or_default();
         let has_query = chooses_page(query, signs);
-        let traits = RequestTraits {
+        RequestTraits {
             address,
-            agent,
+            agent: agent.0,
             network: network as u32,
             wide_network: wide_network as u32,
             url: match has_query || is_uncached {
@@ -253,14 +256,16 @@ impl TraitFinder {
             },
             pattern: known.patterns[usize::from(has_query)],
             signs,
-        };
-        (traits, browser)
+        }
     }
 
     /// A browser sends a whole URL. Scripts leave out the scheme or the path, or name the very page
     /// that they ask for.
     #[inline]
     fn referrer_signs(&mut self, referrer: &[u8], url: &[u8]) -> RequestSigns {
+        if referrer.is_empty() {
+            return RequestSigns::empty();
+        }
         let site = referrer::host_of(referrer);
         let site_start = find::byte(b':', referrer).map_or(0, |colon| colon + "://".len());
         let Some(rest) = (referrer.get(site_start..))
@@ -284,11 +289,12 @@ impl TraitFinder {
 }
 
 fn query_signs(logged: &[u8]) -> RequestSigns {
-    let text = String::from_utf8_lossy(logged);
+    let text = logged.to_str_lossy();
     let (url, mut signs) = (Url::new(&text), RequestSigns::empty());
-    signs.set(RequestSigns::PAID_CLICK, url.is_paid_click());
-    signs.set(RequestSigns::CAMPAIGN, url.is_campaign_link());
-    signs.set(RequestSigns::TRACKED_LINK, url.is_tracked_link());
+    let tags = url.link_tags();
+    signs.set(RequestSigns::PAID_CLICK, tags.is_paid_click);
+    signs.set(RequestSigns::CAMPAIGN, tags.is_campaign);
+    signs.set(RequestSigns::TRACKED_LINK, tags.is_tracked);
     let attack = RequestSigns::PROBE | RequestSigns::ATTACK | RequestSigns::INJECTION;
     signs.set(attack, url.has_injection());
     signs

@@ -12,13 +12,16 @@ mod row;
 mod shard;
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 
 use super::{CrawlView, TextKey};
 use crate::model::url::Url;
 use crate::model::{Hit, HostId, Result, Trust, Visit, url};
 use crate::util::find;
 use crate::util::spill::{Bins, SealedBins};
+use crate::util::threads::lock;
 
 pub(crate) use row::UnjudgedSender;
 pub(crate) use shard::{Page, Shard};
@@ -65,25 +68,56 @@ impl HitTable {
 
     /// Returns the rows that the writers have flushed so far. Writing can go on.
     pub fn snapshot(&self) -> SealedTable {
-        SealedTable(self.0.snapshot())
+        let mut bins = self.0.snapshot();
+        let packed = |shard| Mutex::new(StoredShard::Packed(bins.split_off(shard)));
+        SealedTable {
+            shards: (0..SHARDS as u32).map(packed).collect(),
+            memory_left: AtomicUsize::new(bins.memory_left),
+            bins,
+        }
     }
 }
 
 /// A table that no longer changes, and can be read from many threads.
-pub(crate) struct SealedTable(SealedBins);
+pub(crate) struct SealedTable {
+    shards: Vec<Mutex<StoredShard>>,
+    /// The bins after the shards.
+    bins: SealedBins,
+    memory_left: AtomicUsize,
+}
+
+/// A report makes several passes, so a shard stays unpacked if there is memory for it.
+enum StoredShard {
+    Packed(SealedBins),
+    Unpacked(Arc<Shard>),
+}
 
 impl SealedTable {
-    /// Unpacks a shard's rows on the hosts that are wanted. `crawl` tells whose to leave out.
+    /// Returns a shard with the rows of the hosts that are wanted, and perhaps those of others.
+    /// `crawl` tells whose to leave out, and must be the same in every call.
     pub fn shard(
         &self,
         index: usize,
         crawl: &CrawlView,
-        is_wanted: impl Fn(HostId) -> bool,
-    ) -> Result<Shard> {
-        let mut builder = shard::ShardBuilder::new(crawl);
-        self.0
-            .read(index as u32, |rows| builder.add(rows, &is_wanted))?;
-        Ok(builder.finish())
+        is_wanted: Option<&dyn Fn(HostId) -> bool>,
+    ) -> Result<Arc<Shard>> {
+        let mut stored = lock(&self.shards[index]);
+        let bins = match &*stored {
+            StoredShard::Unpacked(shard) => return Ok(Arc::clone(shard)),
+            StoredShard::Packed(bins) => bins,
+        };
+        let (held, spilled) = bins.sizes();
+        let is_wanted = is_wanted.filter(|_| spilled > 0);
+        let mut builder = shard::ShardBuilder::new(crawl, held + spilled);
+        bins.read(index as u32, |rows| {
+            builder.add(rows, |host| is_wanted.is_none_or(|it| it(host)))
+        })?;
+        let shard = Arc::new(builder.finish());
+        let trade = |left: usize| (left + held).checked_sub(shard.size());
+        if is_wanted.is_none() && self.memory_left.try_update(Relaxed, Relaxed, trade).is_ok() {
+            *stored = StoredShard::Unpacked(Arc::clone(&shard));
+        }
+        Ok(shard)
     }
 
     /// Visits the landings of people, in no order. `crawl` tells who is automated.
@@ -93,7 +127,7 @@ impl SealedTable {
         mut visit: impl FnMut(Visit, Url<'_>, LandingQuery),
     ) -> Result<()> {
         for bin in [LANDINGS, HASHED_LANDINGS] {
-            self.0.read(bin as u32, |mut rows| {
+            self.bins.read(bin as u32, |mut rows| {
                 while let Some((hit, text)) = row::unpack(&mut rows) {
                     let (query, url) = match text.split_first_chunk() {
                         Some((key, path)) if bin == HASHED_LANDINGS => (
@@ -121,7 +155,7 @@ impl SealedTable {
         crawl: &CrawlView,
         mut visit: impl FnMut(HostId, Url<'_>, &str),
     ) -> Result<()> {
-        Ok(self.0.read(DEAD_LINKS as u32, |mut rows| {
+        Ok(self.bins.read(DEAD_LINKS as u32, |mut rows| {
             while let Some((hit, text)) = row::unpack(&mut rows) {
                 let is_honest = match hit.sender {
                     UnjudgedSender::Bot(claim) => crawl

@@ -1,12 +1,13 @@
 //! An unpacked shard: its URLs, each with all its hits.
 
 use std::hash::BuildHasher;
+use std::sync::OnceLock;
 
 use hashbrown::HashTable;
 
 use super::UnjudgedSender;
 use super::row::unpack;
-use crate::model::url::Url;
+use crate::model::url::{Url, UrlFamily};
 use crate::model::{BotId, Hit, HostId, Status, Trust, Visit};
 use crate::scan::CrawlView;
 use crate::util::find;
@@ -20,9 +21,15 @@ pub(crate) struct Page<'a> {
     pub hits: &'a [Hit],
     /// A visit is filed under its URL's path alone, without the query.
     pub visits: &'a [Visit],
+    family: &'a OnceLock<UrlFamily>,
 }
 
 impl<'a> Page<'a> {
+    /// [`Url::family`], which is worked out only once.
+    pub fn family(self) -> UrlFamily {
+        *self.family.get_or_init(|| self.url.family())
+    }
+
     /// Each bot's hits, none of them empty.
     pub fn by_bot(self) -> impl Iterator<Item = (BotId, &'a [Hit])> {
         self.hits
@@ -35,18 +42,24 @@ impl<'a> Page<'a> {
 struct PageKey {
     host: HostId,
     start: usize,
-    /// Where the `?` is, or else `end`.
-    path_end: usize,
-    end: usize,
+    path_length: u32,
+    length: u32,
+    family: OnceLock<UrlFamily>,
+}
+
+impl PageKey {
+    fn range(&self) -> std::ops::Range<usize> {
+        self.start..self.start + self.length as usize
+    }
 }
 
 pub(crate) struct Shard {
     text: String,
-    keys: Vec<PageKey>,
+    keys: Box<[PageKey]>,
     hits: ByPage<Hit>,
     visits: ByPage<Visit>,
     /// The positions in `hits` of those whose status is not 200.
-    not_ok: Vec<usize>,
+    not_ok: Box<[u32]>,
     has_durations: bool,
     has_robots_txt: bool,
 }
@@ -59,6 +72,7 @@ impl Shard {
             url: self.url(page),
             hits: self.hits.group(page as usize),
             visits: self.visits.group(page as usize),
+            family: &key.family,
         })
     }
 
@@ -66,12 +80,24 @@ impl Shard {
     #[inline]
     pub fn url(&self, page: u32) -> Url<'_> {
         let key = &self.keys[page as usize];
-        let text = |range| self.text.get(range).unwrap_or_default();
+        let text = self.text.get(key.range()).unwrap_or_default();
+        let (path, rest) = text
+            .split_at_checked(key.path_length as usize)
+            .unwrap_or_default();
         Url {
-            text: text(key.start..key.end),
-            path: text(key.start..key.path_end),
-            query: text(key.path_end + 1..key.end),
+            text,
+            path,
+            query: rest.get(1..).unwrap_or_default(),
         }
+    }
+
+    /// The bytes of memory that it holds.
+    pub(super) fn size(&self) -> usize {
+        self.text.capacity()
+            + size_of_val(&*self.keys)
+            + size_of_val(&*self.not_ok)
+            + self.hits.size()
+            + self.visits.size()
     }
 
     /// Every hit with the number of its page, in the order of [`Self::pages`].
@@ -82,7 +108,9 @@ impl Shard {
     /// The same, for the hits whose status is not 200.
     pub fn hits_not_ok(&self) -> impl Iterator<Item = (u32, &Hit)> {
         let ByPage { items, pages, .. } = &self.hits;
-        self.not_ok.iter().map(|&at| (pages[at], &items[at]))
+        self.not_ok
+            .iter()
+            .map(|&at| (pages[at as usize], &items[at as usize]))
     }
 
     pub fn has_robots_txt(&self) -> bool {
@@ -105,13 +133,13 @@ struct ByPage<T> {
     /// The page of each item.
     pages: Vec<u32>,
     /// Where the items of each page start.
-    starts: Vec<usize>,
+    starts: Vec<u32>,
 }
 
 impl<T: Copy> ByPage<T> {
     /// A counting sort, since page numbers are dense. `order` sorts the items of each page.
     fn new<K: Ord>(unsorted: &[(u32, T)], pages: usize, order: impl Fn(&T) -> K) -> Self {
-        let mut starts = vec![0; pages + 1];
+        let mut starts = vec![0_u32; pages + 1];
         for (page, _) in unsorted {
             starts[*page as usize] += 1;
         }
@@ -124,11 +152,11 @@ impl<T: Copy> ByPage<T> {
         let mut item_pages = vec![0; unsorted.len()];
         for (page, item) in unsorted.iter().rev() {
             starts[*page as usize] -= 1;
-            items[starts[*page as usize]] = *item;
-            item_pages[starts[*page as usize]] = *page;
+            items[starts[*page as usize] as usize] = *item;
+            item_pages[starts[*page as usize] as usize] = *page;
         }
         for bounds in starts.windows(2) {
-            items[bounds[0]..bounds[1]].sort_unstable_by_key(&order);
+            items[bounds[0] as usize..bounds[1] as usize].sort_unstable_by_key(&order);
         }
         Self {
             items,
@@ -142,7 +170,11 @@ impl<T: Copy> ByPage<T> {
     }
 
     fn group(&self, page: usize) -> &[T] {
-        &self.items[self.starts[page]..self.starts[page + 1]]
+        &self.items[self.starts[page] as usize..self.starts[page + 1] as usize]
+    }
+
+    fn size(&self) -> usize {
+        size_of_val(&*self.items) + size_of_val(&*self.pages) + size_of_val(&*self.starts)
     }
 }
 
@@ -158,16 +190,18 @@ pub(super) struct ShardBuilder<'a> {
 }
 
 impl<'a> ShardBuilder<'a> {
-    pub fn new(crawl: &'a CrawlView) -> Self {
-        let (hasher, index, text, keys, hits, visits) = Default::default();
+    /// `packed` is the size of the rows that will be added.
+    pub fn new(crawl: &'a CrawlView, packed: usize) -> Self {
+        // A guess, which spares most shards from growing as they are filled.
+        let rows = (packed / 64).min(1 << 16);
         Self {
             crawl,
-            hasher,
-            index,
-            text,
-            keys,
-            hits,
-            visits,
+            hasher: Default::default(),
+            index: HashTable::with_capacity(rows / 2),
+            text: Vec::with_capacity(rows * 32),
+            keys: Vec::with_capacity(rows / 2),
+            hits: Vec::with_capacity(rows),
+            visits: Vec::new(),
             has_durations: false,
         }
     }
@@ -202,7 +236,7 @@ impl<'a> ShardBuilder<'a> {
         let hash = self.hasher.hash_one((host, url));
         let same = |&(page, _): &(u32, u64)| {
             let key = &self.keys[page as usize];
-            key.host == host && &self.text[key.start..key.end] == url
+            key.host == host && &self.text[key.range()] == url
         };
         if let Some(&(page, _)) = self.index.find(hash, same) {
             return page;
@@ -211,8 +245,9 @@ impl<'a> ShardBuilder<'a> {
         self.keys.push(PageKey {
             host,
             start: self.text.len(),
-            path_end: self.text.len() + find::byte(b'?', url).unwrap_or(url.len()),
-            end: self.text.len() + url.len(),
+            path_length: find::byte(b'?', url).unwrap_or(url.len()) as u32,
+            length: url.len() as u32,
+            family: OnceLock::new(),
         });
         self.text.extend_from_slice(url);
         self.index
@@ -220,20 +255,21 @@ impl<'a> ShardBuilder<'a> {
         page
     }
 
-    pub fn finish(self) -> Shard {
+    pub fn finish(mut self) -> Shard {
+        self.text.shrink_to_fit();
         let hit_order = |hit: &Hit| (hit.sender.bot, hit.time, hit.position);
         let visit_order = |visit: &Visit| (visit.sender, visit.time, visit.status);
         let hits = ByPage::new(&self.hits, self.keys.len(), hit_order);
         let not_ok = (0..hits.items.len()).filter(|at| hits.items[*at].status != Status::OK);
         let mut shard = Shard {
-            not_ok: not_ok.collect(),
+            not_ok: not_ok.map(|at| at as u32).collect(),
             has_durations: self.has_durations,
             has_robots_txt: false,
             // Normalised URLs are ASCII.
             text: String::from_utf8(self.text).unwrap_or_default(),
             hits,
             visits: ByPage::new(&self.visits, self.keys.len(), visit_order),
-            keys: self.keys,
+            keys: self.keys.into(),
         };
         let has_robots_txt = shard.pages().any(|page| page.url.is_robots_txt());
         shard.has_robots_txt = has_robots_txt;

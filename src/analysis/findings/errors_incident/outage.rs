@@ -1,6 +1,7 @@
 //! Times at which a host failed for everyone. Search crawlers alone may not show them: on a small
 //! site they come seldom, and once robots.txt fails they ask for nothing else.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
@@ -49,6 +50,7 @@ impl BotAnswers {
 impl PageCollector for BotAnswers {
     fn observe(&mut self, page: Page<'_>, crawl: &CrawlView) {
         let is_document = page.url.is_document();
+        let is_content = LazyCell::new(|| is_document && page.url.is_content());
         for (id, hits) in page.by_bot() {
             let bot = crawl.bot(id);
             // A health check may be answered while the site is down.
@@ -60,7 +62,7 @@ impl PageCollector for BotAnswers {
                     let asked = match bot.purpose {
                         Purpose::Scanner | Purpose::Tool => Asked::Other,
                         _ if page.url.is_robots_txt() => Asked::RobotsTxt,
-                        _ if is_document && page.url.is_content() => Asked::Page,
+                        _ if *is_content => Asked::Page,
                         _ => Asked::Other,
                     };
                     (self.answers).add_error(

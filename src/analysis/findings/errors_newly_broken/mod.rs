@@ -126,7 +126,7 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
         return Ok(Vec::new());
     }
     let mut outcomes = sweep_pages(crawl, |outcomes: &mut HashMap<_, Outcomes>, page| {
-        let key = (page.host, page.url.family());
+        let key = (page.host, page.family());
         if let Some(onset) = onsets.get(&key) {
             outcomes.entry(key).or_default().add(page, *onset, crawl);
         }

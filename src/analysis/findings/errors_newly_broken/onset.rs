@@ -128,7 +128,7 @@ impl PageCollector for BrokenPages {
         if (broken.is_none() && worked.or(failed).is_none()) || !page.url.is_document() {
             return;
         }
-        let family = self.0.entry((page.host, page.url.family())).or_default();
+        let family = self.0.entry((page.host, page.family())).or_default();
         family.broken.extend(broken);
         if let Some(worked) = worked {
             family.served_pages += 1;

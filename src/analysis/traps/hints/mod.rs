@@ -48,16 +48,15 @@ static ROLES: LazyLock<foldhash::HashMap<&str, ParameterRole>> = LazyLock::new(|
 
 /// Spells a name as the lists in [`words`] do.
 fn normalise_name(name: &str) -> String {
-    let name = url::decode(name).to_lowercase();
-    name.split('[')
-        .next()
-        .unwrap_or_default()
-        .replace(['-', '_', '/'], "")
+    let mut name = url::decode(name).to_lowercase();
+    name.truncate(name.find('[').unwrap_or(name.len()));
+    name.retain(|letter| !matches!(letter, '-' | '_' | '/'));
+    name
 }
 
 fn is_among(names: &str, name: &str) -> bool {
     let name = normalise_name(name);
-    names.split(' ').any(|known| known == name)
+    (names.as_bytes().split(|byte| *byte == b' ')).any(|known| known == name.as_bytes())
 }
 
 pub(in crate::analysis) fn is_action_phrase(name: &str) -> bool {
