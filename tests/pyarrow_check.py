@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 # pyarrow has no type stubs.
@@ -72,6 +73,27 @@ def check_mixed_store(botlog: Path, store: Path) -> list[bool]:
     ]
 
 
+def check_several_stores(botlog: Path, folder: Path) -> bool:
+    """Two hosts' stores are one table, which has the requests that botlog lists."""
+    lines = SAMPLE.read_text().splitlines(keepends=True)
+    stores = [folder / "web1", folder / "web2"]
+    for share, store in enumerate(stores):
+        log = store.with_suffix(".log")
+        log.write_text("".join(lines[share::2]))
+        run(botlog, "ingest", log, "--store", store, "--site", f"*={store.name}.example", "--quiet")
+    columns = ["host", "bot", "verdict", "address", "url", "status", "bytes"]
+    parts = [part for store in stores for part in store.glob("hits/*/*.parquet")]
+    rows = parquet.read_table(parts, columns=columns).to_pylist()
+    listed = run(botlog, "hits", *(f"--store={store}" for store in stores), "--format", "csv")
+    found, expected = (
+        Counter(tuple(str(row[name]) for name in columns) for row in side)
+        for side in (rows, csv.DictReader(io.StringIO(listed)))
+    )
+    return agrees("several stores", found.total(), expected.total()) and agrees(
+        "several stores, equal in value", (found & expected).total(), expected.total()
+    )
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("botlog", type=Path, help="the binary to check")
@@ -83,6 +105,7 @@ def main() -> int:
             check_export(botlog, folder, "urls"),
             *check_new_store(botlog, folder / "new"),
             *check_mixed_store(botlog, folder / "mixed"),
+            check_several_stores(botlog, folder),
         ]
     return int(not all(results))
 
