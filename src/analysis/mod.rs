@@ -16,6 +16,7 @@ mod traps;
 mod weekly;
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 use crate::model::{Error, HitFilter, Result};
 use crate::report::{Finding, Report, ReportSettings, Section};
@@ -132,15 +133,13 @@ fn analyse_with(
         joined: joined.as_ref(),
         report: &report,
     };
-    for check in CHECKS {
-        if let Detector::Always(raise) = check.detector {
-            findings.extend(raise(&context)?);
-        } else if let Some((section, _, raise)) = check.detector.for_section()
-            && settings.needs(section)
-        {
-            findings.extend(raise(&context)?);
-        }
-    }
+    let raise = |check: &&findings::Check| match (&check.detector, check.detector.for_section()) {
+        (Detector::Always(raise), _) => raise(&context),
+        (_, Some((section, _, raise))) if settings.needs(section) => raise(&context),
+        _ => Ok(Vec::new()),
+    };
+    let raised: Result<Vec<_>> = CHECKS.par_iter().with_max_len(1).map(raise).collect();
+    findings.extend(raised?.into_iter().flatten());
     drop((found, joined));
     let mut evidence = HashMap::default();
     for raised in findings::arrange(findings, crawl, &mut report)? {

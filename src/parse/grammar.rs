@@ -165,6 +165,27 @@ pub(super) fn word_as<'a, T>(
     }
 }
 
+/// A word of up to seven digits, if more text follows. Its length cannot be predicted, so all its
+/// digits are read at once.
+#[inline(always)]
+pub(super) fn short_number(input: &[u8]) -> ParseResult<'_, u64> {
+    const EACH: u64 = u64::from_ne_bytes([1; 8]);
+    let Some(bytes) = input.first_chunk() else {
+        return no_match();
+    };
+    let digits = u64::from_le_bytes(*bytes) ^ (EACH * 0x30);
+    let others = (digits | digits.wrapping_add(EACH * 6)) & (EACH * 0xf0);
+    let length = others.trailing_zeros() as usize / 8;
+    let (1..8, Some(rest @ [b' ', ..])) = (length, input.get(length..)) else {
+        return no_match();
+    };
+    // Each step joins neighbours: digits to pairs, those to fours, and those to the number.
+    let join = |parts: u64, bits: u32, scale: u64| parts.wrapping_mul((scale << bits) + 1) >> bits;
+    let pairs = join(digits << (64 - 8 * length), 8, 10) & 0x00ff_00ff_00ff_00ff;
+    let fours = join(pairs, 16, 100) & 0x0000_ffff_0000_ffff;
+    Ok((rest, join(fours, 32, 10_000)))
+}
+
 /// The text between two quotes, as it stands in the log.
 #[derive(Clone, Copy)]
 pub(super) struct QuotedText<'a> {
@@ -281,4 +302,27 @@ pub(super) fn unescape(mut text: &[u8]) -> Vec<u8> {
     }
     plain.extend(text);
     plain
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_number_is_read_or_left_to_the_general_parser() {
+        let read = |text: &str| short_number(text.as_bytes()).ok().map(|it| it.1);
+        for number in [0, 7, 42, 909, 1000, 54_321, 999_999, 1_234_567] {
+            assert_eq!(read(&format!("{number} \"-\" \"-\"")), Some(number));
+        }
+        for text in [
+            "12345678 more",
+            "- 1234567",
+            "12:4 567890",
+            "12/4 567890",
+            "12é 567890",
+            "12 4",
+        ] {
+            assert_eq!(read(text), None, "{text}");
+        }
+    }
 }

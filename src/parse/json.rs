@@ -5,12 +5,12 @@
 
 use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::{tag_no_case, take_till};
-use nom::sequence::{delimited, terminated};
+use nom::bytes::complete::tag_no_case;
+use nom::sequence::delimited;
 
 use super::Mismatch;
-use super::grammar::{ParseResult, QuotedText, blanks, byte, expect, quoted_until};
-use super::record::RecordField;
+use super::grammar::{ParseResult, QuotedText, blanks, byte, expect, quoted_until, while_byte};
+use super::record::{FieldVisitor, RecordField};
 
 const MAX_DEPTH: usize = 64;
 
@@ -39,7 +39,7 @@ pub(super) fn walk<'a>(
 pub(super) fn walk_with_keys<'a>(
     line: &'a [u8],
     enter: impl FnMut(usize, &'a [u8]),
-    visit: impl FnMut(RecordField<'a>),
+    visit: impl FieldVisitor<'a>,
 ) -> Result<(), Mismatch> {
     let (inside, ()) = expect("a JSON object", byte(b'{')).parse(line)?;
     let mut walker = JsonWalker { enter, visit };
@@ -52,15 +52,22 @@ pub(super) fn walk_with_keys<'a>(
     }
 }
 
-#[inline]
+#[inline(always)]
 fn string(input: &[u8]) -> ParseResult<'_, QuotedText<'_>> {
     quoted_until(|_| true)(input)
 }
 
+/// A string and a colon. It is written out, since nom's `terminated` is not inlined here.
+#[inline(always)]
+fn key(input: &[u8]) -> ParseResult<'_, QuotedText<'_>> {
+    let (rest, name) = string(input)?;
+    Ok((byte(b':')(blanks(rest)?.0)?.0, name))
+}
+
 /// A number, a boolean, `null` or nothing at all.
-#[inline]
+#[inline(always)]
 fn bare_value(input: &[u8]) -> ParseResult<'_, QuotedText<'_>> {
-    let (rest, text) = take_till(|b| matches!(b, b',' | b'}' | b']' | b'"'))(input)?;
+    let (rest, text) = while_byte(|b| !matches!(b, b',' | b'}' | b']' | b'"'))(input)?;
     let raw = match text.trim_ascii_end() {
         b"null" => b"",
         text => text,
@@ -90,7 +97,7 @@ struct JsonWalker<E, V> {
     visit: V,
 }
 
-impl<'a, E: FnMut(usize, &'a [u8]), V: FnMut(RecordField<'a>)> JsonWalker<E, V> {
+impl<'a, E: FnMut(usize, &'a [u8]), V: FieldVisitor<'a>> JsonWalker<E, V> {
     /// Reads from after an opening brace to after its closing one.
     fn object(
         &mut self,
@@ -104,7 +111,7 @@ impl<'a, E: FnMut(usize, &'a [u8]), V: FnMut(RecordField<'a>)> JsonWalker<E, V> 
                 return Ok(rest);
             }
             let (rest, QuotedText { raw: name, .. }) =
-                expect("a JSON key", terminated(string, (blanks, byte(b':')))).parse(input)?;
+                key(input).map_err(|_| Mismatch::at("a JSON key", input))?;
             (self.enter)(depth, name);
             let place = RecordField {
                 key: parent.key.child(name),
@@ -163,7 +170,7 @@ impl<'a, E: FnMut(usize, &'a [u8]), V: FnMut(RecordField<'a>)> JsonWalker<E, V> 
         self.object(rest.strip_prefix(b",").unwrap_or(rest), list, depth)
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(
         &mut self,
         input: &'a [u8],
@@ -172,15 +179,17 @@ impl<'a, E: FnMut(usize, &'a [u8]), V: FnMut(RecordField<'a>)> JsonWalker<E, V> 
     ) -> Result<&'a [u8], Mismatch> {
         let input = input.trim_ascii_start();
         let (rest, text) = match input {
-            [b'"', ..] => expect("a string with its closing quote", string).parse(input)?,
+            [b'"', ..] => {
+                string(input).map_err(|_| Mismatch::at("a string with its closing quote", input))?
+            }
             [b'{' | b'[', ..] if depth >= MAX_DEPTH => {
                 return Err(Mismatch::at("JSON nested no deeper than 64 levels", input));
             }
             [b'{', rest @ ..] => return self.object(rest, place, depth + 1),
             [b'[', rest @ ..] => return self.array(rest, place, depth + 1),
-            _ => expect("a value", bare_value).parse(input)?,
+            _ => bare_value(input).map_err(|_| Mismatch::at("a value", input))?,
         };
-        (self.visit)(RecordField {
+        self.visit.visit(RecordField {
             raw: text.raw,
             escaped: text.has_escapes,
             ..place

@@ -1,6 +1,6 @@
 //! The roles of a format's JSON keys or column names.
 
-use foldhash::HashMap;
+use hashbrown::HashMap;
 
 use super::role::{FieldRole, RoleBinding};
 

@@ -10,7 +10,7 @@ use nom::sequence::{delimited, preceded};
 use super::Mismatch;
 use super::grammar::{ParseResult, byte, expect, no_match, quoted_until, till_byte, while_byte};
 use super::keys::KeyHash;
-use super::record::RecordField;
+use super::record::{FieldVisitor, RecordField};
 use crate::util::find;
 
 /// The marks of one kind of labelled text.
@@ -51,11 +51,11 @@ impl LabelSyntax {
         }
     }
 
-    /// Calls `visit` with each pair. Any text before the first key is passed over.
+    /// Shows `visitor` each pair. Any text before the first key is passed over.
     pub fn walk<'a>(
         self,
         line: &'a [u8],
-        visit: &mut impl FnMut(RecordField<'a>),
+        mut visitor: impl FieldVisitor<'a>,
     ) -> Result<(), Mismatch> {
         let (pairs, ()) = match self.is_event {
             true => expect("a CEF header", event_header).parse(line)?,
@@ -74,7 +74,7 @@ impl LabelSyntax {
                 }
                 Err(_) => self.bare_value(input),
             };
-            visit(RecordField {
+            visitor.visit(RecordField {
                 key: KeyHash::of(name),
                 name,
                 nested: false,

@@ -36,18 +36,40 @@ impl<'a> RecordField<'a> {
             self.raw.into()
         }
     }
+}
 
-    /// Puts the value into `fields`, if its key has a role. Returns false if it fails the key's
-    /// condition.
+/// Takes a record's values. Unlike a closure's, its method can be forced inline.
+pub(super) trait FieldVisitor<'a> {
+    fn visit(&mut self, field: RecordField<'a>);
+}
+
+impl<'a, F: FnMut(RecordField<'a>)> FieldVisitor<'a> for F {
+    #[inline]
+    fn visit(&mut self, field: RecordField<'a>) {
+        self(field)
+    }
+}
+
+/// Puts the values whose keys have roles into `fields`.
+struct RecordReader<'r, 'a> {
+    keys: &'r KeyMap,
+    fields: &'r mut FieldValues<'a>,
+    /// Whether every value so far has passed its key's condition.
+    is_accepted: &'r mut bool,
+}
+
+impl<'a> FieldVisitor<'a> for RecordReader<'_, 'a> {
     #[inline(always)]
-    fn put(self, keys: &KeyMap, fields: &mut FieldValues<'a>) -> bool {
-        let (binding, condition) = keys.find(self.key, self.nested.then_some(self.name));
-        match binding.filter(|_| !keys.passes_over(self.key, self.name)) {
-            Some(binding) if self.escaped => fields.put(binding, self.text()),
-            Some(binding) => fields.put_borrowed(binding, self.raw),
+    fn visit(&mut self, field: RecordField<'a>) {
+        let (binding, condition) = (self.keys).find(field.key, field.nested.then_some(field.name));
+        match binding.filter(|_| !self.keys.passes_over(field.key, field.name)) {
+            Some(binding) if field.escaped => self.fields.put(binding, field.text()),
+            Some(binding) => self.fields.put_borrowed(binding, field.raw),
             None => {}
         }
-        condition.is_none_or(|condition| condition.accepts(self.raw))
+        if let Some(condition) = condition {
+            *self.is_accepted &= condition.accepts(field.raw);
+        }
     }
 }
 
@@ -72,7 +94,7 @@ impl RecordSyntax {
     }
 
     /// Returns a record's fields with their whole keys, as `--field` takes them: `a.b` if nested.
-    pub fn named_fields(self, line: &[u8]) -> Option<Vec<(String, RecordField<'_>)>> {
+    pub fn named_fields<'a>(self, line: &'a [u8]) -> Option<Vec<(String, RecordField<'a>)>> {
         let (path, mut fields) = (RefCell::new(Vec::<(usize, &[u8])>::new()), Vec::new());
         let enter = |depth, name| {
             let mut path = path.borrow_mut();
@@ -81,10 +103,12 @@ impl RecordSyntax {
         };
         let mut add = |name: &[u8], field| fields.push((name.to_str_lossy().into_owned(), field));
         let walked = match self {
-            Self::Json => json::walk_with_keys(line, enter, |field| {
+            Self::Json => json::walk_with_keys(line, enter, |field: RecordField<'a>| {
                 add(&bstr::join(".", path.borrow().iter().map(|it| it.1)), field);
             }),
-            Self::Labelled(syntax) => syntax.walk(line, &mut |field| add(field.name, field)),
+            Self::Labelled(syntax) => {
+                syntax.walk(line, |field: RecordField<'a>| add(field.name, field))
+            }
         };
         walked.ok().map(|()| fields)
     }
@@ -98,12 +122,14 @@ impl RecordSyntax {
         fields: &mut FieldValues<'a>,
     ) -> Result<(), NoRequest> {
         let mut accepted = true;
-        // With a closure each, both walkers inline theirs.
+        let reader = RecordReader {
+            keys,
+            fields,
+            is_accepted: &mut accepted,
+        };
         match self {
-            Self::Json => json::walk(line, &mut |field| accepted &= field.put(keys, fields)),
-            Self::Labelled(syntax) => {
-                syntax.walk(line, &mut |field| accepted &= field.put(keys, fields))
-            }
+            Self::Json => json::walk_with_keys(line, |_, _| {}, reader),
+            Self::Labelled(syntax) => syntax.walk(line, reader),
         }?;
         if accepted {
             Ok(())

@@ -94,8 +94,28 @@ impl TimeParser {
         }
     }
 
+    /// Moves the cache on to another minute of its day. On a quiet site, most lines start one.
+    fn same_day(&mut self, input: &[u8]) -> Option<Timestamp> {
+        let ((known, start), text) = (self.minute.as_mut()?, input.first_chunk::<CLF_LENGTH>()?);
+        let minute_of =
+            |text: &[u8]| match (integer(&text[12..14])?, text[14], integer(&text[15..17])?) {
+                (hour @ ..24, b':', minute @ ..60) => Some(60 * (60 * hour + minute) as u32),
+                _ => None,
+            };
+        let seconds = integer(&text[SECONDS]).filter(|it| *it <= 60 && text[17] == b':')?;
+        if text[..12] != known[..12] || text[SECONDS.end..] != known[SECONDS.end..] {
+            return None;
+        }
+        let midnight = start.0.checked_sub(minute_of(known)?)?;
+        (*known, *start) = (*text, Timestamp(midnight.checked_add(minute_of(text)?)?));
+        Some(start.plus(seconds as u32))
+    }
+
     /// Parses a time in any spelling, and caches its minute if it has the common format's spelling.
     fn new_minute<'a>(&mut self, input: &'a [u8]) -> ParseResult<'a, Timestamp> {
+        if let Some(time) = self.same_day(input) {
+            return Ok((&input[CLF_LENGTH..], time));
+        }
         let (rest, logged) = datetime::dated(input)?;
         let Some(time) = logged.time.and_then(|_| self.resolve(logged, input, false)) else {
             return no_match();
@@ -293,6 +313,8 @@ mod tests {
         for (text, utc) in [
             ("02/Mar/2026:01:00:00 +0530", "2026-03-01 19:30:00"),
             ("02/Mar/2026:01:00:59 +0530", "2026-03-01 19:30:59"),
+            ("02/Mar/2026:23:07:09 +0530", "2026-03-02 17:37:09"),
+            ("02/Mar/2026:00:00:01 +0530", "2026-03-01 18:30:01"),
             ("25/Oct/2026:02:30:00 +0200", "2026-10-25 00:30:00"),
             ("25/Oct/2026:02:30:00 +0100", "2026-10-25 01:30:00"),
             ("2026-03-02T10:00:00.123-07:00", "2026-03-02 17:00:00"),
@@ -332,6 +354,7 @@ mod tests {
             "28/Feb/2026:10:00:61 +0000",
             "30/Feb/2026:10:00:00 +0000",
             "28/Feb/2026:24:00:00 +0000",
+            "28/Feb/2026:10:60:00 +0000",
             "28/Feb/1926:10:00:00 +0000",
             "28/Feb/2026:10:00:00 +9900",
         ] {

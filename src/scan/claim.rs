@@ -91,7 +91,9 @@ impl ClaimActivity {
         // A page that exists may have been linked to, as a login form is. A hidden file is not.
         let may_probe = || request.status.is_error() || has_hidden_name(url);
         if !self.probes && may_probe() {
-            let url = url::normalise(url);
+            // A query may be long, and only the home page's can make a probe.
+            let end = find::byte(b'?', url).filter(|at| *at > 1);
+            let url = url::normalise(&url[..end.unwrap_or(url.len())]);
             self.probes = str::from_utf8(&url).is_ok_and(|url| Url::new(url).is_probe());
         }
     }

@@ -18,6 +18,10 @@ pub(crate) struct ScratchError(pub io::Error);
 
 type Result<T> = std::result::Result<T, ScratchError>;
 
+/// An allocator gives a block of this size pages of its own, which take no memory until they are
+/// written, and can be used again as soon as its bin is dropped.
+const LARGE_BLOCK: usize = 576 << 10;
+
 #[derive(Clone)]
 enum BinBlock {
     Memory(Arc<Vec<u8>>),
@@ -45,6 +49,27 @@ struct BinContents {
     memory_left: usize,
 }
 
+impl BinContents {
+    /// Takes out a bin's last block if it has room for `length` more bytes, or else makes one. `None`
+    /// if the memory is used up.
+    fn take_block(&mut self, bin: u32, length: usize) -> Option<Vec<u8>> {
+        self.memory_left = self.memory_left.checked_sub(length)?;
+        let blocks = self.blocks.entry(bin).or_default();
+        let Some(BinBlock::Memory(last)) = blocks.last_mut() else {
+            return Some(Vec::with_capacity(length));
+        };
+        let next_size = (40 * last.capacity()).min(LARGE_BLOCK).max(length);
+        match Arc::get_mut(last).filter(|it| it.capacity() - it.len() >= length) {
+            Some(last) => {
+                let block = std::mem::take(last);
+                blocks.pop();
+                Some(block)
+            }
+            None => Some(Vec::with_capacity(next_size)),
+        }
+    }
+}
+
 /// Bins that many threads can add to.
 pub(crate) struct Bins {
     contents: Mutex<BinContents>,
@@ -65,30 +90,31 @@ impl Bins {
 
     /// Moves the bytes in `buffer` to a bin, and leaves it empty.
     pub fn add(&self, bin: u32, buffer: &mut Vec<u8>) -> Result<()> {
-        let mut contents = lock(&self.contents);
-        let block = if let Some(memory_left) = contents.memory_left.checked_sub(buffer.capacity()) {
-            contents.memory_left = memory_left;
-            BinBlock::Memory(Arc::new(std::mem::take(buffer)))
+        let in_memory = lock(&self.contents).take_block(bin, buffer.len());
+        let block = if let Some(mut block) = in_memory {
+            block.extend_from_slice(buffer);
+            BinBlock::Memory(Arc::new(block))
         } else {
             let offset = self.spill_file.with(|file| {
                 let offset = file.seek(SeekFrom::End(0))?;
                 file.write_all(buffer).map(|()| offset)
             })?;
             let length = buffer.len();
-            buffer.clear();
             BinBlock::Spilled { offset, length }
         };
-        contents.blocks.entry(bin).or_default().push(block);
+        buffer.clear();
+        lock(&self.contents)
+            .blocks
+            .entry(bin)
+            .or_default()
+            .push(block);
         Ok(())
     }
 
     /// Moves each buffer that is not empty to the bin that it is paired with.
     pub fn add_all(&self, buffers: impl IntoIterator<Item = (u32, Vec<u8>)>) -> Result<()> {
         let mut filled = buffers.into_iter().filter(|(_, bytes)| !bytes.is_empty());
-        filled.try_for_each(|(bin, mut bytes)| {
-            bytes.shrink_to_fit();
-            self.add(bin, &mut bytes)
-        })
+        filled.try_for_each(|(bin, mut bytes)| self.add(bin, &mut bytes))
     }
 
     /// Returns what has been added so far. The bytes are shared, and adding can go on.
@@ -124,7 +150,7 @@ impl SealedBins {
     pub fn sizes(&self) -> (usize, usize) {
         let blocks = self.blocks.values().flatten();
         blocks.fold((0, 0), |(held, spilled), block| match block {
-            BinBlock::Memory(bytes) => (held + bytes.capacity(), spilled),
+            BinBlock::Memory(bytes) => (held + bytes.len(), spilled),
             BinBlock::Spilled { length, .. } => (held, spilled + length),
         })
     }
@@ -143,7 +169,7 @@ impl SealedBins {
         })
     }
 
-    /// Calls `visit` with each buffer that was added to a bin.
+    /// Calls `visit` with all that was added to a bin, one or more whole buffers at a time.
     pub fn read(&self, bin: u32, mut visit: impl FnMut(&[u8])) -> Result<()> {
         let mut buffer = Vec::new();
         for block in self.blocks.get(&bin).into_iter().flatten() {

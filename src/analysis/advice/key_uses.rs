@@ -87,12 +87,7 @@ pub(super) struct KeyUses {
 
 impl KeyUses {
     pub fn add(&mut self, page: &ServedPage<'_>, lines: &TrapLines, matched: VariantSet) {
-        let keys = lines.lines.iter().enumerate().filter_map(|(line, it)| {
-            let key = it.key.as_deref()?;
-            let matched = lines.of_key(Some(key), matched)?;
-            (lines.position_of(key) == Some(line)).then_some((line, key, matched))
-        });
-        let mut keys = keys.peekable();
+        let mut keys = lines.keys_of(matched).peekable();
         if keys.peek().is_none() {
             return;
         }

@@ -52,6 +52,8 @@ pub(super) struct DisallowLine {
 
 pub(super) struct TrapLines {
     pub lines: Vec<DisallowLine>,
+    /// For each line, the position of the first line with the same key, or like it with none.
+    firsts: Vec<usize>,
     /// Whether the trap's URLs are said to hold nothing, so that varied sizes would refute it.
     pub claims_junk: bool,
 }
@@ -72,8 +74,11 @@ impl TrapLines {
                 key: key.filter(|_| !is_history).map(String::from),
             }
         };
+        let lines = Vec::from_iter(trap.disallow.iter().take(MAX_PATTERNS).map(line));
+        let first = |own: &DisallowLine| lines.iter().position(|it| it.key == own.key);
         Self {
-            lines: trap.disallow.iter().take(MAX_PATTERNS).map(line).collect(),
+            firsts: lines.iter().filter_map(first).collect(),
+            lines,
             claims_junk: trap.kind == "trap.unbounded",
         }
     }
@@ -87,6 +92,7 @@ impl TrapLines {
         };
         Self {
             lines: self.lines.iter().map(line).collect(),
+            firsts: self.firsts.clone(),
             claims_junk: self.claims_junk,
         }
     }
@@ -113,6 +119,16 @@ impl TrapLines {
             }
         }
         matched.non_empty()
+    }
+
+    /// Each key whose lines are among `matched`, with the position of its first line and their part.
+    pub fn keys_of(&self, matched: VariantSet) -> impl Iterator<Item = (usize, &str, VariantSet)> {
+        let mut parts = [VariantSet::default(); MAX_PATTERNS];
+        for (line, first) in self.firsts.iter().enumerate() {
+            parts[*first].0[line] = matched.0[line];
+        }
+        let lines = self.lines.iter().zip(parts).enumerate();
+        lines.filter_map(|(at, (line, part))| Some((at, line.key.as_deref()?, part.non_empty()?)))
     }
 
     pub fn without_key_lines(&self, matched: VariantSet) -> Option<VariantSet> {

@@ -110,13 +110,24 @@ struct Peak {
 /// Removes the highest peak from the counts of URLs by size. Thin pages with content have no peak,
 /// since the sizes beside theirs are as common.
 fn take_peak(counts: &mut BTreeMap<u64, u64>) -> Option<Peak> {
+    let mut total = 0;
+    let running = counts.iter().map(|(&bytes, urls)| {
+        total += urls;
+        (bytes, total)
+    });
+    let running = Vec::from_iter(running);
+    let urls_below = |bytes: u64| {
+        let smaller = &running[..running.partition_point(|it| it.0 < bytes)];
+        smaller.last().map_or(0, |it| it.1)
+    };
+    let urls_in =
+        |sizes: RangeInclusive<u64>| urls_below(sizes.end() + 1) - urls_below(*sizes.start());
     // The page may quote its URL, which moves its size by 2%. Two sizes that close make one wide peak.
     let peak = [(50, false), (16, true)]
         .into_iter()
         .find_map(|(parts, is_wide)| {
             let width = |bytes: u64| bytes.max(1_600) / parts;
-            let urls_in =
-                |sizes: RangeInclusive<u64>| counts.range(sizes).map(|it| it.1).sum::<u64>();
+
             let windows =
                 (counts.keys()).map(|&least| (urls_in(least..=least + width(least)), least));
             let (urls, least) = windows.max()?;

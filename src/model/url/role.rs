@@ -2,8 +2,7 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
-use percent_encoding::percent_decode_str;
+use regex::bytes::Regex;
 
 use super::{Url, is_number, is_token};
 use crate::util::word_list::WordList;
@@ -176,15 +175,21 @@ impl Url<'_> {
     }
 
     pub fn has_injection(self) -> bool {
-        static FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| {
-            let mut builder = AhoCorasick::builder();
-            let finder = builder.ascii_case_insensitive(true).build(INJECTIONS);
-            finder.expect("a few short patterns fit")
+        // Each character may be escaped. Searching for that too is quicker than decoding the query.
+        static FINDER: LazyLock<Regex> = LazyLock::new(|| {
+            let spellings = |byte: u8| match byte {
+                b' ' => r"(?:[ +]|%2[0b])".into(),
+                _ => format!(
+                    r"(?:\x{byte:02x}|%{byte:02x}|%{:02x})",
+                    byte.to_ascii_uppercase()
+                ),
+            };
+            let pieces = INJECTIONS
+                .iter()
+                .map(|it| String::from_iter(it.bytes().map(spellings)));
+            Regex::new(&format!("(?i-u){}", Vec::from_iter(pieces).join("|"))).expect("valid")
         });
-        let mut plain = Vec::with_capacity(self.query.len());
-        let decoded = percent_decode_str(self.query);
-        plain.extend(decoded.map(|byte| if byte == b'+' { b' ' } else { byte }));
-        FINDER.is_match(&plain)
+        FINDER.is_match(self.query.as_bytes())
     }
 
     pub fn is_login(self) -> bool {
@@ -255,5 +260,26 @@ impl Url<'_> {
             }
             has_word
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_injection_is_found_however_it_is_escaped() {
+        let has_injection = |query| Url::new(&format!("/?q={query}")).has_injection();
+        for query in [
+            "1+UNION%20%53e%6cect%2B1",
+            "..%2f..%2Fa",
+            "%3CScript",
+            "${jndi:a}",
+        ] {
+            assert!(has_injection(query), "{query}");
+        }
+        for query in ["union+selection", "..%252f..%252f", "%3C+script"] {
+            assert!(!has_injection(query), "{query}");
+        }
     }
 }

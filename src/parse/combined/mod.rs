@@ -18,7 +18,8 @@ use nom::combinator::{eof, not, opt, value};
 use nom::sequence::{delimited, preceded};
 
 use super::grammar::{
-    ParseResult, QuotedText, byte, expect, gap, literal, quoted, quoted_until, till_byte, word_as,
+    ParseResult, QuotedText, byte, expect, gap, literal, quoted, quoted_until, short_number,
+    till_byte, word_as,
 };
 use super::values::{self, DurationUnit};
 use super::{Mismatch, TimeParser};
@@ -63,7 +64,7 @@ impl CombinedParser {
                 preceded((gap, opt(elapsed)), request_line),
             ),
             expect("a status", preceded(gap, word_as(values::status))),
-            expect("a response size", preceded(gap, word_as(values::size))),
+            expect("a response size", preceded(gap, size)),
         )
             .parse(rest)?;
         // Some hosters put the host or a response time between the size and the referrer.
@@ -139,6 +140,12 @@ fn elapsed(input: &[u8]) -> ParseResult<'_, &[u8]> {
 #[inline(always)]
 fn request_line(input: &[u8]) -> ParseResult<'_, QuotedText<'_>> {
     quoted_until(|after| matches!(after, [b' ' | b'\t', b'0'..=b'9' | b'-' | b' ', ..]))(input)
+}
+
+#[inline(always)]
+fn size(input: &[u8]) -> ParseResult<'_, u64> {
+    // This is `alt`, written so that the first alternative is always inlined.
+    short_number(input).or_else(|_| word_as(values::size)(input))
 }
 
 /// The referrer, which ends at a quote before the user agent or the end of the line.

@@ -352,15 +352,19 @@ impl Client {
 
 /// Returns the clients of a shard, in no order.
 pub(super) fn clients_of(table: &SealedClients, shard: usize) -> Result<Vec<Client>> {
-    let mut profiles = HashMap::<ClientId, Profile>::default();
+    // A profile is large, so the map holds only its position.
+    let (mut positions, mut profiles) = (HashMap::<ClientId, usize>::new(), Vec::new());
     table.for_each_row(shard, |row| {
-        let profile = profiles.entry(row.client_id());
-        profile.or_insert_with(|| Profile::new(row)).add(row, table);
+        let position = positions.entry(row.client_id()).or_insert_with(|| {
+            profiles.push(Profile::new(row));
+            profiles.len() - 1
+        });
+        profiles[*position].add(row, table);
     })?;
 
-    let mut addresses = HashMap::<(u64, Day), AddressDay>::default();
-    let mut rendering = HashSet::new();
-    for profile in profiles.values() {
+    let mut addresses = HashMap::<(u64, Day), AddressDay>::with_capacity(profiles.len());
+    let mut rendering = HashSet::with_capacity(profiles.len());
+    for profile in &profiles {
         let traits = &profile.entry.traits;
         let address = addresses.entry((traits.address, profile.day()));
         address.or_default().add(profile);
@@ -370,11 +374,11 @@ pub(super) fn clients_of(table: &SealedClients, shard: usize) -> Result<Vec<Clie
                 .then_some((traits.address, traits.agent)),
         );
     }
-    let client = |(&id, profile): (&ClientId, &Profile)| {
+    let client = |profile: &Profile| {
         let traits = &profile.entry.traits;
         let is_returning = rendering.contains(&(traits.address, traits.agent));
         Client::new(
-            id,
+            profile.entry.client_id(),
             profile,
             &addresses[&(traits.address, profile.day())],
             is_returning,

@@ -201,7 +201,6 @@ impl ClientSink {
         let buffer = &mut self.buffers[shard];
         if buffer.len() + size_of::<RequestRow>() > BLOCK {
             self.table.0.rows.add(shard as u32, buffer)?;
-            buffer.reserve_exact(BLOCK);
         }
         buffer.extend_from_slice(bytemuck::bytes_of(&row));
         Ok(())

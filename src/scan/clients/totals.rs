@@ -67,7 +67,10 @@ impl TrafficCounter {
         self.by_minute.entry(time.0 / MINUTE).or_default()[class as usize] += 1;
     }
 
-    pub fn merge(&mut self, other: Self) {
+    pub fn merge(&mut self, mut other: Self) {
+        if self.by_minute.len() < other.by_minute.len() {
+            std::mem::swap(self, &mut other);
+        }
         (self.loads.iter_mut().zip(other.loads)).for_each(|(load, more)| load.add(more));
         for (minute, more) in other.by_minute {
             let counts = self.by_minute.entry(minute).or_default().iter_mut();

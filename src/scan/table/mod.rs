@@ -39,7 +39,8 @@ const HASHED_LANDINGS: usize = SHARDS + 1;
 const DEAD_LINKS: usize = SHARDS + 2;
 const BINS: usize = SHARDS + 3;
 
-const BLOCK: usize = 32 * 1024;
+/// A writer passes a bin's rows on when it has about this many bytes of them.
+const BLOCK: usize = 30 * 1024;
 
 /// What is known of a landing's query.
 #[derive(Clone, Copy)]
@@ -227,7 +228,6 @@ impl TableWriter {
         let buffer = &mut self.buffers[bin];
         if buffer.len() + row::MAX_HEADER_SIZE + url.len() > BLOCK && !buffer.is_empty() {
             self.bins.add(bin as u32, buffer)?;
-            buffer.reserve_exact(BLOCK);
         }
         row::pack(hit, url, buffer);
         Ok(())

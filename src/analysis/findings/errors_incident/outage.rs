@@ -134,11 +134,20 @@ struct Minute {
     bots: HitsByBot,
 }
 
+/// A tree is filled several times as fast in the order of its keys.
+fn in_order<'a, K: Copy + Ord + 'a, V>(
+    entries: impl IntoIterator<Item = (&'a K, V)>,
+) -> std::vec::IntoIter<(K, V)> {
+    let mut entries = Vec::from_iter(entries.into_iter().map(|(key, value)| (*key, value)));
+    entries.sort_unstable_by_key(|it| it.0);
+    entries.into_iter()
+}
+
 fn find(bots: &BotAnswers, crawl: &CrawlView) -> Vec<Outage> {
     let (people, log) = (&crawl.clients.people.answers, crawl.span);
     let mut hosts = HashMap::<HostId, BTreeMap<u32, Minute>>::default();
     for (answers, is_people) in [(&bots.answers, false), (people, true)] {
-        for (&(host, at), errors) in answers.errors.iter().filter(|it| it.1.span.meets(log)) {
+        for ((host, at), errors) in in_order(&answers.errors).filter(|it| it.1.span.meets(log)) {
             let minute = hosts.entry(host).or_default().entry(at).or_default();
             minute.errors.merge(errors);
             minute.peoples_errors += errors.all * u64::from(is_people);
@@ -148,7 +157,8 @@ fn find(bots: &BotAnswers, crawl: &CrawlView) -> Vec<Outage> {
         minutes.values().map(|it| it.errors.all).sum::<u64>() >= MIN_TOTAL_FAILURES
     });
     for (answers, is_people) in [(&bots.answers, false), (people, true)] {
-        for (&(host, at), &served) in &answers.served_pages {
+        let is_failing = |(key, _): &(&(HostId, u32), _)| hosts.contains_key(&key.0);
+        for ((host, at), &served) in in_order(answers.served_pages.iter().filter(is_failing)) {
             if let Some(minutes) = hosts.get_mut(&host) {
                 let minute = minutes.entry(at).or_default();
                 minute.served += u64::from(served);
@@ -156,7 +166,7 @@ fn find(bots: &BotAnswers, crawl: &CrawlView) -> Vec<Outage> {
             }
         }
     }
-    for (&(host, at, bot), &errors) in &bots.errors_by_bot {
+    for ((host, at, bot), &errors) in in_order(&bots.errors_by_bot) {
         if let Some(minute) = hosts.get_mut(&host).and_then(|it| it.get_mut(&at)) {
             minute.bots.add(bot, errors);
         }
