@@ -90,6 +90,7 @@ pub(super) fn extend_to_other_names(
         let is_exempt = bot.is_run_by_anyone()
             || hidden_days.contains(&place)
             || verifier.proxies().hides(address).is_some()
+            || judgement.is_stored_as_own(&bot.operator)
             || verifier.belongs_to(&bot.operator, address, date.date());
         if !is_exempt {
             judgement.clone_from(accusation);

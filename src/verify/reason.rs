@@ -101,6 +101,11 @@ impl Judgement {
         }
     }
 
+    /// Whether a store says that the address is `operator`'s own. The list that showed it may not be at hand.
+    pub fn is_stored_as_own(&self, operator: &str) -> bool {
+        matches!(&self.reason.0, ClaimEvidence::Saved(it) if it.reason.ends_with(&describe_owner(operator)))
+    }
+
     /// Turns an accusation that was stored for one of `operator`'s own addresses into a suspicion.
     pub fn cleared_as_own(&self, operator: &str) -> Self {
         Self::from(StoredJudgement {

@@ -103,6 +103,19 @@ fn a_stored_accusation_of_an_operators_address_is_taken_back() {
 }
 
 #[test]
+fn a_store_keeps_an_operators_address_cleared_without_the_list_that_showed_it() {
+    let sandbox = Sandbox::with_ranges();
+    let agents = ip_list("2026-01-01", &["192.0.2.64/27"]);
+    sandbox.write("ranges/user-triggered-agents.json", agents);
+    let claims = ["Googlebot", "GPTBot"].map(|bot| claim(bot, "192.0.2.70"));
+    sandbox.write("access.log", log(claims));
+    ingest(&sandbox, &["access.log", "--ranges", "ranges"]);
+    let report = sandbox.botlog(&["--store", "store"]).report();
+    assert_eq!(verdicts(&report, "GPTBot"), json!({"spoofed": 1}));
+    assert_eq!(verdicts(&report, "Googlebot"), json!({"suspect": 1}));
+}
+
+#[test]
 fn an_impostor_is_one_under_every_name_that_day() {
     let others = [BYTESPIDER, "MJ12bot/1.4", "NovelBot/1.0"];
     let names = ["Bytespider", "MJ12bot", "NovelBot"];
