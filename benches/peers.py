@@ -21,10 +21,19 @@ def counting_query(table: str, contains: str) -> str:
 
 def duckdb(log: Path) -> list[str] | None:
     types = {field: "BIGINT" if field in NUMBERS else "VARCHAR" for field in FIELDS}
-    options = "delim=' ', quote='\"', escape='\\', header=false, auto_detect=false"
-    query = counting_query(
-        f"read_csv('{log}', {options}, columns={types})", "contains(agent, '{}')"
-    )
+    options = "delim=' ', quote='\"', escape='\\', header=false, auto_detect=false, nullstr='-'"
+    options += ", strict_mode=false, ignore_errors=true"
+    return duckdb_on(f"read_csv('{log}', {options}, columns={types})")
+
+
+def duckdb_json(log: Path) -> list[str] | None:
+    types = {"user_agent": "VARCHAR", "status": "BIGINT", "bytes": "BIGINT"}
+    rows = f"read_ndjson('{log}', columns={types})"
+    return duckdb_on(f"(SELECT user_agent AS agent, status, bytes AS size FROM {rows})")
+
+
+def duckdb_on(table: str) -> list[str] | None:
+    query = counting_query(table, "contains(agent, '{}')")
     if shutil.which("duckdb"):
         return ["duckdb", "-c", query]
     if importlib.util.find_spec("duckdb"):

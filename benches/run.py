@@ -101,6 +101,21 @@ class Bench:
         if trap and not any(found["kind"] == "trap.facets" for found in report["traps"]):
             sys.exit(f"the trap in {log} was not found")
 
+    def main_jobs(self, log: Path) -> list[Job]:
+        return [
+            Job("botlog, whole report", self.botlog(log)),
+            Job("botlog, `--only bots`", self.botlog(log, "--only", "bots")),
+            Job("botlog, `top`", self.botlog("top", log)),
+        ]
+
+    def beside_duckdb(self, log: Path, duckdb: list[str] | None) -> None:
+        peer = [Job(f"DuckDB, bot × status of {log.name}", duckdb)] if duckdb else []
+        race(self.runs, *peer, *self.main_jobs(log))
+
+    def jsonl(self) -> None:
+        log = self.log("shop", self.lines, layout="json")
+        self.beside_duckdb(log, peers.duckdb_json(log))
+
     def report(self) -> None:
         log = self.log("shop", self.lines)
         store = self.folder / "store"
@@ -109,8 +124,7 @@ class Bench:
         race(
             self.runs,
             *(Job(f"{name}, bot × status", it) for name, it in commands.items() if it),
-            Job("botlog, whole report", self.botlog(log)),
-            Job("botlog, `--only bots`", self.botlog(log, "--only", "bots")),
+            *self.main_jobs(log),
             Job("botlog, `ingest`", ingest, before=lambda: shutil.rmtree(store, True)),
             Job("botlog, `ingest` again", ingest),
         )
@@ -192,7 +206,8 @@ class Bench:
         )
 
     def layouts(self) -> None:
-        logs = {name: self.log("shop", self.lines, layout=name) for name in workload.LAYOUTS}
+        names = [name for name in workload.LAYOUTS if name != "json"]
+        logs = {name: self.log("shop", self.lines, layout=name) for name in names}
         for work, flags in (("whole report", []), ("`--only bots`", ["--only", "bots"])):
             jobs = [Job(f"{name}, {work}", self.botlog(log, *flags)) for name, log in logs.items()]
             race(self.runs, *jobs)
@@ -207,6 +222,7 @@ class Bench:
 
 CASES = [
     "report",
+    "jsonl",
     "threads",
     "gzip",
     "large",
@@ -223,6 +239,7 @@ CASES = [
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--case", choices=CASES, action="append", help="default: all")
+    parser.add_argument("--log", type=Path, action="append", help="a combined log of your own")
     parser.add_argument("--lines", type=int, default=5_000_000, help="of the basic log")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--folder", type=Path, default=ROOT / "target/bench", help="for the logs")
@@ -235,7 +252,9 @@ def main() -> None:
     args.folder.mkdir(parents=True, exist_ok=True)
     bench = Bench(args.botlog or ROOT / "target/release/botlog", args.folder, args.lines, args.runs)
     print("| Work | Median time | Ratio | Peak memory |\n|---|--:|--:|--:|")
-    for case in args.case or CASES:
+    for log in args.log or []:
+        bench.beside_duckdb(log, peers.duckdb(log))
+    for case in args.case or ([] if args.log else CASES):
         getattr(bench, case)()
 
 

@@ -204,9 +204,11 @@ def write_exports(crawl: Path, clicks: Path, products: range) -> None:
 
 SHAPES = {it.__name__: it for it in (shop, trap, swarm, agents, hosts, catalogue)}
 
-# botlog knows the first, and has to work out the others.
+# botlog knows the first two, and has to work out the others.
 LAYOUTS = {
     "combined": '{address} - - [{time}] "GET {url} HTTP/1.1" {status} {size} "{referrer}" "{agent}"',
+    "json": '{{"time":"{iso}","remote_addr":"{address}","method":"GET","uri":"{url}",'
+    '"status":{status},"bytes":{size},"referer":"{referrer}","user_agent":"{agent}"}}',
     "reordered": '[{time}] {status} "{agent}" {address} "GET {url} HTTP/1.1" "{referrer}" {size}',
     "pipes": "{iso}|{address}|GET|{url}|{status}|{size}|HIT|{referrer}|{agent}|0.025",
     "unquoted": "{address} {time} GET {url} HTTP/1.1 {status} {size} {referrer} {agent} HIT 0.025",

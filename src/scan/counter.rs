@@ -62,8 +62,8 @@ pub(crate) struct RequestCounter {
     buckets: HashMap<BucketKey, (u64, u64)>,
     /// Hits with their bytes, not yet in a bucket.
     pending: Vec<(BucketKey, u64)>,
-    /// By [`ClaimId`], up to the last claim that this thread has seen.
-    activity: Vec<ClaimActivity>,
+    /// By [`ClaimId`], up to the last claim that this thread has seen. Each has its latest host.
+    activity: Vec<(ClaimActivity, Option<HostId>)>,
     addresses: AddressCounter,
 }
 
@@ -98,7 +98,7 @@ impl RequestCounter {
         totals.buckets.extend(self.buckets.iter().map(bucket));
         let claims = totals.activity.len().max(self.activity.len());
         totals.activity.resize_with(claims, Default::default);
-        for (total, activity) in totals.activity.iter_mut().zip(&self.activity) {
+        for (total, (activity, _)) in totals.activity.iter_mut().zip(&self.activity) {
             total.merge(*activity);
         }
     }
@@ -108,21 +108,24 @@ impl Sink for RequestCounter {
     #[inline]
     fn accept(&mut self, classified: &ClassifiedRequest<'_>) -> Result<()> {
         let (request, claim) = (classified.request, classified.claim());
-        if let Some(client) = classified.client {
+        let mut is_known = false;
+        if let Some(index) = claim.map(|claim| claim.0 as usize) {
+            if index >= self.activity.len() {
+                self.activity.resize_with(index + 1, Default::default);
+            }
+            let (activity, last_host) = &mut self.activity[index];
+            activity.add(request, classified.url);
+            // Of a bot's address, it matters only where it was seen, and not how often.
+            is_known = last_host.replace(classified.host) == Some(classified.host);
+        }
+        if let Some(client) = classified.client.filter(|_| !is_known) {
             let part = LogPart {
                 file: classified.file,
                 host: classified.host,
                 day: Day::utc(request.time),
             };
-            let browser = classified.agent;
-            let answer = browser.map(|_| BestAnswer::of(request.status, classified.url));
-            (self.addresses).add(part, client, browser, answer.unwrap_or_default())?;
-        }
-        if let Some(index) = claim.map(|claim| claim.0 as usize) {
-            if index >= self.activity.len() {
-                self.activity.resize_with(index + 1, Default::default);
-            }
-            self.activity[index].add(request, classified.url);
+            let answer = (classified.agent).map(|_| BestAnswer::of(request.status, classified.url));
+            (self.addresses).add(part, client, classified.agent, answer.unwrap_or_default())?;
         }
         if !classified.counted {
             return Ok(());

@@ -127,6 +127,7 @@ impl BestAnswer {
 #[derive(Clone, Copy)]
 pub(super) struct AddressRow {
     pub key: AddressRowKey,
+    /// Exact only for a browser.
     pub requests: u32,
     pub best: BestAnswer,
 }
