@@ -16,13 +16,12 @@ mod traps;
 mod weekly;
 
 use foldhash::HashMap;
-use rayon::prelude::*;
 
 use crate::model::{Error, HitFilter, Result};
 use crate::report::{Finding, Report, ReportSettings, Section};
 use crate::scan::{InputSummary, ScanResult};
 use crate::site::Site;
-use crate::util::words;
+use crate::util::{threads, words};
 
 pub(crate) use findings::finding_kind;
 pub use findings::finding_kinds;
@@ -133,12 +132,13 @@ fn analyse_with(
         joined: joined.as_ref(),
         report: &report,
     };
-    let raise = |check: &&findings::Check| match (&check.detector, check.detector.for_section()) {
+    let raise = |_, check: &&findings::Check| match (&check.detector, check.detector.for_section())
+    {
         (Detector::Always(raise), _) => raise(&context),
         (_, Some((section, _, raise))) if settings.needs(section) => raise(&context),
         _ => Ok(Vec::new()),
     };
-    let raised: Result<Vec<_>> = CHECKS.par_iter().with_max_len(1).map(raise).collect();
+    let raised = threads::map_bounded(&CHECKS, rayon::current_num_threads(), raise);
     findings.extend(raised?.into_iter().flatten());
     drop((found, joined));
     let mut evidence = HashMap::default();

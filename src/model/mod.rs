@@ -25,5 +25,5 @@ pub(crate) use http::{Method, Micros, Status, StatusSet, by_code};
 pub(crate) use ids::{BotId, ClaimId, HostId, ReferrerId};
 pub(crate) use indexability::Indexability;
 pub use purpose::{Purpose, UnknownPurpose};
-pub(crate) use request::{Field, Request};
+pub(crate) use request::{Field, MissingFields, Request};
 pub use verdict::{UnknownVerdict, Verdict};

@@ -25,6 +25,14 @@ pub(crate) struct Request<'a> {
     pub referrer: Field<'a>,
     pub agent: Field<'a>,
     pub duration: Option<Micros>,
+    pub missing: MissingFields,
+}
+
+/// The fields that a line does not have at all. One that is there and empty is not missing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct MissingFields {
+    pub agent: bool,
+    pub size: bool,
 }
 
 impl Request<'_> {
@@ -42,6 +50,7 @@ impl Request<'_> {
             status: self.status,
             bytes: self.bytes,
             duration: self.duration,
+            missing: self.missing,
         }
     }
 }

@@ -70,6 +70,8 @@ pub(crate) struct FormatCertainty {
     pub needs_inference: bool,
     /// Whether the site chose the fields, so that a missing value may be in one that has no role.
     pub is_sites_own: bool,
+    /// Whether it is a vendor's JSON, which has no key where it has no value.
+    pub omits_empty_fields: bool,
     /// Sentences that follow "In FILE,".
     pub doubts: Vec<String>,
 }
@@ -154,6 +156,8 @@ struct SampleStats<'f> {
     lone_numbers: Vec<(u32, Status)>,
     /// The durations whose keys name no unit.
     unitless_duration: Vec<Vec<u8>>,
+    /// How many combined lines have a longer response time after the first.
+    longer_times: usize,
     has_quoted_agent: bool,
     requests: usize,
     /// How many records a format recognised as not being requests, such as health probes.
@@ -171,11 +175,15 @@ impl<'f> LogLayout<'f> {
     }
 
     pub fn certainty(&self) -> FormatCertainty {
-        let has_common_keys = self.usual.first().is_some_and(|it| it.has_common_keys());
+        let first = self.usual.first();
+        let has_common_keys = first.is_some_and(|it| it.has_common_keys());
+        let is_sites_own = self.is_inferred() || has_common_keys && !self.has_directives;
+        let has_keys = first.is_some_and(|it| matches!(it.syntax, FormatSyntax::Keys(_)));
         FormatCertainty {
             is_inferred: self.is_inferred(),
             needs_inference: self.inference.is_needed,
-            is_sites_own: self.is_inferred() || has_common_keys && !self.has_directives,
+            is_sites_own,
+            omits_empty_fields: has_keys && !is_sites_own && !self.has_directives,
             doubts: Vec::from_iter(self.inference.doubts.iter().map(|it| it.text.clone())),
         }
     }
@@ -329,6 +337,11 @@ impl<'f> LogLayout<'f> {
             };
             format!("The number at the end of each line was read as a response time in {unit} ({directive}). If that is wrong, give the server's format with --log-format.")
         }));
+        if 20 * stats.longer_times > stats.requests {
+            self.assumptions.push(
+                "Lines have several response times. The first was read, though a later one is longer. To choose, give the server's format with --log-format.".into(),
+            );
+        }
         if let Some(unit) = values::guess_unit(stats.unitless_duration.iter().map(Vec::as_slice)) {
             self.unit = unit;
             self.assumptions.push(format!(
@@ -367,6 +380,7 @@ impl<'f> SampleStats<'f> {
             stats
                 .lone_numbers
                 .extend(lone_number.map(|duration| (duration.0, request.status)));
+            stats.longer_times += usize::from(parser.has_longer_time);
             stats.has_quoted_agent |= !request.agent.is_empty() || line.ends_with(b"\"-\"");
             let ambiguities = &parser.times.ambiguities;
             let is_open = ambiguities.order.is_none()

@@ -10,7 +10,7 @@ use super::restore;
 use super::role::{FieldRole, RoleBinding};
 use super::values::{self, DurationUnit, part};
 use super::{Mismatch, NoRequest, TimeParser};
-use crate::model::{Field, Micros, Request, Status};
+use crate::model::{Field, Micros, MissingFields, Request, Status};
 use crate::util::find;
 
 /// Where a format departs from the usual. `formats.toml` explains each.
@@ -235,9 +235,16 @@ impl<'a> FieldValues<'a> {
             self.take(FieldRole::Client),
             self.take(FieldRole::Forwarded),
         );
-        if let Some(comma) = find::byte(b',', &peer).and_then(|_| peer.rfind_byte(b',')) {
-            let last = peer.len() - peer[comma + 1..].trim_ascii_start().len();
-            (forwarded, peer) = (part(&peer, 0..comma), part(&peer, last..peer.len()));
+        if find::either(b',', b' ', &peer).is_some() {
+            let end = peer.trim_ascii_end().len();
+            let start = end - values::last_hop(&peer).len();
+            let earlier = peer[..start]
+                .trim_end_with(|c| matches!(c, ',' | ' '))
+                .len();
+            if earlier > 0 {
+                forwarded = part(&peer, 0..earlier);
+            }
+            peer = part(&peer, start..end);
         }
         let [referrer, agent] =
             restore::unquoted([FieldRole::Referrer, FieldRole::Agent].map(|role| self.take(role)));
@@ -253,6 +260,10 @@ impl<'a> FieldValues<'a> {
             referrer: restore::referrer(referrer),
             agent: restore::agent(agent, has(FormatQuirk::Plus)),
             duration,
+            missing: MissingFields {
+                agent: !self.has_any_role(&[FieldRole::Agent]),
+                size: !self.has_any_role(&[FieldRole::Bytes]),
+            },
         })
     }
 

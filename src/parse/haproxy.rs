@@ -94,10 +94,7 @@ fn store_header<'a>(header: Field<'a>, request: &mut Request<'a>) {
     let is_link = header
         .split_once_str("://")
         .is_some_and(|(scheme, _)| scheme.iter().all(|b| b.is_ascii_alphabetic() || *b == b'-'));
-    let is_chain = header
-        .rsplit_str(",")
-        .next()
-        .is_some_and(|last| is_address(last.trim_ascii()));
+    let is_chain = is_address(values::last_hop(&header));
     let field = match () {
         () if is_link => &mut request.referrer,
         () if is_chain => &mut request.forwarded,

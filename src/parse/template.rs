@@ -211,7 +211,7 @@ impl TemplateField {
             (_, Some(FieldRole::Status)) => values::status(value).is_some(),
             (_, Some(FieldRole::Bytes)) => restore::size(value).is_some() && !value.contains(&b' '),
             (_, Some(FieldRole::Client)) => {
-                let last = value.rsplit_str(",").next().unwrap_or(value).trim_ascii();
+                let last = values::last_hop(value);
                 is_address(last)
                     || is_host_name(last)
                     || matches!(last, b"" | b"localhost" | b"unix:")

@@ -149,6 +149,22 @@ fn without_protocol(text: &[u8]) -> &[u8] {
     }
 }
 
+/// Returns the last hop of a forwarding chain, whose hops are parted by commas or spaces. A space
+/// counts only after an address, since a user agent may end in something like one.
+#[inline]
+pub(super) fn last_hop(chain: &[u8]) -> &[u8] {
+    let last = chain
+        .rsplit(|&b| b == b',')
+        .next()
+        .unwrap_or(chain)
+        .trim_ascii();
+    let mut words = last.rsplit(|&b| b == b' ').filter(|word| !word.is_empty());
+    match (words.next(), words.next()) {
+        (Some(hop), Some(before)) if is_address(before) => hop,
+        _ => last,
+    }
+}
+
 /// Whether text looks like an IP address, perhaps masked, in brackets or with a port.
 #[inline]
 pub(super) fn is_address(text: &[u8]) -> bool {

@@ -114,7 +114,7 @@ fn words_of_case(case: FindingCase) -> &'static str {
         FindingCase::ServedSecret => "the site has been giving scanners a hidden file that may hold its passwords",
         FindingCase::MissingSite => "most of the pages that Google asks for have been missing",
         FindingCase::BadLink => "a faulty link on the site's pages has been leading to addresses that do not exist",
-        FindingCase::BrokenOnPhones => "pages that used to work have been failing on phones",
+        FindingCase::BrokenOnPhones => "pages that used to work have been failing, above all on phones",
         FindingCase::StuckBrowser => "a visitor's browser has been asking for one missing file again and again",
     }
 }

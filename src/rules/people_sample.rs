@@ -47,7 +47,8 @@ fn shows_life(replayed: &ReplayedHit<'_>, proxies: &Proxies) -> bool {
     let (url, request) = (replayed.url, replayed.request);
     // A relayed client is never classed, so it passes for a person even with a forged referrer.
     let followed_link = !request.referrer.is_empty() && !is_relay(replayed.client, proxies);
-    followed_link || url.is_asset() || url.link_tags().is_paid_click || url.link_tags().is_campaign
+    let tags = url.link_tags();
+    followed_link || url.is_asset() || tags.is_paid_click || tags.is_campaign
 }
 
 impl PeopleSample {

@@ -2,83 +2,95 @@
 
 use indexmap::IndexMap;
 
-use super::summary::LastLines;
+use super::summary::LineSet;
 use super::{FileSummary, LineCounts, SourceNotes};
 use crate::parse::CHECK_INTERVAL;
 use crate::util::words;
 
-/// A value that most of a file's requests may lack.
+/// A value that a file's requests may lack.
 struct MissingValue {
     role: &'static str,
     /// What is missing, and what follows from that.
     what: &'static str,
     /// Returns how many requests lack it, and how many should have it.
     count: fn(&FileSummary) -> (u64, u64),
-    last_line: fn(&LastLines) -> u64,
+    /// Returns the lines whose lack of it may mean another layout. An empty user agent or size
+    /// does not: clients and answers do without them.
+    suspects: fn(&LineCounts) -> LineSet,
 }
 
 const MISSING_VALUES: [MissingValue; 4] = [
     MissingValue {
         role: "agent",
-        last_line: |last| last.agent,
         what: "no user agent, so no bot among them can be named",
         count: |file| {
-            (
-                file.lines.all_requests() - file.lines.with_agent,
-                file.lines.all_requests(),
-            )
+            let all = file.lines.all_requests();
+            (all - file.lines.with_agent, all)
         },
+        suspects: |lines| lines.without_agent_field,
     },
     MissingValue {
         role: "client",
-        last_line: |last| last.client,
         what: "no client address, so no bot among them can be verified",
-        count: |file| (file.lines.without_client, file.lines.all_requests()),
+        count: |file| (file.lines.without_client.count, file.lines.all_requests()),
+        suspects: |lines| lines.without_client,
     },
     MissingValue {
         role: "status",
-        last_line: |last| last.status,
         what: "no status, so their errors cannot be counted",
-        count: |file| (file.lines.without_status, file.lines.all_requests()),
+        count: |file| (file.lines.without_status.count, file.lines.all_requests()),
+        suspects: |lines| lines.without_status,
     },
     MissingValue {
         role: "bytes",
-        last_line: |last| last.size,
         what: "no response size, so their bytes count as 0",
-        count: |file| match file.certainty.is_sites_own && file.lines.last_with.size == 0 {
+        count: |file| match file.certainty.is_sites_own && file.lines.with_size == 0 {
             true => (file.lines.all_requests(), file.lines.all_requests()),
             false => (file.lines.without_size, file.lines.with_body),
         },
+        suspects: |lines| lines.without_size_field,
     },
 ];
 
-/// This many lines at the end of a file, all without a value, may have another layout.
-const MIN_CHANGED_LINES: u64 = 200;
+/// Fewer odd lines than this are broken ones.
+const MIN_ODD_LINES: u64 = 5;
+/// Odd lines are worth a note from this many, or from one request in `ONE_IN`.
+const MANY_ODD_LINES: u64 = 1000;
+const ONE_IN: u64 = 50;
+
+fn are_many(odd_lines: u64, lines: &LineCounts) -> bool {
+    odd_lines >= (lines.all_requests() / ONE_IN).clamp(MIN_ODD_LINES, MANY_ODD_LINES)
+}
 
 impl MissingValue {
     /// Returns a sentence that follows "In FILE,", and whether the user can mend the lack.
     fn note(&self, file: &FileSummary) -> Option<(String, bool)> {
         let Self { role, what, .. } = self;
-        let ((missing, all), last) = ((self.count)(file), (self.last_line)(&file.lines.last_with));
+        let ((missing, all), suspects) = ((self.count)(file), (self.suspects)(&file.lines));
         let is_own = file.certainty.is_sites_own;
-        let has_stopped = file.lines.last_line - last >= MIN_CHANGED_LINES && missing > all / 50;
-        Some(match last {
-            1.. if is_own && has_stopped => (
-                format!(
-                    "the requests after line {last} have {what}. If the layout changes there, read each part by itself."
+        if missing == 0 {
+            None
+        } else if missing == all && is_own {
+            let advice = format!(
+                "If a field has it, give --field {role}=FIELD; `botlog formats` with the file shows them."
+            );
+            Some((format!("the requests have {what}. {advice}"), true))
+        } else if missing == all {
+            Some((format!("the requests have {what}."), false))
+        } else if are_many(suspects.count, &file.lines) && !file.certainty.omits_empty_fields {
+            let LineSet { count, first, last } = suspects;
+            let requests = words::count(count, "request");
+            let text = format!("{requests} in lines {first} to {last} have {what}.");
+            Some(match is_own && suspects.is_one_stretch() {
+                true => (
+                    format!("{text} If the layout changes there, read each part by itself."),
+                    true,
                 ),
-                true,
-            ),
-            _ if 2 * missing <= all => return None,
-            0 if is_own => (
-                format!(
-                    "the requests have {what}. If a field has it, give --field {role}=FIELD; `botlog formats` with the file shows them."
-                ),
-                true,
-            ),
-            _ if missing == all => (format!("the requests have {what}."), false),
-            _ => (format!("most requests have {what}."), false),
-        })
+                false => (text, false),
+            })
+        } else {
+            (2 * missing > all).then(|| (format!("most requests have {what}."), false))
+        }
     }
 }
 
@@ -121,12 +133,11 @@ pub(crate) fn format_notes(files: &[FileSummary]) -> SourceNotes {
 
 /// Clients send odd headers too, so a few misplaced values say nothing.
 fn changed_layout(lines: &LineCounts) -> Option<String> {
-    let estimate = lines.misplaced * CHECK_INTERVAL;
-    let is_many = lines.misplaced >= 3 && estimate >= lines.all_requests() / 50;
-    Some(format!(
-        "about {} have values that look out of place, as line {} has. If the layout changes in the file, read each part by itself.",
+    let LineSet { count, first, .. } = lines.misplaced;
+    let estimate = count * CHECK_INTERVAL;
+    (count >= 3 && estimate >= lines.all_requests() / ONE_IN).then(|| format!(
+        "about {} have values that look out of place, as line {first} has. If the layout changes in the file, read each part by itself.",
         words::count(estimate, "line"),
-        lines.first_misplaced.filter(|_| is_many)?
     ))
 }
 

@@ -34,13 +34,40 @@ pub(crate) enum FilterOutcome {
     Filtered,
 }
 
-/// The number of the last line that has each value, or zero if none has.
+/// Some of a file's lines: how many, and the numbers of the first and the last.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct LastLines {
-    pub agent: u64,
-    pub client: u64,
-    pub status: u64,
-    pub size: u64,
+pub(crate) struct LineSet {
+    pub count: u64,
+    pub first: u64,
+    pub last: u64,
+}
+
+impl LineSet {
+    #[inline]
+    pub fn add_if(&mut self, belongs: bool, line: u64) {
+        if belongs {
+            self.merge(Self {
+                count: 1,
+                first: line,
+                last: line,
+            });
+        }
+    }
+
+    fn merge(&mut self, other: Self) {
+        if self.count == 0 {
+            *self = other;
+        } else if other.count > 0 {
+            self.count += other.count;
+            self.first = self.first.min(other.first);
+            self.last = self.last.max(other.last);
+        }
+    }
+
+    /// Whether they are most of the lines from the first to the last.
+    pub fn is_one_stretch(self) -> bool {
+        2 * self.count > self.last - self.first
+    }
 }
 
 /// Every line is a request, filtered, skipped or rejected.
@@ -50,22 +77,21 @@ pub(crate) struct LineCounts {
     pub filtered: u64,
     pub skipped: u64,
     pub rejected: u64,
-    /// Requests, filtered ones too, that have a user agent.
+    /// Requests that have a user agent. This count and those below include filtered requests.
     pub with_agent: u64,
-    /// Requests, filtered ones too, whose line names a host.
     pub with_host: u64,
-    /// Requests, filtered ones too, that have no status.
-    pub without_status: u64,
-    /// Requests, filtered ones too, whose answer should have a body, and those of them without a size.
+    pub with_size: u64,
+    /// Requests whose answer should have a body, and those of them whose size is 0.
     pub with_body: u64,
     pub without_size: u64,
-    /// Requests, filtered ones too, whose client has no address.
-    pub without_client: u64,
-    /// How many of the checked requests have a value out of place, and the line of the first.
-    pub misplaced: u64,
-    pub first_misplaced: Option<u64>,
-    pub last_with: LastLines,
-    /// Of all requests, filtered ones too.
+    pub without_status: LineSet,
+    /// Requests whose client has no address.
+    pub without_client: LineSet,
+    pub without_agent_field: LineSet,
+    /// Of the requests whose answer should have a body.
+    pub without_size_field: LineSet,
+    /// Those of the checked requests that have a value out of place.
+    pub misplaced: LineSet,
     pub span: Span,
     pub days: DayCounts,
     /// The number of the last line that is a request.
@@ -107,24 +133,15 @@ impl LineCounts {
     pub fn add_values(&mut self, line: u64, request: &Request<'_>, has_client: bool) {
         let has_body = matches!(request.status.0, 0 | 200) && *request.method != *b"HEAD";
         self.with_host += u64::from(request.host.len() > 1);
-        self.without_status += u64::from(request.status.0 == 0);
-        self.without_client += u64::from(!has_client);
-        let last = &mut self.last_with;
-        for (last, has_value) in [
-            (&mut last.agent, !request.agent.is_empty()),
-            (&mut last.client, has_client),
-            (&mut last.status, request.status.0 > 0),
-            (&mut last.size, request.bytes > 0),
-        ] {
-            *last = if has_value { line } else { *last };
-        }
+        self.with_size += u64::from(request.bytes > 0);
         self.with_body += u64::from(has_body);
         self.without_size += u64::from(has_body && request.bytes == 0);
-    }
-
-    pub fn add_misplaced(&mut self, line: u64) {
-        self.misplaced += 1;
-        self.first_misplaced.get_or_insert(line);
+        self.without_status.add_if(request.status.0 == 0, line);
+        self.without_client.add_if(!has_client, line);
+        let missing = request.missing;
+        self.without_agent_field.add_if(missing.agent, line);
+        self.without_size_field
+            .add_if(has_body && missing.size, line);
     }
 
     pub fn reject(&mut self, rejection: impl FnOnce() -> LineRejection) {
@@ -141,23 +158,14 @@ impl LineCounts {
         self.rejected += other.rejected;
         self.with_agent += other.with_agent;
         self.with_host += other.with_host;
-        self.without_status += other.without_status;
+        self.with_size += other.with_size;
         self.with_body += other.with_body;
-        self.without_client += other.without_client;
-        self.misplaced += other.misplaced;
-        self.first_misplaced = (self
-            .first_misplaced
-            .into_iter()
-            .chain(other.first_misplaced))
-        .min();
-        let (own, others) = (self.last_with, other.last_with);
-        self.last_with = LastLines {
-            agent: own.agent.max(others.agent),
-            client: own.client.max(others.client),
-            status: own.status.max(others.status),
-            size: own.size.max(others.size),
-        };
         self.without_size += other.without_size;
+        self.without_status.merge(other.without_status);
+        self.without_client.merge(other.without_client);
+        self.without_agent_field.merge(other.without_agent_field);
+        self.without_size_field.merge(other.without_size_field);
+        self.misplaced.merge(other.misplaced);
         self.span.merge(other.span);
         self.days.merge(other.days);
         self.last_line = self.last_line.max(other.last_line);

@@ -64,9 +64,9 @@ impl<S: Sink> ScanWorker<S> {
                     let outcome = self.push(place, site, line, request, client, kind)?;
                     lines.add_request(number, request.time, !request.agent.is_empty(), outcome);
                     lines.add_values(number, request, client.is_some());
-                    if parser.doubts_layout(number, request) {
-                        lines.add_misplaced(number);
-                    }
+                    lines
+                        .misplaced
+                        .add_if(parser.doubts_layout(number, request), number);
                 }
                 Err(NoRequest::Skipped) => lines.skipped += 1,
                 Err(NoRequest::Rejected(mismatch)) => {

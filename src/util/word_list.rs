@@ -2,7 +2,7 @@
 
 /// The words must be ASCII, and not empty.
 pub(crate) struct WordList {
-    pub words: &'static [&'static str],
+    words: &'static [&'static str],
     /// For each letter, a bit for the length of each word that starts with it.
     by_first: [u32; 32],
     by_last: [u32; 32],

@@ -136,6 +136,7 @@ impl<'a> StoredHit<'a> {
             referrer: field(TextColumn::Referrer),
             agent: field(TextColumn::Agent),
             duration: self.hit.duration,
+            missing: Default::default(),
         }
     }
 }

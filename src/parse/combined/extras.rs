@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::{take_until, take_while1};
-use nom::combinator::{opt, recognize};
+use nom::combinator::{iterator, opt, recognize};
 use nom::sequence::{preceded, terminated};
 
 use crate::model::{Field, Micros, Request};
@@ -33,7 +33,7 @@ fn field(input: &[u8]) -> ParseResult<'_, (Option<&[u8]>, Field<'_>)> {
 }
 
 /// Fills in the forwarding chain, the host and the response time of `request` from those fields
-/// that look like them. `bare_number` is the unit of a lone whole number, if that is a response
+/// that look like them. `lone_number_unit` is the unit of a lone whole number, if that is a response
 /// time.
 pub(super) fn read<'a>(
     mut rest: &'a [u8],
@@ -52,11 +52,7 @@ pub(super) fn read<'a>(
             numbers += 1;
             number = lone_number_unit.and_then(|unit| values::duration(&value, unit));
         } else if let Some(time) = response_time(&value) {
-            // The request's time includes its upstream's, and may stand before or after that.
-            let is_longer = |known: Micros| time.0.saturating_sub(known.0) > CLOCK_TICK.0;
-            if request.duration.is_none_or(is_longer) {
-                request.duration = Some(time);
-            }
+            request.duration.get_or_insert(time);
         } else if is_chain(&value, position == 1, was_quoted) {
             if request.forwarded.is_empty() {
                 request.forwarded = value;
@@ -69,6 +65,14 @@ pub(super) fn read<'a>(
     if numbers == 1 && request.duration.is_none() {
         request.duration = number;
     }
+}
+
+/// Whether `line` has an unnamed response time that is longer than the one `taken`. The request's
+/// time includes its upstream's, so the wrong one may have come first.
+pub(in crate::parse) fn has_longer_time(line: &[u8], taken: Micros) -> bool {
+    iterator(line, field)
+        .filter_map(|(name, value)| response_time(&value).filter(|_| name.is_none()))
+        .any(|time| time.0.saturating_sub(taken.0) > CLOCK_TICK.0)
 }
 
 /// Stores the value of `name=value` if the name is a known one.
@@ -117,11 +121,7 @@ fn response_time(value: &[u8]) -> Option<Micros> {
 /// Whether a value is a forwarding chain. The addresses of upstream servers look much the same, but
 /// they have ports and do not come first.
 fn is_chain(value: &[u8], comes_first: bool, was_quoted: bool) -> bool {
-    let last = value
-        .trim_ascii()
-        .rsplit(|b| b", ".contains(b))
-        .next()
-        .unwrap_or(value);
+    let last = values::last_hop(value);
     let has_port = last.contains_str("]:") || last.iter().filter(|&&b| b == b':').count() == 1;
     is_address(last)
         && if has_port {

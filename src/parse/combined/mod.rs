@@ -23,9 +23,10 @@ use super::grammar::{
 };
 use super::values::{self, DurationUnit};
 use super::{Mismatch, TimeParser};
-use crate::model::Request;
 use crate::model::time::Timestamp;
+use crate::model::{MissingFields, Request};
 use client::client_fields;
+pub(super) use extras::has_longer_time;
 
 /// How many opening brackets are tried as the start of the time.
 const MAX_BRACKETS: usize = 8;
@@ -84,6 +85,11 @@ impl CombinedParser {
             referrer: referrer.map(QuotedText::value).unwrap_or_default(),
             agent: agent.map(QuotedText::value).unwrap_or_default(),
             duration: None,
+            missing: MissingFields {
+                // A line with one quoted field may have meant either header.
+                agent: referrer.is_none() && agent.is_none(),
+                size: false,
+            },
         };
         if before_headers.len() > 1 {
             extras::read(before_headers, None, &mut request);

@@ -49,6 +49,8 @@ pub(super) struct Inference<'f> {
     pub format: Option<Arc<LogFormat>>,
     /// Whether the known formats would misread the lines, and so are not tried at all.
     pub is_exclusive: bool,
+    /// Whether the sample has them, so that the scan need not look for more.
+    pub has_misplaced_values: bool,
     /// The layout of the sample's other lines, which is tried last.
     pub second_format: Option<Arc<LogFormat>>,
     /// The fields that were found in text, whether or not they are used to read it.

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use memchr::memmem;
 
 use super::columns::ColumnLayout;
-use super::combined::CombinedParser;
+use super::combined::{self, CombinedParser};
 use super::detect::PlainLines;
 use super::fields::FieldValues;
 use super::formats::{FormatSyntax, LogFormat};
@@ -39,6 +39,8 @@ pub(crate) struct LineParser<'l> {
     pub(super) unitless_duration: Option<Vec<u8>>,
     /// Whether it was a combined line whose response time is a whole number at its end.
     pub(super) ends_in_lone_number: bool,
+    /// Whether it was a combined line with a longer response time than the one that was read.
+    pub(super) has_longer_time: bool,
     /// The format that the last rejected line came closest to.
     pub(super) nearest: Option<(&'l LogFormat, Mismatch)>,
 }
@@ -56,6 +58,7 @@ impl<'l> LineParser<'l> {
             envelope: None,
             unitless_duration: None,
             ends_in_lone_number: false,
+            has_longer_time: false,
             nearest: None,
         }
     }
@@ -66,6 +69,7 @@ impl<'l> LineParser<'l> {
     pub fn doubts_layout(&self, number: u64, request: &Request<'_>) -> bool {
         number.is_multiple_of(CHECK_INTERVAL)
             && self.layout.is_inferred()
+            && !self.layout.inference.has_misplaced_values
             && has_misplaced_value(request)
     }
 
@@ -115,7 +119,7 @@ impl<'l> LineParser<'l> {
     /// Parses a line that is not plainly in the file's commonest format.
     fn parse_any<'a>(&mut self, number: u64, raw: &'a [u8], line: &'a [u8]) -> LineResult<'a> {
         (self.found, self.wrapper, self.nearest) = (None, None, None);
-        self.ends_in_lone_number = false;
+        (self.ends_in_lone_number, self.has_longer_time) = (false, false);
         let inference = &self.layout.inference;
         if line.is_empty()
             || number <= inference.title_lines
@@ -330,7 +334,10 @@ impl<'l> LineParser<'l> {
         match &format.syntax {
             FormatSyntax::Combined => {
                 let request = self.layout.combined.parse(line, &mut self.times)?;
-                if self.layout.is_trial && request.duration.is_some() {
+                if self.layout.is_trial
+                    && let Some(taken) = request.duration
+                {
+                    self.has_longer_time = combined::has_longer_time(line, taken);
                     let plain = CombinedParser::default().parse(line, &mut self.times);
                     self.ends_in_lone_number = plain.is_ok_and(|it| it.duration.is_none());
                 }

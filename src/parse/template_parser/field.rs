@@ -277,10 +277,7 @@ impl FieldParser {
             _ if !is_picky => true,
             FieldRole::Url | FieldRole::Path => value[0] == b'*' || value[0] != b' ' && holds(b'/'),
             FieldRole::Method => value.iter().all(u8::is_ascii_alphabetic),
-            FieldRole::Forwarded => value
-                .rsplit_str(",")
-                .next()
-                .is_some_and(|last| is_address(last.trim_ascii())),
+            FieldRole::Forwarded => is_address(values::last_hop(value)),
             FieldRole::Duration => matches!(value[0], b'0'..=b'9' | b'-' | b'.'),
             FieldRole::Host => !holds(b' '),
             _ => true,

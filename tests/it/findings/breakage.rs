@@ -190,7 +190,7 @@ fn a_breakage_that_only_phones_meet_says_so() {
     assert_says(
         &evidence(Some(phone)),
         &[
-            "404 on phones",
+            "404, above all on phones",
             "as a phone, and in 0% as a desktop",
             "Do not remove or redirect",
         ],

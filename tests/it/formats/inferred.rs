@@ -468,7 +468,7 @@ fn marks_beside_the_client_or_the_host_do_not_hide_it() {
         ),
         (
             format!(r#"192.0.2.1 {rest} "0.002" "0.014"www.example.com:443"#),
-            json!({"host": "www.example.com", "response_ms": 14.0}),
+            json!({"host": "www.example.com", "response_ms": 2.0}),
         ),
     ] {
         assert_has(&hits_in(log([&line; 8]), &[])[0], expected);
@@ -476,20 +476,83 @@ fn marks_beside_the_client_or_the_host_do_not_hide_it() {
 }
 
 #[test]
-fn a_key_that_is_renamed_after_the_sample_gets_a_warning() {
-    let record = |agent_key: &str, agent: &str| {
-        let record = json!({"time": TIME, "ip": "192.0.2.1", "host": "web:8080", "url": "/", "status": 200, "bytes": 5, agent_key: agent});
-        format!("{record}\n")
+fn the_first_of_two_response_times_is_read_and_a_longer_second_gets_a_note() {
+    let line = |times: &str| {
+        format!(r#"192.0.2.1 - - [{TIME}] "GET / HTTP/1.1" 200 512 "-" "{GOOGLEBOT}" {times}"#)
     };
-    let warnings = |text: String| Sandbox::new().analyse(text, &[]).run().stderr;
-    let usual = record("ua", GOOGLEBOT);
-    let renamed = warnings(usual.repeat(1200) + &record("wer", GOOGLEBOT).repeat(300));
+    for (times, has_note) in [
+        ("0.106 5.106", true),
+        ("0.106 0.108", false),
+        ("0.106 urt=5.106", false),
+    ] {
+        let text = log([&line(times); 8]);
+        assert_has(
+            &hits_in(text.clone(), &[])[0],
+            json!({"response_ms": 106.0}),
+        );
+        let report = Sandbox::new().analyse(text, &[]).run().stdout;
+        assert_eq!(
+            report.contains("several response times"),
+            has_note,
+            "{report}"
+        );
+    }
+}
+
+fn record_with_keys(agent_key: &str, agent: &str, size_key: &str) -> String {
+    let record = json!({"time": TIME, "ip": "192.0.2.1", "host": "web:8080", "url": "/", "status": 200, size_key: 5, agent_key: agent});
+    format!("{record}\n")
+}
+
+#[test]
+fn keys_that_are_renamed_in_a_part_of_the_file_get_a_warning() {
+    let usual = record_with_keys("ua", GOOGLEBOT, "bytes");
+    let renamed = record_with_keys("wer", GOOGLEBOT, "wieviel").repeat(300);
+    for later_lines in [0, 1200] {
+        let text = usual.repeat(1200) + &renamed + &usual.repeat(later_lines);
+        assert_says(
+            &Sandbox::new().analyse(text, &[]).run().stderr,
+            &[
+                "300 requests in lines 1201 to 1500 have no user agent",
+                "300 requests in lines 1201 to 1500 have no response size",
+            ],
+        );
+    }
+}
+
+#[test]
+fn an_empty_user_agent_gets_no_note_and_a_key_left_out_now_and_then_no_warning() {
+    let usual = record_with_keys("ua", GOOGLEBOT, "bytes").repeat(3);
+    let notes = |odd: String| {
+        let sandbox = Sandbox::new();
+        let output = sandbox
+            .analyse((odd + &usual).repeat(300), &["--json"])
+            .run();
+        assert!(
+            !output.stderr.contains("In access.log"),
+            "{}",
+            output.stderr
+        );
+        output.stdout
+    };
+    let empty = notes(record_with_keys("ua", "-", "bytes"));
+    assert!(!empty.contains("have no user agent"), "{empty}");
+    let left_out = notes(record_with_keys("pid", "7", "bytes"));
     assert_says(
-        &renamed,
-        &["the requests after line 1200 have no user agent"],
+        &left_out,
+        &["300 requests in lines 1 to 1197 have no user agent"],
     );
-    let with_scanners = warnings((record("ua", "-").repeat(3) + &usual).repeat(300));
-    assert!(!with_scanners.contains("In access.log"), "{with_scanners}");
+}
+
+#[test]
+fn common_lines_among_combined_ones_get_a_note() {
+    let common = format!("192.0.2.1 - - [{TIME}] \"GET / HTTP/1.1\" 200 512");
+    let combined = format!("{common} \"-\" \"{GOOGLEBOT}\"\n");
+    let text = combined.repeat(300) + &format!("{common}\n").repeat(100);
+    assert_says(
+        &Sandbox::new().analyse(text, &["--json"]).run().stdout,
+        &["100 requests in lines 301 to 400 have no user agent"],
+    );
 }
 
 #[test]

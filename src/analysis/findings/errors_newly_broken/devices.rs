@@ -1,4 +1,4 @@
-//! Notices a breakage that only phones meet. Its owner would test on a desktop, and see nothing.
+//! Notices a breakage that phones meet above all. Its owner would test on a desktop, and see nothing.
 
 use std::collections::BTreeMap;
 

@@ -190,9 +190,9 @@ fn finding(
     let case = on_phones.as_ref().map(|_| FindingCase::BrokenOnPhones);
     let (answer, fix) = match (all.is_server_error(), case) {
         (true, None) => ("with a server error", SERVER_ERROR_FIX),
-        (true, Some(_)) => ("phones with a server error", SERVER_ERROR_FIX),
+        (true, Some(_)) => ("with a server error, above all on phones", SERVER_ERROR_FIX),
         (false, None) => ("404", CHECK.kind.fix),
-        (false, Some(_)) => ("404 on phones", PHONE_FIX),
+        (false, Some(_)) => ("404, above all on phones", PHONE_FIX),
     };
     let (what, place) = match all.broken_pages {
         1 => (

@@ -54,7 +54,8 @@ fn is_client_port(field: &SampleField) -> bool {
         && quantile(numbers(), 0.5) > Some(25_000.0)
 }
 
-/// Apache and Varnish log microseconds, and even their quickest answers take about a hundred.
+/// A site's own field is in milliseconds more often than not, unlike the number after a combined
+/// line. Apache and Varnish log microseconds, and even their quickest answers take about a hundred.
 fn likely_unit(field: &SampleField) -> Option<DurationUnit> {
     let [low, high] = [0.1, 0.9].map(|share| quantile(field.numbers().flatten(), share));
     match values::guess_unit(field.present())? {

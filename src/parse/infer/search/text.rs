@@ -93,6 +93,7 @@ impl Sample<'_> {
         {
             let text = "some lines have values that look out of place, as if the layout had changed. Read each part of the file by itself.".into();
             layout.inference.doubts.push(Doubt { role: None, text });
+            layout.inference.has_misplaced_values = true;
         }
         let unread = self
             .0
