@@ -42,7 +42,7 @@ mod verify;
 pub use cli::run_command_line;
 pub use model::{Error, GroupKind, Purpose, UnknownPurpose, UnknownVerdict, Verdict};
 pub use pipeline::{
-    AddressVerdict, IngestSummary, Options, analyse, claimants, finding_kinds, ingest, verify,
-    weekly,
+    AddressVerdict, Claimants, IngestSummary, Options, analyse, claimants, finding_kinds, ingest,
+    verify, weekly,
 };
 pub use report::Report;

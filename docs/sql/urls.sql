@@ -59,7 +59,8 @@ SELECT
     is_attack
         OR extension IN ('sql', 'bak', 'swp', 'env', 'old', 'ini', 'pem')
         OR regexp_like(url, '^/[?]author=[0-9]+$')
-        OR regexp_like(path, '(?i)/' || hidden_files || '|^/+(owa|autodiscover)(/|$)')
+        OR regexp_like(path, '(?i)/' || hidden_files)
+        OR (regexp_like(path, '(?i)^/+(owa|autodiscover)(/|$)') AND lower(path) <> '/autodiscover/autodiscover.xml')
         OR regexp_like(bare_path, '(?i)^/+(actuator|cgi-bin)/*$')
         OR regexp_like(path,
             '/(?i:(wp-login|xmlrpc|shell|alfa|c99|r57|wso|admin|config)[.]php|wp-admin|wlwmanifest|phpmyadmin|phpinfo'
@@ -81,13 +82,17 @@ SELECT
     regexp_like(path,
         '^/(favicon[.]|apple-touch-icon|[.]well-known/|(robots|ads|app-ads|llms|llms-full|humans|security)[.]txt'
         || '|sellers[.]json|browserconfig[.]xml|apple-app-site-association)'
-    ) OR (path LIKE '/sitemap%' AND NOT is_document) AS is_conventional,
+    ) OR (path LIKE '/sitemap%' AND NOT is_document)
+    OR lower(path) = '/autodiscover/autodiscover.xml' AS is_conventional,
     regexp_like(path, '^/+(wp-content|wp-includes|uploads|assets|static|css|js|img|fonts)/(.*/)?$') AS is_listing,
     -- Only segments of up to four words are searched, since longer ones are slugs.
     regexp_like(
         array_join(regexp_extract_all(replace(path, '/', ' /') || ' ', '/(?:[^-_. ]*[-_.]){0,3}[^-_. ]* ', 0), ''),
-        '(?i)[-_./](api|ajax|graphql|json|rest|rpc|webhooks?|hooks?|callback|ipn|notify|cron|acme|health|healthz'
-        || '|healthcheck|readyz|livez|ping|metrics|feeds?|rss|atom|socket|websocket|ws|dav|webdav)[-_. ]'
+        '(?i)[-_./](api|ajax|graphql|json|rpc|webhooks?|callback|ipn|notify|cron|acme|healthz|healthcheck|readyz|livez'
+        || '|metrics|feeds?|rss|websocket|ws|dav|webdav)[-_. ]'
+    ) OR regexp_like(path,
+        '(?i)/_*(rest|hooks?|ping|atom|socket)([./]|$)'
+        || '|/_*health_*([-_./](check|live|ready|liveness|readiness|status|php|html|txt))?/*$'
     ) AS is_service,
     replace(replace(replace(replace(replace(replace(lower(regexp_extract(page, '[?](.*)', 1)),
         '%2f', '/'), '%3d', '='), '%26', '&'), '%20', ' '), '%2b', ' '), '+', ' ') AS plain_query,

@@ -11,7 +11,7 @@ mod ranking;
 mod sections;
 mod site;
 mod sweep;
-mod top;
+mod top_n;
 mod traps;
 mod weekly;
 
@@ -25,7 +25,7 @@ use crate::util::{threads, words};
 
 pub(crate) use findings::finding_kind;
 pub use findings::finding_kinds;
-use findings::{CHECKS, CheckContext, Detector, PageCollectors, RaisedFinding};
+use findings::{CHECKS, CheckContext, PageCollectors, RaisedFinding};
 use query::{PathLabels, Query, QueryCollector, QueryResults, QueryScope};
 pub(crate) use ranking::{profile, rank};
 pub(crate) use sections::groups::groups;
@@ -71,7 +71,7 @@ impl Analysis {
     }
 
     fn add_commands(&mut self, input: &[String]) {
-        let input = words::shell_words(input);
+        let input = words::command_line(input);
         for finding in &mut self.report.findings {
             if self.evidence[&finding.id].is_some() {
                 finding.command = Some(format!("botlog hits {input} --finding {}", finding.id));
@@ -112,7 +112,7 @@ fn analyse_with(
         let mut traps;
         (found, traps) = add_hit_sections(scanned, site, &mut report)?;
         let trapped = traps.iter().map(|it| it.evidence.clone());
-        audit = SiteAudit::run(crawl, &counted, trapped.collect(), &mut report)?;
+        audit = SiteAudit::run(scanned, &counted, trapped.collect(), &mut report)?;
         joined = sections::pages::add_section(scanned, &counted, &mut report)?;
         if settings.needs(Section::Traps) {
             advice::replay(crawl, site, &mut traps)?;
@@ -132,13 +132,11 @@ fn analyse_with(
         joined: joined.as_ref(),
         report: &report,
     };
-    let raise = |_, check: &&findings::Check| match (&check.detector, check.detector.for_section())
-    {
-        (Detector::Always(raise), _) => raise(&context),
-        (_, Some((section, _, raise))) if settings.needs(section) => raise(&context),
-        _ => Ok(Vec::new()),
+    let raise = |_, check: &&findings::Check| match check.detector.for_section() {
+        Some((section, _)) if !settings.needs(section) => Ok(Vec::new()),
+        _ => check.detector.raise(&context),
     };
-    let raised = threads::map_bounded(&CHECKS, rayon::current_num_threads(), raise);
+    let raised = threads::map_bounded(CHECKS, rayon::current_num_threads(), raise);
     findings.extend(raised?.into_iter().flatten());
     drop((found, joined));
     let mut evidence = HashMap::default();
@@ -289,7 +287,7 @@ fn queries(settings: &ReportSettings) -> Vec<&'static Query> {
     let findings = (CHECKS
         .iter()
         .filter_map(|check| check.detector.for_section()))
-    .map(|(section, queries, _)| (settings.needs(section), queries));
+    .map(|(section, queries)| (settings.needs(section), queries));
     let needed = sections
         .into_iter()
         .chain(findings)

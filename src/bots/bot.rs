@@ -49,6 +49,8 @@ pub(crate) struct Bot {
 }
 
 impl Bot {
+    pub const MAJOR_ENGINES: [&str; 2] = ["Googlebot", "bingbot"];
+
     /// Whether it feeds an index that sends visitors. A guess from an unlisted name is not enough.
     pub fn is_search_engine(&self) -> bool {
         matches!(self.purpose, Purpose::Search | Purpose::AiSearch) && !self.operator.is_empty()
@@ -67,7 +69,7 @@ impl Bot {
 
     /// Whether most sites would lose visitors by turning it away.
     pub fn is_major_engine(&self) -> bool {
-        matches!(self.name.as_str(), "Googlebot" | "bingbot")
+        Self::MAJOR_ENGINES.contains(&self.name.as_str())
     }
 
     /// Whether it is software that anyone runs, such as curl, so that its name claims no operator.

@@ -179,7 +179,7 @@ impl Browser {
     }
 
     /// Whether it is old, and not a version that people keep because they cannot or need not update.
-    pub fn is_outdated_on(self, day: Day) -> bool {
+    pub fn is_abandoned_on(self, day: Day) -> bool {
         let name = self.family().map(|family| family.name);
         let is_long_lived = (LONG_LIVED.iter())
             .any(|(family, versions)| name == Some(*family) && versions.contains(&self.version()));

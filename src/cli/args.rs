@@ -12,6 +12,7 @@ use super::config::Config;
 use crate::model::time::{PeriodBound, Zone};
 use crate::model::url::Pattern;
 use crate::model::{Error, Result};
+use crate::pipeline::canonical_network;
 use crate::pipeline::{
     DateOrder, FieldChoice, FormatChoice, FormatSettings, Options, SiteRule, TrustedProxy,
     VerifySettings,
@@ -103,8 +104,8 @@ impl FilterArgs {
         if period.start >= period.end {
             return Err(Error::usage("--since must be earlier than --until"));
         }
-        options.filter.skipped_addresses =
-            config.ignore_address.overridden_by(&self.ignore_address);
+        let skipped = config.ignore_address.overridden_by(&self.ignore_address);
+        options.filter.skipped_addresses = skipped.into_iter().map(canonical_network).collect();
         options = self.url.iter().cloned().fold(options, Options::with_url);
         options = self
             .bot

@@ -69,7 +69,7 @@ fn list(known: KnownBots, format: TextOrJson) -> Result<()> {
     };
     let page = TextLayout {
         width: usize::MAX,
-        ..output::terminal_page()
+        ..output::terminal_layout()
     };
     output::to_stdout(|out| out.write_all(text_table(&table, page, "").as_bytes()))
 }

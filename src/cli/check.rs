@@ -109,7 +109,7 @@ pub(super) fn run(args: &CheckArgs) -> Result<ExitCode> {
             .iter_mut()
             .for_each(|it| (it.content.text, it.content.link_list) = (None, None));
     }
-    let page = output::page_for(args.output.as_deref());
+    let page = output::layout_for(args.output.as_deref());
     destination.write(|out| {
         match format.encoding() {
             Some(encoding) => export(&result, encoding, out),

@@ -9,10 +9,11 @@ use ipnetwork::IpNetwork;
 
 use super::export::choose_output;
 use super::site::SiteArgs;
-use super::source::SourceArgs;
+use super::source::{HeadingArgs, SourceArgs};
 use super::{exit_code, output, print_message};
 use crate::model::time::{Period, PeriodBound, PeriodRange, Timestamp, Zone};
 use crate::model::{Error, Result};
+use crate::pipeline::canonical_network;
 use crate::pipeline::{self, BlockSubjects, HostPattern, KnownChange, MigrationPatterns};
 use crate::render::export::{ExportEncoding, RowWriter};
 use crate::render::{TextLayout, compare};
@@ -62,12 +63,8 @@ pub(super) struct CompareArgs {
     /// Rows in each ranked list [default: 10; all in csv, jsonl and parquet]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     top: Option<u32>,
-    /// The heading, such as the client's name
-    #[arg(long, value_name = "TEXT")]
-    title: Option<String>,
-    /// Your own words to the reader, shown at the top
-    #[arg(long, value_name = "TEXT")]
-    note: Option<String>,
+    #[command(flatten)]
+    heading: HeadingArgs,
     /// Exit 1 if a finding that is new or continuing is at least this severe
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<Severity>,
@@ -172,7 +169,7 @@ pub(super) fn run(args: &CompareArgs, hits_arguments: Vec<String>) -> Result<Exi
     if format == CompareFormat::Parquet {
         destination.refuse_parquet_on_terminal()?;
     }
-    settings.set_heading(args.title.as_ref(), args.note.as_ref());
+    settings.set_heading(&args.heading);
     let report = &mut settings.options.report;
     let usual_top = format.encoding().map_or(report.top, |_| usize::MAX);
     report.top = args.top.map_or(usual_top, |top| top as usize);
@@ -185,11 +182,16 @@ pub(super) fn run(args: &CompareArgs, hits_arguments: Vec<String>) -> Result<Exi
         blocked: BlockSubjects {
             bots: flags.block.clone(),
             groups: flags.block_group.clone(),
-            addresses: flags.block_address.clone(),
+            addresses: flags
+                .block_address
+                .iter()
+                .copied()
+                .map(canonical_network)
+                .collect(),
         },
     };
     let comparison = pipeline::compare(&settings.logs, &settings.options, periods, &change)?;
-    let page = output::page_for(args.output.as_deref());
+    let page = output::layout_for(args.output.as_deref());
     destination.write(|out| {
         format
             .write(&comparison, out, page)

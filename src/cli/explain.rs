@@ -34,8 +34,8 @@ pub(super) fn run(args: &ExplainArgs) -> Result<ExitCode> {
     let all = one.map_or_else(|| finding_kinds().collect(), |kind| vec![kind]);
     let print = |text: String| output::to_stdout(|out| out.write_all(text.as_bytes()));
     match (args.format, one) {
-        (ExplainFormat::Text, Some(kind)) => print(kinds::entry(kind, output::terminal_page())),
-        (ExplainFormat::Text, None) => print(kinds::list(&all, output::terminal_page())),
+        (ExplainFormat::Text, Some(kind)) => print(kinds::entry(kind, output::terminal_layout())),
+        (ExplainFormat::Text, None) => print(kinds::list(&all, output::terminal_layout())),
         (ExplainFormat::Json, Some(kind)) => output::json_to_stdout(kind),
         (ExplainFormat::Json, None) => output::json_to_stdout(&all),
         (ExplainFormat::Markdown, _) => print(kinds::markdown(&all)),

@@ -43,7 +43,7 @@ pub(super) fn run(args: &FormatsArgs) -> Result<ExitCode> {
         TextOrJson::Json => output::json_to_stdout(&json),
         TextOrJson::Text => output::to_stdout(|out| out.write_all(text.as_bytes())),
     };
-    let page = output::terminal_page();
+    let page = output::terminal_layout();
     if paths.is_empty() {
         let formats = pipeline::known_formats();
         print(

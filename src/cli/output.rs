@@ -40,12 +40,12 @@ pub(super) fn write_json(out: &mut dyn Write, value: &impl serde::Serialize) -> 
 }
 
 /// The layout for the file of `-o`, or else for standard output.
-pub(super) fn page_for(file: Option<&Path>) -> TextLayout {
-    file.map_or_else(terminal_page, |_| TextLayout::default())
+pub(super) fn layout_for(file: Option<&Path>) -> TextLayout {
+    file.map_or_else(terminal_layout, |_| TextLayout::default())
 }
 
 /// The width and colours that suit standard output.
-pub(super) fn terminal_page() -> TextLayout {
+pub(super) fn terminal_layout() -> TextLayout {
     let full = TextLayout::default().width;
     let size = terminal_size::terminal_size_of(io::stdout()).filter(|_| io::stdout().is_terminal());
     TextLayout {

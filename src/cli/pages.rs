@@ -71,7 +71,7 @@ pub(super) fn run(args: &PagesArgs) -> Result<ExitCode> {
     let failed = |cause| destination.failure(cause);
     destination.write(|out| {
         if format == TableFormat::Text {
-            let text = page_rows::as_text(&rows, output::page_for(args.output.as_deref()))?;
+            let text = page_rows::as_text(&rows, output::layout_for(args.output.as_deref()))?;
             return out.write_all(text.as_bytes()).map_err(failed);
         }
         let encoding = format.encoding().unwrap_or(ExportEncoding::Json);

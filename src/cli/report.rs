@@ -8,7 +8,7 @@ use super::config::Config;
 use super::destination::Destination;
 use super::report_format::ReportFormat;
 use super::site::{PageListArgs, SiteArgs};
-use super::source::{RunSettings, SourceArgs};
+use super::source::{HeadingArgs, RunSettings, SourceArgs};
 use super::{USAGE_OR_INPUT_ERROR, exit_code, grammar, output, print_error, welcome};
 use crate::model::Result;
 use crate::pipeline;
@@ -17,7 +17,7 @@ use crate::report::{Report, Section, Severity};
 
 #[derive(clap::Args)]
 pub(super) struct ReportArgs {
-    /// The form of the report [default: text, or what -o's extension says]
+    /// The form of the report, unless -o's extension names one [default: text]
     #[arg(long)]
     format: Option<ReportFormat>,
     /// Write to this file, not standard output; may repeat
@@ -32,12 +32,8 @@ pub(super) struct ReportArgs {
     /// Rows in each ranked list [default: 10]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     top: Option<u32>,
-    /// The report's heading, such as the client's name
-    #[arg(long, value_name = "TEXT")]
-    title: Option<String>,
-    /// Your own words to the reader, shown at the top
-    #[arg(long, value_name = "TEXT")]
-    note: Option<String>,
+    #[command(flatten)]
+    heading: HeadingArgs,
     /// Exit 1 if a finding is at least this severe: high, medium, low
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<Severity>,
@@ -56,7 +52,7 @@ impl ReportArgs {
     pub fn prepare(&self, settings: &mut RunSettings) -> Result<ReportOutputs> {
         self.site.apply(settings);
         self.lists.apply(settings);
-        settings.set_heading(self.title.as_ref(), self.note.as_ref());
+        settings.set_heading(&self.heading);
         let report = &mut settings.options.report;
         report.is_top_given = self.top.is_some();
         report.only.clone_from(&self.only);
@@ -105,7 +101,7 @@ impl ReportArgs {
             true => TextLength::Full,
             false => TextLength::Short,
         };
-        let page = output::page_for(self.output.first().map(PathBuf::as_path));
+        let page = output::layout_for(self.output.first().map(PathBuf::as_path));
         let write = |(format, destination): &(ReportFormat, Destination)| {
             destination.write(|out| {
                 let mut out = BufWriter::new(out);

@@ -6,6 +6,7 @@ use ipnetwork::IpNetwork;
 
 use crate::model::url::Pattern;
 use crate::model::{HitFilter, StatusSet, Verdict, Who};
+use crate::pipeline::canonical_network;
 use crate::pipeline::{HitSelection, LeftOut, Options};
 use crate::util::words::count;
 
@@ -56,7 +57,12 @@ impl SelectionArgs {
         let groups = self.group.iter().cloned().map(Who::Group);
         let filter = HitFilter {
             verdicts: self.verdict.clone(),
-            addresses: self.address.clone(),
+            addresses: self
+                .address
+                .iter()
+                .copied()
+                .map(canonical_network)
+                .collect(),
             statuses: (!self.status.is_empty()).then(|| StatusSet::named(self.status.clone())),
             urls: std::mem::take(&mut options.filter.urls),
             ..HitFilter::of(groups.chain(self.visits.then_some(Who::Visitors)))

@@ -40,6 +40,16 @@ pub(super) struct SourceArgs {
     asn: Option<PathBuf>,
 }
 
+#[derive(clap::Args)]
+pub(super) struct HeadingArgs {
+    /// The report's heading, such as the client's name
+    #[arg(long, value_name = "TEXT")]
+    title: Option<String>,
+    /// Your own words to the reader, shown at the top
+    #[arg(long, value_name = "TEXT")]
+    note: Option<String>,
+}
+
 /// A run's settings: the configuration's, overridden by the flags.
 pub(super) struct RunSettings {
     pub options: Options,
@@ -59,11 +69,11 @@ impl RunSettings {
     }
 
     /// The flags replace the configuration's title and note.
-    pub fn set_heading(&mut self, title: Option<&String>, note: Option<&String>) {
+    pub fn set_heading(&mut self, HeadingArgs { title, note }: &HeadingArgs) {
         let (report, config) = (&mut self.options.report, &self.config);
-        let title = title.or(config.title.as_ref());
+        let title = title.as_ref().or(config.title.as_ref());
         report.title = title.filter(|text| !text.trim().is_empty()).cloned();
-        report.note = note.or(config.note.as_ref()).cloned();
+        report.note = note.as_ref().or(config.note.as_ref()).cloned();
     }
 
     pub fn inputs(&self) -> ProtectedInputs<'_> {

@@ -45,7 +45,7 @@ pub(super) fn run(args: &TopArgs) -> Result<ExitCode> {
     let (destination, format) =
         TableFormat::open(args.output.as_deref(), args.format, &settings.inputs())?;
     let ranking = pipeline::top(&settings.logs, &settings.options, args.by, args.sort)?;
-    let page = output::page_for(args.output.as_deref());
+    let page = output::layout_for(args.output.as_deref());
     destination.write(|out| {
         match format.encoding() {
             Some(encoding) => export(&ranking, encoding, out),

@@ -171,7 +171,7 @@ fn checked_row(address: IpAddr, checked: &AddressVerdict, line: Option<u64>) -> 
 fn every_claim(args: &VerifyArgs) -> Result<ExitCode> {
     let settings = args.source.settings()?;
     let target = args.open_output(&settings.inputs())?;
-    let mut claimants = pipeline::claimants(&settings.logs, &settings.options)?;
+    let mut claimants = pipeline::claimants(&settings.logs, &settings.options)?.rows;
     claimants.retain(|it| args.lists(it.verdict));
     if claimants.is_empty() && target.format == TableFormat::Text {
         print_message("no such request claims to come from a bot that can be verified");

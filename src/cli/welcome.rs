@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::console::print_error;
 use crate::pipeline::{LogPlace, Options, find_usual_logs};
-use crate::util::words::{inert, shell_words};
+use crate::util::words::{command_line, inert};
 
 const MAX_PLACES: usize = 8;
 
@@ -24,7 +24,7 @@ pub(super) fn print(options: &Options) {
 }
 
 fn text(places: &[LogPlace]) -> String {
-    let path = |place: &LogPlace| inert(&shell_words(&[place.path.display().to_string()])).into();
+    let path = |place: &LogPlace| inert(&command_line(&[place.path.display().to_string()])).into();
     let (log, sudo): (String, _) = match places.iter().min_by_key(|place| place.needs_sudo) {
         Some(place) => (path(place), if place.needs_sudo { "sudo " } else { "" }),
         None => ("access.log".into(), ""),

@@ -54,7 +54,7 @@ pub(super) fn run(args: &WhoArgs, hits_arguments: Vec<String>) -> Result<ExitCod
     match args.format {
         TextOrJson::Json => output::json_to_stdout(&profile),
         TextOrJson::Text => {
-            let text = who::text(&profile, output::terminal_page());
+            let text = who::text(&profile, output::terminal_layout());
             output::to_stdout(|out| out.write_all(text.as_bytes()))
         }
     }?;

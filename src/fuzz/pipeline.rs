@@ -46,6 +46,10 @@ fn seeds() -> impl Iterator<Item = String> {
     let google = ("66.249.66.1", "Googlebot/2.1");
     let odd = ("203.0.113.@a", "OddCrawler/1.0 <x-tag>");
     let person = ("203.0.113.@n", "Mozilla/5.0 (X11; Linux) Firefox/148.0");
+    let swarm = (
+        "203.0.@n.9",
+        "Mozilla/5.0 (<x-tag>\\\"';{}) Chrome/65.0.3325.146 Safari/537.36",
+    );
     let line = |(address, agent), target: &str, status: u16| {
         format!(
             "a.example {address} - - [@d/Mar/2026:10:@t +0000] \"GET {target} HTTP/1.1\" {status} 900 \"https://www.google.com/\" \"{agent}\" 1.2@a0\n"
@@ -62,6 +66,7 @@ fn seeds() -> impl Iterator<Item = String> {
         line(odd, "/r/commit/@r@r", 200) + &line(odd, "/w/index.php?title=A&oldid=@n", 200),
         line(google, "/p/@n", 503) + &line(google, "/robots.txt", 500) + &line(person, "/", 200),
         line(google, "/loop", 301) + &line(google, "/P/@a/", 404) + &line(google, "/a.css", 200),
+        line(swarm, "/<x-tag>/@a/.env", 404) + &line(person, "/a.css", 200),
         line(("203.0.113.9", google.1), "/.env", 200) + &line(person, "/p/@a", 404),
     ]
     .into_iter()
@@ -107,6 +112,9 @@ fn logs_to_reports_and_rules() {
         out[1].extend(short);
         report.write_markdown(&mut out[2]).unwrap();
         report.write_html(&mut out[3]).unwrap();
+        let mut metrics = Vec::new();
+        report.write_prometheus(&mut metrics).unwrap();
+        assert!(!metrics.contains_str("<x-tag"));
         let [json, text, markdown, html] = out.map(|out| String::from_utf8(out).unwrap());
         serde_json::from_str::<serde_json::Value>(&json).unwrap();
         assert_inert(&text);
@@ -117,6 +125,12 @@ fn logs_to_reports_and_rules() {
         let target = targets[pattern.len() % targets.len()];
         let request = RuleRequest {
             limits: vec!["ai-training".into()],
+            groups: report
+                .groups
+                .iter()
+                .flatten()
+                .map(|it| it.id.clone())
+                .collect(),
             ..RuleRequest::new(target)
         };
         let plan = pipeline::rules(&logs, &options, RulesTask::Propose(&request)).unwrap();

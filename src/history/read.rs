@@ -104,7 +104,7 @@ impl StoreSource {
             let client = match &mut kind {
                 ClientKind::Bot(..) => parse_address(row[TextColumn::Address].as_bytes()),
                 ClientKind::Stored(stored) => names.restore(stored, &mut request),
-                ClientKind::Person(_) => None,
+                ClientKind::Unnamed(_) => None,
             };
             let position = start.plus(row.hit.position);
             let outcome = worker.push_identified((file, position), &request, client, kind)?;
@@ -177,6 +177,8 @@ impl<'n> DayNames<'n> {
         {
             request.target = path.as_bytes().into();
         }
+        // Whether it came through a proxy is not stored.
+        request.peer = client.address.to_string().into_bytes().into();
         Some(client.address)
     }
 }

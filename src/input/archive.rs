@@ -81,7 +81,7 @@ pub(super) fn tar(
             bytes_left.set(stored_size(entry).saturating_add(TAR_HEADERS));
         }
         match entry {
-            Ok(entry) if entry.header().entry_type().is_file() => {
+            Ok(entry) if has_content(entry.header().entry_type()) => {
                 let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
                 archive.member(
                     &path,
@@ -98,6 +98,11 @@ pub(super) fn tar(
         }
     }
     Ok(())
+}
+
+/// `tar --sparse` stores a log that has been truncated in place as a sparse file.
+fn has_content(kind: tar::EntryType) -> bool {
+    kind.is_file() || kind.is_gnu_sparse() || kind.is_contiguous()
 }
 
 /// Returns the bytes that a member takes in the archive. A sparse member's own size includes holes
@@ -144,10 +149,11 @@ pub(super) fn zip(
             .and_then(Result::ok)
             .unwrap_or_default()
             .into_owned();
-        let member = zip
-            .by_index(index)
-            .map_err(|cause| Error::read(format!("{name}/{path}"), cause.into()))?;
-        archive.member(&path, member)?;
+        match zip.by_index(index) {
+            Ok(member) => archive.member(&path, member)?,
+            // The members after it may be readable.
+            Err(cause) => archive.member(&path, ErrorReader(Some(cause.into())))?,
+        }
     }
     Ok(())
 }
@@ -172,12 +178,14 @@ pub(super) fn seekable_copy(text: &mut impl Read) -> Result<File> {
 /// Reads a zip file that has lost its directory, by the header in front of each member. The zip
 /// crate cannot do so where the sizes follow the data.
 fn read_without_directory(archive: &mut MemberVisitor<'_, '_>, mut file: &File) -> Result<()> {
+    const STORED: u16 = 0;
+    const DEFLATED: u16 = 8;
     file.rewind().map_err(Error::scratch)?;
     let mut file = BufReader::new(file);
     while let Some((path, method, size)) = next_header(&mut file) {
         match method {
-            0 => archive.member(&path, file.by_ref().take(size))?,
-            8 => archive.member(&path, flate2::bufread::DeflateDecoder::new(&mut file))?,
+            STORED => archive.member(&path, file.by_ref().take(size))?,
+            DEFLATED => archive.member(&path, flate2::bufread::DeflateDecoder::new(&mut file))?,
             _ => {}
         }
     }
@@ -193,14 +201,12 @@ fn next_header(file: &mut impl BufRead) -> Option<(String, u16, u64)> {
     let mut header = [0; 26];
     file.read_exact(&mut header).ok()?;
     let short = |at: usize| u16::from_le_bytes([header[at], header[at + 1]]);
-    let mut names = vec![0; usize::from(short(22)) + usize::from(short(24))];
+    let (method, size) = (short(4), u64::from(short(14)) | u64::from(short(16)) << 16);
+    let (path_length, extra_length) = (usize::from(short(22)), usize::from(short(24)));
+    let mut names = vec![0; path_length + extra_length];
     file.read_exact(&mut names).ok()?;
-    let path = String::from_utf8_lossy(&names[..short(22).into()]).into_owned();
-    Some((
-        path,
-        short(4),
-        u64::from(short(14)) | u64::from(short(16)) << 16,
-    ))
+    let path = String::from_utf8_lossy(&names[..path_length]).into_owned();
+    Some((path, method, size))
 }
 
 /// Reads a tar member, and fails if the archive ends before the member does.
@@ -242,7 +248,7 @@ impl<R: Read> Read for LimitedTarReader<'_, R> {
 }
 
 /// A reader that returns one error, and then ends.
-struct ErrorReader(Option<io::Error>);
+pub(super) struct ErrorReader(pub Option<io::Error>);
 
 impl Read for ErrorReader {
     fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {

@@ -87,13 +87,17 @@ impl LogStream<'_> {
             }
             // Text may start with these letters too, but has no control character so soon.
             _ if magic.starts_with(parquet::MAGIC) && magic.iter().any(|byte| *byte < b'\t') => {
-                let rows =
-                    ParquetReader::new(archive::seekable_copy(&mut text)?).map_err(failed)?;
+                let text: Box<dyn Read> =
+                    match ParquetReader::new(archive::seekable_copy(&mut text)?) {
+                        Ok(rows) => Box::new(rows),
+                        Err(cause) if named => return Err(failed(cause)),
+                        Err(cause) => Box::new(archive::ErrorReader(Some(cause))),
+                    };
                 visit(LogStream {
                     name,
                     named,
                     layers: layers + 1,
-                    text: Box::new(rows),
+                    text,
                 })
             }
             _ if magic.get(257..262) == Some(b"ustar") && magic[..257].contains(&0) => {

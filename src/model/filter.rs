@@ -117,6 +117,8 @@ pub(crate) struct UrlSet {
     name: String,
     #[serde(skip)]
     contains: Arc<UrlPredicate>,
+    #[serde(skip)]
+    differs_by_bot: bool,
 }
 
 impl HitFilter {
@@ -250,6 +252,11 @@ impl HitFilter {
         self.urls.iter().all(|test| test.passes(url, is_in))
     }
 
+    /// Whether [`Self::matches_url`] may give another answer for another bot.
+    pub fn tests_urls_by_bot(&self) -> bool {
+        (self.urls.iter()).any(|test| matches!(test, UrlTest::In(set) if set.differs_by_bot))
+    }
+
     /// `None` stands for lines that log no host.
     pub fn matches_host(&self, name: Option<&str>) -> bool {
         self.hosts.is_empty() || self.hosts.iter().any(|it| it == name.unwrap_or_default())
@@ -305,14 +312,25 @@ impl UrlKind {
 }
 
 impl UrlSet {
-    /// `contains` is also told the host and the bot, for sets that differ by them.
     pub fn new(
+        name: impl Into<String>,
+        contains: impl Fn(HostId, Url<'_>) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            differs_by_bot: false,
+            ..Self::by_bot(name, move |host, url, _| contains(host, url))
+        }
+    }
+
+    /// A set that differs by the bot. It is tested for each of a page's bots, and so is slower.
+    pub fn by_bot(
         name: impl Into<String>,
         contains: impl Fn(HostId, Url<'_>, Option<BotId>) -> bool + Send + Sync + 'static,
     ) -> Self {
         Self {
             name: name.into(),
             contains: Arc::new(contains),
+            differs_by_bot: true,
         }
     }
 }
@@ -335,7 +353,7 @@ mod tests {
             .on_host(Some("example.com"))
             .status(Status::is_failure)
             .url(UrlTest::MatchesAny(vec![Pattern::new("/shop/*?")]))
-            .url(UrlTest::In(UrlSet::new("trap.facets", |_, _, _| true)));
+            .url(UrlTest::In(UrlSet::new("trap.facets", |_, _| true)));
         let json = serde_json::to_value(filter).unwrap();
         assert_eq!(json["senders"], json!(["search-engines"]));
         assert_eq!(json["hosts"], json!(["example.com"]));

@@ -110,7 +110,7 @@ pub(crate) enum Sender {
     /// A client that does not call itself a bot, and behaves like one.
     Automated(GroupId),
     /// Any other client that does not call itself a bot.
-    Other,
+    Person,
 }
 
 impl Sender {

@@ -47,6 +47,10 @@ impl Status {
         matches!(self.0, 404 | 410)
     }
 
+    pub fn is_temporary_redirect(self) -> bool {
+        matches!(self.0, 302 | 303 | 307)
+    }
+
     /// 444 is nginx dropping the connection on purpose.
     pub fn is_refusal(self) -> bool {
         matches!(self.0, 401 | 403 | 444)

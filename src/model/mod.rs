@@ -1,5 +1,6 @@
 //! The values that every stage shares: requests, hits, URLs, times, verdicts and errors.
 
+mod address;
 mod agent_pattern;
 mod client;
 mod error;
@@ -14,6 +15,7 @@ pub(crate) mod time;
 pub(crate) mod url;
 mod verdict;
 
+pub(crate) use address::is_local;
 pub(crate) use agent_pattern::{AgentBoundary, AgentPattern};
 pub use client::GroupKind;
 pub(crate) use client::{ClientClass, ClientId, GroupId, NETWORK_BYTES_V4, NETWORK_BYTES_V6};

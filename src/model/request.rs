@@ -36,6 +36,11 @@ pub(crate) struct MissingFields {
 }
 
 impl Request<'_> {
+    #[inline]
+    pub fn is_post(&self) -> bool {
+        *self.method == *b"POST"
+    }
+
     pub fn into_owned(self) -> Request<'static> {
         let own = |field: Field<'_>| Cow::Owned(field.into_owned());
         Request {

@@ -238,7 +238,12 @@ impl FromStr for Zone {
         let named = chrono_tz::TZ_VARIANTS
             .iter()
             .find(|zone| zone.name().eq_ignore_ascii_case(text));
-        named.copied().map(Self::Named).or_else(|| text.parse().ok().map(Self::Fixed)).ok_or_else(|| {
+        // chrono passes over whatever follows an offset.
+        let offset = text
+            .parse()
+            .ok()
+            .filter(|_| !text.contains(char::is_alphabetic));
+        named.copied().map(Self::Named).or(offset.map(Self::Fixed)).ok_or_else(|| {
             format!("unknown time zone '{text}'; give a name such as Europe/Berlin or an offset such as +05:30")
         })
     }

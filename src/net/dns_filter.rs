@@ -12,6 +12,8 @@ use hickory_resolver::proto::rr::Record;
 use hickory_resolver::proto::rr::rdata::opt::EdnsOption;
 use hickory_resolver::{ConnectionProvider, PoolContext};
 
+use crate::model::is_local;
+
 /// The EDNS option of Extended DNS Errors (RFC 8914).
 const EXTENDED_ERROR: u16 = 15;
 /// Its codes for Forged Answer, Blocked, Censored, Filtered and Prohibited.
@@ -23,15 +25,13 @@ pub(super) const FILTERED: &str = "filtered";
 /// Whether no crawler can have this address, so that an answer with it is a stand-in.
 pub(super) fn is_stand_in(address: IpAddr) -> bool {
     match address {
-        IpAddr::V4(address) => {
-            address.is_loopback()
-                || address.is_private()
-                || address.is_link_local()
-                // "This network", carrier-grade NAT, protocol assignments, the benchmarking range
-                // that VPN clients hand out, and multicast with all above it.
+        // "This network", protocol assignments, the benchmarking range that VPN clients hand out,
+        // and multicast with all above it.
+        IpAddr::V4(four) => {
+            is_local(address)
                 || matches!(
-                    address.octets(),
-                    [0, ..] | [100, 64..128, ..] | [192, 0, 0, _] | [198, 18..20, ..] | [224..=255, ..]
+                    four.octets(),
+                    [0, ..] | [192, 0, 0, _] | [198, 18..20, ..] | [224..=255, ..]
                 )
         }
         // All public addresses are in 2000::/3. DNS64's 64:ff9b::/96 is not.

@@ -18,6 +18,8 @@ use super::{Mismatch, NoRequest};
 use crate::model::Field;
 
 pub(super) const DELIMITERS: [u8; 4] = *b",;\t|";
+/// How many lines may stand above a header.
+pub(super) const MAX_TITLE_ROWS: usize = 30;
 const MAX_COLUMNS: usize = 2000;
 
 /// The columns of a file, as its header names them.

@@ -338,18 +338,22 @@ pub(super) fn beside_date(text: &[u8]) -> Option<PartialTime> {
 /// Seconds, milliseconds, microseconds or nanoseconds since 1970, told apart by their length, or a
 /// spreadsheet's count of days.
 fn number(input: &[u8]) -> ParseResult<'_, PartialTime> {
+    const SPREADSHEET_DAYS_1990_TO_2100: std::ops::Range<u64> = 32_874..73_051;
+    const SPREADSHEET_DAY_OF_1970: u64 = 25_569;
+    const MILLIS_OF_1990: u64 = 631_152_000_000;
     let (rest, (whole, micros)) = (digit1, opt(fraction)).parse(input)?;
     let (Some(count), micros) = (integer(whole), u64::from(micros.unwrap_or(0))) else {
         return no_match();
     };
     let (since_1970, offset) = match whole.len() {
-        5 if (32_874..73_051).contains(&count) => {
-            let seconds = (count - 25_569) * 86_400 + (micros * 86_400 + 500_000) / 1_000_000;
+        5 if SPREADSHEET_DAYS_1990_TO_2100.contains(&count) => {
+            let seconds = (count - SPREADSHEET_DAY_OF_1970) * 86_400
+                + (micros * 86_400 + 500_000) / 1_000_000;
             (seconds * 1_000_000, None)
         }
         9 | 10 => (count * 1_000_000 + micros, Some(0)),
         // A lesser number, from before 1990, is more likely a compact time that is not valid.
-        12 | 13 if count >= 631_152_000_000 => (count * 1000 + micros / 1000, Some(0)),
+        12 | 13 if count >= MILLIS_OF_1990 => (count * 1000 + micros / 1000, Some(0)),
         15 | 16 => (count, Some(0)),
         18 | 19 => (count / 1000, Some(0)),
         _ => return no_match(),

@@ -90,12 +90,12 @@ impl Formats {
 
 /// The values of the flags that make botlog read a log as it now does, without guessing.
 #[derive(Default)]
-struct Pin {
+struct PinnedFlags {
     fields: Vec<String>,
     format: Option<String>,
 }
 
-impl Pin {
+impl PinnedFlags {
     fn arguments(self) -> Vec<String> {
         let fields = self.fields.into_iter().map(|it| ["--field".into(), it]);
         let format = self.format.map(|it| ["--log-format".into(), it]);
@@ -136,7 +136,7 @@ impl LogLayout<'_> {
 
     /// Returns the requests that `head` gives with the flags of `pin` added. They are parsed as
     /// the command line would parse them.
-    fn requests_with<'a>(&self, pin: &Pin, head: &'a [u8]) -> Option<Vec<Request<'a>>> {
+    fn requests_with<'a>(&self, pin: &PinnedFlags, head: &'a [u8]) -> Option<Vec<Request<'a>>> {
         let mut settings = self.formats.settings.clone();
         for field in &pin.fields {
             settings.fields.push(field.parse().ok()?);
@@ -154,13 +154,13 @@ impl LogLayout<'_> {
         )
     }
 
-    fn pin(&self, fields: &[FieldDescription]) -> Pin {
+    fn pin(&self, fields: &[FieldDescription]) -> PinnedFlags {
         let lines = self
             .inference
             .envelopes
             .iter()
             .filter_map(|it| it.field_name());
-        let mut pin = Pin {
+        let mut pin = PinnedFlags {
             fields: lines.map(|name| format!("line={name}")).collect(),
             format: None,
         };
@@ -170,7 +170,7 @@ impl LogLayout<'_> {
             &self.usual[..],
         ) {
             // One pattern would reject the other lines.
-            _ if self.inference.second_format.is_some() => return Pin::default(),
+            _ if self.inference.second_format.is_some() => return PinnedFlags::default(),
             (Some(_), Some(template), []) => pin.format = Some(template.to_string()),
             (None, _, [format])
                 if matches!(format.syntax, FormatSyntax::Keys(_)) && format.has_common_keys() =>

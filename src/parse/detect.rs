@@ -2,13 +2,15 @@
 
 use std::cmp::Reverse;
 use std::io::Read;
+use std::mem::take;
 use std::sync::Arc;
 
 use bstr::ByteSlice;
 
-use super::columns::ColumnLayout;
+use super::columns::{ColumnLayout, MAX_TITLE_ROWS};
 use super::combined::CombinedParser;
-use super::formats::{FormatSyntax, Formats, LogFormat};
+use super::formats::{FormatSyntax, Formats, GENERIC_FORMAT, LogFormat};
+use super::host_position::HostPosition;
 use super::infer::{self, Inference};
 use super::keys::KeyMap;
 use super::own_output::{self, OwnOutput};
@@ -25,7 +27,6 @@ const SAMPLE_SIZES: [usize; 3] = [64 << 10, INFERENCE_SAMPLE, 4 << 20];
 /// The least that a layout is inferred from, so that rare values such as a query are in it.
 pub(super) const INFERENCE_SAMPLE: usize = 512 << 10;
 const SAMPLE_REQUESTS: usize = 200;
-const MAX_TITLE_ROWS: usize = 30;
 
 /// How to read the lines of one file.
 #[derive(Clone)]
@@ -34,6 +35,8 @@ pub(crate) struct LogLayout<'f> {
     /// The formats of the first lines, commonest first.
     pub(super) usual: Vec<&'f LogFormat>,
     pub(super) combined: CombinedParser,
+    /// See [`HostPosition::usual`].
+    pub(super) host_position: Option<usize>,
     /// Set if most lines have no wrapper or header. They skip the search through other formats.
     pub(super) plain: Option<PlainLines>,
     /// Whether lines are inside a wrapper such as syslog.
@@ -158,6 +161,7 @@ struct SampleStats<'f> {
     unitless_duration: Vec<Vec<u8>>,
     /// How many combined lines have a longer response time after the first.
     longer_times: usize,
+    host_positions: Vec<usize>,
     has_quoted_agent: bool,
     requests: usize,
     /// How many records a format recognised as not being requests, such as health probes.
@@ -212,6 +216,7 @@ impl<'f> LogLayout<'f> {
             combined: CombinedParser {
                 lone_number_unit: Some(DurationUnit::Microseconds),
             },
+            host_position: None,
             plain: None,
             wrapped: true,
             has_directives: true,
@@ -288,13 +293,32 @@ impl<'f> LogLayout<'f> {
                 ..
             ]
         );
-        self.name = match (self.usual.first(), &self.header) {
+        self.name = self.display_name(&stats, is_combined);
+        // With several JSON formats in one file, each record is matched to its own by its marks.
+        let is_keyed = |format: &&LogFormat| matches!(format.syntax, FormatSyntax::Keys(_));
+        if self.usual.iter().copied().filter(is_keyed).count() > 1 {
+            self.usual.retain(|format| !is_keyed(format));
+        }
+        (self.wrapped, self.is_trial) = (stats.wrapper.is_some(), false);
+        self.combined.lone_number_unit = guess_lone_number_unit(take(&mut stats.lone_numbers));
+        self.host_position = HostPosition::usual_of(take(&mut stats.host_positions));
+        let is_bare = self.inference.envelopes.is_empty() && !self.wrapped && !self.has_directives;
+        self.plain = match is_combined && !self.inference.reads_text() {
+            true => Some(PlainLines::Combined(self.combined)),
+            false => self.header.is_none().then_some(PlainLines::Other),
+        }
+        .filter(|_| is_bare);
+        self.assume_response_times(&stats);
+    }
+
+    fn display_name(&self, stats: &SampleStats<'_>, is_combined: bool) -> String {
+        let name: String = match (self.usual.first(), &self.header) {
             _ if self.inference.format.is_some() => "inferred".into(),
             (Some(format), _)
                 if let Some(RecordSyntax::Labelled(syntax)) = self.inference.labels =>
             {
                 match (&*format.name, syntax.name()) {
-                    ("json", kind) => kind.into(),
+                    (GENERIC_FORMAT, kind) => kind.into(),
                     (name, kind) => format!("{name} as {kind}"),
                 }
             }
@@ -305,7 +329,7 @@ impl<'f> LogLayout<'f> {
                 } else {
                     "csv"
                 };
-                if format.name == "json" {
+                if format.name == GENERIC_FORMAT {
                     table.into()
                 } else {
                     format!("{} as {table}", format.name)
@@ -313,22 +337,14 @@ impl<'f> LogLayout<'f> {
             }
             (format, _) => format.map(|format| format.name.clone()).unwrap_or_default(),
         };
-        let outermost = stats.envelope.or(stats.wrapper);
-        self.name
-            .extend(outermost.map(|wrapper| format!(" in {wrapper}")));
-        // With several JSON formats in one file, each record is matched to its own by its marks.
-        let is_keyed = |format: &&LogFormat| matches!(format.syntax, FormatSyntax::Keys(_));
-        if self.usual.iter().copied().filter(is_keyed).count() > 1 {
-            self.usual.retain(|format| !is_keyed(format));
+        match stats.envelope.or(stats.wrapper) {
+            Some(outermost) => format!("{name} in {outermost}"),
+            None => name,
         }
-        (self.wrapped, self.is_trial) = (stats.wrapper.is_some(), false);
-        self.combined.lone_number_unit = guess_lone_number_unit(stats.lone_numbers);
-        let is_bare = self.inference.envelopes.is_empty() && !self.wrapped && !self.has_directives;
-        self.plain = match is_combined && !self.inference.reads_text() {
-            true => Some(PlainLines::Combined(self.combined)),
-            false => self.header.is_none().then_some(PlainLines::Other),
-        }
-        .filter(|_| is_bare);
+    }
+
+    /// Guesses the unit of response times, and notes each guess about them.
+    fn assume_response_times(&mut self, stats: &SampleStats<'_>) {
         self.assumptions.extend(self.combined.lone_number_unit.map(|unit| {
             let directive = match unit {
                 DurationUnit::Seconds => "%T",
@@ -356,11 +372,12 @@ impl<'f> SampleStats<'f> {
         let mut stats = Self::default();
         for (number, line) in (1..).zip(text.lines()) {
             let outcome = parser.parse(number, line);
+            stats.host_positions.extend(parser.hosts.found.take());
             let Some(format) = parser.found else {
                 continue;
             };
             let Ok(request) = outcome else {
-                stats.others += usize::from(format.name != "json");
+                stats.others += usize::from(format.name != GENERIC_FORMAT);
                 continue;
             };
             let mut counted = stats.formats.iter_mut();
@@ -416,17 +433,17 @@ fn find_header<'f>(formats: &'f Formats, text: &[u8]) -> Option<(u64, Arc<Column
 /// Jetty and Tomcat 9. Returns `None` if they are all port numbers.
 fn guess_lone_number_unit(mut values: Vec<(u32, Status)>) -> Option<DurationUnit> {
     values.sort_unstable();
-    let is_port = |(value, _): &(u32, Status)| matches!(value, 80 | 443 | 8080 | 8443);
+    let is_port = |(value, _): &(u32, Status)| values::is_server_port(u64::from(*value));
     let served = Vec::from_iter(values.iter().filter(|it| it.1 == Status(200)));
-    let is_below = |one_in, limit| {
+    let is_below = |percentile: usize, limit| {
         served
-            .get(served.len() / one_in)
+            .get(served.len() * percentile / 100)
             .is_some_and(|it: &&(u32, _)| it.0 < limit)
     };
     match values.get(values.len() / 2)?.0 {
         ..=2 => Some(DurationUnit::Seconds),
         _ if values.iter().all(is_port) => None,
-        _ if is_below(20, 20) || is_below(2, 100) => Some(DurationUnit::Milliseconds),
+        _ if is_below(5, 20) || is_below(50, 100) => Some(DurationUnit::Milliseconds),
         _ => Some(DurationUnit::Microseconds),
     }
 }

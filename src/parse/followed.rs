@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 
-use super::{DetectionError, Formats, LineParser, LogLayout, reframe};
+use super::{DetectionError, Formats, LineParser, LogLayout, reframe, trim_line};
 
 /// The W3C header lines that hold for the rows after them.
 const DIRECTIVES: [&[u8]; 3] = [b"#Fields:", b"#Date:", b"#Start-Date:"];
@@ -52,14 +52,13 @@ impl FollowedFormat {
 
     /// Moves on to the end of `text`.
     pub fn pass(&mut self, text: &[u8]) {
+        if !self.layout.has_directives {
+            return;
+        }
         for (index, mark) in DIRECTIVES.into_iter().enumerate() {
-            if let Some(at) = self
-                .layout
-                .has_directives
-                .then(|| text.rfind(mark))
-                .flatten()
-            {
-                let line = ByteSlice::lines(&text[at..]).next().unwrap_or_default();
+            // A client may send the same words, but cannot start a line with them.
+            let mut lines = ByteSlice::lines(text).rev().map(trim_line);
+            if let Some(line) = lines.find(|line| line.starts_with(mark)) {
                 Arc::make_mut(&mut self.directives)[index] = line.into();
             }
         }

@@ -16,7 +16,7 @@ use crate::model::time::Zone;
 use crate::util::words;
 
 /// The format whose keys are shared by all formats with the `aliases` quirk.
-const ALIASES: &str = "json";
+pub(super) const GENERIC_FORMAT: &str = "json";
 /// The first rank of shared keys, which puts them below a format's own.
 const SHARED: usize = 16;
 
@@ -97,12 +97,12 @@ impl FormatDefinition {
 
     fn compile_keys(&self, choices: &[FieldChoice]) -> Result<KeyMap, String> {
         let mut keys = KeyMap {
-            anywhere: self.name == ALIASES,
+            anywhere: self.name == GENERIC_FORMAT,
             ..KeyMap::default()
         };
         let shared = DEFINITIONS
             .iter()
-            .find(|entry| entry.name == ALIASES)
+            .find(|entry| entry.name == GENERIC_FORMAT)
             .filter(|_| self.quirks.contains(&FormatQuirk::Aliases));
         for (entry, first_rank) in shared
             .map(|entry| (entry, SHARED))
@@ -194,7 +194,7 @@ impl LogFormat {
 
     /// Whether a site chooses the keys, so that a name may be unknown or mean something else.
     pub fn has_common_keys(&self) -> bool {
-        self.name == ALIASES || self.quirks.contains(&FormatQuirk::Aliases)
+        self.name == GENERIC_FORMAT || self.quirks.contains(&FormatQuirk::Aliases)
     }
 }
 

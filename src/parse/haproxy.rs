@@ -13,11 +13,16 @@ use nom::combinator::{opt, recognize, rest, verify};
 use nom::sequence::{delimited, preceded, terminated};
 
 use super::grammar::{ParseResult, byte, expect, hex_byte, till_byte, word};
+use super::host_position::HostPosition;
 use super::values::{self, DurationUnit, is_address, is_host_name};
 use super::{Mismatch, TimeParser};
 use crate::model::{Field, Request};
 
-pub(super) fn parse<'a>(line: &'a [u8], times: &mut TimeParser) -> Result<Request<'a>, Mismatch> {
+pub(super) fn parse<'a>(
+    line: &'a [u8],
+    times: &mut TimeParser,
+    hosts: &mut HostPosition,
+) -> Result<Request<'a>, Mismatch> {
     let time = delimited(tag(" ["), |input| times.time(input), byte(b']'));
     let headers = terminated(opt(captured_headers), opt(captured_headers));
     let (_, (peer, time, total_time, status, bytes, _, (headers, request_line))) = (
@@ -48,8 +53,8 @@ pub(super) fn parse<'a>(line: &'a [u8], times: &mut TimeParser) -> Result<Reques
         duration: values::duration(total_time, DurationUnit::Milliseconds),
         ..Request::default()
     };
-    for header in headers.unwrap_or_default().split_str("|") {
-        store_header(unescape(header), &mut request);
+    for (position, header) in headers.unwrap_or_default().split_str("|").enumerate() {
+        store_header(unescape(header), position, hosts, &mut request);
     }
     Ok(request)
 }
@@ -90,15 +95,20 @@ fn request_line(input: &[u8]) -> ParseResult<'_, &[u8]> {
 }
 
 /// Stores a captured header in the field that it looks like, since the log does not name headers.
-fn store_header<'a>(header: Field<'a>, request: &mut Request<'a>) {
-    let is_link = header
-        .split_once_str("://")
-        .is_some_and(|(scheme, _)| scheme.iter().all(|b| b.is_ascii_alphabetic() || *b == b'-'));
-    let is_chain = is_address(values::last_hop(&header));
+fn store_header<'a>(
+    header: Field<'a>,
+    position: usize,
+    hosts: &mut HostPosition,
+    request: &mut Request<'a>,
+) {
     let field = match () {
-        () if is_link => &mut request.referrer,
-        () if is_chain => &mut request.forwarded,
-        () if is_host_name(&header) || header.starts_with(b"localhost") => &mut request.host,
+        () if values::is_link(&header) => &mut request.referrer,
+        () if hosts.is_address_of_host(position, &header) => &mut request.host,
+        () if is_address(values::last_hop(&header)) => &mut request.forwarded,
+        () if is_host_name(&header) || header.starts_with(b"localhost") => {
+            hosts.found.get_or_insert(position);
+            &mut request.host
+        }
         () if agent_likeness(&header) > agent_likeness(&request.agent) => {
             return request.agent = header;
         }

@@ -20,6 +20,7 @@ mod formats;
 mod fuzz;
 mod grammar;
 mod haproxy;
+mod host_position;
 mod infer;
 mod json;
 mod keys;

@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 
+use super::infer::holds_whole_request;
 use super::trim_line;
 use crate::model::Verdict;
 
@@ -80,7 +81,13 @@ impl OwnOutput {
             names.len() >= first.len() && first.iter().zip(&names).all(|(a, b)| a.as_bytes() == *b)
         });
         let by_words = FIRST_WORDS.iter().find(|it| head.starts_with_str(it.0));
-        (by_names.map(|it| it.1).or(by_words.map(|it| it.1)))
+        let by_start = by_names.map(|it| it.1).or(by_words.map(|it| it.1));
+        // The words looked for below could also be a client's, in a log's first line.
+        let first = head.lines().next().unwrap_or_default();
+        if first.starts_with(b"{") || holds_whole_request(first) {
+            return by_start;
+        }
+        by_start
             .or_else(|| (is_html_report(head) || is_text_report(head)).then_some(Self::Report))
             .or_else(|| is_verdict_list(head).then_some(Self::Verdicts))
             .or_else(|| is_client_text(head).then_some(Self::Clients))

@@ -8,6 +8,7 @@ use super::fields::FieldValues;
 use super::grammar::unescape;
 use super::keys::{KeyHash, KeyMap};
 use super::labelled::LabelSyntax;
+use super::role::{FieldRole, RoleBinding};
 use super::{Mismatch, NoRequest, json};
 use crate::model::Field;
 
@@ -62,7 +63,8 @@ impl<'a> FieldVisitor<'a> for RecordReader<'_, 'a> {
     #[inline(always)]
     fn visit(&mut self, field: RecordField<'a>) {
         let (binding, condition) = (self.keys).find(field.key, field.nested.then_some(field.name));
-        match binding.filter(|_| !self.keys.passes_over(field.key, field.name)) {
+        let binding = binding.filter(|_| !self.keys.passes_over(field.key, field.name));
+        match binding.map(|it| below_real_header(it, field.name)) {
             Some(binding) if field.escaped => self.fields.put(binding, field.text()),
             Some(binding) => self.fields.put_borrowed(binding, field.raw),
             None => {}
@@ -70,6 +72,21 @@ impl<'a> FieldVisitor<'a> for RecordReader<'_, 'a> {
         if let Some(condition) = condition {
             *self.is_accepted &= condition.accepts(field.raw);
         }
+    }
+}
+
+/// Keys match whatever their punctuation, but a proxy appends only to the real X-Forwarded-For. A
+/// client's own `X_Forwarded_For` must not be joined to that as its last hop.
+#[inline(always)]
+fn below_real_header(binding: RoleBinding, name: &[u8]) -> RoleBinding {
+    // Traefik puts `request_` before a header's name.
+    let is_real = || {
+        let header = name.strip_prefix(b"request_").unwrap_or(name);
+        header.eq_ignore_ascii_case(b"x-forwarded-for")
+    };
+    match binding.role == FieldRole::Forwarded && !is_real() {
+        true => binding.ranked(usize::from(binding.rank) + 1),
+        false => binding,
     }
 }
 

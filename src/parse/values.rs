@@ -184,6 +184,11 @@ pub(super) fn is_address(text: &[u8]) -> bool {
     may_be_four && dots == 3 || may_be_six && (colons >= 7 || has_gap)
 }
 
+/// Whether web servers usually listen on this port.
+pub(super) fn is_server_port(port: u64) -> bool {
+    matches!(port, 80 | 443 | 8080 | 8443)
+}
+
 /// Whether text looks like a host name: labels with dots, the last made of letters, and perhaps a
 /// port.
 pub(super) fn is_host_name(text: &[u8]) -> bool {

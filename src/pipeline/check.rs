@@ -178,7 +178,7 @@ pub(crate) fn check_site(
 ) -> Result<PageCheck> {
     let mut robots = RobotsFiles::new(options)?;
     let options = &options.for_section(Section::Findings);
-    let scanned = RunInput::open(logs, options)?.scan_for_export(options)?;
+    let scanned = RunInput::open(logs, options)?.scan_and_print_notes(options)?;
     let analysis = analysis::analyse(&scanned, &options.report, &Default::default())?;
     let mut plan = CheckPlan::new(&scanned.crawl, &analysis, origin, limits.pages)?;
 

@@ -32,7 +32,7 @@ pub use crate::analysis::finding_kinds;
 pub use analyse::analyse;
 pub use ingest::{IngestSummary, ingest};
 pub use options::Options;
-pub use verify::{AddressVerdict, claimants, verify};
+pub use verify::{AddressVerdict, Claimants, claimants, verify};
 pub use weekly::weekly;
 
 pub(crate) use crate::analysis::finding_kind;
@@ -69,4 +69,6 @@ pub(crate) use crate::rules::{OwnServicePolicy, RulePlan, RuleRequest, RuleTarge
 pub(crate) use crate::scan::SiteRule;
 pub(crate) use crate::site::fetch::{FetchLimits, Origin};
 pub(crate) use crate::site::{HostAlias, HostAliases};
-pub(crate) use crate::verify::{TrustedProxy, VerifySettings, parse_address, parse_network};
+pub(crate) use crate::verify::{
+    TrustedProxy, VerifySettings, canonical_network, parse_address, parse_network,
+};

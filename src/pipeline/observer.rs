@@ -9,7 +9,7 @@ use crate::scan::{FileSummary, InputSummary};
 use crate::util::words::count;
 
 /// How many rejected lines are quoted in warnings.
-const REJECTIONS_SHOWN: usize = 3;
+pub(super) const REJECTIONS_SHOWN: usize = 3;
 
 pub(crate) trait Observer: Debug + Sync {
     /// Logs are about to be read: this many bytes, unless a pipe is among them. The callback is

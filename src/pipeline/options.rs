@@ -1,5 +1,6 @@
 //! How a run is set up.
 
+use std::fmt::Display;
 use std::net::SocketAddr;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::{Path, PathBuf};
@@ -19,6 +20,7 @@ use crate::site::SiteFiles;
 use crate::verify::{self, AsnDatabase, VerifySettings};
 
 const DEFAULT_MEMORY: usize = 512 << 20;
+const FLAG_TIME: &str = "%FT%TZ";
 
 /// The settings of [`analyse`](super::analyse()) and of the library's other functions. The default
 /// is what the commands do without flags.
@@ -43,6 +45,8 @@ pub struct Options {
     pub(crate) week: Option<IsoWeek>,
     /// The arguments for each finding's `botlog hits` command. By default, the logs or stores.
     pub(crate) hits_arguments: Option<Vec<String>>,
+    /// The flags that select the same requests as the setters have, for those commands by default.
+    pub(crate) flags: Vec<String>,
     pub(crate) observer: Option<&'static dyn Observer>,
 }
 
@@ -62,6 +66,7 @@ impl Options {
     /// The DNS server to ask, even when offline.
     #[must_use]
     pub fn resolver(mut self, server: SocketAddr) -> Self {
+        self.add_flag("--resolver", server);
         self.verify.resolver = Some(server);
         self
     }
@@ -69,7 +74,9 @@ impl Options {
     /// A folder of operators' IP lists, to use in place of downloads.
     #[must_use]
     pub fn ranges(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.verify.ranges = Some(folder.into());
+        let folder = folder.into();
+        self.add_flag("--ranges", folder.display());
+        self.verify.ranges = Some(folder);
         self
     }
 
@@ -92,6 +99,7 @@ impl Options {
     /// # Errors
     /// If `proxy` is neither an address, a network nor the name of a known CDN.
     pub fn trusted_proxy(mut self, proxy: &str) -> Result<Self> {
+        self.add_flag("--trusted-proxy", proxy);
         let proxy = proxy
             .parse::<verify::TrustedProxy>()
             .map_err(|error| Error::usage(error.to_string()))?;
@@ -104,6 +112,7 @@ impl Options {
     /// # Errors
     /// If there is no such zone.
     pub fn time_zone(mut self, zone: &str) -> Result<Self> {
+        self.add_flag("--tz", zone);
         self.zone = zone.parse().map_err(Error::usage)?;
         Ok(self)
     }
@@ -113,6 +122,7 @@ impl Options {
     /// # Errors
     /// If `format` is neither.
     pub fn log_format(mut self, format: &str) -> Result<Self> {
+        self.add_flag("--log-format", format);
         self.format.format = Some(format.parse().map_err(Error::usage)?);
         Ok(self)
     }
@@ -122,6 +132,7 @@ impl Options {
     /// # Errors
     /// If there is no such role.
     pub fn field(mut self, role: &str, key: &str) -> Result<Self> {
+        self.add_flag("--field", format!("{role}={key}"));
         self.format
             .fields
             .push(format!("{role}={key}").parse().map_err(Error::usage)?);
@@ -133,6 +144,7 @@ impl Options {
     /// # Errors
     /// If there is no such zone.
     pub fn log_time_zone(mut self, zone: &str) -> Result<Self> {
+        self.add_flag("--log-tz", zone);
         self.format.zone = Some(zone.parse().map_err(Error::usage)?);
         Ok(self)
     }
@@ -140,6 +152,7 @@ impl Options {
     /// Leaves out requests before this instant.
     #[must_use]
     pub fn since(mut self, start: DateTime<Utc>) -> Self {
+        self.add_flag("--since", start.format(FLAG_TIME));
         self.filter.period.start = Timestamp::clamped(start.timestamp());
         self
     }
@@ -147,6 +160,7 @@ impl Options {
     /// Leaves out requests from this instant on.
     #[must_use]
     pub fn until(mut self, end: DateTime<Utc>) -> Self {
+        self.add_flag("--until", end.format(FLAG_TIME));
         self.filter.period.end = Timestamp::clamped(end.timestamp());
         self
     }
@@ -154,6 +168,7 @@ impl Options {
     /// Counts only this bot, or the bots of this purpose. May be called several times.
     #[must_use]
     pub fn bot(mut self, name: &str) -> Self {
+        self.add_flag("--bot", name);
         self.filter.senders.push(Who::Bot(name.into()));
         self.filter.senders.extend(name.parse().map(Who::Purpose));
         self
@@ -162,6 +177,7 @@ impl Options {
     /// Counts only requests to this host. May be called several times.
     #[must_use]
     pub fn host(mut self, name: &str) -> Self {
+        self.add_flag("--host", name);
         self.filter.hosts.push(url::normalise_host(name.as_bytes()));
         self
     }
@@ -171,7 +187,8 @@ impl Options {
     ///
     /// # Errors
     /// If `pattern` starts with neither `/` nor `*`.
-    pub fn url(self, pattern: &str) -> Result<Self> {
+    pub fn url(mut self, pattern: &str) -> Result<Self> {
+        self.add_flag("--report-url", pattern);
         Ok(self.with_url(pattern.parse().map_err(Error::usage)?))
     }
 
@@ -184,14 +201,18 @@ impl Options {
     /// The site's robots.txt, as a path or a URL.
     #[must_use]
     pub fn robots(mut self, file: impl Into<String>) -> Self {
-        self.site.robots = Some(file.into());
+        let file = file.into();
+        self.add_flag("--robots", &file);
+        self.site.robots = Some(file);
         self
     }
 
     /// A sitemap, an index or a list of URLs, as a path or a URL. May be called several times.
     #[must_use]
     pub fn sitemap(mut self, file: impl Into<String>) -> Self {
-        self.site.sitemaps.push(file.into());
+        let file = file.into();
+        self.add_flag("--sitemap", &file);
+        self.site.sitemaps.push(file);
         self
     }
 
@@ -199,14 +220,18 @@ impl Options {
     /// [`Report::pages`](crate::Report::pages). May be called several times.
     #[must_use]
     pub fn crawl(mut self, file: impl Into<PathBuf>) -> Self {
-        self.site.crawls.push(file.into());
+        let file = file.into();
+        self.add_flag("--crawl", file.display());
+        self.site.crawls.push(file);
         self
     }
 
     /// Search Console's export of pages, in the same forms. May be called several times.
     #[must_use]
     pub fn search_console(mut self, file: impl Into<PathBuf>) -> Self {
-        self.site.search_console.push(file.into());
+        let file = file.into();
+        self.add_flag("--search-console", file.display());
+        self.site.search_console.push(file);
         self
     }
 
@@ -225,14 +250,14 @@ impl Options {
         self
     }
 
-    /// The report's heading, in every form but JSON. It is plain text, and never markup.
+    /// The report's heading, in text, Markdown and HTML. It is plain text, and never markup.
     #[must_use]
     pub fn title(mut self, text: impl Into<String>) -> Self {
         self.report.title = Some(text.into()).filter(|text| !text.trim().is_empty());
         self
     }
 
-    /// Plain text to show at the top of the report, in every form but JSON. Each line is a paragraph.
+    /// Plain text to show at the top of the report, in text, Markdown and HTML. Each line is a paragraph.
     #[must_use]
     pub fn note(mut self, text: impl Into<String>) -> Self {
         self.report.note = Some(text.into());
@@ -268,6 +293,10 @@ impl Options {
     pub fn week(mut self, week: &str) -> Result<Self> {
         self.week = Some(week.parse().map_err(Error::usage)?);
         Ok(self)
+    }
+
+    fn add_flag(&mut self, flag: &str, value: impl Display) {
+        self.flags.extend([flag.into(), value.to_string()]);
     }
 
     /// Returns these options narrowed to this section, so that nothing else is worked out.

@@ -34,7 +34,7 @@ pub(crate) fn pages(
     let options = &options.for_section(Section::Pages);
     let site = options.load_site()?.narrowed(&options.filter)?;
     let table = PageTable::join(
-        &RunInput::open(logs, options)?.scan_for_export(options)?,
+        &RunInput::open(logs, options)?.scan_and_print_notes(options)?,
         &site,
     )?;
     table
@@ -45,7 +45,7 @@ pub(crate) fn pages(
         .notes
         .iter()
         .for_each(|it| options.observer().note(it));
-    if selection.map_or(Ok(false), |it| table.is_spoilt_by_filter(it))? {
+    if selection.map_or(Ok(false), |it| table.needs_filtered_out_bots(it))? {
         return Err(Error::usage(
             "this --only is about crawlers that --bot leaves out; drop --bot, or for Googlebot alone use --only missed-by-googlebot",
         ));

@@ -76,21 +76,26 @@ impl RunInput {
     /// The arguments with which `botlog hits` reads the same requests.
     pub fn hits_arguments(&self, options: &Options) -> Vec<String> {
         let store_flag = |root: &PathBuf| ["--store".into(), root.display().to_string()];
-        match (&options.hits_arguments, self) {
-            (Some(arguments), _) => arguments.clone(),
+        let input = match (&options.hits_arguments, self) {
+            (Some(arguments), _) => return arguments.clone(),
             (None, Self::Logs(logs)) => logs.inputs.given.clone(),
             (None, Self::Stores(_)) => options.stores.iter().flat_map(store_flag).collect(),
-            (None, Self::Recent(_)) => Vec::new(),
-        }
+            (None, Self::Recent(_)) => return Vec::new(),
+        };
+        [input, options.flags.clone()].concat()
     }
 
     /// Scans the requests once, with the hit table if the report needs it.
     pub fn scan(&self, options: &Options) -> Result<ScanResult> {
-        self.scan_with(options, &mut Verifier::start(&options.verify)?)
+        self.scan_with_verifier(options, &mut Verifier::start(&options.verify)?)
     }
 
     /// Like [`Self::scan`], for a caller that has more to ask the verifier.
-    pub fn scan_with(&self, options: &Options, verifier: &mut Verifier) -> Result<ScanResult> {
+    pub fn scan_with_verifier(
+        &self,
+        options: &Options,
+        verifier: &mut Verifier,
+    ) -> Result<ScanResult> {
         Ok(self.scan_once(options, verifier, false)?.0)
     }
 
@@ -107,11 +112,11 @@ impl RunInput {
     }
 
     /// Like [`Self::scan`], for a result that has no place for notes.
-    pub fn scan_for_export(&self, options: &Options) -> Result<ScanResult> {
+    pub fn scan_and_print_notes(&self, options: &Options) -> Result<ScanResult> {
         Ok(self.scan_with_coverage(options, false)?.0)
     }
 
-    /// Like [`Self::scan_for_export`]. If it `is_wanted`, it also tells which times the log covers.
+    /// Like [`Self::scan_and_print_notes`]. If it `is_wanted`, it also tells which times the log covers.
     pub fn scan_with_coverage(
         &self,
         options: &Options,

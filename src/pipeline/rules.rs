@@ -82,7 +82,7 @@ pub(super) fn rules_for(
 }
 
 fn scan(input: &RunInput, options: &Options, verifier: &mut Verifier) -> Result<ScanResult> {
-    let scanned = input.scan_with(options, verifier)?;
+    let scanned = input.scan_with_verifier(options, verifier)?;
     let notes = scanned.input.notes.iter();
     notes.for_each(|note| options.observer().note(note));
     Ok(scanned)
@@ -109,7 +109,7 @@ fn replay_limits(
     let limits = [
         (
             scanned.input.is_history,
-            "A history keeps no visitor's address, user agent or query, so the replay cannot show all the people that a rule would refuse. Replay it on a log too.",
+            "A history keeps no visitor's address, user agent or query, so the replay cannot show all the people that a rule would refuse, nor whether an automated client came through a proxy. Replay it on a log too.",
         ),
         (
             site.sitemap.is_none() && may_close_pages,

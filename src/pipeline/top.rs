@@ -16,7 +16,7 @@ use crate::report::{ClientProfile, RankBy, RankOrder, Ranking};
 use crate::rules;
 use crate::scan::tally::{Tally, TallySettings, TallySink, TallyTable};
 use crate::scan::{ClientSink, ClientTable, ScanResult};
-use crate::util::words::shell_words;
+use crate::util::words::command_line;
 use crate::verify::Verifier;
 
 /// Ranks all counted requests. The options' `top` is the number of rows.
@@ -96,7 +96,7 @@ pub(super) fn profile(
             &mut verifier,
         )?;
         let arguments = input.hits_arguments(options);
-        let input = shell_words(&arguments);
+        let input = command_line(&arguments);
         advice.commands = rules_commands(arguments, &profile, advice.withheld.is_none());
         profile.block = Some(advice);
         let key = &profile.summary.key;
@@ -120,7 +120,7 @@ fn rules_commands(
     const MOST_GROUPS: usize = 3;
     // A rule is replayed on all URLs.
     remove_flag(&mut arguments, "--report-url");
-    let input = shell_words(&arguments);
+    let input = command_line(&arguments);
     let address = is_blockable.then(|| format!("--block-address {}", profile.summary.key));
     let groups = (profile.groups.iter()).filter(|group| group.kind != GroupKind::Prefetch);
     let groups = groups.take(MOST_GROUPS);

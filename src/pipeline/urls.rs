@@ -39,7 +39,7 @@ impl UrlList {
         let mut options = options.for_section(Section::Budget);
         options.report.visits = false;
         Ok(Self {
-            scanned: RunInput::open(logs, &options)?.scan_for_export(&options)?,
+            scanned: RunInput::open(logs, &options)?.scan_and_print_notes(&options)?,
         })
     }
 

@@ -7,6 +7,7 @@ use std::path::Path;
 use chrono::{DateTime, NaiveDate, Utc};
 
 use super::Options;
+use super::observer::loss_warnings;
 use super::requests::RunInput;
 use crate::analysis;
 use crate::bots::{Bot, BotIdentity};
@@ -149,25 +150,43 @@ impl ClaimedBot {
     }
 }
 
+/// The result of [`claimants`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Claimants {
+    /// One for each address, bot and verdict.
+    pub rows: Vec<Claimant>,
+    /// Which logs could not be read in full and which checks could not be run, with the causes.
+    pub notes: Vec<String>,
+}
+
 /// Lists every address that claimed to be a bot which can be verified, with its verdict. The worst
 /// verdicts come first. It reads logs or a history as [`analyse`](super::analyse()) does.
 ///
 /// ```
 /// let options = botlog::Options::default().offline(true).bot("Googlebot");
 /// let claimants = botlog::claimants(&["samples/access.log"], &options)?;
-/// assert!(claimants.iter().any(|it| it.verdict == botlog::Verdict::Verified));
+/// assert!(claimants.rows.iter().any(|it| it.verdict == botlog::Verdict::Verified));
 /// # Ok::<(), botlog::Error>(())
 /// ```
 ///
 /// # Errors
 /// As for [`analyse`](super::analyse()).
-pub fn claimants(logs: &[impl AsRef<Path>], options: &Options) -> Result<Vec<Claimant>> {
+pub fn claimants(logs: &[impl AsRef<Path>], options: &Options) -> Result<Claimants> {
     let options = &options.for_section(Section::Verification);
     let scanned = RunInput::open(logs, options)?.scan(options)?;
-    for note in &scanned.input.notes {
-        options.observer().note(note);
-    }
-    Ok(analysis::claimants(&scanned.claims, &scanned.crawl, |_| true, usize::MAX).0)
+    let input = &scanned.input;
+    input
+        .notes
+        .iter()
+        .for_each(|note| options.observer().note(note));
+    Ok(Claimants {
+        rows: analysis::claimants(&scanned.claims, &scanned.crawl, |_| true, usize::MAX).0,
+        notes: loss_warnings(input)
+            .into_iter()
+            .chain(input.notes.iter().cloned())
+            .collect(),
+    })
 }
 
 /// Downloads the operators' IP lists now.

@@ -2,7 +2,7 @@
 
 use super::{Cell, DisplayTable, TableColumn, TextLayout, text_table};
 use crate::report::formats::{FieldDescription, KnownFormat, LogDescription};
-use crate::util::words::{count, inert, number, shell_word};
+use crate::util::words::{count, inert, number, shell_quote};
 
 pub(crate) fn known_formats(formats: &[KnownFormat], page: TextLayout) -> String {
     let row = |it: &KnownFormat| {
@@ -74,7 +74,7 @@ fn details(log: &LogDescription, page: TextLayout) -> String {
     parts.extend(log.notes.iter().map(|note| paragraph(note)));
     let has_keys = log.fields.iter().any(|field| field.field.is_some());
     if !log.flags.is_empty() {
-        let flags = Vec::from_iter(log.flags.iter().map(|flag| shell_word(&inert(flag))));
+        let flags = Vec::from_iter(log.flags.iter().map(|flag| shell_quote(&inert(flag))));
         parts.push(format!("To pin this reading:\n  {}\n", flags.join(" ")));
     }
     if has_keys && log.problem.is_some() {

@@ -72,7 +72,7 @@ pub(crate) fn export_row<'a>(row: &PageRow<'a>) -> [ExportValue<'a>; COLUMNS.len
     ]
 }
 
-/// A table of the columns that have any value. The URL comes last, so that it need not be cut.
+/// A table of the columns that have any value. The URL comes last, so that it is seldom cut.
 pub(crate) fn as_text(rows: &PageRows<'_>, page: TextLayout) -> Result<String> {
     let mut columns = Vec::from(
         ["Googlebot", "Search", "AI", "Visits", "Clicks", "Depth"].map(TableColumn::number),

@@ -1,4 +1,4 @@
-//! What happened, in three sentences for a reader who has never seen a log.
+//! What happened, in a few sentences for a reader who has never seen a log.
 
 use super::period::FindingPeriod;
 use crate::model::Purpose;
@@ -115,6 +115,7 @@ fn words_of_case(case: FindingCase) -> &'static str {
         FindingCase::MissingSite => "most of the pages that Google asks for have been missing",
         FindingCase::BadLink => "a faulty link on the site's pages has been leading to addresses that do not exist",
         FindingCase::BrokenOnPhones => "pages that used to work have been failing, above all on phones",
+        FindingCase::DoubtfulSpam => "search crawlers have been fetching many new pages that may be a hacker's spam",
         FindingCase::StuckBrowser => "a visitor's browser has been asking for one missing file again and again",
     }
 }

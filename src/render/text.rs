@@ -9,6 +9,7 @@ use super::document::{
 };
 use super::overview::SUMMARY_TITLE;
 use crate::report::{Finding, Severity};
+use crate::util::words::list;
 use crate::util::words::{inert, shorten};
 
 /// The spaces between two columns.
@@ -45,11 +46,11 @@ impl TextLayout {
         }
     }
 
-    /// Indents a line to paste. A long line loses its margin first, and is wrapped only if it still
-    /// does not fit.
+    /// Indents a line to paste. A long line loses its margin. It is never wrapped, since a broken
+    /// line would mean something else.
     fn code(self, line: &str, margin: usize) -> String {
         let indent = " ".repeat(self.width.saturating_sub(line.width()).min(margin));
-        self.wrap(line, &indent, "")
+        format!("{indent}{}\n", inert(line))
     }
 
     /// A line to paste under a finding.
@@ -293,9 +294,10 @@ pub(crate) fn table(table: &DisplayTable, page: TextLayout, margin: &str) -> Str
         };
         text.push('\n');
     }
-    text + &table
-        .footnote
-        .as_ref()
-        .map(|note| page.wrap(&format!("… {note}"), margin, margin))
-        .unwrap_or_default()
+    let dropped = Some(&titles[widths.len()..]).filter(|it| !it.is_empty());
+    let dropped = dropped.map(|titles| format!("a wider terminal also shows {}", list(titles, 3)));
+    for note in table.footnote.iter().chain(&dropped) {
+        text += &page.wrap(&format!("… {note}"), margin, margin);
+    }
+    text
 }

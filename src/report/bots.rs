@@ -41,6 +41,9 @@ pub struct BotRow {
     /// Whether its name is from the catalogue, and not from a user agent.
     #[serde(skip)]
     pub(crate) is_listed: bool,
+    /// Those of the hits without a status whose origin failed behind a CDN. They are server errors.
+    #[serde(skip)]
+    pub(crate) failed_origins: u64,
 }
 
 impl BotRow {
@@ -60,12 +63,13 @@ impl BotRow {
             variants: BTreeMap::new(),
             comparison: None,
             is_listed: false,
+            failed_origins: 0,
         }
     }
 
     /// Returns the hits in four groups: 2xx and 304, other 3xx, 4xx, and 5xx.
     pub(crate) fn outcomes(&self) -> [u64; 4] {
-        let mut outcomes = [0; 4];
+        let mut outcomes = [0, 0, 0, self.failed_origins];
         for (&status, hits) in &self.status {
             match status {
                 304 => outcomes[0] += hits,

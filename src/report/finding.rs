@@ -81,6 +81,7 @@ pub(crate) enum FindingCase {
     BadLink,
     BrokenOnPhones,
     StuckBrowser,
+    DoubtfulSpam,
 }
 
 impl Finding {

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use ipnetwork::IpNetwork;
 
-use super::network::{FLOOD_WARNING, SWARM_WARNING, filter_warning, own_service};
+use super::block_advice::{FLOOD_WARNING, SWARM_WARNING, filter_warning, own_service};
 use super::objections::{Objections, left_out, span, too_wide};
 use super::server::{Proposals, Selection};
 use super::syntax::ServerSyntax;

@@ -1,6 +1,6 @@
 //! A server's rules against bots, by their user agents: on the whole site, or in a trap.
 
-use super::block::NamedBots;
+use super::named_bots::NamedBots;
 use super::server::{Proposals, Selection};
 use super::server_filter::{STYLES_AND_SCRIPTS, ServerFilter, is_plain_host};
 use super::syntax::{RequestSyntax, ServerSyntax};

@@ -6,10 +6,11 @@ use std::net::IpAddr;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::bots::{Bot, Obedience};
+use crate::model::is_local;
 use crate::model::time::{Day, MINUTE};
 use crate::model::{BotId, Purpose, Result, Verdict};
 use crate::scan::{ReplayedHit, ScanResult};
-use crate::verify::{is_local, parse_address};
+use crate::verify::parse_address;
 
 const MAX_POLLED_URLS: usize = 4;
 const KEPT_AGENTS: usize = 16;
@@ -137,7 +138,7 @@ impl Caller {
 }
 
 fn is_post(replayed: &ReplayedHit<'_>) -> bool {
-    replayed.request.method.eq_ignore_ascii_case(b"POST")
+    replayed.request.is_post()
 }
 
 /// A loopback or private address that connected to the server.

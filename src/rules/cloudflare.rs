@@ -6,9 +6,10 @@ use ipnetwork::IpNetwork;
 use super::server_filter::{OPEN_FILES, OPEN_FOLDER, ServerFilter};
 use super::syntax::{AddressView, LimitSupport, RequestSyntax, ServerSyntax};
 use super::{ProposedRule, RuleAction, RuleFrame, RuleTarget};
+use crate::model::is_local;
 use crate::model::url::Pattern;
 use crate::model::{AgentBoundary, AgentPattern};
-use crate::verify::{is_local, network_text};
+use crate::verify::network_text;
 
 /// Cloudflare's limit on an expression, in characters.
 const MAX_LENGTH: usize = 4096;

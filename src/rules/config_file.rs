@@ -45,14 +45,14 @@ impl RulePlan {
             .collect()
     }
 
-    /// Says of each address, group or limit that was named and has no usable rule, why not.
+    /// Says of each bot, address, group or limit that was named and has no usable rule, why not.
     pub fn unmet(&self) -> Vec<String> {
         let (active, withheld) = self.active_and_withheld();
         let is_unmet = |rule: &&ProposedRule| match rule.kind {
             RuleKind::Group => {
                 !(active.iter()).any(|it| it.kind == rule.kind && it.group == rule.group)
             }
-            kind => matches!(kind, RuleKind::Address | RuleKind::Limit),
+            kind => matches!(kind, RuleKind::Address | RuleKind::Block | RuleKind::Limit),
         };
         let withheld = withheld.into_iter().filter(is_unmet);
         let withheld = withheld.filter_map(|it| {
@@ -177,7 +177,10 @@ fn people_and_crawlers(effect: &RuleEffect) -> String {
         0 => "no verified search crawler".into(),
         requests => format!("{} of verified search crawlers", count(requests, "request")),
     };
-    format!("It would have hit {people}, and {crawlers}.")
+    match effect.lacks_people && effect.people.count == 0 {
+        true => format!("The replay cannot see people. It would have hit {crawlers}."),
+        false => format!("It would have hit {people}, and {crawlers}."),
+    }
 }
 
 /// Writes text as wrapped comment lines. The text may come from a log, so syntax is

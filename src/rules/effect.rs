@@ -42,6 +42,9 @@ pub(super) struct RuleEffect {
     pub groups: BTreeMap<String, u64>,
     /// Requests that neither claimed to be a bot nor behaved like one.
     pub people: SideEffect,
+    /// Whether the replay could not see people's requests.
+    #[serde(skip)]
+    pub lacks_people: bool,
     /// Those of them that show no sign of life, and that the rule accepts.
     pub strays: u64,
     /// The distinct addresses of the people.

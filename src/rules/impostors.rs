@@ -181,8 +181,10 @@ fn possibly_genuine(scanned: &ScanResult) -> BTreeSet<IpAddr> {
 pub(super) fn may_be_genuine(bot: &Bot, judgement: Option<&Judgement>) -> bool {
     match judgement {
         Some(judgement) => {
-            matches!(judgement.verdict, Verdict::Verified | Verdict::Suspect)
-                || judgement.reason.hidden().is_some()
+            matches!(
+                judgement.verdict,
+                Verdict::Verified | Verdict::Suspect | Verdict::Unchecked
+            ) || judgement.reason.hidden().is_some()
         }
         // A claim that the filters left unjudged might have been verified.
         None => bot.method.is_some(),

@@ -3,7 +3,7 @@
 mod addresses;
 mod anubis;
 mod apache;
-mod block;
+mod block_advice;
 mod bot_rules;
 mod caddy;
 mod callers;
@@ -16,7 +16,7 @@ mod groups;
 mod impostors;
 mod limit;
 mod list;
-mod network;
+mod named_bots;
 mod nftables;
 mod nginx;
 mod objections;
@@ -41,11 +41,11 @@ use crate::scan::{ReplayedHit, ScanResult};
 use crate::site::Site;
 use crate::verify::Verifier;
 
-use block::NamedBots;
+pub(crate) use block_advice::block_advice;
 pub(crate) use draft::try_draft;
 use effect::RuleEffect;
 use limit::RateLimit;
-pub(crate) use network::block_advice;
+use named_bots::NamedBots;
 use own_services::OwnServices;
 use people_sample::PeopleSample;
 pub(crate) use request::{RuleRequest, Subjects};
@@ -184,7 +184,7 @@ struct ProposedRule {
     group: Option<GroupId>,
     /// Whether a few people without a sign of life do not make it unsafe.
     #[serde(skip)]
-    accepts_strays: bool,
+    accepts_unproven_people: bool,
     /// Says that a limit would have turned nobody away, and why.
     idle: Option<String>,
     /// Its place in the file, from 1.
@@ -212,7 +212,7 @@ impl ProposedRule {
             action: RuleAction::Refuse,
             limit: None,
             group: None,
-            accepts_strays: false,
+            accepts_unproven_people: false,
             idle: None,
             number: 0,
             text: String::new(),
@@ -349,7 +349,7 @@ impl<'a> RuleInputs<'a> {
             }
             Sender::Bot(_) => self.spares_services() && self.services.made(replayed),
             Sender::Automated(id) => crawl.clients.group(id).kind == GroupKind::Prefetch,
-            Sender::Visitor(_) | Sender::Other => true,
+            Sender::Visitor(_) | Sender::Person => true,
         }
     }
 

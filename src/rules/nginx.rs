@@ -11,7 +11,7 @@ use super::syntax::{AddressView, LimitSupport, RequestSyntax, ServerSyntax};
 use super::{ProposedRule, RuleFrame, RuleSetup, RuleTarget};
 use crate::model::time::MINUTE;
 use crate::report::BlockRule;
-use crate::verify::is_single_address;
+use crate::verify::{is_single_address, network_text};
 
 /// Keeps each expression under nginx's limit of 4 kB for a parameter.
 const AGENTS_PER_LINE: usize = 3;
@@ -55,7 +55,7 @@ fn requests(rule: &ProposedRule, filter: &ServerFilter) -> Result<String, &'stat
             .chunks(2 * AGENTS_PER_LINE)
             .map(by_agent),
     );
-    exceptions.extend((filter.spared_peers.iter()).map(|it| format!("$remote_addr = \"{it}\"")));
+    exceptions.extend((filter.spared_peers.iter()).map(|it| comes_from((*it).into())));
     exceptions.extend(filter.host.iter().map(|it| format!("$host != \"{it}\"")));
     text.extend(exceptions.into_iter().map(|test| set(test, "")));
     let all = match filter.urls[..] {
@@ -121,28 +121,33 @@ location @botlog_limited {{
 /// Uses `if`, because a `deny` would cancel the allow list that the server block inherits, and a
 /// location's own list would override it.
 fn refuse(network: IpNetwork) -> String {
-    let test = match network.network() {
-        address if is_single_address(network) => {
-            return format!("if ($remote_addr = \"{address}\") {{ return 403; }}\n");
-        }
+    format!(
+        "if ({}) {{ return 403; }} # {}\n",
+        comes_from(network),
+        network_text(network)
+    )
+}
+
+fn comes_from(network: IpNetwork) -> String {
+    match network.network() {
         IpAddr::V4(first) => format!("$remote_addr ~ \"{}\"", dotted(first, network.prefix())),
+        address if is_single_address(network) => format!("$remote_addr = \"{address}\""),
         IpAddr::V6(first) => format!(
             "$binary_remote_addr ~ \"{}\"",
             binary(first.octets(), network.prefix())
         ),
-    };
-    format!("if ({test}) {{ return 403; }} # {network}\n")
+    }
 }
 
-/// Matches the text of a network's addresses.
+/// Matches the text of a network's addresses, which a dual-stack socket starts with `::ffff:`.
 fn dotted(first: Ipv4Addr, prefix: u8) -> String {
     let (octets, whole, bits) = (first.octets(), usize::from(prefix / 8), prefix % 8);
-    let mut regex = String::from("^");
-    regex.extend(octets.iter().take(whole).map(|octet| format!("{octet}\\.")));
+    let mut regex = String::from("^(?:::ffff:)?");
+    let end = |at: usize| if at == 3 { "$" } else { "\\." };
+    regex.extend((0..whole).map(|at| format!("{}{}", octets[at], end(at))));
     if let Some(&least) = octets.get(whole).filter(|_| bits > 0) {
         let values = Vec::from_iter((least..=least | 0xff >> bits).map(|it| it.to_string()));
-        let end = if whole == 3 { "$" } else { "\\." };
-        regex += &format!("(?:{}){end}", values.join("|"));
+        regex += &format!("(?:{}){}", values.join("|"), end(whole));
     }
     regex
 }

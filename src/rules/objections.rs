@@ -78,8 +78,7 @@ impl<'a> Objections<'a> {
         for (key, judgement) in &scanned.claims.judged {
             let bot = scanned.crawl.bot(key.bot);
             let verdict = judgement.as_ref().map(|judgement| judgement.verdict);
-            let may_be_real = impostors::may_be_genuine(bot, judgement.as_ref())
-                || verdict == Some(Verdict::Unchecked);
+            let may_be_real = impostors::may_be_genuine(bot, judgement.as_ref());
             if let Some(address) = key.address.filter(|_| may_be_real) {
                 let claim = (verdict != Some(Verdict::Verified), bot.name.as_str());
                 let surest = crawlers.entry(address).or_insert(claim);
@@ -227,7 +226,7 @@ fn mere_attackers(
                 if it.verdict == Verdict::Spoofed
                     || scanned.crawl.bot(it.bot).is_run_by_anyone() => {}
             Sender::Bot(_) => _ = supposed.remove(&address),
-            Sender::Visitor(_) | Sender::Other => {
+            Sender::Visitor(_) | Sender::Person => {
                 supposed.remove(&address);
                 if replayed.url.is_asset() && people.len() < SAMPLED_PEOPLE {
                     people.insert(address);

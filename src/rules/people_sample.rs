@@ -34,7 +34,7 @@ fn client_key(replayed: &ReplayedHit<'_>) -> ClientKey {
 }
 
 fn is_person(replayed: &ReplayedHit<'_>) -> bool {
-    matches!(replayed.hit.sender, Sender::Visitor(_) | Sender::Other)
+    matches!(replayed.hit.sender, Sender::Visitor(_) | Sender::Person)
 }
 
 /// Whether the address stands for clients that the log does not name. A server sees the address
@@ -65,7 +65,7 @@ impl PeopleSample {
             }
             let agent = &*replayed.request.agent;
             let browser = browsers.get_or(agent, || Browser::of(agent));
-            if browser.is_outdated_on(last_day) {
+            if browser.is_abandoned_on(last_day) {
                 let is_alive = sample.outdated.entry(client_key(replayed)).or_default();
                 *is_alive |= shows_life(replayed, proxies);
             }
@@ -76,7 +76,7 @@ impl PeopleSample {
 
     /// Whether the sender is classed as a person, but has an outdated browser and shows no sign of
     /// life anywhere in the log.
-    pub fn is_stray(&self, replayed: &ReplayedHit<'_>) -> bool {
+    pub fn is_unproven_person(&self, replayed: &ReplayedHit<'_>) -> bool {
         is_person(replayed) && self.outdated.get(&client_key(replayed)) == Some(&false)
     }
 

@@ -48,6 +48,7 @@ pub(super) fn run(
     if rules.is_empty() {
         return Ok(());
     }
+    (rules.iter_mut()).for_each(|rule| rule.replay.lacks_people = !super::sees_people(scanned));
     let is_spoofed = |it: &Judgement| it.verdict == Verdict::Spoofed;
     let refuted = scanned
         .claims
@@ -95,7 +96,11 @@ pub(super) fn run(
         }
         Ok(())
     })?;
-    for (host, url) in site.sitemap.iter().flat_map(|sitemap| sitemap.pages()) {
+    for (host, url) in site
+        .sitemap
+        .iter()
+        .flat_map(|sitemap| sitemap.pages_as_listed())
+    {
         // Leave the sitemap's host out if the log names no hosts, so that the examples look alike.
         let (host, url) = (host.filter(|_| scanned.crawl.has_hosts()), Url::new(url));
         rule_set.test_page(host, url, |rule| {

@@ -2,7 +2,7 @@
 
 use ipnetwork::IpNetwork;
 
-use super::block::NamedBots;
+use super::named_bots::NamedBots;
 use super::{OwnServicePolicy, RuleTarget};
 use crate::model::{Error, GroupId, Result};
 use crate::scan::ScanResult;

@@ -48,12 +48,11 @@ pub(super) fn plan(inputs: &RuleInputs<'_>) -> Result<RulePlan> {
         }
         Err(why) => notes.push(why),
     };
+    let mut declined = Vec::new();
     for block in &inputs.subjects.blocked_bots {
-        add(
-            for_block(inputs, block, robots_for_host(present, host)),
-            host,
-            &[],
-        );
+        let rule = for_block(inputs, block, robots_for_host(present, host));
+        declined.extend(rule.as_ref().err().cloned());
+        add(rule, host, &[]);
     }
     for trap in inputs.traps {
         let (bots, own) = (inputs.bots_in(trap), trap.host.as_deref());
@@ -90,8 +89,9 @@ pub(super) fn plan(inputs: &RuleInputs<'_>) -> Result<RulePlan> {
     } else {
         ""
     };
-    let declined = inexpressible(inputs);
-    notes.extend(declined.iter().cloned());
+    let inexpressible = inexpressible(inputs);
+    notes.extend(inexpressible.iter().cloned());
+    declined.extend(inexpressible);
     let frame = RuleFrame {
         preamble,
         ..RuleFrame::default()

@@ -97,7 +97,7 @@ struct ServerRule<'a> {
     matcher: Option<HitMatcher>,
     selection: Selection,
     group: Option<GroupId>,
-    accepts_strays: bool,
+    accepts_unproven_people: bool,
     /// The requests of strays that it accepted, and refused.
     strays: u64,
 }
@@ -130,7 +130,7 @@ pub(super) fn plan(
             matcher: filter.map(|it| inputs.scanned.crawl.matcher(&it)),
             selection,
             group: rule.group,
-            accepts_strays: rule.accepts_strays,
+            accepts_unproven_people: rule.accepts_unproven_people,
             strays: 0,
         });
         rules.push(ProposedRule {
@@ -243,8 +243,12 @@ impl RuleSet for Vec<ServerRule<'_>> {
             let (filter, is_refused) = match &mut rule.selection {
                 Selection::Requests { filter, .. } => (Some(filter), true),
                 Selection::Limited(filter, refusals) => {
-                    let is_protected =
-                        limit::is_protected(rule.inputs, rule.group, rule.accepts_strays, replayed);
+                    let is_protected = limit::is_protected(
+                        rule.inputs,
+                        rule.group,
+                        rule.accepts_unproven_people,
+                        replayed,
+                    );
                     (Some(filter), refusals.takes(replayed, is_protected))
                 }
                 Selection::Addresses { .. } => (None, true),
@@ -253,7 +257,10 @@ impl RuleSet for Vec<ServerRule<'_>> {
                 let escaped = needlessly_escaped(&replayed.request.target);
                 filter.also_escaped.extend(escaped);
             }
-            if is_refused && rule.accepts_strays && rule.inputs.people.is_stray(replayed) {
+            if is_refused
+                && rule.accepts_unproven_people
+                && rule.inputs.people.is_unproven_person(replayed)
+            {
                 rule.strays += 1;
             }
             let outcome = match is_refused {

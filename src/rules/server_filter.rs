@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use ::regex::Regex;
 
 use super::regex::{self, UrlAnchors};
-use crate::model::url::Pattern;
+use crate::model::url::{Pattern, Url};
 use crate::model::{AgentPattern, Error, HitFilter, Result, UrlSet, UrlTest};
 
 /// How the paths of style sheets and scripts end.
@@ -23,9 +23,35 @@ pub(super) const STYLES_AND_SCRIPTS: &[&str] = &[
 
 /// How the paths of a page's parts end. A browser cannot answer a challenge to one of these.
 pub(super) const PAGE_PARTS: &[&str] = &[
-    ".css", ".js", ".mjs", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".svg", ".ico",
-    ".woff", ".woff2", ".mp4",
+    ".css",
+    ".js",
+    ".mjs",
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".gif",
+    ".webp",
+    ".avif",
+    ".svg",
+    ".ico",
+    ".woff",
+    ".woff2",
+    ".ttf",
+    ".mp4",
+    ".webm",
+    ".axd",
+    "/load.php",
+    "/css.php",
+    "/js.php",
+    "/_next/image",
 ];
+
+pub(super) fn is_page_part(url: Url<'_>) -> bool {
+    let path = url.bare_path().as_bytes();
+    PAGE_PARTS.iter().any(|ending| {
+        path[path.len().saturating_sub(ending.len())..].eq_ignore_ascii_case(ending.as_bytes())
+    })
+}
 
 /// A bot that is refused robots.txt takes everything as allowed. App stores fetch the others.
 pub(super) const OPEN_FILES: [&str; 3] = [
@@ -38,7 +64,7 @@ pub(super) const OPEN_FOLDER: &str = "/.well-known";
 
 /// Conditions that a web server can test, all of which a request must meet. A rule's text and its
 /// replay are both made from it, so they select the same requests. It never selects [`OPEN_FILES`]
-/// or the [`OPEN_FOLDER`].
+/// or the [`OPEN_FOLDER`]. Cloudflare's rule spares only their plain spellings, and no path with a `;`.
 #[derive(Clone, Default)]
 pub(super) struct ServerFilter {
     /// One of these must match the user agent, unless there are none.
@@ -67,7 +93,7 @@ impl ServerFilter {
     pub fn hit_filter(&self) -> Result<HitFilter> {
         let spared = Regex::new(&format!("(?i){}", self.spared_regex(UrlAnchors::URL)))
             .map_err(|error| Error::usage(error.to_string()))?;
-        let spared_urls = UrlSet::new("spared", move |_, url, _| spared.is_match(url.text));
+        let spared_urls = UrlSet::new("spared", move |_, url| spared.is_match(url.text));
         let by_agent = (!self.spared_agents.is_empty()).then(|| HitFilter {
             agents: self.spared_agents.clone(),
             ..HitFilter::default()
@@ -126,4 +152,15 @@ impl ServerFilter {
 pub(super) fn is_plain_host(host: &str) -> bool {
     let plain = |b: u8| b.is_ascii_alphanumeric() || b"-._".contains(&b);
     host.starts_with(|c: char| c.is_ascii_alphanumeric()) && host.bytes().all(plain)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_challenge_spares_every_style_and_script() {
+        assert!(STYLES_AND_SCRIPTS.iter().all(|it| PAGE_PARTS.contains(it)));
+        assert!(is_page_part(Url::new("/w/load.php?modules=site")));
+    }
 }

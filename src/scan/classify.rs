@@ -33,7 +33,7 @@ pub(crate) struct ClaimedBot {
 pub(crate) enum ClientKind<'a> {
     Bot(ClaimedBot, VerdictSource),
     /// Not a bot. The request's referrer and query tell whether it is a visit.
-    Person(UnnamedAgent),
+    Unnamed(UnnamedAgent),
     /// Not a bot, and read from a store.
     Stored(StoredClient<'a>),
 }

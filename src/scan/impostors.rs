@@ -15,7 +15,7 @@ const PROBED: &str = "this address probed for holes as several operators' bots t
 
 /// What one address did on one day, under the names that nothing confirms.
 #[derive(Default)]
-struct AddressDay {
+struct ImpostorEvidence {
     is_spoofed: bool,
     probes: bool,
     operators: ClaimedOperators,
@@ -38,8 +38,8 @@ pub(super) fn extend_to_other_names(
     let open = claims.iter().filter(|(key, judgement)| {
         judgement.as_ref().is_some_and(is_open) && !bot_of(key).is_run_by_anyone()
     });
-    let open = open.filter_map(|(key, _)| Some((key.address_day()?, AddressDay::default())));
-    let mut days: HashMap<(IpAddr, Day), AddressDay> = open.collect();
+    let open = open.filter_map(|(key, _)| Some((key.address_day()?, ImpostorEvidence::default())));
+    let mut days: HashMap<(IpAddr, Day), ImpostorEvidence> = open.collect();
     let mut hidden_days = HashSet::default();
 
     for (((key, judgement), activity), hidden) in claims.iter().zip(activity).zip(hidden) {
@@ -98,7 +98,7 @@ pub(super) fn extend_to_other_names(
     }
 }
 
-impl AddressDay {
+impl ImpostorEvidence {
     fn probes_as_several_operators(&self) -> bool {
         self.probes && self.operators == ClaimedOperators::Several && self.is_known_direct
     }

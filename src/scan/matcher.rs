@@ -28,6 +28,7 @@ pub(crate) struct HitMatcher {
     /// Whether each user agent seen so far matches, since searching one is slow.
     agents: Mutex<Memo<bool>>,
     except: Vec<Self>,
+    tests_urls_by_bot: bool,
 }
 
 impl HitMatcher {
@@ -47,6 +48,7 @@ impl HitMatcher {
             groups: groups.map(|(id, _)| id).collect(),
             agents: Mutex::default(),
             except: except.map(|it| Self::new(it, crawl)).collect(),
+            tests_urls_by_bot: filter.tests_urls_by_bot(),
             filter: filter.clone(),
         }
     }
@@ -74,7 +76,7 @@ impl HitMatcher {
             && self.filter.matches_address(client)
             && self.matches_client(client)
             && self.matches_peer(&request.peer)
-            && (!self.filter.is_post || &*request.method == b"POST")
+            && (!self.filter.is_post || request.is_post())
             && (!self.filter.lacks_agent || request.agent.is_empty())
             && (!self.filter.lacks_referrer || request.referrer.is_empty())
             && self.matches_agent(&request.agent)
@@ -111,7 +113,7 @@ impl HitMatcher {
                 any(&filter.senders, |who| includes_visitor(who, referrer))
             }
             Sender::Automated(group) => filter.senders.is_empty() || self.groups.contains(&group),
-            Sender::Other => any(&filter.senders, |who| *who == Who::People),
+            Sender::Person => any(&filter.senders, |who| *who == Who::People),
         }
     }
 
@@ -194,7 +196,7 @@ impl HitMatcher {
         to_sender: impl Fn(S) -> Sender,
         selected: &mut Vec<(u32, Hit<Sender>)>,
     ) {
-        // Testing a URL costs far more than the rest, so it is done once per page and bot.
+        // Testing a URL costs far more than the rest, so it is done once per page if possible.
         let (mut tested, mut url_matches) = (None, true);
         for (number, hit) in hits {
             let sender = to_sender(hit.sender);
@@ -203,7 +205,8 @@ impl HitMatcher {
             }
             let hit = hit.with_sender(sender);
             let (page, url) = page_of(number);
-            let key = Some((page, sender.bot().map(|sender| sender.bot)));
+            let bot = sender.bot().filter(|_| self.tests_urls_by_bot);
+            let key = Some((page, bot.map(|sender| sender.bot)));
             if !self.filter.urls.is_empty() && tested != key {
                 (tested, url_matches) = (key, self.matches_url(&hit, url));
             }

@@ -10,7 +10,7 @@ pub(crate) struct Referrer {
     /// Spelt as in the bot catalogue.
     pub operator: &'static str,
     pub is_assistant: bool,
-    /// Without `www.`; a final dot stands for any country's ending.
+    /// Without `www.`; a final dot stands for any country's ending, and a first for any subdomain.
     hosts: &'static [&'static str],
     /// Values of `utm_source`, besides the hosts.
     tags: &'static [&'static str],
@@ -115,7 +115,7 @@ const REFERRERS: &[Referrer] = &[
         &[
             "search.yahoo.com",
             "search.yahoo.co.jp",
-            "r.search.yahoo.com",
+            ".search.yahoo.com",
         ],
     ),
     engine("Yandex", "Yandex", &["yandex.", "ya.ru"]),
@@ -161,7 +161,7 @@ impl Referrer {
                         .unwrap_or(ending);
                     country.len() == 2 || ending == "com"
                 }
-                rest => rest == Some(""),
+                rest => rest == Some("") || (known.starts_with('.') && host.ends_with(known)),
             })
     }
 
@@ -234,6 +234,7 @@ mod tests {
         let name = |referrer: &str| {
             Referrer::of_host(host_of(referrer.as_bytes())).map(|id| Referrer::get(id).name)
         };
+        assert_eq!(name("https://uk.search.yahoo.com/"), Some("Yahoo"));
         assert_eq!(name("https://www.google.co.uk/"), Some("Google Search"));
         assert_eq!(
             name("android-app://com.google.android.googlequicksearchbox/"),

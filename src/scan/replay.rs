@@ -139,7 +139,7 @@ fn replay_hit(
         }
         (_, Some(group)) => Sender::Automated(group),
         (Some(UnjudgedSender::Visitor(referrer, _)), _) => Sender::Visitor(referrer),
-        (None, _) => Sender::Other,
+        (None, _) => Sender::Person,
     };
     let is_unclassified = classified.stored_pattern.is_some() && classified.traits.is_none();
     let class = match sender {

@@ -7,6 +7,7 @@ use super::claim::ClaimKey;
 use super::counter::Bucket;
 use super::replay::Rereader;
 use super::summary::{FileSummary, SourceNotes};
+use crate::model::time::DAY;
 use crate::model::time::Span;
 use crate::model::{ClaimId, Status, Verdict};
 use crate::verify::Judgement;
@@ -40,6 +41,14 @@ pub(crate) struct InputSummary {
     pub is_history: bool,
     /// Whether only some bots were counted.
     pub filters_bots: bool,
+}
+
+impl ScanResult {
+    /// The length of the log's period, or its days with requests if those are fewer.
+    pub fn covered_days(&self) -> u32 {
+        let length = self.crawl.span.seconds().saturating_add(DAY / 2) / DAY;
+        length.min(self.input.logged_days())
+    }
 }
 
 impl InputSummary {

@@ -22,8 +22,8 @@ pub(crate) struct ClassifiedRequest<'a> {
     pub sender: Option<UnjudgedSender>,
     /// The key of its user agent, unless that is a bot's or empty.
     pub agent: Option<TextKey>,
-    /// `None` for a bot, for a request that an early release stored, and unless a sink
-    /// [needs](Sink::needs_traits) them.
+    /// Set only if a sink [needs](Sink::needs_traits) them and the request names no bot. Rows of
+    /// store format 1 have none.
     pub traits: Option<(RequestTraits, Browser)>,
     /// Set whenever `traits` is.
     pub client_id: Option<ClientId>,

@@ -80,6 +80,7 @@ pub(crate) struct LineCounts {
     /// Requests that have a user agent. This count and those below include filtered requests.
     pub with_agent: u64,
     pub with_host: u64,
+    pub with_absolute_url: u64,
     pub with_size: u64,
     /// Requests whose answer should have a body, and those of them whose size is 0.
     pub with_body: u64,
@@ -110,6 +111,11 @@ impl LineCounts {
         self.requests + self.filtered
     }
 
+    /// A few absolute URLs say nothing, since scanners send them to any server.
+    pub fn names_hosts(&self) -> bool {
+        self.with_host > 0 || 2 * self.with_absolute_url > self.all_requests()
+    }
+
     #[inline]
     pub fn add_request(
         &mut self,
@@ -133,6 +139,7 @@ impl LineCounts {
     pub fn add_values(&mut self, line: u64, request: &Request<'_>, has_client: bool) {
         let has_body = matches!(request.status.0, 0 | 200) && *request.method != *b"HEAD";
         self.with_host += u64::from(request.host.len() > 1);
+        self.with_absolute_url += u64::from(request.target.starts_with(b"http"));
         self.with_size += u64::from(request.bytes > 0);
         self.with_body += u64::from(has_body);
         self.without_size += u64::from(has_body && request.bytes == 0);
@@ -158,6 +165,7 @@ impl LineCounts {
         self.rejected += other.rejected;
         self.with_agent += other.with_agent;
         self.with_host += other.with_host;
+        self.with_absolute_url += other.with_absolute_url;
         self.with_size += other.with_size;
         self.with_body += other.with_body;
         self.without_size += other.without_size;

@@ -58,7 +58,7 @@ impl<S: Sink> ScanWorker<S> {
                     overlaps.mark_request(request, bot.is_ok_and(|bot| bot.is_monitor));
                     let kind = match bot {
                         Ok(bot) => ClientKind::Bot(bot, VerdictSource::Fresh),
-                        Err(agent) => ClientKind::Person(agent),
+                        Err(agent) => ClientKind::Unnamed(agent),
                     };
                     let place = (file, LinePosition::of_line(number));
                     let outcome = self.push(place, site, line, request, client, kind)?;
@@ -119,12 +119,12 @@ impl<S: Sink> ScanWorker<S> {
         let visit = match kind {
             _ if !(in_scope && self.sink.needs_visits()) => None,
             ClientKind::Bot(..) => None,
-            ClientKind::Person(_) => classifier.visit(request, &url),
+            ClientKind::Unnamed(_) => classifier.visit(request, &url),
             // The path may have been normalised by an older release, which spelt it differently.
             ClientKind::Stored(stored) => stored.referrer.map(|it| (it, url::normalise(&url))),
         };
         let (traits, stored_pattern) = match kind {
-            ClientKind::Person(agent) if self.sink.needs_traits() => {
+            ClientKind::Unnamed(agent) if self.sink.needs_traits() => {
                 let proxies = &classifier.context.proxies;
                 let traits = classifier
                     .traits
@@ -156,7 +156,7 @@ impl<S: Sink> ScanWorker<S> {
             agent: match kind {
                 _ if request.agent.is_empty() => None,
                 ClientKind::Bot(..) => None,
-                ClientKind::Person(agent) => Some(agent.key),
+                ClientKind::Unnamed(agent) => Some(agent.key),
                 ClientKind::Stored(_) => Some(TextKey::of(&request.agent)),
             },
             traits,

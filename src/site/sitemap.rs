@@ -26,6 +26,8 @@ const WARNINGS_SHOWN: usize = 10;
 /// A page's host, as a position in the list of hosts, and its URL.
 type SitemapPage = (Option<u32>, Box<str>);
 
+type Spellings = foldhash::HashMap<Box<str>, Box<str>>;
+
 /// The pages of all the given sitemaps together. It is cheap to clone.
 #[derive(Clone)]
 pub(crate) struct Sitemap {
@@ -34,6 +36,8 @@ pub(crate) struct Sitemap {
     pages: Arc<Vec<SitemapPage>>,
     /// Finds the position of the first page with a given URL.
     index: Arc<HashTable<u32>>,
+    /// The listed spelling of each URL whose punctuation was decoded.
+    spellings: Arc<Spellings>,
     is_partial: bool,
     warnings: Arc<[String]>,
 }
@@ -44,6 +48,7 @@ struct SitemapBuilder {
     hosts: Vec<String>,
     positions: BTreeMap<String, u32>,
     pages: Vec<SitemapPage>,
+    spellings: Spellings,
     /// The length of all addresses so far.
     text: usize,
     /// Whether any file is more than a feed.
@@ -89,7 +94,11 @@ impl SitemapBuilder {
                         self.hosts.len() as u32 - 1
                     })
             });
-            self.pages.push((host, decode_punctuation(&url).into()));
+            let decoded = Box::<str>::from(decode_punctuation(&url));
+            if *decoded != *url {
+                self.spellings.insert(decoded.clone(), (*url).into());
+            }
+            self.pages.push((host, decoded));
         }
         Ok(())
     }
@@ -185,6 +194,7 @@ impl SitemapBuilder {
             hosts: self.hosts.into(),
             index: index(&pages).into(),
             pages: pages.into(),
+            spellings: self.spellings.into(),
             is_partial: self.has_gap || !self.has_full_list,
             warnings: self.warnings.into(),
         }
@@ -272,6 +282,11 @@ impl Sitemap {
     /// Each page's host and URL, sorted by URL.
     pub fn pages(&self) -> impl Iterator<Item = (Option<&str>, &str)> {
         (0..self.pages.len()).map(|position| self.page(position))
+    }
+
+    /// Like [`Self::pages`], with the escapes that robots.txt tells apart: `%2C` is not `,`.
+    pub fn pages_as_listed(&self) -> impl Iterator<Item = (Option<&str>, &str)> {
+        (self.pages()).map(|(host, url)| (host, self.spellings.get(url).map_or(url, |it| it)))
     }
 
     /// Each page's position in [`Self::hosts`], in the same order.

@@ -229,7 +229,7 @@ fn records(text: &str, separator: u8) -> impl Iterator<Item = Result<csv::String
 /// the most rows have, and then to URLs that are written in full.
 fn url_column(text: &str) -> Option<(u8, usize)> {
     let mut best = None;
-    for separator in *b"\t;," {
+    for separator in *b"\t;,|" {
         let (mut counts, mut split) = (Vec::<(usize, usize)>::new(), 0);
         let rows = records(text, separator).map_while(Result::ok);
         for row in rows.take(SAMPLE_ROWS) {

@@ -1,6 +1,7 @@
 //! Helpers that know nothing about logs.
 
 pub(crate) mod atomic_file;
+pub(crate) mod counting;
 pub(crate) mod file_identity;
 pub(crate) mod find;
 pub(crate) mod intern;

@@ -145,7 +145,7 @@ pub(crate) fn excerpt(line: &[u8]) -> String {
 }
 
 /// Joins arguments into a command line, quoted as a shell needs them.
-pub(crate) fn shell_words(arguments: &[String]) -> String {
+pub(crate) fn command_line(arguments: &[String]) -> String {
     let quoter = shlex::Quoter::new().allow_nul(true);
     let joined = quoter.join(arguments.iter().map(String::as_str));
     joined.unwrap_or_default()
@@ -153,7 +153,7 @@ pub(crate) fn shell_words(arguments: &[String]) -> String {
 
 /// Quotes one argument, unless a shell takes it as it is. shlex would also quote `=`, and break a
 /// pattern up at each backslash.
-pub(crate) fn shell_word(argument: &str) -> String {
+pub(crate) fn shell_quote(argument: &str) -> String {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "=_-.@".contains(letter);
     match argument.chars().all(is_plain) {
         true => argument.into(),

@@ -145,9 +145,12 @@ impl ListParser {
             let code = element
                 .split_once("</code")
                 .map_or(element, |(code, _)| code);
-            let text = text_content(code);
-            if text.contains("\"prefixes\"") {
-                self.json(&text)?;
+            if code.contains("prefixes") {
+                let fragment = scraper::Html::parse_fragment(&format!("<code{code}"));
+                let text = String::from_iter(fragment.root_element().text()).replace('\u{a0}', " ");
+                if text.contains("\"prefixes\"") {
+                    self.json(&text)?;
+                }
             }
         }
         Ok(())
@@ -230,19 +233,6 @@ fn is_address_key(key: &str) -> bool {
     key.contains("prefix")
         || key.contains("address")
         || matches!(key.as_str(), "ip" | "ips" | "ipv4" | "ipv6" | "cidr")
-}
-
-/// Strips the tags from HTML, which must start inside a tag.
-fn text_content(html: &str) -> String {
-    let text: String = html
-        .split('<')
-        .filter_map(|piece| Some(piece.split_once('>')?.1))
-        .collect();
-    text.replace("&quot;", "\"")
-        .replace("&#34;", "\"")
-        .replace("&#x22;", "\"")
-        .replace("&nbsp;", " ")
-        .replace('\u{a0}', " ")
 }
 
 /// Reads the date of a timestamp, with or without a fraction and an offset.

@@ -157,6 +157,23 @@ impl IpLists {
             || own_lists.any(|list| self.history(list).confirm(address, day).is_some())
     }
 
+    /// Returns a list of another of the operator's crawlers whose download failed and left no copy,
+    /// if nothing else tells the operator's addresses.
+    pub fn failed_sibling(&mut self, method: MethodId, time: DateTime<Utc>) -> Option<ListId> {
+        if METHOD_CATALOGUE
+            .own_networks
+            .contains_key(&method.get().operator)
+        {
+            return None;
+        }
+        method.operator_lists().find(|list| {
+            self.failures.contains_key(list)
+                && !list.get().rented
+                && !method.lists().contains(list)
+                && matches!(self.history(*list).miss(time), ListMiss::NoSnapshot(_))
+        })
+    }
+
     /// Whether the address may be one of the method's own, with its end set to zero.
     pub fn may_be_masked(&mut self, method: MethodId, address: IpAddr) -> bool {
         let mut lists = method.lists().iter();

@@ -34,7 +34,7 @@ pub(crate) use address::parse_address;
 pub(crate) use error::VerifyError;
 pub(crate) use files::{cached_evidence_files, given_list_files};
 pub(crate) use methods::MethodId;
-pub(crate) use networks::{is_local, is_single_address, network_text, parse_network};
+pub(crate) use networks::{canonical_network, is_single_address, network_text, parse_network};
 pub(crate) use owners::AsnDatabase;
 pub(crate) use proxies::{Cdn, HiddenCause, Proxies, TrustedProxy};
 pub(crate) use reason::{MissingEvidence, StoredJudgement, VerdictReason};

@@ -9,18 +9,21 @@ use serde::{Deserialize, Serialize};
 pub(crate) fn parse_network(text: &str) -> Option<IpNetwork> {
     // The two parts are parsed separately, since ipnetwork would complete a cut-off "192.0.2" to an
     // address.
-    match text.split_once('/') {
+    let network = match text.split_once('/') {
         Some((address, prefix)) => IpNetwork::new(address.parse().ok()?, prefix.parse().ok()?).ok(),
         None => text.parse::<IpAddr>().ok().map(IpNetwork::from),
-    }
+    };
+    network.map(canonical_network)
 }
 
-/// Whether it is a loopback or private address.
-#[inline]
-pub(crate) fn is_local(address: IpAddr) -> bool {
-    match address {
-        IpAddr::V4(four) => four.is_loopback() || four.is_private(),
-        IpAddr::V6(six) => six.is_loopback() || six.is_unique_local(),
+/// Turns `::ffff:192.0.2.0/120` into `192.0.2.0/24`, as logged addresses are turned.
+pub(crate) fn canonical_network(network: IpNetwork) -> IpNetwork {
+    const MAPPING_BITS: u8 = 96;
+    match (network.ip().to_canonical(), network.prefix()) {
+        (four @ IpAddr::V4(_), prefix @ MAPPING_BITS..) => {
+            IpNetwork::new(four, prefix - MAPPING_BITS).unwrap_or(network)
+        }
+        _ => network,
     }
 }
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::dns_evidence::DnsEvidence;
+use super::methods::ListId;
 use super::snapshots::{ListMiss, SnapshotOrigin, SnapshotRef};
 use super::{HiddenCause, Judgement, MethodId};
 use crate::model::Verdict;
@@ -43,6 +44,8 @@ pub(super) struct UnlistedChecks {
     pub confirm_only: Option<ConfirmOnlyCause>,
     /// Set if this method's operator uses the address for another of its crawlers.
     pub owned_by: Option<MethodId>,
+    /// A list of another of its crawlers that could not be downloaded, and may hold the address.
+    pub failed_list: Option<ListId>,
 }
 
 /// What a run lacked, so that a claim could be neither confirmed nor refuted.
@@ -94,8 +97,9 @@ impl Judgement {
                 _ => MissingEvidence::Dns,
             }),
             (ClaimEvidence::Unlisted(checks), Verdict::Suspect) if checks.owned_by.is_none() => {
-                matches!(checks.list, Some(ListMiss::OtherTime(_, 0..)))
-                    .then_some(MissingEvidence::CurrentList)
+                (matches!(checks.list, Some(ListMiss::OtherTime(_, 0..)))
+                    || checks.failed_list.is_some())
+                .then_some(MissingEvidence::CurrentList)
             }
             _ => None,
         }
@@ -103,7 +107,7 @@ impl Judgement {
 
     /// Whether a store says that the address is `operator`'s own. The list that showed it may not be at hand.
     pub fn is_stored_as_own(&self, operator: &str) -> bool {
-        matches!(&self.reason.0, ClaimEvidence::Saved(it) if it.reason.ends_with(&describe_owner(operator)))
+        matches!(&self.reason.0, ClaimEvidence::Saved(it) if it.reason.contains(&describe_owner(operator)))
     }
 
     /// Turns an accusation that was stored for one of `operator`'s own addresses into a suspicion.
@@ -150,6 +154,11 @@ impl StoredJudgement {
         Self::from(&Judgement::from(ClaimEvidence::Hidden(cause)))
     }
 
+    /// Whether a stored reason says that the address is the operator's own.
+    pub fn names_owner(reason: &str) -> bool {
+        reason.contains(OWNER_CLAUSE)
+    }
+
     /// Reads a store's columns. An unknown verdict is read as unchecked.
     pub fn read(verdict: &str, hidden: &str, reason: &str) -> Self {
         Self {
@@ -169,9 +178,9 @@ impl UnlistedChecks {
             (DnsEvidence::Dangling(_), ..) => Verdict::Unverifiable,
             (DnsEvidence::Failed(_), ..) => Verdict::Unchecked,
             (_, Some(ListMiss::InForce(_)), _) | (.., Some(DnsWeight::Conclusive)) => {
-                match self.owned_by {
-                    Some(_) => Verdict::Suspect,
-                    None => Verdict::Spoofed,
+                match (self.owned_by, self.failed_list) {
+                    (None, None) => Verdict::Spoofed,
+                    _ => Verdict::Suspect,
                 }
             }
             (_, Some(ListMiss::OtherTime(..)), _) | (.., Some(DnsWeight::OtherTime)) => {
@@ -216,6 +225,12 @@ impl fmt::Display for UnlistedChecks {
         f.write_str(&parts.join("; "))?;
         if let Some(method) = self.owned_by {
             f.write_str(&describe_owner(&method.get().operator))?;
+        } else if let Some(list) = self.failed_list {
+            write!(
+                f,
+                "; but the {} list, which may hold it, could not be downloaded",
+                list.name()
+            )?;
         }
         f.write_str(match self.confirm_only {
             Some(ConfirmOnlyCause::AnyAddress) => {
@@ -239,8 +254,10 @@ impl fmt::Display for SnapshotRef {
     }
 }
 
+const OWNER_CLAUSE: &str = "; but the address is ";
+
 fn describe_owner(operator: &str) -> String {
-    format!("; but the address is {operator}'s own")
+    format!("{OWNER_CLAUSE}{operator}'s own")
 }
 
 fn describe_miss(miss: ListMiss) -> String {

@@ -249,6 +249,7 @@ impl Verifier {
             dns: self.dns_evidence(method, address),
             dns_weight,
             confirm_only,
+            failed_list: self.lists.failed_sibling(method, claim.time),
             owned_by: (self.is_operators(method, address, claim.day())).then_some(method),
         })
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::history::ingest;
 use crate::servers::dns::DnsServer;
 use crate::support::{
-    IMPOSTOR, Line, Report, Sandbox, assert_says, ip_list, log, verdicts, verified_report,
+    BROWSER, IMPOSTOR, Line, Report, Sandbox, assert_says, ip_list, log, verdicts, verified_report,
 };
 
 const BYTESPIDER: &str = "Mozilla/5.0 (compatible; Bytespider; spider-feedback@bytedance.com)";
@@ -113,6 +113,21 @@ fn a_store_keeps_an_operators_address_cleared_without_the_list_that_showed_it() 
     let report = sandbox.botlog(&["--store", "store"]).report();
     assert_eq!(verdicts(&report, "GPTBot"), json!({"spoofed": 1}));
     assert_eq!(verdicts(&report, "Googlebot"), json!({"suspect": 1}));
+}
+
+#[test]
+fn reverifying_without_the_list_does_not_accuse_an_operators_address() {
+    let sandbox = Sandbox::with_ranges();
+    sandbox.dated_list("chatgpt-user.json", "2026-03-02", &["192.0.2.64/27"]);
+    sandbox.write("access.log", log([claim("GPTBot", "192.0.2.70")]));
+    ingest(&sandbox, &["access.log", "--ranges", "ranges"]);
+    std::fs::remove_file(sandbox.path("ranges/chatgpt-user.json")).unwrap();
+    ingest(
+        &sandbox,
+        &["access.log", "--ranges", "ranges", "--reverify"],
+    );
+    let report = sandbox.botlog(&["--store", "store"]).report();
+    assert_eq!(verdicts(&report, "GPTBot"), json!({"suspect": 1}));
 }
 
 #[test]
@@ -270,4 +285,44 @@ fn no_listed_address_is_spoofed_as_its_operators_bot_or_blocked() {
             assert_eq!(owners, BTreeSet::from([""]), "seed {seed}");
         }
     }
+}
+
+#[test]
+fn a_proxy_is_known_by_its_peoples_images_of_any_type() {
+    for image in ["/a.png", "/a.PNG", "/a.avif", "/a.gif"] {
+        let direct = (0..100).map(|n| Line::browser("/").address(format!("81.{n}.7.9")));
+        let relayed = (0..6).map(|n| Line::browser(image).agent(format!("{BROWSER} {n}")));
+        let relayed = relayed
+            .chain([Line::googlebot("/")])
+            .map(|line| line.address(IMPOSTOR));
+        let report = verified_report(&log(direct.chain(relayed)), &[]);
+        assert_eq!(
+            verdicts(&report, "Googlebot"),
+            json!({"unverifiable": 1}),
+            "{image}"
+        );
+    }
+}
+
+#[test]
+fn a_load_balancers_health_checks_do_not_hide_that_a_log_is_masked() {
+    let masked = (0..20).map(|n| Line::browser("/").address(format!("81.{n}.7.0")));
+    let checks = (2..6).map(|n| Line::browser("/up").address(format!("100.64.1.{n}")));
+    let bot = Line::googlebot("/").address("84.2.2.0");
+    let report = verified_report(&log(masked.chain(checks).chain([bot])), &[]);
+    assert_eq!(verdicts(&report, "Googlebot"), json!({"unverifiable": 1}));
+}
+
+#[test]
+fn an_address_may_be_named_as_a_dual_stack_server_logs_it() {
+    let proxy = "::ffff:84.7.7.7";
+    let text = Line::googlebot("/")
+        .address(proxy)
+        .forwarded("192.0.2.1")
+        .times(5);
+    let trusted = verified_report(&text, &["--trusted-proxy", proxy]);
+    assert_eq!(verdicts(&trusted, "Googlebot"), json!({"verified": 5}));
+    let text = text + &Line::gptbot("/").times(1);
+    let ignored = verified_report(&text, &["--ignore-address", "::ffff:84.7.7.0/120"]);
+    assert_eq!(ignored["input"]["requests"], 1);
 }

@@ -225,10 +225,10 @@ fn a_landing_with_a_secret_is_spared_but_not_printed() {
 }
 
 #[test]
-fn a_tag_that_is_added_on_a_click_makes_no_landing_page() {
+fn a_tag_that_is_added_on_a_click_gets_no_line() {
     let pages = (0..200).flat_map(|n| [format!("/news/{n}"), format!("/news/{n}?gad_source=1")]);
     let report = report(&(crawl(pages) + &visit("/news/7?gad_source=5")));
-    assert_eq!(report["traps"][0]["disallow"][0], "/*?gad_source=");
+    assert_eq!(report["traps"][0]["disallow"], json!([]));
 }
 
 #[test]

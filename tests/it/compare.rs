@@ -400,3 +400,43 @@ fn new_urls_that_fail_are_to_mend_and_a_breakage_alone_is_no_migration() {
     assert_eq!(broken["migration"], json!(null));
     assert_eq!(broken.finding("errors.newly-broken")["state"], "new");
 }
+
+#[test]
+fn a_redirected_visitor_counts_once() {
+    let visit = |n: i64| {
+        Line::browser("/new")
+            .address(format!("198.18.{}.7", n % 250))
+            .referrer("https://www.google.com/")
+    };
+    let redirects = daily(AFTER, 24, |n| visit(n).target("/old").status(301));
+    let result = compared(&[steady(0..15), daily(0..15, 24, visit), redirects], &AT);
+    assert_eq!(result["totals"].row("name", "visits")["change_percent"], 0);
+    assert_eq!(
+        result["statuses"].row("name", "301")["visits"]["after"],
+        120
+    );
+}
+
+#[test]
+fn a_secret_that_is_taken_away_is_resolved_although_scanners_go_on() {
+    let scanner = |target: String| Line::browser(target).address("203.0.113.66");
+    let probes = daily(0..15, 20, |n| {
+        scanner(format!("/{}.sql", char::from(b'a' + (n % 20) as u8))).status(404)
+    });
+    let secret = |days, status| {
+        daily(days, 1, |_| {
+            scanner("/.env".into()).status(status).bytes(400)
+        })
+    };
+    let parts = [
+        steady(0..20),
+        probes,
+        secret(BEFORE, 200),
+        secret(AFTER, 404),
+    ];
+    let result = compared(&parts, &AT);
+    assert_eq!(
+        result["findings"].row("kind", "automated.scanner")["state"],
+        "resolved"
+    );
+}

@@ -229,3 +229,35 @@ fn a_bad_sitemap_is_refused_with_its_cause() {
         assert_says(&error, &["map.xml", cause]);
     }
 }
+
+#[test]
+fn days_that_the_log_lacks_are_not_days_without_a_crawl() {
+    let pages = String::from_iter((0..40).map(|n| format!("https://example.com/{n}\n")));
+    let report = report(
+        pages,
+        &log([Line::googlebot("/0"), Line::googlebot("/1").later(30 * DAY)]),
+    );
+    assert_eq!(report["coverage"]["days"], 2);
+    assert_eq!(report.finding("coverage.uncrawled")["severity"], "low");
+}
+
+#[test]
+fn with_bot_the_finding_speaks_only_of_the_named_crawlers() {
+    let sandbox = Sandbox::with_ranges();
+    sandbox.write("sitemap", urlset(&["/a", "/b"]));
+    let text = log([Line::googlebot("/a"), Line::bingbot("/b")]);
+    let report = sandbox.report(text, &["--sitemap", "sitemap", "--bot", "Googlebot"]);
+    let title = report.finding("coverage.uncrawled")["title"]
+        .as_str()
+        .unwrap();
+    assert_says(title, &["No search crawler that --bot names"]);
+}
+
+#[test]
+fn a_table_may_be_parted_by_pipes() {
+    let report = report(
+        "Address|Status\nhttps://example.com/a|200\nhttps://example.com/b|200\n",
+        &Line::googlebot("/a").times(1),
+    );
+    assert_has(&report["coverage"], json!({"listed": 2, "crawled": 1}));
+}

@@ -372,3 +372,18 @@ fn errors_name_the_value_at_fault() {
     let error = options().log_format("nonesuch").unwrap_err();
     assert!(error.to_string().starts_with("no format has this name"));
 }
+
+#[test]
+fn a_findings_command_repeats_the_options_that_select_its_requests() {
+    let since = "2026-01-01T00:00:00Z".parse().unwrap();
+    let report = run(LOG, |it| Ok(it.bot("Googlebot").since(since))).unwrap();
+    let command = report
+        .findings
+        .iter()
+        .find_map(|it| it.command.as_deref())
+        .unwrap();
+    assert!(
+        command.contains("--bot Googlebot --since 2026-01-01T00:00:00Z"),
+        "{command}"
+    );
+}

@@ -214,7 +214,7 @@ fn only_addresses_with_nothing_in_their_favour_are_blocked() {
     assert_eq!(
         active(file),
         [format!(
-            "if ($remote_addr = \"{IMPOSTOR}\") {{ return 403; }}"
+            r#"if ($remote_addr ~ "^(?:::ffff:)?203\.0\.113\.9$") {{ return 403; }} # {IMPOSTOR}"#
         )]
     );
     assert_says(

@@ -379,3 +379,64 @@ fn the_commands_that_who_suggests_give_rules() {
         );
     }
 }
+
+#[test]
+fn a_groups_rule_warns_of_the_requests_that_a_filter_hides() {
+    let elsewhere = Line::browser("/").host("b.example").address(SCANNER);
+    let log = log(scanner(SCANNER)
+        .into_iter()
+        .map(|line| line.host("a.example"))
+        .chain([elsewhere]));
+    let plan = named(
+        &log,
+        "nginx",
+        &["--block-group", "scanner", "--host", "a.example"],
+    );
+    assert_says(
+        &plan["rules"][0]["notes"].to_string(),
+        &["the filters left out 1 request"],
+    );
+}
+
+#[test]
+fn an_impostor_whose_other_claim_is_unchecked_is_not_listed() {
+    let unchecked = Line::browser("/")
+        .agent("Mozilla/5.0 (compatible; YandexBot/3.0)")
+        .later(86_400);
+    let log = site_with([Line::googlebot("/"), unchecked].map(|line| line.address(IMPOSTOR)));
+    assert_eq!(lines_for(&log, "list", &[]), "");
+}
+
+#[test]
+fn a_group_whose_user_agent_every_signature_spares_gets_a_reason() {
+    let log = site_with(swarm(|_| {
+        chrome(65).replace("Windows NT 10.0; Win64; x64", "Linux; Android 9; CUBOT X19")
+    }));
+    let plan = named(&log, "nginx", &["--block-group", "swarm"]);
+    assert_says(
+        &plan["notes"].to_string(),
+        &["a word that marks wanted bots"],
+    );
+}
+
+#[test]
+fn a_stored_scanner_gets_a_rule_that_does_not_claim_to_spare_people() {
+    let sandbox = Sandbox::with_ranges();
+    sandbox.write("access.log", site_with(scanner(SCANNER)));
+    crate::history::ingest(&sandbox, &["access.log"]);
+    let args = [
+        "rules",
+        "--store",
+        "store",
+        "--for",
+        "nginx",
+        "--block-address",
+        SCANNER,
+    ];
+    let file = sandbox.botlog(&args).text();
+    assert!(
+        active(&file).iter().any(|line| line.ends_with(SCANNER)),
+        "{file}"
+    );
+    assert_says(&file, &["The replay cannot see people."]);
+}

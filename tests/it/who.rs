@@ -50,7 +50,7 @@ fn a_scanner_is_described_with_its_evidence_and_rules() {
             "Methods: GET (42). Statuses: 200 (2), 404 (40).",
             "https://r.example/ 2",
             "and 38 more URLs",
-            r#"if ($remote_addr = "198.51.100.77") { return 403; }"#,
+            r#"if ($remote_addr ~ "^(?:::ffff:)?198\.51\.100\.77$") { return 403; }"#,
             "-R '198.51.100.77'",
             "remote_ip 198.51.100.77",
             "ip saddr { 198.51.100.77, } drop",

@@ -11,7 +11,7 @@ use super::own_content::{self, ContentVerdict};
 use super::wanted_pages::PageClaims;
 
 /// A form that blocks less than one in this many of its line's URLs is no remedy.
-const LEAST_WORTHWHILE: u64 = 10;
+const MAX_NARROWING: u64 = 10;
 
 /// The outcome of one trap's replay.
 #[derive(Default)]
@@ -107,7 +107,7 @@ impl LineChooser<'_> {
         let (variant, urls) = forms
             .map(|it| (it, self.urls(it)))
             .min_by_key(|it| Reverse(it.1))?;
-        (urls * LEAST_WORTHWHILE >= proposed).then_some(variant)
+        (urls * MAX_NARROWING >= proposed).then_some(variant)
     }
 
     fn key_chooses_pages(&self, line: usize) -> bool {

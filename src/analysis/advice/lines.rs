@@ -6,7 +6,7 @@ use crate::analysis::traps::disallow::{MAX_PATTERNS, covering_pattern, is_litera
 use crate::model::url::{Pattern, Url, decode_punctuation};
 use crate::report::Trap;
 
-const MAX_VARIANTS: usize = u8::BITS as usize;
+const MAX_FORMS: usize = u8::BITS as usize;
 /// The longest separator of a list is an escape, such as `%2C`.
 const MAX_SEPARATOR: usize = 3;
 
@@ -160,7 +160,7 @@ fn forms(line: &str, key: Option<&str>, places: &[&str]) -> Vec<Pattern> {
     let placed = Vec::from_iter([line.to_owned()].into_iter().chain(placed));
     let deeper = placed.iter().flat_map(|line| combined(line, key));
     let forms = IndexSet::<String>::from_iter(placed.iter().cloned().chain(deeper));
-    let forms = forms.iter().take(MAX_VARIANTS);
+    let forms = forms.iter().take(MAX_FORMS);
     forms.map(|text| Pattern::new(text)).collect()
 }
 

@@ -9,10 +9,10 @@ use super::BlockedUrls;
 use super::host_pages::HostPages;
 use super::key_uses::{DrawnPage, KeyUse};
 use super::lines::{TrapLines, VariantSet};
-use crate::analysis::traps::counting::{count_each, group_by_key, share_of};
 use crate::analysis::traps::hints::TYPED_SHARE;
 use crate::analysis::traps::{ParameterRole as Role, SizeRange, hints, sizes};
 use crate::model::url::{decode, is_number, is_token};
+use crate::util::counting::{count_each, group_by_key, share_of};
 
 /// Fewer URLs or pages than this show no pattern.
 const FEW: usize = 5;

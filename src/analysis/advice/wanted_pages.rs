@@ -154,7 +154,7 @@ fn may_be_same_site(one: Option<&str>, other: Option<&str>) -> bool {
 fn without_click_tags(url: Url<'_>) -> Cow<'_, str> {
     let is_tag = |pair: &str| {
         let key = pair.split_once('=').map_or(pair, |(key, _)| key);
-        hints::is_campaign(key) || key.starts_with("gad_") || key.ends_with("braid")
+        hints::is_campaign(key)
     };
     if url.query.is_empty() || !url.query.split('&').any(is_tag) {
         return url.text.into();

@@ -38,23 +38,19 @@ pub(in crate::analysis) struct BotReach<'a> {
 }
 
 impl BotReach<'_> {
-    fn hedge(&self, exact: &'static str) -> &'static str {
-        if self.estimated.pages > self.checked.pages {
-            "about "
-        } else {
-            exact
-        }
+    fn is_estimate(&self) -> bool {
+        self.estimated.pages > self.checked.pages
     }
 
     /// `12 pages`, or `about 4,100 pages`.
     pub fn pages(&self) -> String {
         let unit = 10_u64.pow(self.estimated.pages.max(1).ilog10().saturating_sub(1));
-        match self.hedge("") {
-            "" => count(self.checked.pages, "page"),
-            about => format!(
-                "{about}{}",
+        match self.is_estimate() {
+            true => format!(
+                "about {}",
                 count((self.estimated.pages + unit / 2) / unit * unit, "page")
             ),
+            false => count(self.checked.pages, "page"),
         }
     }
 
@@ -63,7 +59,7 @@ impl BotReach<'_> {
         let share = percent(self.estimated.hits, self.site_hits);
         format!(
             "{}{share} of {}'s hits",
-            self.hedge("").replace('a', "A"),
+            if self.is_estimate() { "About " } else { "" },
             self.bot.name
         )
     }

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::guard::{has_random_segment, refusal_of_found};
 use crate::analysis::site::LoggedHosts;
 use crate::analysis::sweep::{Collector, Merge, sweep};
-use crate::analysis::top::TopN;
+use crate::analysis::top_n::TopN;
 use crate::model::url::{Url, UrlFamily, without_www};
 use crate::model::{BotId, Error, Hit, HostId, Method, Purpose, Result, Trust};
 use crate::scan::CrawlView;

@@ -89,13 +89,13 @@ fn judge_content(
             CouldNotCheck,
             "is not settled: it needs JavaScript to show anything".into(),
         ),
+        _ if content.text_chars < Some(EMPTY_CHARS) => {
+            (Confirmed, format!("answers {status} with next to no text"))
+        }
         _ if is_soft_404(page, made_up) => (
             Confirmed,
             format!("answers {status} with the same text as a made-up URL"),
         ),
-        _ if content.text_chars < Some(EMPTY_CHARS) => {
-            (Confirmed, format!("answers {status} with next to no text"))
-        }
         _ if all.len() > 1 && all.iter().all(is_twin) => (
             Confirmed,
             format!("answers {status} with the same text as the other examples"),

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::Recounts;
 use super::change::{Counts, MIN_PRESENT_HITS, PeriodDays};
 use crate::analysis::findings::{errors_broken, log_gap};
-use crate::report::{Finding, Report, State};
+use crate::report::{Finding, FindingCase, Report, State};
 
 /// Fewer of a finding's requests than this may be chance.
 const MIN_PERSISTING: u64 = 5;
@@ -80,8 +80,7 @@ pub(in crate::analysis) fn judge(
         };
         let is_too_early = old.ongoing
             && days[1] < SHORT * days[0]
-            && (counts.expected() < MIN_PRESENT_HITS as f64
-                || OUTLASTING_KINDS.contains(&&*old.kind));
+            && (counts.expected() < MIN_PRESENT_HITS as f64 || has_outlasting_requests(old));
         let with = |state, ongoing| Finding {
             state,
             ongoing,
@@ -114,7 +113,12 @@ fn was_there(finding: &Finding, counts: Counts) -> bool {
 fn persists(finding: &Finding, counts: Counts, share: f64) -> bool {
     counts.after >= MIN_PERSISTING
         && counts.after as f64 >= share * counts.expected()
-        && !OUTLASTING_KINDS.contains(&&*finding.kind)
+        && !has_outlasting_requests(finding)
+}
+
+/// Scanners too go on asking for a secret that has been taken away.
+fn has_outlasting_requests(finding: &Finding) -> bool {
+    OUTLASTING_KINDS.contains(&&*finding.kind) || finding.case == Some(FindingCase::ServedSecret)
 }
 
 /// Where clients are not classed, groups are missing, and automated clients count as visits.

@@ -17,6 +17,8 @@ use crate::scan::CrawlView;
 const KEYS: [&str; 3] = ["host_name", "named_section", "status"];
 /// The names of the counts that [`QUERIES`] give.
 const COUNTS: [&str; 3] = ["hits", "search", "visits"];
+/// Visits that were not redirected. A visitor who is arrives a second time, with the same referrer.
+const ARRIVALS: &str = "arrivals";
 
 static BOTS: Query = totals(|_| HitFilter::of([Who::Bots]));
 static SEARCH: Query = totals(|_| HitFilter::search_crawlers());
@@ -45,7 +47,7 @@ impl PeriodTotals {
     }
 
     pub fn by_status(&self, scale: RateScale) -> Result<Vec<ComparedHits>> {
-        let joined = side_by_side(&self.0, "status", &COUNTS);
+        let joined = side_by_side(self.0.clone().map(DataFrame::lazy), "status", &COUNTS);
         let sorted = joined.sort(["status"], Default::default());
         compared(
             sorted.with_column(col("status").cast(DataType::String)),
@@ -56,7 +58,11 @@ impl PeriodTotals {
 
     /// The busiest first.
     pub fn by_section(&self, scale: RateScale) -> Result<Vec<ComparedHits>> {
-        let joined = side_by_side(&self.0, "section", &COUNTS);
+        let frames = self
+            .0
+            .clone()
+            .map(|it| it.lazy().with_column(col(ARRIVALS).alias("visits")));
+        let joined = side_by_side(frames, "section", &COUNTS);
         compared(
             busiest_first(joined, "section", &COUNTS, scale),
             "section",
@@ -79,7 +85,7 @@ impl PeriodTotals {
             ("people", class(|it| it.people.requests)),
             ("unclassified", class(|it| it.unclassified.requests)),
             ("search", sum("search")),
-            ("visits", sum("visits")),
+            ("visits", sum(ARRIVALS)),
         ];
         let named = |(name, counts)| NamedRates {
             name,
@@ -106,13 +112,17 @@ fn period_totals(crawl: &CrawlView, settings: &ReportSettings) -> Result<DataFra
     // Each scan numbers its sections in its own way, so the periods are joined by name.
     let (mut sections, mut statuses, mut counts) =
         (Vec::new(), Vec::new(), [const { Vec::new() }; 3]);
+    let mut arrivals = Vec::new();
     for (index, query) in QUERIES.into_iter().enumerate() {
         read(results.get(query)?, |row| {
             let section = results.labels.get(row.get("named_section")?);
             let space = if section.starts_with('/') { "" } else { " " };
             let host = row.host_name()?.map(|host| host + space);
             sections.push(host.unwrap_or_default() + section);
-            statuses.push(u32::from(row.get::<crate::model::Status>("status")?.code()));
+            let status: crate::model::Status = row.get("status")?;
+            statuses.push(u32::from(status.code()));
+            let has_arrived = std::ptr::eq(query, &VISITS) && !status.is_redirect();
+            arrivals.push(if has_arrived { row.get("hits")? } else { 0_u64 });
             for (column, values) in counts.iter_mut().enumerate() {
                 values.push(if column == index {
                     row.get("hits")?
@@ -125,17 +135,15 @@ fn period_totals(crawl: &CrawlView, settings: &ReportSettings) -> Result<DataFra
     }
     let [hits, search, visits] = counts;
     Ok(
-        df!("section" => sections, "status" => statuses, "hits" => hits, "search" => search, "visits" => visits)?,
+        df!("section" => sections, "status" => statuses, "hits" => hits, "search" => search, "visits" => visits, ARRIVALS => arrivals)?,
     )
 }
 
 /// Sums each period's `counts` by `key`, and joins them. The later period's have `_after` added to
 /// their names.
-fn side_by_side(frames: &[DataFrame; 2], key: &str, counts: &[&str]) -> LazyFrame {
+fn side_by_side(frames: [LazyFrame; 2], key: &str, counts: &[&str]) -> LazyFrame {
     let sums = Vec::from_iter(counts.iter().map(|name| col(*name).sum()));
-    let [before, after] = frames
-        .clone()
-        .map(|it| it.lazy().group_by([key]).agg(&sums));
+    let [before, after] = frames.map(|it| it.group_by([key]).agg(&sums));
     let joined = full_join(before, after, &[key], "_after");
     joined.with_columns([(all() - cols([key])).as_expr().fill_null(lit(0_u64))])
 }
@@ -175,7 +183,8 @@ pub(super) fn bots(periods: &[ScannedPeriod; 2], scale: RateScale) -> Result<Vec
             .unzip();
         df!("name" => names, "hits" => hits)
     };
-    let joined = side_by_side(&[frame(reports[0])?, frame(reports[1])?], "name", &["hits"]);
+    let frames = [frame(reports[0])?.lazy(), frame(reports[1])?.lazy()];
+    let joined = side_by_side(frames, "name", &["hits"]);
     let rows = reports.iter().flat_map(|report| &report.bots);
     let rows = HashMap::from_iter(rows.map(|bot| (&bot.name, bot)));
     read(busiest_first(joined, "name", &["hits"], scale), |row| {

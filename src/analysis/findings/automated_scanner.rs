@@ -89,8 +89,8 @@ fn served_secrets(case: GroupCase<'_>) -> (Vec<String>, Span) {
         if hidden.is_empty() {
             continue;
         }
-        let failed = (tallies.iter()).filter(|it| it.host == host && it.status.is_error());
-        let (failed, answered) = (probes(failed), probes(served.iter().copied()));
+        let errors = (tallies.iter()).filter(|it| it.host == host && it.status.is_error());
+        let (failed, answered) = (probes(errors.clone()), probes(served.iter().copied()));
         if failed.len() < MIN_FAILED_PROBES || 10 * answered.len() > failed.len() {
             continue;
         }
@@ -101,8 +101,10 @@ fn served_secrets(case: GroupCase<'_>) -> (Vec<String>, Span) {
         };
         let name = case.context.crawl.host(host).unwrap_or_default();
         for secret in hidden.into_iter().filter(is_real) {
-            // A file that is also missing or refused was a passing page, or has been taken away.
-            if let Some(pattern) = secret.pattern.as_deref().filter(|it| !failed.contains(it)) {
+            // A file that is missing or refused later was a passing page, or has been taken away.
+            let is_gone = (errors.clone())
+                .any(|it| it.pattern == secret.pattern && it.span.last >= secret.span.first);
+            if let Some(pattern) = secret.pattern.as_deref().filter(|_| !is_gone) {
                 secrets.insert(format!("{name}{pattern}"));
                 span.merge(secret.span);
             }

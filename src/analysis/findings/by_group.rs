@@ -8,7 +8,7 @@ use crate::model::time::{DAY, MINUTE, Span, Timestamp};
 use crate::model::{GroupKind, HitFilter, Status, Who};
 use crate::report::{FetchedPattern, Finding, Group, Severity};
 use crate::scan::ClientGroup;
-use crate::util::words::{count, duration, percent, shell_words, size};
+use crate::util::words::{command_line, count, duration, percent, size};
 
 /// A group is a burden from a tenth of the site's whole, and from these amounts.
 const MIN_BYTES: u64 = 1_000_000_000;
@@ -58,11 +58,7 @@ pub(super) fn raise_for(
     let wanted = groups.filter(|group| kinds.contains(&group.kind));
     let mut findings = Vec::from_iter(wanted.filter_map(raise));
     findings.sort_by_key(|it| Reverse(it.finding.severity));
-    // A muted finding must not take the place of another.
-    let settings = &context.report.settings;
-    let (muted, open) = (findings.into_iter())
-        .partition(|it: &RaisedFinding| settings.mutes(&it.finding.id, &it.finding.kind));
-    [keep_first(open, MOST_OF_A_KIND, "group"), muted].concat()
+    keep_first(findings, MOST_OF_A_KIND, "group", context)
 }
 
 /// Where several findings call for the same, `whole` makes one of their groups and the first of them.
@@ -95,7 +91,7 @@ pub(super) fn join(
 
 /// The sentence of a finding's advice that says how to get rules. `flag` takes `names`.
 pub(super) fn rules_advice<'a>(flag: &str, names: impl IntoIterator<Item = &'a String>) -> String {
-    let names = shell_words(&[Vec::from_iter(names.into_iter().cloned()).join(",")]);
+    let names = command_line(&[Vec::from_iter(names.into_iter().cloned()).join(",")]);
     format!("botlog rules with {flag} {names} writes a rule, and shows whom it would hit.")
 }
 

@@ -37,11 +37,13 @@ pub(in crate::analysis) enum Detector {
         raise: Raise,
     },
     /// Like a check of the errors section, for one that needs more of a page than a query can see.
-    Pages {
+    PageHistory {
         collector: fn() -> Box<dyn AnyPageCollector>,
         queries: &'static [&'static Query],
         raise: Raise,
     },
+    /// In the pages of the log, joined with a crawl or a Search Console export.
+    Joined(fn(&CheckContext<'_>, &Pages, &PageTable) -> Result<Option<RaisedFinding>>),
     /// By [`traps`](crate::analysis::traps), which also adds a row to the report's traps section.
     Trap(TrapDetector),
     /// In a weekly report, from the times that the log covers.
@@ -70,36 +72,37 @@ pub(in crate::analysis) struct CheckContext<'a> {
 }
 
 impl Detector {
-    /// The section that calls for it, with its queries and its function.
-    pub fn for_section(&self) -> Option<(Section, &'static [&'static Query], Raise)> {
+    /// The section that calls for it, with its queries.
+    pub fn for_section(&self) -> Option<(Section, &'static [&'static Query])> {
         match *self {
             Self::Section {
-                section,
-                queries,
-                raise,
-            } => Some((section, queries, raise)),
-            Self::Pages { queries, raise, .. } => Some((Section::Errors, queries, raise)),
+                section, queries, ..
+            } => Some((section, queries)),
+            Self::PageHistory { queries, .. } => Some((Section::Errors, queries)),
+            Self::Joined(_) => Some((Section::Pages, &[])),
             _ => None,
+        }
+    }
+
+    /// Returns what it finds for a report. Traps, and the checks of other commands, are run elsewhere.
+    pub fn raise(&self, context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
+        match (self, context.report.pages.as_ref().zip(context.joined)) {
+            (
+                Self::Always(raise) | Self::Section { raise, .. } | Self::PageHistory { raise, .. },
+                _,
+            ) => raise(context),
+            (Self::Joined(finding), Some((section, table))) => {
+                Ok(Vec::from_iter(finding(context, section, table)?))
+            }
+            _ => Ok(Vec::new()),
         }
     }
 }
 
 impl CheckContext<'_> {
-    /// What a [`Detector::Pages`] has gathered. Only checks of the errors section may ask.
+    /// What a [`Detector::PageHistory`] has gathered. Only checks of the errors section may ask.
     pub(super) fn collected<C: PageCollector>(&self) -> &C {
         self.pages.expect("the errors section is needed").get()
-    }
-
-    /// Calls `finding` with the joined pages, if there is a crawl or a Search Console export.
-    pub(super) fn for_pages(
-        &self,
-        finding: fn(&Self, &Pages, &PageTable) -> Result<Option<RaisedFinding>>,
-    ) -> Result<Vec<RaisedFinding>> {
-        let both = self.report.pages.as_ref().zip(self.joined);
-        let found = both
-            .map(|(section, table)| finding(self, section, table))
-            .transpose()?;
-        Ok(Vec::from_iter(found.flatten()))
     }
 
     /// Calls `finding` with the sitemap's coverage, if there is a sitemap.

@@ -75,7 +75,7 @@ fn finding(
         ..CHECK.finding(None, None, severity)
     };
     let (sitemap, broken) = (details.sitemap.clone(), details.broken.clone());
-    let urls = UrlSet::new(CHECK.kind.name, move |host, url, _| {
+    let urls = UrlSet::new(CHECK.kind.name, move |host, url| {
         sitemap
             .find(host, url)
             .is_some_and(|position| broken.contains_key(&position))

@@ -60,9 +60,14 @@ pub(super) fn finding(
         CHECK.kind.why
     };
     let (share, remark) = (percent(pages, listed), unverified_remark(coverage));
+    let named = if details.has_bot_filter {
+        " that --bot names"
+    } else {
+        ""
+    };
     let finding = Finding {
         title: format!(
-            "No search crawler fetched {} of the sitemap's {} in {period}",
+            "No search crawler{named} fetched {} of the sitemap's {} in {period}",
             number(pages),
             count(listed, "page")
         ),

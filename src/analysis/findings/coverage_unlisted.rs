@@ -69,9 +69,7 @@ fn finding(
         ..CHECK.finding(None, None, severity)
     };
     let sitemap = details.sitemap.clone();
-    let urls = UrlSet::new(CHECK.kind.name, move |host, url, _| {
-        sitemap.omits(host, url)
-    });
+    let urls = UrlSet::new(CHECK.kind.name, move |host, url| sitemap.omits(host, url));
     Some(finding.about(details.unexplained.clone().url(UrlTest::In(urls))))
 }
 

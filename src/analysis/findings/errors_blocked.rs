@@ -26,10 +26,10 @@ pub(super) static CHECK: Check = Check {
         when: "Googlebot or bingbot gets 401, 403 or 444 for 10 requests that are 2% of its requests to a host; if verified, 5 that are 10% suffice. Another verified engine needs 5 that are 25%. Only verified requests count, and those whose client the log hides unless that name also probes for holes. Probes, APIs, logins, admin pages, folder listings and queries with several parameters or a phrase are rightly refused, and do not count. Nor does a script that was served to nobody, unless the home page is refused too.",
         severity: "High if verified Googlebot or bingbot is refused in 10% of its requests; else medium. Low for another engine.",
         why: "Refused pages leave the index.",
-        fix: "Let verified crawlers through the firewall or bot rule. To slow one down, answer 429.",
+        fix: FIX,
         misses: None,
     },
-    detector: Detector::Pages {
+    detector: Detector::PageHistory {
         collector: || Box::<RefusalSurvey>::default(),
         queries: &[],
         raise,
@@ -112,7 +112,7 @@ impl Merge for RefusalSurvey {
 /// An unproven claim that is refused may be an impostor whom the site is right to refuse. It is
 /// right to keep even a verified crawler from login pages, APIs, filters and removed spam.
 fn refused_hits(scripts: Arc<Scripts>) -> HitFilter {
-    let pages = UrlSet::new(CHECK.kind.name, move |host, url, _| {
+    let pages = UrlSet::new(CHECK.kind.name, move |host, url| {
         url.is_content() && !url.is_often_guarded() && !scripts.is_guess(host, url)
     });
     HitFilter::search_crawlers()

@@ -26,7 +26,7 @@ pub(super) static CHECK: Check = Check {
             "Pages that alternate with 301 or 308, as any site's do between http and https.",
         ),
     },
-    detector: Detector::Pages {
+    detector: Detector::PageHistory {
         collector: || Box::<FlappingPages>::default(),
         queries: &[],
         raise,
@@ -60,7 +60,7 @@ impl Fault {
 
     fn includes(self, status: Status) -> bool {
         match self {
-            Self::Redirect => matches!(status.0, 302 | 303 | 307),
+            Self::Redirect => status.is_temporary_redirect(),
             Self::Missing => status.is_missing(),
             Self::Refusal => status.is_refusal(),
             Self::ServerError => status.is_server_error(),

@@ -151,12 +151,14 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
         let examples = urls.remove(&(sections[0].host, sections[0].section));
         finding(crawl, sections, &bots, examples.unwrap_or_default())
     };
-    let sections = slow_sections(tables, crawl)?;
+    let mut sections = slow_sections(tables, crawl)?;
+    let median = |it: &SlowPages| it.row.response_time.median_ms;
+    sections.sort_by(|a, b| (a.row.host.cmp(&b.row.host)).then(median(b).total_cmp(&median(a))));
     let by_host = sections.chunk_by(|a, b| a.host == b.host);
     Ok(by_host.map(finding).collect())
 }
 
-/// `sections` are one host's, busiest first.
+/// `sections` are one host's, slowest first.
 fn finding(
     crawl: &CrawlView,
     sections: &[SlowPages],
@@ -177,9 +179,10 @@ fn finding(
         .map(|it| if it == "/" { "the top level" } else { it });
     let (names, site) = (words::list(&Vec::from_iter(names), 2), on_host(host));
     let [median, p95] = [median_ms, p95_ms].map(|millis| duration(millis / 1000.0));
+    let up_to = if sections.len() > 1 { "up to " } else { "" };
     let finding = Finding {
         title: format!(
-            "Pages in {names}{site} are slow: search crawlers wait {median} at the median"
+            "Pages in {names}{site} are slow: search crawlers wait {up_to}{median} at the median"
         ),
         evidence: format!(
             "One request in twenty takes {p95} or more. {}",

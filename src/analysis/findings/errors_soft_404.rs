@@ -13,12 +13,12 @@ use super::{
 };
 use crate::analysis::sections::errors::host_demand;
 use crate::analysis::sweep::{Merge, sweep_pages};
-use crate::analysis::traps::counting::group_by_key;
 use crate::model::url::{Url, UrlFamily};
 use crate::model::{HitFilter, HostId, Method, Result, Status};
 use crate::report::{Finding, FindingKind, Severity};
 use crate::scan::CrawlView;
 use crate::scan::table::Page;
+use crate::util::counting::group_by_key;
 use crate::util::words::{count, list, percent, size};
 
 pub(super) static CHECK: Check = Check {
@@ -31,7 +31,7 @@ pub(super) static CHECK: Check = Check {
         fix: "Open an example. If it has no content, answer 404 or 410 for such URLs, and stop linking to them. If it should have content, find out why crawlers do not get it.",
         misses: Some("An empty page that is about as large as a real one, because of its menus."),
     },
-    detector: Detector::Pages {
+    detector: Detector::PageHistory {
         collector: || Box::<PageSizes>::default(),
         queries: &[],
         raise,
@@ -261,7 +261,7 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
     let raise = |(host, families)| {
         let causes = by_size(families).into_iter();
         let findings = causes.filter_map(|it| finding(crawl, host, it, demand(host).search_hits));
-        keep_first(findings.collect(), MAX_FINDINGS, "pattern")
+        keep_first(findings.collect(), MAX_FINDINGS, "pattern", context)
     };
     Ok(group_by_key(found).into_iter().flat_map(raise).collect())
 }

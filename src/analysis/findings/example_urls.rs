@@ -2,7 +2,7 @@
 
 use crate::analysis::query::EXAMPLES;
 use crate::analysis::sweep::Merge;
-use crate::analysis::top::TopN;
+use crate::analysis::top_n::TopN;
 use crate::model::url::Url;
 
 #[derive(Clone)]

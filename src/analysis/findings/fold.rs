@@ -3,7 +3,7 @@
 use super::RaisedFinding;
 use super::measure::Measures;
 use crate::model::time::HOUR;
-use crate::report::Finding;
+use crate::report::{Finding, FindingCase};
 
 /// A finding is folded into its cause if this share of its requests are the cause's too.
 const MIN_SHARE: f64 = 2.0 / 3.0;
@@ -137,9 +137,13 @@ pub(super) fn fold(findings: Vec<RaisedFinding>, measures: &Measures) -> Vec<Rai
     pairs.retain(|&(cause, effect)| {
         let share = measures.share(effect, cause);
         let (cause, effect) = (&findings[cause].finding, &findings[effect].finding);
-        share >= MIN_SHARE
-            || is_one_breakdown(cause, effect)
-            || (share >= MIN_SHARE_OF_PATTERN && is_broken_pattern(cause, effect))
+        // If the pages are the site's own after all, their errors are real.
+        let is_in_doubt =
+            cause.case == Some(FindingCase::DoubtfulSpam) && effect.kind.starts_with("errors.");
+        !is_in_doubt
+            && (share >= MIN_SHARE
+                || is_one_breakdown(cause, effect)
+                || (share >= MIN_SHARE_OF_PATTERN && is_broken_pattern(cause, effect)))
     });
     // Positions depend on timing.
     let id = |index: usize| &findings[index].finding.id;

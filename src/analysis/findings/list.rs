@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::CheckContext;
 use super::activity::{Activity, LONG_AGO};
 use super::fold::fold;
 use super::measure::Measures;
@@ -95,7 +96,7 @@ impl RaisedFinding {
     }
 
     /// One that only joins findings of its own kind is muted if all of those are.
-    fn is_muted(&self, settings: &ReportSettings) -> bool {
+    pub(super) fn is_muted(&self, settings: &ReportSettings) -> bool {
         let Finding { id, kind, .. } = &self.finding;
         let parts = || self.included.iter().filter(|it| it.finding.kind == *kind);
         // A trap has the id of its first part, and so is more than its other parts.
@@ -105,17 +106,20 @@ impl RaisedFinding {
 }
 
 /// Keeps the first findings of one kind. The last of them says how many more there are, each about
-/// one `subject`.
+/// one `subject`. Muted ones take no place, and are kept for the note that names them.
 pub(super) fn keep_first(
     mut findings: Vec<RaisedFinding>,
     most: usize,
     subject: &str,
+    context: &CheckContext<'_>,
 ) -> Vec<RaisedFinding> {
+    let muted = Vec::from_iter(findings.extract_if(.., |it| it.is_muted(&context.report.settings)));
     let more = findings.split_off(most.min(findings.len())).len() as u64;
     if let Some(last) = findings.last_mut().filter(|_| more > 0) {
         let more = words::count(more, &format!("more {subject}"));
         last.finding.evidence += &format!(" The findings leave out {more} of this kind.");
     }
+    findings.extend(muted);
     findings
 }
 

@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 
 use super::{Activity, Check, CheckContext, Detector, RaisedFinding, keep_first, on_host};
-use crate::analysis::traps::counting::group_by_key;
 use crate::model::time::Span;
 use crate::model::url::Url;
 use crate::model::{ClientClass, HostId, Result};
 use crate::report::{Finding, FindingKind, Section, Severity};
 use crate::scan::{Load, RequestSigns, RequestTraits, UncachedFile};
+use crate::util::counting::group_by_key;
 use crate::util::words::{count, percent, size};
 
 pub(super) static CHECK: Check = Check {
@@ -51,7 +51,7 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
     let mut raised = Vec::from_iter(raised);
     raised.sort_by_cached_key(|(bytes, it)| (Reverse(*bytes), it.finding.id.clone()));
     let raised = raised.into_iter().map(|(_, it)| it).collect();
-    Ok(keep_first(raised, MAX_FINDINGS, "file"))
+    Ok(keep_first(raised, MAX_FINDINGS, "file", context))
 }
 
 fn is_in_trap(context: &CheckContext<'_>, host: HostId, pattern: &str) -> bool {

@@ -10,12 +10,13 @@ use ipnetwork::IpNetwork;
 use super::by_group::{GroupCase, HUGE_DAY, raise_for, rules_advice};
 use super::{Activity, Check, CheckContext, Detector, RaisedFinding, keep_first};
 use crate::analysis::sections::group_evidence::senders;
+use crate::model::is_local;
 use crate::model::time::{DAY, Day, MINUTE};
 use crate::model::{BotId, GroupKind, HitFilter, Purpose, Result, Status, Verdict, Who};
 use crate::report::{Finding, FindingCase, FindingKind, Section, Severity};
 use crate::scan::Bucket;
 use crate::util::words::{count, number};
-use crate::verify::{Judgement, is_local};
+use crate::verify::Judgement;
 
 pub(in crate::analysis) static CHECK: Check = Check {
     kind: FindingKind {
@@ -51,7 +52,7 @@ const LIMIT_FIX: &str = "Check that it is not your own job or monitor. Then limi
 fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
     let kinds = [GroupKind::Flood, GroupKind::NoAgent];
     let mut findings = raise_for(context, &kinds, group_finding);
-    findings.extend(keep_first(bot_findings(context), MOST_BOTS, "bot"));
+    findings.extend(keep_first(bot_findings(context), MOST_BOTS, "bot", context));
     Ok(findings)
 }
 

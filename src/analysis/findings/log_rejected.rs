@@ -32,10 +32,10 @@ pub(in crate::analysis) fn finding(input: &InputSummary) -> Option<Finding> {
     if rejected < 5 || 100 * rejected <= lines {
         return None;
     }
-    let first = input
+    let (file, first) = input
         .files
         .iter()
-        .find_map(|file| file.lines.rejections.first())?;
+        .find_map(|file| Some((&file.name, file.lines.rejections.first()?)))?;
     let severity = if 4 * rejected > lines {
         Severity::High
     } else {
@@ -45,7 +45,7 @@ pub(in crate::analysis) fn finding(input: &InputSummary) -> Option<Finding> {
     Some(Finding {
         title: format!("{} ({share}) could not be read", count(rejected, "line")),
         evidence: format!(
-            "They are in no figure of this report. The first is line {}: {}.",
+            "They are in no figure of this report. The first is line {} of {file}: {}.",
             first.line, first.reason
         ),
         hits: rejected,

@@ -41,7 +41,7 @@ impl<'a> PageCollectors<'a> {
         let all = super::CHECKS
             .iter()
             .filter_map(|check| match check.detector {
-                super::Detector::Pages { collector, .. } => Some(collector()),
+                super::Detector::PageHistory { collector, .. } => Some(collector()),
                 _ => None,
             });
         Self {

@@ -5,7 +5,7 @@ use super::{Check, CheckContext, Detector, RaisedFinding};
 use crate::analysis::pages::PageTable;
 use crate::analysis::sections::coverage::MIN_DAYS;
 use crate::model::Result;
-use crate::report::{Finding, FindingKind, PageGroup, Pages, Section, Severity};
+use crate::report::{Finding, FindingKind, PageGroup, Pages, Severity};
 use crate::util::words::{count, percent};
 
 pub(super) static CHECK: Check = Check {
@@ -18,11 +18,7 @@ pub(super) static CHECK: Check = Check {
         fix: "Bring them within three clicks: link to them from category and hub pages, and shorten long chains of pagination.",
         misses: None,
     },
-    detector: Detector::Section {
-        section: Section::Pages,
-        queries: &[],
-        raise: |context| context.for_pages(finding),
-    },
+    detector: Detector::Joined(finding),
     #[cfg(test)]
     example,
 };

@@ -2,6 +2,7 @@
 
 use super::{Check, Detector};
 use crate::analysis::check::CheckedSite;
+use crate::bots::Bot;
 use crate::report::check::CheckedPage;
 use crate::report::{Finding, FindingKind, Severity};
 
@@ -25,7 +26,7 @@ fn finding(site: &CheckedSite<'_>) -> Option<Finding> {
         page.robots.get(bot).is_some_and(|it| !it.allowed)
             && (!site.is_from_log() || page.hits.contains_key(bot))
     };
-    let (bot, affected) = ["Googlebot", "bingbot"]
+    let (bot, affected) = Bot::MAJOR_ENGINES
         .into_iter()
         .find_map(|bot| Some((bot, site.pages_with(|page| is_closed_to(bot, page))?)))?;
     let (first, title) = (

@@ -4,7 +4,7 @@ use super::joined_pages::{about_clicks, with_search_hits};
 use super::{Check, CheckContext, Detector, RaisedFinding};
 use crate::analysis::pages::{PageSelection, PageTable};
 use crate::model::Result;
-use crate::report::{Finding, FindingKind, Pages, Section};
+use crate::report::{Finding, FindingKind, Pages};
 use crate::util::words::count;
 
 pub(super) static CHECK: Check = Check {
@@ -17,11 +17,7 @@ pub(super) static CHECK: Check = Check {
         fix: "Restore each page, or redirect it to the nearest one that works. `botlog pages --only failing` lists them all.",
         misses: Some("A page that no search crawler has asked for since it broke."),
     },
-    detector: Detector::Section {
-        section: Section::Pages,
-        queries: &[],
-        raise: |context| context.for_pages(finding),
-    },
+    detector: Detector::Joined(finding),
     #[cfg(test)]
     example,
 };

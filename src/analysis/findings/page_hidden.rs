@@ -4,7 +4,7 @@ use super::joined_pages::about_clicks;
 use super::{Check, CheckContext, Detector, RaisedFinding};
 use crate::analysis::pages::PageTable;
 use crate::model::Result;
-use crate::report::{Finding, FindingKind, Pages, Section};
+use crate::report::{Finding, FindingKind, Pages};
 use crate::util::words::count;
 
 pub(super) static CHECK: Check = Check {
@@ -17,11 +17,7 @@ pub(super) static CHECK: Check = Check {
         fix: "Unless it is meant, remove the noindex or the rule. `botlog pages --only hidden` lists them all.",
         misses: None,
     },
-    detector: Detector::Section {
-        section: Section::Pages,
-        queries: &[],
-        raise: |context| context.for_pages(finding),
-    },
+    detector: Detector::Joined(finding),
     #[cfg(test)]
     example,
 };

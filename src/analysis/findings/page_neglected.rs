@@ -4,7 +4,7 @@ use super::joined_pages::{LONG_DAYS, about_pages, doubts, has_googlebot, in_thes
 use super::{Check, CheckContext, Detector, RaisedFinding};
 use crate::analysis::pages::PageTable;
 use crate::model::Result;
-use crate::report::{Finding, FindingKind, Pages, Section, Severity};
+use crate::report::{Finding, FindingKind, Pages, Severity};
 use crate::util::words::{count, percent};
 
 pub(super) static CHECK: Check = Check {
@@ -17,11 +17,7 @@ pub(super) static CHECK: Check = Check {
         fix: "Link to them from pages that are crawled often, and keep their lastmod in the sitemap true. A cache in front of the server can also hide fetches from its log. `botlog pages --only neglected` lists them all.",
         misses: None,
     },
-    detector: Detector::Section {
-        section: Section::Pages,
-        queries: &[],
-        raise: |context| context.for_pages(finding),
-    },
+    detector: Detector::Joined(finding),
     #[cfg(test)]
     example,
 };

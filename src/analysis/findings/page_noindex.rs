@@ -2,6 +2,7 @@
 
 use super::{Check, Detector};
 use crate::analysis::check::CheckedSite;
+use crate::bots::Bot;
 use crate::report::check::CheckedPage;
 use crate::report::{Finding, FindingKind, Severity};
 use crate::site::split_address;
@@ -24,7 +25,7 @@ pub(super) static CHECK: Check = Check {
 fn finding(site: &CheckedSite<'_>) -> Option<Finding> {
     let is_hidden_from = |bot: &str, page: &CheckedPage| page.content.forbids_indexing_by(bot);
     // A rule for one crawler says nothing about another's requests.
-    let (bot, affected) = ["Googlebot", "bingbot"]
+    let (bot, affected) = Bot::MAJOR_ENGINES
         .into_iter()
         .find_map(|bot| Some((bot, site.pages_with(|page| is_hidden_from(bot, page))?)))?;
     let main = affected

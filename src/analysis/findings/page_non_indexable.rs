@@ -7,7 +7,7 @@ use super::{Check, CheckContext, Detector, RaisedFinding};
 use crate::analysis::pages::{PageSelection, PageTable};
 use crate::analysis::sections::coverage::MIN_DAYS;
 use crate::model::{Indexability, Result};
-use crate::report::{Finding, FindingKind, Pages, Section, Severity};
+use crate::report::{Finding, FindingKind, Pages, Severity};
 use crate::util::words::{count, list, number, percent};
 
 pub(super) static CHECK: Check = Check {
@@ -20,11 +20,7 @@ pub(super) static CHECK: Check = Check {
         fix: "Point links and the sitemap at the final, canonical URLs, and check that each noindex is meant. `botlog pages --only non-indexable` lists them all.",
         misses: None,
     },
-    detector: Detector::Section {
-        section: Section::Pages,
-        queries: &[],
-        raise: |context| context.for_pages(finding),
-    },
+    detector: Detector::Joined(finding),
     #[cfg(test)]
     example,
 };

@@ -4,7 +4,7 @@ use super::joined_pages::{about_pages, doubts, with_search_hits};
 use super::{Check, CheckContext, Detector, RaisedFinding};
 use crate::analysis::pages::{PageSelection, PageTable};
 use crate::model::Result;
-use crate::report::{Finding, FindingKind, Pages, Section, Severity};
+use crate::report::{Finding, FindingKind, Pages, Severity};
 use crate::util::words::{count, percent};
 
 pub(super) static CHECK: Check = Check {
@@ -17,11 +17,7 @@ pub(super) static CHECK: Check = Check {
         fix: "Link to those that are worth keeping, and redirect or remove the others. `botlog pages --only orphans` lists them all.",
         misses: Some("An orphan that only people who did not come from search open."),
     },
-    detector: Detector::Section {
-        section: Section::Pages,
-        queries: &[],
-        raise: |context| context.for_pages(finding),
-    },
+    detector: Detector::Joined(finding),
     #[cfg(test)]
     example,
 };

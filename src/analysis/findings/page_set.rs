@@ -22,7 +22,7 @@ impl PageSet {
 
     /// `id` is that of the finding whose evidence this is.
     pub fn into_test(self, id: &str) -> UrlTest {
-        UrlTest::In(UrlSet::new(id, move |_, url, _| {
+        UrlTest::In(UrlSet::new(id, move |_, url| {
             self.0.contains(&xxh3_64(url.text.as_bytes()))
         }))
     }

@@ -7,7 +7,7 @@ use super::{Check, CheckContext, Detector, RaisedFinding};
 use crate::analysis::pages::{PageSelection, PageTable};
 use crate::analysis::sections::coverage::MIN_DAYS;
 use crate::model::Result;
-use crate::report::{Finding, FindingKind, PageGroup, PageSource, Pages, Section, Severity};
+use crate::report::{Finding, FindingKind, PageGroup, PageSource, Pages, Severity};
 use crate::util::words::{count, list, number, percent};
 
 pub(super) static CHECK: Check = Check {
@@ -20,11 +20,7 @@ pub(super) static CHECK: Check = Check {
         fix: "Link to those that matter from pages that are crawled often, and list them in the sitemap. `botlog pages --only uncrawled` lists them all.",
         misses: None,
     },
-    detector: Detector::Section {
-        section: Section::Pages,
-        queries: &[],
-        raise: |context| context.for_pages(finding),
-    },
+    detector: Detector::Joined(finding),
     #[cfg(test)]
     example,
 };

@@ -6,7 +6,7 @@ use super::{Check, CheckContext, Detector, RaisedFinding, keep_first, on_host};
 use crate::analysis::query::EXAMPLES;
 use crate::analysis::site::{RobotsPolicy, closing_rule, forbidding_rule};
 use crate::analysis::sweep::{Collector, sweep};
-use crate::analysis::top::TopN;
+use crate::analysis::top_n::TopN;
 use crate::model::Result;
 use crate::report::{Finding, FindingKind, Section, Severity};
 use crate::scan::Referrer;
@@ -50,7 +50,8 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
     else {
         return Ok(Vec::new());
     };
-    Ok(sweep(context.crawl, || BlockCollector::new(policy))?.finish())
+    let found = sweep(context.crawl, || BlockCollector::new(policy))?.finish();
+    Ok(keep_first(found, MAX_FINDINGS, "rule", context))
 }
 
 /// What one rule keeps from search engines.
@@ -165,7 +166,10 @@ impl<'a> BlockCollector<'a> {
             );
         }
         let mut all_listed = 0;
-        let pages = policy.sitemap.iter().flat_map(|sitemap| sitemap.pages());
+        let pages = policy
+            .sitemap
+            .iter()
+            .flat_map(|sitemap| sitemap.pages_as_listed());
         for (_, url) in pages.filter(|(host, _)| policy.governs(*host)) {
             all_listed += 1;
             self.record(
@@ -183,8 +187,7 @@ impl<'a> BlockCollector<'a> {
         found.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
         let mut ids = BTreeSet::new();
         found.retain(|finding| ids.insert(finding.id.clone()));
-        let found = found.into_iter().map(Into::into).collect();
-        keep_first(found, MAX_FINDINGS, "rule")
+        found.into_iter().map(Into::into).collect()
     }
 }
 

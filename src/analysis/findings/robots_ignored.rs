@@ -42,7 +42,7 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
     });
     let finding = |violations| finding(context.site.policy.as_ref()?, violations);
     let findings = bots.into_iter().filter_map(finding).collect();
-    Ok(keep_first(findings, MAX_FINDINGS, "bot"))
+    Ok(keep_first(findings, MAX_FINDINGS, "bot", context))
 }
 
 fn finding(policy: &RobotsPolicy<'_>, violations: &BotViolations) -> Option<RaisedFinding> {
@@ -120,7 +120,7 @@ fn disallowed_hits(policy: &RobotsPolicy<'_>, bot: &str, rules: BotRules) -> Opt
     };
     let disallowed = UrlSet::new(
         format!("disallowed by {}", policy.file.name),
-        move |_, url, _| rules.forbids(url).is_some(),
+        move |_, url| rules.forbids(url).is_some(),
     );
     let filter = HitFilter::of([Who::Bot(bot.into())])
         .min_trust(BotRules::MIN_TRUST)

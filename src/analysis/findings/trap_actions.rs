@@ -3,7 +3,7 @@
 use constcat::concat;
 
 use super::{Check, Detector};
-use crate::analysis::traps::counting::{group_by_key, share, share_of};
+use crate::analysis::traps::sizes::{self, SizeRange};
 use crate::analysis::traps::{
     HostSample, MANY_PAGES, MIN_PARAMETER_URLS, MinTrapSize, ParameterRole, ParameterScope,
     SHARE_OF_CRAWL, SampleEntry, TRAP_SEVERITY, TrapCandidate, TrapDetector, TrapParameter,
@@ -12,6 +12,7 @@ use crate::analysis::traps::{
 use crate::model::Status;
 use crate::model::url::{Url, is_token};
 use crate::report::FindingKind;
+use crate::util::counting::{group_by_key, share, share_of};
 
 pub(super) static CHECK: Check = Check {
     kind: FindingKind {
@@ -39,6 +40,8 @@ pub(super) static CHECK: Check = Check {
 /// The share of a key's or a segment's URLs that must get a temporary redirect for that to be
 /// evidence.
 const REDIRECT_SHARE: f64 = 0.7;
+/// The answers to one action differ less in size than this, though each may name its product.
+const CONTENT_SPREAD: f64 = 0.2;
 /// A key that chooses what to do has no more values than this.
 const MAX_ROUTES: usize = 40;
 /// The share of the paths that must be a known page and one more segment.
@@ -46,12 +49,8 @@ const PARENT_SHARE: f64 = 0.3;
 
 /// An action sends the visitor back with a temporary redirect. A page that moved has a permanent
 /// one.
-fn is_temporary_redirect(status: Status) -> bool {
-    matches!(status.0, 302 | 303 | 307)
-}
-
 fn is_live(status: Status) -> bool {
-    status.is_success() || is_temporary_redirect(status)
+    status.is_success() || status.is_temporary_redirect()
 }
 
 fn detect(sample: &HostSample<'_>) -> Vec<TrapCandidate> {
@@ -70,7 +69,7 @@ fn in_query<'a>(
     live: impl Iterator<Item = &'a SampleEntry>,
 ) -> Option<TrapCandidate> {
     let redirected =
-        UrlParameter::in_queries(live.filter(|entry| is_temporary_redirect(entry.status)));
+        UrlParameter::in_queries(live.filter(|entry| entry.status.is_temporary_redirect()));
     let mostly_redirects = |key: &UrlParameter<'_>| {
         let served = sample.key(key.name).map_or(0, |key| key.uses.len());
         matches!(key.hint, None | Some(ParameterRole::Action))
@@ -183,7 +182,7 @@ fn is_verb(sample: &HostSample<'_>, segment: &str, entries: &[&SampleEntry]) -> 
     let is_hinted = |word: &str| {
         hints::role_of_name(word) == Some(ParameterRole::Action) && !hints::is_router(word)
     };
-    if share_of(entries, |entry| is_temporary_redirect(entry.status)) < REDIRECT_SHARE {
+    if share_of(entries, |entry| entry.status.is_temporary_redirect()) < REDIRECT_SHARE {
         // `/compare/` and `/print/` may be sections of a site, but `/cart/add/` is not.
         let has_object = |entry: &&SampleEntry| {
             entry
@@ -191,7 +190,10 @@ fn is_verb(sample: &HostSample<'_>, segment: &str, entries: &[&SampleEntry]) -> 
                 .segments()
                 .any(|other| other != segment && is_hinted(other))
         };
-        return hints::is_action_phrase(name)
+        // Pages that differ are content, whatever their folder is called: `/buy-now-pay-later/`.
+        let has_own_pages = SizeRange::of(&mut sizes::of(entries.iter().copied()))
+            .is_some_and(|range| range.spread() > CONTENT_SPREAD);
+        return (hints::is_action_phrase(name) && !has_own_pages)
             || (is_hinted(name) && share_of(entries, has_object) >= REDIRECT_SHARE);
     }
     let follows_a_page = |entry: &&SampleEntry| {

@@ -11,7 +11,6 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::{Check, Detector};
-use crate::analysis::traps::counting::{by_frequency, share, share_of};
 use crate::analysis::traps::{
     HitDetector, HostSample, MatchedPages, MinTrapSize, PageGroup, PageMatch, SHARE_OF_CRAWL,
     SampleEntry, TRAP_SEVERITY, TrapCost, TrapDetector, TrapSearch, sizes,
@@ -20,6 +19,7 @@ use crate::model::{Hit, HostId, Status, Trust};
 use crate::report::FindingKind;
 use crate::scan::CrawlView;
 use crate::scan::table::Page;
+use crate::util::counting::{by_frequency, share, share_of};
 use crate::util::words;
 
 pub(super) static CHECK: Check = Check {

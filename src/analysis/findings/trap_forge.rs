@@ -4,7 +4,6 @@ use constcat::concat;
 use foldhash::HashSet;
 
 use super::{Check, Detector};
-use crate::analysis::traps::counting::{by_frequency, count_each, group_by_key, share, share_of};
 use crate::analysis::traps::disallow::{covering_pattern, is_literal};
 use crate::analysis::traps::{
     HostSample, MinTrapSize, ProtectedUrls, SHARE_OF_CRAWL, TRAP_SEVERITY, TrapCandidate,
@@ -13,6 +12,7 @@ use crate::analysis::traps::{
 use crate::model::Status;
 use crate::model::url::{Url, is_number};
 use crate::report::FindingKind;
+use crate::util::counting::{by_frequency, count_each, group_by_key, share, share_of};
 use crate::util::words;
 
 pub(super) static CHECK: Check = Check {

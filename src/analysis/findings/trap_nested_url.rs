@@ -1,7 +1,6 @@
 //! Return URLs, such as `?next=`, that hold a URL with a return URL of its own.
 
 use super::{Check, Detector};
-use crate::analysis::traps::counting::{by_frequency, share_of};
 use crate::analysis::traps::disallow::{self, common_folder, covering_pattern};
 use crate::analysis::traps::{
     HostSample, MinTrapSize, TRAP_SEVERITY, TrapCandidate, TrapDescription, TrapDetector,
@@ -9,6 +8,7 @@ use crate::analysis::traps::{
 };
 use crate::model::url::Url;
 use crate::report::FindingKind;
+use crate::util::counting::{by_frequency, share_of};
 use crate::util::words;
 
 pub(super) static CHECK: Check = Check {

@@ -4,7 +4,6 @@ use constcat::concat;
 use foldhash::HashMap;
 
 use super::{Check, Detector};
-use crate::analysis::traps::counting::{group_by_key, share_of};
 use crate::analysis::traps::{
     HostSample, MinTrapSize, ParameterRole, SHARE_OF_CRAWL, SampleEntry, SizeRange, TRAP_SEVERITY,
     TrapCandidate, TrapDescription, TrapDetector, TrapSearch, disallow, hints, sizes,
@@ -12,6 +11,7 @@ use crate::analysis::traps::{
 use crate::model::Status;
 use crate::model::url::Url;
 use crate::report::FindingKind;
+use crate::util::counting::{group_by_key, share_of};
 use crate::util::words;
 
 pub(super) static CHECK: Check = Check {

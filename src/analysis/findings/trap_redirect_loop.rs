@@ -5,7 +5,6 @@ use std::cell::LazyCell;
 use foldhash::HashSet;
 
 use super::{Check, Detector};
-use crate::analysis::traps::counting::share;
 use crate::analysis::traps::{
     HitDetector, MatchedPages, MinTrapSize, PageGroup, PageMatch, TRAP_SEVERITY, TrapDetector,
     TrapSearch,
@@ -13,13 +12,17 @@ use crate::analysis::traps::{
 use crate::model::{BotId, Hit, HostId, Status};
 use crate::report::FindingKind;
 use crate::scan::table::Page;
+use crate::util::counting::share;
 
 pub(super) static CHECK: Check = Check {
     kind: FindingKind {
         name: "trap.redirect-loop",
         summary: "A suspected redirect loop",
         when: "A crawler is redirected from one URL 4 times, under 10 s apart, and never gets the page. It needs 15 such hits on the host. A loop can only be suspected, since logs hold no `Location`.",
-        severity: TRAP_SEVERITY,
+        severity: constcat::concat!(
+            TRAP_SEVERITY,
+            " A loop is medium from 50 hits and 5% of a search engine's, or 1,000 and 2%, however few a day."
+        ),
         why: "A page that only ever redirects cannot be indexed, and visitors may not reach it either.",
         fix: "Follow an example with `curl -IL` and correct the rule that sends it back. Pages must load without cookies.",
         misses: Some("Loops that change the URL at each hop."),

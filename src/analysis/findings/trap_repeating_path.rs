@@ -1,7 +1,6 @@
 //! Paths that grow without end, because a relative link is answered at any depth.
 
 use super::{Check, Detector};
-use crate::analysis::traps::counting::{by_frequency, share_of};
 use crate::analysis::traps::disallow::{common_folder, is_literal};
 use crate::analysis::traps::{
     HostSample, MinTrapSize, TRAP_SEVERITY, TrapCandidate, TrapDescription, TrapDetector,
@@ -10,6 +9,7 @@ use crate::analysis::traps::{
 use crate::model::Status;
 use crate::model::url::{Pattern, Url, is_number, is_token};
 use crate::report::FindingKind;
+use crate::util::counting::{by_frequency, share_of};
 
 pub(super) static CHECK: Check = Check {
     kind: FindingKind {

@@ -3,7 +3,6 @@
 use constcat::concat;
 
 use super::{Check, Detector};
-use crate::analysis::traps::counting::{count_each, group_by_key, share_of};
 use crate::analysis::traps::hints::TYPED_SHARE;
 use crate::analysis::traps::hints::{is_opaque, is_typed};
 use crate::analysis::traps::{
@@ -14,6 +13,7 @@ use crate::analysis::traps::{
 use crate::model::Status;
 use crate::model::url::{Url, is_number};
 use crate::report::FindingKind;
+use crate::util::counting::{count_each, group_by_key, share_of};
 
 pub(super) static CHECK: Check = Check {
     kind: FindingKind {

@@ -4,7 +4,6 @@ use constcat::concat;
 use foldhash::HashSet;
 
 use super::{Check, Detector};
-use crate::analysis::traps::counting::{by_frequency, count_each, group_by_key, share, share_of};
 use crate::analysis::traps::hints::{self, is_page};
 use crate::analysis::traps::{
     BasePages, HostSample, MANY_PAGES, MIN_PARAMETER_URLS, MinTrapSize, ParameterRole,
@@ -14,6 +13,7 @@ use crate::analysis::traps::{
 use crate::model::Status;
 use crate::model::url::{Url, is_number, is_token};
 use crate::report::FindingKind;
+use crate::util::counting::{by_frequency, count_each, group_by_key, share, share_of};
 use crate::util::words;
 
 pub(super) static CHECK: Check = Check {

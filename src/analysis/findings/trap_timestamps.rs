@@ -4,7 +4,6 @@ use chrono::NaiveDateTime;
 use constcat::concat;
 
 use super::{Check, Detector};
-use crate::analysis::traps::counting::share_of;
 use crate::analysis::traps::{
     BasePages, HostSample, MANY_PAGES, MinTrapSize, ParameterRole, ParameterScope, SHARE_OF_CRAWL,
     SampleEntry, TRAP_SEVERITY, TrapCandidate, TrapDetector, TrapSearch, UrlParameter, hints,
@@ -13,6 +12,7 @@ use crate::analysis::traps::{
 use crate::model::Status;
 use crate::model::url::{self, is_number, is_token};
 use crate::report::FindingKind;
+use crate::util::counting::share_of;
 
 pub(super) static CHECK: Check = Check {
     kind: FindingKind {

@@ -6,7 +6,6 @@
 use foldhash::HashSet;
 
 use super::{Check, Detector};
-use crate::analysis::traps::counting::{count_each, group_by_key, share, share_of};
 use crate::analysis::traps::hints::TYPED_SHARE;
 use crate::analysis::traps::hints::looks_random;
 use crate::analysis::traps::sizes::{SAME_PAGE_SPREAD, are_uniform};
@@ -18,6 +17,7 @@ use crate::analysis::traps::{
 use crate::model::Status;
 use crate::model::url::{Url, is_number};
 use crate::report::FindingKind;
+use crate::util::counting::{count_each, group_by_key, share, share_of};
 
 pub(super) static CHECK: Check = Check {
     kind: FindingKind {
@@ -71,7 +71,7 @@ fn are_fetched_once(entries: &[&SampleEntry]) -> bool {
     share_of(entries, |entry| entry.hits == 1) >= ONCE_SHARE
 }
 
-fn show_content(sample: &HostSample<'_>, entries: &[&SampleEntry]) -> bool {
+fn sizes_show_content(sample: &HostSample<'_>, entries: &[&SampleEntry]) -> bool {
     sample.sizes_are_reliable && !are_uniform(sample, entries, GENERATED_PAGE_SPREAD)
 }
 
@@ -111,7 +111,7 @@ fn junk_values(sample: &HostSample<'_>, key: &UrlParameter<'_>) -> Vec<TrapCandi
             || (values.len() >= MIN_URLS_WITHOUT_SIZES
                 && looks_random
                 && is_optional
-                && !show_content(sample, &entries))
+                && !sizes_show_content(sample, &entries))
     };
     let candidate = |(path, uses): (&str, Vec<_>)| {
         let keys = UrlParameter::gather(uses.into_iter().map(|used| (key.name, used)));
@@ -161,7 +161,7 @@ fn junk_keys(sample: &HostSample<'_>) -> Vec<TrapCandidate> {
         // In `/view?Some-Title` and `/view?1234` the key is the id.
         let may_be_ids = || {
             share_of(&uses, |(value, _)| value.is_empty()) >= 0.5
-                && (show_content(sample, &entries)
+                && (sizes_show_content(sample, &entries)
                     || !(are_uniform(sample, &entries, SAME_PAGE_SPREAD)
                         || share_of(&entries, |entry| looks_random(entry.url().query)) >= 0.5))
         };
@@ -240,7 +240,7 @@ fn is_tarpit(sample: &HostSample<'_>, entries: &[&SampleEntry]) -> bool {
         && (are_uniform(sample, entries, GENERATED_PAGE_SPREAD)
             || (entries.len() >= MIN_URLS_WITHOUT_SIZES
                 && sample.weight("/") <= 2.0
-                && !show_content(sample, entries)))
+                && !sizes_show_content(sample, entries)))
 }
 
 fn prefix_candidate(

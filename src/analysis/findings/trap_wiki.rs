@@ -6,7 +6,6 @@
 use constcat::concat;
 
 use super::{Check, Detector};
-use crate::analysis::traps::counting::{by_frequency, count_each};
 use crate::analysis::traps::disallow::{self, covering_pattern, is_literal};
 use crate::analysis::traps::{
     HostSample, MinTrapSize, ProtectedUrls, SHARE_OF_CRAWL, TRAP_SEVERITY, TrapCandidate,
@@ -15,6 +14,7 @@ use crate::analysis::traps::{
 use crate::model::Status;
 use crate::model::url::{Url, is_number};
 use crate::report::FindingKind;
+use crate::util::counting::{by_frequency, count_each};
 use crate::util::words;
 
 pub(super) static CHECK: Check = Check {

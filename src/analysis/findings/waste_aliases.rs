@@ -6,7 +6,6 @@ use constcat::concat;
 use foldhash::HashMap;
 
 use super::{Check, Detector, trap_catch_all};
-use crate::analysis::traps::counting::share_of;
 use crate::analysis::traps::{
     HitDetector, HostRelations, HostSample, MatchedPages, MinTrapSize, PageGroup, PageMatch,
     SHARE_OF_CRAWL, TrapCost, TrapDetector, TrapSearch, WASTE_SEVERITY, sizes,
@@ -14,6 +13,7 @@ use crate::analysis::traps::{
 use crate::model::{HostId, Status, TimeRank};
 use crate::report::FindingKind;
 use crate::scan::table::Page;
+use crate::util::counting::share_of;
 use crate::util::words;
 
 pub(super) static CHECK: Check = Check {

@@ -3,7 +3,6 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Check, Detector};
-use crate::analysis::traps::counting::{group_by_key, share_of};
 use crate::analysis::traps::{
     HitDetector, HostSample, MatchedPages, MinTrapSize, PageGroup, PageMatch, ParameterRole,
     SampleEntry, TrapDetector, TrapSearch, WASTE_SEVERITY, hints, sizes,
@@ -11,6 +10,7 @@ use crate::analysis::traps::{
 use crate::model::url::{Url, is_number};
 use crate::model::{Hit, HostId, Status};
 use crate::report::FindingKind;
+use crate::util::counting::{group_by_key, share_of};
 use crate::util::words;
 
 pub(super) static CHECK: Check = Check {

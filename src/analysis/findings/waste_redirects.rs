@@ -26,7 +26,7 @@ pub(super) static CHECK: Check = Check {
         fix: FIX,
         misses: None,
     },
-    detector: Detector::Pages {
+    detector: Detector::PageHistory {
         collector: || Box::<SamePathRedirects>::default(),
         queries: &[&COUNTS, &EXAMPLE_URLS],
         raise,

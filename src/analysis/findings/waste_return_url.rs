@@ -3,7 +3,6 @@
 use constcat::concat;
 
 use super::{Check, Detector};
-use crate::analysis::traps::counting::{count_each, share_of};
 use crate::analysis::traps::{
     BasePages, HostSample, MIN_PARAMETER_URLS, MinTrapSize, ParameterRole, ParameterScope,
     SHARE_OF_CRAWL, TrapCandidate, TrapDetector, TrapSearch, UrlParameter, WASTE_SEVERITY, hints,
@@ -12,6 +11,7 @@ use crate::analysis::traps::{
 use crate::model::Status;
 use crate::model::url::{self, Url};
 use crate::report::FindingKind;
+use crate::util::counting::{count_each, share_of};
 
 pub(super) static CHECK: Check = Check {
     kind: FindingKind {

@@ -4,7 +4,6 @@ use constcat::concat;
 use foldhash::HashSet;
 
 use super::{Check, Detector};
-use crate::analysis::traps::counting::share_of;
 use crate::analysis::traps::hints::{self, MAX_PRESENTATIONS};
 use crate::analysis::traps::{
     BasePages, HostSample, MIN_PARAMETER_URLS, MinTrapSize, ParameterRole, ParameterScope,
@@ -13,6 +12,7 @@ use crate::analysis::traps::{
 };
 use crate::model::Status;
 use crate::report::FindingKind;
+use crate::util::counting::share_of;
 
 pub(super) static CHECK: Check = Check {
     kind: FindingKind {

@@ -3,7 +3,6 @@
 use constcat::concat;
 
 use super::{Check, Detector};
-use crate::analysis::traps::counting::share_of;
 use crate::analysis::traps::{
     BasePages, HostSample, MANY_PAGES, MIN_PARAMETER_URLS, MinTrapSize, ParameterRole,
     ParameterScope, SHARE_OF_CRAWL, SampleEntry, TrapCandidate, TrapDetector, TrapSearch,
@@ -11,6 +10,7 @@ use crate::analysis::traps::{
 };
 use crate::model::Status;
 use crate::report::FindingKind;
+use crate::util::counting::share_of;
 
 pub(super) static CHECK: Check = Check {
     kind: FindingKind {

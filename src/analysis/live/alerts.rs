@@ -5,12 +5,12 @@ use std::net::IpAddr;
 use super::timeline::{ASSETS_PER_PAGE, Timeline};
 use super::window::{HiddenAddresses, KeyTotal, Window, address_row, leaders};
 use crate::analysis::sections::bursts::{self, MinuteCount};
-use crate::analysis::traps::counting::group_by_key;
 use crate::model::time::{MINUTE, Timestamp};
 use crate::model::{GroupKind, Verdict};
 use crate::report::RankOrder;
 use crate::report::live::{AlertKind, ViewSettings};
 use crate::scan::live::LiveSender;
+use crate::util::counting::group_by_key;
 use crate::util::words::{count, list, number, percent};
 
 /// The pages in a minute that make a flood, from one address.

@@ -54,7 +54,7 @@ pub(super) fn kinds(frame: &DataFrame) -> Result<Column> {
 /// What a crawl's URLs show about those that it lacks.
 #[derive(Default)]
 struct CrawlReach {
-    /// By host, the folder that holds all its pages. A crawl may have been of one folder only.
+    /// By host, the folder that holds all its pages, without the last slash. A crawl may have been of one folder only.
     folders: foldhash::HashMap<u32, String>,
     /// The [`likely_duplicate_hash`] of each working page.
     pages: HashSet<(u32, u64)>,
@@ -64,13 +64,10 @@ struct CrawlReach {
 
 impl CrawlReach {
     fn add(&mut self, host: u32, url: Url<'_>, indexability: Option<u32>) {
-        let folder = self.folders.entry(host).or_insert_with(|| url.path.into());
-        while !url.path.starts_with(&**folder) {
-            let above = folder
-                .trim_end_matches('/')
-                .rfind('/')
-                .map_or(0, |at| at + 1);
-            folder.truncate(above);
+        let own = || url.path.trim_end_matches('/').into();
+        let folder = self.folders.entry(host).or_insert_with(own);
+        while !is_within(url, folder) {
+            folder.truncate(folder.rfind('/').unwrap_or(0));
         }
         if indexability.is_none_or(|it| it < Indexability::Redirected as u32) {
             self.pages
@@ -86,15 +83,19 @@ impl CrawlReach {
     /// `None` if the crawl did not go there. Another spelling of a linked page is no orphan, nor is
     /// a page with parameters that the site's links never have.
     fn misses(&self, host: u32, url: Url<'_>) -> Option<bool> {
-        self.folders
-            .get(&host)
-            .filter(|it| url.path.starts_with(&***it))?;
+        self.folders.get(&host).filter(|it| is_within(url, it))?;
         let is_variant = self
             .pages
             .contains(&(host, likely_duplicate_hash(url.text.as_bytes())))
             || (!url.query.is_empty() && !self.query_shapes.contains(&query_shape(host, url)));
         Some(!is_variant && !url.is_form())
     }
+}
+
+/// `/blog` and `/blog/a` are within `/blog`, and `/blogger` is not.
+fn is_within(url: Url<'_>, folder: &str) -> bool {
+    let rest = url.path.strip_prefix(folder);
+    folder.is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 fn query_shape(host: u32, url: Url<'_>) -> u64 {
@@ -134,16 +135,19 @@ pub(super) fn orphans(
     let is_unlinked = numbers(frame, "depth")?
         .zip(numbers(frame, "inlinks")?)
         .map(|it| has_depths && it == (None, Some(0)));
-    let orphans = pages()?.zip(works.zip(is_unlinked)).map(
-        |(((host, url), (is_page, in_crawl)), (works, is_unlinked))| match (
-            is_page && works,
-            in_crawl,
-        ) {
-            _ if !is_covered(JoinedHost(host)) || !reach.folders.contains_key(&host) => None,
-            (false, _) => Some(false),
-            (true, true) => Some(is_unlinked),
-            (true, false) => reach.misses(host, url),
-        },
-    );
+    let orphans = pages()?
+        .zip(works.zip(is_unlinked))
+        .map(|(page, (works, is_unlinked))| {
+            let ((host, url), (is_page, in_crawl)) = page;
+            if !is_covered(JoinedHost(host)) || !reach.folders.contains_key(&host) {
+                None
+            } else if !(is_page && works) {
+                Some(false)
+            } else if in_crawl {
+                Some(is_unlinked)
+            } else {
+                reach.misses(host, url)
+            }
+        });
     Ok(BooleanChunked::from_iter_options("orphan".into(), orphans).into_column())
 }

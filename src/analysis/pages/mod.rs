@@ -19,7 +19,7 @@ use foldhash::HashSet;
 use polars::prelude::*;
 
 use super::query::{collect, count_where, read_one};
-use crate::model::time::{DAY, Span, Zone};
+use crate::model::time::{Span, Zone};
 use crate::model::{HitFilter, Result, UrlSet, UrlTest};
 use crate::report::{PageInput, PageSource};
 use crate::scan::ScanResult;
@@ -117,10 +117,7 @@ impl PageTable {
             hosts,
             zone: crawl.zone,
             span: crawl.span,
-            days: scanned
-                .input
-                .logged_days()
-                .min(crawl.span.seconds().saturating_add(DAY / 2) / DAY),
+            days: scanned.covered_days(),
             inputs,
             knows_indexability: says(ColumnRole::Status) || says(ColumnRole::Indexable),
             is_crawl_cut: false,
@@ -175,7 +172,7 @@ impl PageTable {
         let keys = collect(self.all().filter(condition).select([col("key")]))?;
         let keys = HashSet::from_iter(keys.column("key")?.u64()?.iter().flatten());
         let hosts = Arc::new(self.hosts.clone());
-        let urls = UrlSet::new(name, move |host, url, _| {
+        let urls = UrlSet::new(name, move |host, url| {
             keys.contains(&hosts.of_logged(host).key(url.text))
         });
         Ok(HitFilter::search_crawlers().url(UrlTest::In(urls)))

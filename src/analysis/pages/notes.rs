@@ -67,6 +67,9 @@ impl PageTable {
 
     /// Search Console's dates are in a zone of its own, so the log's first and last days are left out.
     fn unlogged_fetches(&self, first: Day, last: Day) -> Result<Option<String>> {
+        if self.has_bot_filter && self.count(col("googlebot_hits").gt(lit(0)))? == 0 {
+            return Ok(None);
+        }
         let day = || col("google_last_crawl").cast(DataType::Int32);
         let is_dated = col("covered")
             .and(day().gt(lit(first.0)))

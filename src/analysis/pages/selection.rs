@@ -98,7 +98,7 @@ impl PageTable {
             |name| Result::<_>::Ok(self.frame.column(name)?.null_count() < self.frame.height());
         Ok(match selection.source() {
             None => true,
-            Some(_) if self.is_spoilt_by_filter(selection)? => false,
+            Some(_) if self.needs_filtered_out_bots(selection)? => false,
             Some(_) if selection == PageSelection::Hidden && !self.can_use(PageSource::Crawl) => {
                 false
             }
@@ -114,7 +114,7 @@ impl PageTable {
     }
 
     /// Whether it selects pages by the absence of crawlers that `--bot` has left out.
-    pub fn is_spoilt_by_filter(&self, selection: PageSelection) -> Result<bool> {
+    pub fn needs_filtered_out_bots(&self, selection: PageSelection) -> Result<bool> {
         use PageSelection::{MissedByGooglebot, Neglected, Uncrawled};
         Ok(self.has_bot_filter
             && match selection {

@@ -237,6 +237,6 @@ fn operator(crawl: &CrawlView, sender: Sender) -> &str {
             bot => &bot.operator,
         },
         Sender::Visitor(referrer) => Referrer::get(referrer).operator,
-        Sender::Automated(_) | Sender::Other => "",
+        Sender::Automated(_) | Sender::Person => "",
     }
 }

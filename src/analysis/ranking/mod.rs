@@ -13,7 +13,7 @@ use polars::prelude::*;
 use super::SCHEMA;
 use super::query::{BATCH_ROWS, PartialResults, add_up, read, top_rows};
 use super::sections::traffic;
-use super::top::TopN;
+use super::top_n::TopN;
 use crate::model::Result;
 use crate::report::{RankBy, RankOrder, RankedRow, Ranking, Usage};
 use crate::scan::ScanResult;

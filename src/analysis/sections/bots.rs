@@ -50,6 +50,7 @@ pub(in crate::analysis) fn table(claims: &Claims, crawl: &CrawlView) -> Result<V
         let hits: u64 = row.get("hits")?;
         bot.hits += hits;
         bot.bytes = bot.bytes.saturating_add(row.get("bytes")?);
+        bot.failed_origins += hits * u64::from(Status(status as u16) == Status::ORIGIN_FAILED);
         *bot.status.entry(Status(status as u16).code()).or_default() += hits;
         Ok(())
     })?;

@@ -13,7 +13,7 @@ use crate::analysis::query::{
     self, Query, QueryResults, QueryScope, Row, add_up, count_where, hits, read, status_is,
 };
 use crate::analysis::sweep::Collector;
-use crate::analysis::top::TopN;
+use crate::analysis::top_n::TopN;
 use crate::model::time::{MINUTE, Timestamp};
 use crate::model::{BotId, Hit, HitFilter, HostId, Micros, Result, Status, UrlKind, Who};
 use crate::report::{Budget, Class, ClassShare, CrawledPage, Peak, SectionShare};

@@ -8,10 +8,11 @@ use crate::analysis::findings::HitsByBot;
 use crate::analysis::query::EXAMPLES;
 use crate::analysis::site::{MatchedSitemap, RobotsPolicy};
 use crate::analysis::sweep::Collector;
-use crate::analysis::top::TopN;
+use crate::analysis::top_n::TopN;
 use crate::model::time::{DAY, Span, Timestamp};
 use crate::model::{BotId, Hit, HitFilter, Result, Sender, Status, TimeRank, Trust};
 use crate::report::{BotCoverage, Coverage, CoveredPage};
+use crate::scan::ScanResult;
 use crate::scan::table::{Page, Shard};
 use crate::scan::{CrawlView, HitMatcher};
 use crate::util::words::percent;
@@ -30,6 +31,8 @@ pub(in crate::analysis) struct CoverageDetails {
     pub sitemap: MatchedSitemap,
     /// All the search crawlers seen.
     pub bots: HitsByBot,
+    /// Whether `--bot` may have left others out.
+    pub has_bot_filter: bool,
     /// Unfetched pages that robots.txt does not explain.
     pub uncrawled: TopN<()>,
     /// The last answer of each page that should not be listed, by its position in the sitemap.
@@ -197,7 +200,11 @@ impl<'a> CoverageCollector<'a> {
         }
     }
 
-    pub fn finish(self, policy: Option<&RobotsPolicy<'_>>) -> (Coverage, CoverageDetails) {
+    pub fn finish(
+        self,
+        scanned: &ScanResult,
+        policy: Option<&RobotsPolicy<'_>>,
+    ) -> (Coverage, CoverageDetails) {
         let crawl = self.crawl;
         let (mut pages, mut reached) = (
             HashMap::<usize, PageFetches>::default(),
@@ -211,6 +218,7 @@ impl<'a> CoverageCollector<'a> {
         let mut details = CoverageDetails {
             sitemap: self.sitemap.clone(),
             bots: self.bots,
+            has_bot_filter: scanned.input.filters_bots,
             uncrawled: TopN::new(EXAMPLES),
             broken: HashMap::default(),
             broken_examples: TopN::new(EXAMPLES),
@@ -263,7 +271,7 @@ impl<'a> CoverageCollector<'a> {
             unlisted_hits: details.unlisted_bots.total(),
             hits: details.bots.total(),
             unverified_hits: self.unverified,
-            days: (crawl.span.seconds().saturating_add(DAY / 2)) / DAY,
+            days: scanned.covered_days(),
             by_bot,
             uncrawled_pages: rows(uncrawled),
             stalest_pages: rows(stalest),

@@ -8,7 +8,7 @@ use super::ai_access;
 use crate::analysis::query::EXAMPLES;
 use crate::analysis::site::{BotRules, RobotsPolicy};
 use crate::analysis::sweep::Collector;
-use crate::analysis::top::TopN;
+use crate::analysis::top_n::TopN;
 use crate::model::{BotId, Result, TimeRank, Trust};
 use crate::report::{Compliance, Disallowed};
 use crate::scan::table::{Page, Shard};

@@ -10,7 +10,7 @@ use super::sections::robots::{BotViolations, ViolationCollector};
 use super::sweep::sweep;
 use crate::model::{HitFilter, Result};
 use crate::report::{Report, Section};
-use crate::scan::CrawlView;
+use crate::scan::ScanResult;
 use crate::site::Site;
 
 pub(super) use hosts::LoggedHosts;
@@ -31,11 +31,12 @@ pub(super) struct SiteAudit<'a> {
 impl<'a> SiteAudit<'a> {
     /// Adds the robots.txt and coverage sections to the report. `traps` match the trapped hits.
     pub fn run(
-        crawl: &'a CrawlView,
+        scanned: &'a ScanResult,
         site: &'a Site,
         traps: Vec<HitFilter>,
         report: &mut Report,
     ) -> Result<Self> {
+        let crawl = &scanned.crawl;
         let (settings, notes) = (&report.settings, &mut report.notes);
         for (section, is_missing, flag) in [
             (Section::Robots, site.robots.is_none(), "--robots"),
@@ -68,7 +69,9 @@ impl<'a> SiteAudit<'a> {
             )
         })?;
         let (robots, violations) = violations.map(|it| it.finish(settings.top)).unzip();
-        let (section, coverage) = coverage.map(|it| it.finish(policy.as_ref())).unzip();
+        let (section, coverage) = coverage
+            .map(|it| it.finish(scanned, policy.as_ref()))
+            .unzip();
         (report.robots, report.coverage) = (robots, section);
         Ok(Self {
             policy,

@@ -1,8 +1,8 @@
 //! Comparing URLs with the pages that they would be without a parameter.
 
-use super::counting::{count_each, group_by_key, share, share_of};
 use super::{HostSample, SampleEntry, sizes};
 use crate::model::url::Url;
+use crate::util::counting::{count_each, group_by_key, share, share_of};
 
 /// Returns the URL without the parameters whose keys pass `dropped`.
 pub(in crate::analysis) fn without_parameters(

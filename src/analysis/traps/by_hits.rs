@@ -7,7 +7,6 @@ use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::costs::{CostCollector, CostKey};
-use super::counting::group_by_key;
 use super::detector::TrapKind;
 use super::finding::{TrapDraft, TrapPart};
 use super::{
@@ -18,6 +17,7 @@ use crate::model::url::{self, Url};
 use crate::model::{BotId, HitFilter, HostId, Result, Trust, UrlSet, UrlTest, Who};
 use crate::scan::CrawlView;
 use crate::scan::table::Page;
+use crate::util::counting::group_by_key;
 
 /// The most pages of one shard that a kind counts. This bounds its fingerprints at a few million.
 const MAX_PAGES_PER_SHARD: usize = 32_768;
@@ -113,7 +113,7 @@ impl HitDetectors {
         let matched = keys.iter().filter_map(|key| fingerprints.remove(key));
         let mut matched = Vec::from_iter(matched.flatten());
         matched.sort_unstable();
-        let urls = UrlSet::new(kind.name(), move |host, url, bot| {
+        let urls = UrlSet::by_bot(kind.name(), move |host, url, bot| {
             bot.is_some_and(|bot| matched.binary_search(&fingerprint(host, url, bot)).is_ok())
         });
         let evidence = HitFilter::of([Who::Bots])

@@ -9,7 +9,6 @@ use rayon::prelude::*;
 
 use super::causes::{self, CountedGroup, RuleGroup};
 use super::costs::{CostCollector, CostKey, CostTable};
-use super::counting::group_by_key;
 use super::detector::TrapKind;
 use super::finding::{TrapDraft, TrapPart};
 use super::harm::TrapHarm;
@@ -19,6 +18,7 @@ use crate::model::{HitFilter, HostId, Result, Status, Trust, UrlSet, UrlTest, Wh
 use crate::report::Severity;
 use crate::scan::CrawlView;
 use crate::scan::table::Page;
+use crate::util::counting::group_by_key;
 
 /// The candidates of every host that was sampled.
 #[derive(Default)]
@@ -52,7 +52,7 @@ impl HostCandidates {
 
 /// A hit that is refused or not found is no part of the cost, because that answer is a fix.
 fn is_counted(status: Status) -> bool {
-    !status.is_missing() && !matches!(status.0, 401 | 403)
+    !status.is_missing() && !status.is_refusal()
 }
 
 impl UrlRules {
@@ -155,7 +155,7 @@ impl UrlRules {
         let evidence = |keys: &[CostKey]| {
             let candidates = Arc::clone(candidates);
             let positions = Vec::from_iter(keys.iter().map(|key| key.matched_by));
-            let urls = UrlSet::new(self.candidate(first).0.name(), move |_, url, _| {
+            let urls = UrlSet::new(self.candidate(first).0.name(), move |_, url| {
                 let found = candidates.first_match(url);
                 found.is_some_and(|(position, _)| positions.contains(&position))
             });

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 
 use super::TrapCost;
 use super::costs::CostKey;
-use super::counting::share_of;
 use super::detector::TrapKind;
 use super::finding::TrapPart;
 use crate::model::url::Url;
+use crate::util::counting::share_of;
 
 /// A trap lies within another if that one's rules match this share of its URLs.
 const WITHIN_SHARE: f64 = 0.9;

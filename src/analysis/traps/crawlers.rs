@@ -42,7 +42,7 @@ impl Crawlers {
             }
             for page in crawl.shard(index)?.pages() {
                 hits_read += page.hits.len();
-                clear_by(page, &mut doubtful);
+                remove_proven_crawlers(page, &mut doubtful);
             }
             shards_read += 1;
         }
@@ -68,7 +68,7 @@ struct Doubtful {
 }
 
 /// Removes the bots that `page` shows to be crawlers.
-fn clear_by(page: Page<'_>, doubtful: &mut HashMap<BotId, Doubtful>) {
+fn remove_proven_crawlers(page: Page<'_>, doubtful: &mut HashMap<BotId, Doubtful>) {
     for (bot, hits) in page.by_bot() {
         if let Some(Doubtful {
             pages, listings, ..

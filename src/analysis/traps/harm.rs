@@ -51,6 +51,7 @@ const AFFECTED: &[Threshold] = &[
 const MAJOR_ENGINE_HIGH: &[Threshold] = &[Threshold(1_000, 0.20, 100), Threshold(100_000, 0.05, 0)];
 const MAJOR_ENGINE_MEDIUM: &[Threshold] = &[Threshold(100, 0.05, 25), Threshold(1_000, 0.02, 25)];
 const OTHER_ENGINE_MEDIUM: &[Threshold] = &[Threshold(250, 0.20, 50), Threshold(100_000, 0.05, 0)];
+/// A smaller engine's crawl matters if the trap has this share of all requests.
 const MIN_SHARE_OF_REQUESTS: f64 = 0.02;
 /// A loop keeps pages out of the index, however slowly they are crawled.
 const LOOP_MEDIUM: &[Threshold] = &[Threshold(50, 0.05, 0), Threshold(1_000, 0.02, 0)];

@@ -26,7 +26,6 @@ mod sampling;
 
 // Tools for detectors.
 mod base_pages;
-pub(super) mod counting;
 pub(super) mod disallow;
 #[cfg(test)]
 pub(super) mod example;

@@ -2,9 +2,9 @@
 
 use foldhash::HashMap;
 
-use super::counting::{count_each, group_by_key, share};
 use super::{ParameterRole, SampleEntry, hints};
 use crate::model::url::is_number;
+use crate::util::counting::{count_each, group_by_key, share};
 
 /// Parameters past this many in one URL are ignored, which bounds the work on pairs of them.
 pub(in crate::analysis) const MAX_PARAMETERS: usize = 24;

@@ -1,10 +1,10 @@
 //! Candidates for the traps that one parameter or one path segment causes.
 
-use super::counting::by_frequency;
 use super::disallow::{self, MAX_PATTERNS};
 use super::hints::{self, is_page};
 use super::{HostSample, ProtectedUrls, TrapCandidate, TrapDescription, UrlParameter, list_names};
 use crate::model::url::{Pattern, Url};
+use crate::util::counting::by_frequency;
 
 /// A parameter that causes a trap.
 pub(in crate::analysis) struct TrapParameter<'a> {

@@ -5,9 +5,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::counting::{count_each, share};
 use super::{MAX_PARAMETERS, ParameterRole, SampleEntry, UrlParameter};
 use crate::model::url::Url;
+use crate::util::counting::{count_each, share};
 
 /// A bit for each of the most used keys.
 type KeySet = u64;

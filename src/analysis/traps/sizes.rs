@@ -1,8 +1,8 @@
 //! Response sizes as evidence of whether URLs lead to the same content.
 
-use super::counting::share;
 use super::{HostSample, SampleEntry};
 use crate::model::{Hit, Method, Status};
+use crate::util::counting::share;
 
 /// Tokens, dates and compression move the size of one page by a few percent.
 const TOLERANCE: f64 = 0.04;

@@ -33,6 +33,7 @@ enum WatchFormat {
 }
 
 #[derive(clap::Args)]
+#[command(mut_arg("store", |arg| arg.hide(true)))]
 #[command(after_help = "Examples:
   botlog watch /var/log/nginx/access.log
   botlog watch /var/log/nginx --format jsonl --interval 10

@@ -64,7 +64,7 @@ pub(super) fn run(
     let controls = Controls {
         screen: ScreenState {
             title,
-            has_colour: output::terminal_page().colour,
+            has_colour: output::terminal_layout().colour,
             ..ScreenState::default()
         },
         settings,
@@ -235,7 +235,7 @@ fn describe(
 ) -> Result<String> {
     let page = TextLayout {
         colour: false,
-        ..output::terminal_page()
+        ..output::terminal_layout()
     };
     match detail {
         Detail::Profile => recent.profile(subject, page),

@@ -11,7 +11,6 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 use crate::history::store::{Store, StoreCache, StoreTable};
 use crate::input::{Inputs, LogInput};
 use crate::model::Result;
-use crate::parse::FormatSettings;
 use crate::scan::{FileSummary, LogSource, SiteRule};
 
 /// How many fingerprints are kept besides those of the files that the last ingest was given.
@@ -45,7 +44,7 @@ impl KnownFiles {
         Ok(Self {
             earlier: Self::load_fingerprints(store)?,
             current: BTreeSet::new(),
-            settings: format!("{version} {source:?} {sites:?} {}", describe(&logs.format)),
+            settings: format!("{version} {source:?} {sites:?} {:?}", logs.format),
             sites: logs.sites.clone(),
         })
     }
@@ -120,19 +119,6 @@ impl KnownFiles {
         }
         input.is_unchanged().then(|| (length, hash.digest()))
     }
-}
-
-/// This text is hashed into stores, so it must not change when a type is renamed.
-fn describe(settings: &FormatSettings) -> String {
-    let FormatSettings {
-        format,
-        fields,
-        zone,
-        date_order,
-    } = settings;
-    format!(
-        "Settings {{ format: {format:?}, fields: {fields:?}, zone: {zone:?}, date_order: {date_order:?} }}"
-    )
 }
 
 fn count_parts(store: &Store) -> Result<usize> {

@@ -283,10 +283,12 @@ impl VerdictUpdater<'_> {
 
     /// Whether `new` replaces the stored verdict. One from the time of the request gives way only to
     /// better evidence.
-    fn replaces(&self, old: &str, new: &NewJudgement) -> bool {
-        let verdict = new.judgement.verdict;
+    fn replaces(&self, row: &StoredHit<'_>, new: &NewJudgement) -> bool {
+        let (old, verdict) = (row[TextColumn::Verdict], new.judgement.verdict);
+        // The list that showed this may no longer be at hand.
+        let is_own = StoredJudgement::names_owner(row[TextColumn::Reason]);
         let is_open = old == Verdict::Unchecked.key()
-            || (old == Verdict::Suspect.key() && verdict == Verdict::Spoofed);
+            || (old == Verdict::Suspect.key() && verdict == Verdict::Spoofed && !is_own);
         let clears = self.proxies.is_some()
             && (old == Verdict::Spoofed.key() || old == Verdict::Suspect.key())
             && new.clears;
@@ -307,8 +309,7 @@ impl VerdictUpdater<'_> {
                 let mut row = stored.clone();
                 if let Some(claim) = self.claim(stored, &mut agents)
                     && let Some(new) = judgements.get(&claim)
-                    && (claim.address != address(stored)
-                        || self.replaces(stored[TextColumn::Verdict], new))
+                    && (claim.address != address(stored) || self.replaces(stored, new))
                 {
                     client.extend(claim.address.map(|address| address.to_string()));
                     row[TextColumn::Address] = &client;

@@ -45,7 +45,7 @@ pub(crate) enum StoreAccess {
 }
 
 /// A file that holds no requests, and so starts afresh if it is missing or damaged.
-#[derive(Clone, Copy, IntoStaticStr)]
+#[derive(Clone, Copy, IntoStaticStr, strum::EnumIter)]
 pub(crate) enum StoreCache {
     #[strum(serialize = "seen.json")]
     KnownFiles,
@@ -102,21 +102,9 @@ impl Store {
     /// Whether a path within a store's folder is part of the store.
     pub fn owns(path: &Path) -> bool {
         let folders = StoreTable::ALL.map(StoreTable::folder);
-        let files = [
-            LOCK,
-            STAGING,
-            manifest::FILE,
-            keys::FILE,
-            names::FOLDER,
-            StoreCache::KnownFiles.file(),
-            StoreCache::Unchecked.file(),
-            StoreCache::KnownStarts.file(),
-            StoreCache::Unfinished.file(),
-        ];
-        folders
-            .iter()
-            .chain(&files)
-            .any(|own| path.starts_with(own))
+        let files = [LOCK, STAGING, manifest::FILE, keys::FILE, names::FOLDER];
+        let caches = <StoreCache as strum::IntoEnumIterator>::iter().map(StoreCache::file);
+        (folders.into_iter().chain(files).chain(caches)).any(|own| path.starts_with(own))
     }
 
     /// Returns the time of the newest request, leaving out days that start after `limit`.

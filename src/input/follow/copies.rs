@@ -144,7 +144,7 @@ impl KnownContent {
     }
 
     /// A listing may miss a file that is being renamed, so none is forgotten at once.
-    pub fn forget_the_gone(&mut self) {
+    pub fn forget_unlisted_files(&mut self) {
         (self.passed_over).retain(|_, file| file.last_listed.elapsed() < LINGER);
     }
 }

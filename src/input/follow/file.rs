@@ -27,7 +27,7 @@ pub(super) struct FollowedFile<S> {
     pub seen: Sighting,
     /// Keeps it readable if it is renamed or deleted.
     held: Option<(File, Option<OpenFileSlot>)>,
-    /// Of all that has been read or passed over.
+    /// Identifies the content up to the read position.
     pub marks: ContentMarks,
     /// Its time of change when it was last read to its end.
     read_at: Option<SystemTime>,

@@ -14,7 +14,7 @@ pub(super) struct LineJoiner {
     is_within_line: bool,
     /// Set once the log's first bytes are known. Only UTF-16 has a decoder.
     decoder: Option<Option<Decoder>>,
-    /// Likewise.
+    /// Set once the log's first bytes are known.
     has_bare_returns: Option<bool>,
 }
 

@@ -38,9 +38,9 @@ const LINGER: Duration = Duration::from_secs(60);
 pub(crate) struct NewLines<'a> {
     pub name: &'a str,
     pub is_named: bool,
-    /// With the first lines of a log that is not read from its start: some lines from there.
+    /// Lines from the log's start, for detecting its format. Given once, and only if reading began further on.
     pub head: &'a [u8],
-    /// With those too: lines from all over the part that is passed over.
+    /// Sample lines from the skipped part. Given once.
     pub samples: Vec<u8>,
     /// It may be empty.
     pub text: Vec<u8>,
@@ -52,7 +52,7 @@ pub(crate) struct NewLines<'a> {
 
 /// `S` is what the caller keeps of each log.
 pub(crate) struct Follower<S> {
-    /// Of files and folders, perhaps with wildcards.
+    /// The files and folders to follow, which may hold wildcards.
     paths: Vec<PathBuf>,
     files: Vec<FollowedFile<S>>,
     pipes: Vec<FollowedPipe<S>>,
@@ -93,7 +93,7 @@ impl<S: Default> Follower<S> {
         let mut first_files = FirstFiles::default();
         for seen in seen {
             match UnknownFile::open(&seen) {
-                Ok(old) if old.is_compressed || seen.is_relative => {
+                Ok(old) if old.is_compressed || seen.is_rotated_form => {
                     archive = archive.or(seen.is_named.then_some(seen.path));
                     self.known.pass_over_old(old);
                 }
@@ -161,11 +161,11 @@ impl<S: Default> Follower<S> {
     ) -> Result<bool> {
         let visit = &mut visit;
         // Their starts are read before the logs are, so a log is never behind its copy.
-        let unknown = self.look_around();
+        let unknown = self.find_new_files();
         let (mut read, mut has_moved) = self.read_each(visit)?;
         for unknown in unknown {
             let path = unknown.seen.path.clone();
-            match self.take_up(unknown, visit) {
+            match self.follow_unless_copy(unknown, visit) {
                 Ok(bytes) => read += bytes,
                 Err(cause) => self.note_fault(path.display(), cause),
             }
@@ -184,12 +184,12 @@ impl<S: Default> Follower<S> {
             gone.finish(visit);
             self.known.remember(gone.origin, gone.marks.start);
         }
-        self.known.forget_the_gone();
+        self.known.forget_unlisted_files();
         Ok(read > 0 || has_moved)
     }
 
     /// Updates where the followed files are, and returns the new ones.
-    fn look_around(&mut self) -> Vec<UnknownFile> {
+    fn find_new_files(&mut self) -> Vec<UnknownFile> {
         let files = self.files.iter_mut();
         let mut followed = HashMap::from_iter(files.filter_map(|file| Some((file.key?, file))));
         let mut unknown = Vec::new();
@@ -230,7 +230,9 @@ impl<S: Default> Follower<S> {
                     let seen = self.files[index].seen.clone();
                     self.turn_to_copy(index, visit);
                     // At once, or a copy of its new lines could be read first.
-                    match UnknownFile::open(&seen).and_then(|new| self.take_up(new, visit)) {
+                    match UnknownFile::open(&seen)
+                        .and_then(|new| self.follow_unless_copy(new, visit))
+                    {
                         Ok(bytes) => read += bytes,
                         Err(cause) => self.note_fault(seen.path.display(), cause),
                     }
@@ -267,7 +269,7 @@ impl<S: Default> Follower<S> {
     }
 
     /// Follows a file from its start, unless it is a copy. Returns the bytes read.
-    fn take_up(
+    fn follow_unless_copy(
         &mut self,
         unknown: UnknownFile,
         visit: &mut impl FnMut(&mut S, NewLines<'_>),

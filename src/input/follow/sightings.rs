@@ -20,7 +20,7 @@ pub(super) struct Sighting {
     pub modified: Option<SystemTime>,
     pub is_named: bool,
     /// Whether it is listed only as a rotated form of a named file.
-    pub is_relative: bool,
+    pub is_rotated_form: bool,
 }
 
 impl Sighting {
@@ -31,7 +31,7 @@ impl Sighting {
             length: metadata.len(),
             modified: metadata.modified().ok(),
             is_named: false,
-            is_relative: false,
+            is_rotated_form: false,
         }
     }
 
@@ -120,7 +120,7 @@ fn relatives(folder: &Path, names: &[&[u8]]) -> Vec<Sighting> {
         let path = names.iter().any(is_rotated).then(|| folder.join(name))?;
         let metadata = fs::metadata(&path).ok().filter(Metadata::is_file)?;
         Some(Sighting {
-            is_relative: true,
+            is_rotated_form: true,
             ..Sighting::new(path, &metadata)
         })
     };

@@ -125,6 +125,12 @@ impl Url<'_> {
         self.path == "/robots.txt"
     }
 
+    /// Outlook asks this of the domain of its user's mail address.
+    pub(super) fn is_mail_discovery(self) -> bool {
+        self.path
+            .eq_ignore_ascii_case("/autodiscover/autodiscover.xml")
+    }
+
     /// Files that clients ask for by convention, with no link to them. Their absence is no fault.
     pub fn is_conventional(self) -> bool {
         const NAMES: &[&str] = &[
@@ -143,6 +149,7 @@ impl Url<'_> {
             "/apple-app-site-association",
         ];
         NAMES.iter().any(|name| self.path.starts_with(name))
+            || self.is_mail_discovery()
             || (self.path.starts_with("/sitemap") && !self.is_document())
     }
 }

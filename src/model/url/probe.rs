@@ -147,7 +147,7 @@ impl Url<'_> {
         self.is_attack()
             || self.segments().any(is_target)
             || is_among(self.bare_path().trim_matches('/'), WHOLE_PATHS)
-            || is_among(top, TOP_FOLDERS)
+            || (is_among(top, TOP_FOLDERS) && !self.is_mail_discovery())
             || (FILES_IN_FOLDERS.iter()).any(|(folder, files)| self.has_file_in(folder, files))
             || (is_php && top.eq_ignore_ascii_case("cgi-bin"))
             || (starts_with(file, BACKUP) && (is_php || !self.is_document()))

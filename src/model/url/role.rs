@@ -71,33 +71,41 @@ static SERVICE_WORDS: WordList = WordList::new(&[
     "ajax",
     "graphql",
     "json",
-    "rest",
     "rpc",
     "webhook",
     "webhooks",
-    "hook",
-    "hooks",
     "callback",
     "ipn",
     "notify",
     "cron",
     "acme",
-    "health",
     "healthz",
     "healthcheck",
     "readyz",
     "livez",
-    "ping",
     "metrics",
     "feed",
     "feeds",
     "rss",
-    "atom",
-    "socket",
     "websocket",
     "ws",
     "dav",
     "webdav",
+]);
+/// The same, but only as a whole segment, since slugs have these words too.
+static SERVICE_SEGMENTS: WordList =
+    WordList::new(&["rest", "hook", "hooks", "ping", "atom", "socket"]);
+/// What may follow `/health` in a health check. Anything else is a site's section on health.
+static HEALTH_CHECK_ENDINGS: WordList = WordList::new(&[
+    "check",
+    "live",
+    "ready",
+    "liveness",
+    "readiness",
+    "status",
+    "php",
+    "html",
+    "txt",
 ]);
 static JOB_WORDS: WordList = WordList::new(&["cron", "scheduler"]);
 /// Words in the URLs to which other sites' servers post their news.
@@ -205,7 +213,25 @@ impl Url<'_> {
 
     /// An endpoint for programs, which load no assets whoever runs them.
     pub fn is_service(self) -> bool {
-        self.has_word(&SERVICE_WORDS) || self.path.starts_with("/.well-known/")
+        let is_service = |segment: &str| {
+            let name = segment.trim_start_matches('_').split('.').next();
+            name.is_some_and(|name| SERVICE_SEGMENTS.contains_in_any_case(name))
+        };
+        self.has_word(&SERVICE_WORDS)
+            || self.segments().any(is_service)
+            || self.is_health_check()
+            || self.path.starts_with("/.well-known/")
+    }
+
+    /// `/health`, `/_health`, `/health-check` or `/health/live`, and not `/mental-health`.
+    fn is_health_check(self) -> bool {
+        let is_health = |word: &str| word.trim_matches('_').eq_ignore_ascii_case("health");
+        let path = self.path.trim_end_matches('/');
+        let stem = match path.rsplit_once(['/', '-', '_', '.']) {
+            Some((stem, last)) if HEALTH_CHECK_ENDINGS.contains_in_any_case(last) => stem,
+            _ => path,
+        };
+        stem.rsplit('/').next().is_some_and(is_health)
     }
 
     /// Where a payment provider or another service would post. Shops put the words in the query too.
@@ -266,6 +292,32 @@ impl Url<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn everyday_words_in_a_pages_path_do_not_make_it_a_service() {
+        for path in [
+            "/health",
+            "/_health/",
+            "/health-check",
+            "/app/health/live",
+            "/health.php",
+            "/rest/V1/cart",
+            "/socket.io/",
+            "/atom.xml",
+        ] {
+            assert!(Url::new(path).is_service(), "{path}");
+        }
+        for path in [
+            "/health/flu-season",
+            "/health/123",
+            "/mental-health",
+            "/ping-pong",
+            "/socket-set",
+            "/rest-days",
+        ] {
+            assert!(Url::new(path).is_content(), "{path}");
+        }
+    }
 
     #[test]
     fn an_injection_is_found_however_it_is_escaped() {

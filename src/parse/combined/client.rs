@@ -10,7 +10,7 @@ use nom::multi::many0_count;
 use nom::sequence::{delimited, terminated};
 
 use crate::parse::grammar::{ParseResult, blanks, byte, literal, no_match, till_byte};
-use crate::parse::values::{is_address, is_host_name, present};
+use crate::parse::values::{integer, is_address, is_host_name, is_server_port, present};
 use crate::util::find;
 
 /// Each field is empty if the line does not have it.
@@ -106,7 +106,10 @@ fn virtual_host(input: &[u8]) -> ParseResult<'_, &[u8]> {
     let names_server = |&(first, second): &(&[u8], &[u8])| {
         if is_address(first) {
             // A server that was reached by its address logs `address:port` in place of its name.
-            return is_address(second) && (first.ends_with(b":80") || first.ends_with(b":443"));
+            let port = first
+                .rsplit_once_str(":")
+                .and_then(|(_, port)| integer(port));
+            return is_address(second) && port.is_some_and(is_server_port);
         }
         let client_has_name = is_host_name(first) && second != b"-" && input.fields().count() == 4;
         !first.contains(&b',')

@@ -10,10 +10,21 @@ use nom::sequence::{preceded, terminated};
 
 use crate::model::{Field, Micros, Request};
 use crate::parse::grammar::{ParseResult, QuotedText, blanks, byte, quoted, quoted_until, word};
+use crate::parse::host_position::HostPosition;
 use crate::parse::values::{self, DurationUnit, is_address, is_host_name};
 
 /// nginx times its upstreams with a coarser clock, so a part may seem this much longer than the whole.
 const CLOCK_TICK: Micros = Micros(4000);
+
+/// Headers with the client's address alone, which serve where there is no X-Forwarded-For.
+const CLIENT_HEADERS: [&str; 6] = [
+    "cf_connecting_ip",
+    "http_cf_connecting_ip",
+    "true_client_ip",
+    "http_true_client_ip",
+    "x_real_ip",
+    "http_x_real_ip",
+];
 
 /// One field: `value`, `"value"`, `[value]` or `name=value`.
 fn field(input: &[u8]) -> ParseResult<'_, (Option<&[u8]>, Field<'_>)> {
@@ -32,38 +43,50 @@ fn field(input: &[u8]) -> ParseResult<'_, (Option<&[u8]>, Field<'_>)> {
     .parse(input)
 }
 
-/// Fills in the forwarding chain, the host and the response time of `request` from those fields
-/// that look like them. `lone_number_unit` is the unit of a lone whole number, if that is a response
-/// time.
-pub(super) fn read<'a>(
-    mut rest: &'a [u8],
-    lone_number_unit: Option<DurationUnit>,
-    request: &mut Request<'a>,
-) {
-    let (mut numbers, mut number, mut position) = (0, None, 0);
-    while let Ok((after, (name, value))) = field(rest) {
-        let was_quoted = rest.trim_ascii_start().starts_with(b"\"");
-        (rest, position) = (after, position + 1);
-        if let Some(name) = name {
-            store_named(name, value, request);
-        } else if value.is_empty() {
-            continue;
-        } else if values::integer(&value).is_some() {
-            numbers += 1;
-            number = lone_number_unit.and_then(|unit| values::duration(&value, unit));
-        } else if let Some(time) = response_time(&value) {
-            request.duration.get_or_insert(time);
-        } else if is_chain(&value, position == 1, was_quoted) {
-            if request.forwarded.is_empty() {
-                request.forwarded = value;
+/// Reads the extra fields of one line, which may stand both before and after its headers.
+pub(super) struct ExtraFields<'h> {
+    pub hosts: &'h mut HostPosition,
+    /// How many have been read.
+    pub count: usize,
+}
+
+impl ExtraFields<'_> {
+    /// Fills in the forwarding chain, the host and the response time of `request` from those fields
+    /// that look like them. `lone_number_unit` is the unit of a lone whole number, if that is a
+    /// response time.
+    pub fn read<'a>(
+        &mut self,
+        mut rest: &'a [u8],
+        lone_number_unit: Option<DurationUnit>,
+        request: &mut Request<'a>,
+    ) {
+        let (mut numbers, mut number, first) = (0, None, self.count);
+        while let Ok((after, (name, value))) = field(rest) {
+            let (was_quoted, position) = (rest.trim_ascii_start().starts_with(b"\""), self.count);
+            (rest, self.count) = (after, position + 1);
+            if let Some(name) = name {
+                store_named(name, value, request);
+            } else if value.is_empty() {
+                continue;
+            } else if values::integer(&value).is_some() {
+                numbers += 1;
+                number = lone_number_unit.and_then(|unit| values::duration(&value, unit));
+            } else if let Some(time) = response_time(&value) {
+                request.duration.get_or_insert(time);
+            } else if request.host.is_empty() && self.hosts.is_address_of_host(position, &value) {
+                request.host = value;
+            } else if is_chain(&value, position == first, was_quoted) {
+                if request.forwarded.is_empty() {
+                    request.forwarded = value;
+                }
+            } else if request.host.is_empty() && is_host_name(&value) {
+                (request.host, self.hosts.found) = (value, Some(position));
             }
-        } else if request.host.is_empty() && is_host_name(&value) {
-            request.host = value;
         }
-    }
-    // Two whole numbers are more likely the bytes received and sent than a response time.
-    if numbers == 1 && request.duration.is_none() {
-        request.duration = number;
+        // Two whole numbers are more likely the bytes received and sent than a response time.
+        if numbers == 1 && request.duration.is_none() {
+            request.duration = number;
+        }
     }
 }
 
@@ -99,6 +122,10 @@ fn store_named<'a>(name: &[u8], value: Field<'a>, request: &mut Request<'a>) {
         "forwarded_for",
         "fwd",
     ]) {
+        if !values::present(&value).is_empty() {
+            request.forwarded = value;
+        }
+    } else if request.forwarded.is_empty() && is(&CLIENT_HEADERS) {
         request.forwarded = value;
     } else if is(&["host", "http_host", "vhost"])
         || (is(&["sn", "server_name"]) && request.host.is_empty())

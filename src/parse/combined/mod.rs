@@ -21,11 +21,13 @@ use super::grammar::{
     ParseResult, QuotedText, byte, expect, gap, literal, quoted, quoted_until, short_number,
     till_byte, word_as,
 };
+use super::host_position::HostPosition;
 use super::values::{self, DurationUnit};
 use super::{Mismatch, TimeParser};
 use crate::model::time::Timestamp;
 use crate::model::{MissingFields, Request};
 use client::client_fields;
+use extras::ExtraFields;
 pub(super) use extras::has_longer_time;
 
 /// How many opening brackets are tried as the start of the time.
@@ -45,17 +47,23 @@ impl CombinedParser {
         self,
         line: &'a [u8],
         times: &mut TimeParser,
+        hosts: &mut HostPosition,
     ) -> Result<Request<'a>, Mismatch> {
         match unwrap_quotes(line) {
             // Spreadsheets double the quotes inside a line that they wrap.
             Some(inner) if inner.contains_str("] \"\"") && !inner.contains_str("] \"\" ") => self
-                .line(&inner.replace("\"\"", "\""), times)
+                .line(&inner.replace("\"\"", "\""), times, hosts)
                 .map(Request::into_owned),
-            inner => self.line(inner.unwrap_or(line), times),
+            inner => self.line(inner.unwrap_or(line), times, hosts),
         }
     }
 
-    fn line<'a>(self, line: &'a [u8], times: &mut TimeParser) -> Result<Request<'a>, Mismatch> {
+    fn line<'a>(
+        self,
+        line: &'a [u8],
+        times: &mut TimeParser,
+        hosts: &mut HostPosition,
+    ) -> Result<Request<'a>, Mismatch> {
         let (rest, (before_time, time)) = through_time(line, times)?;
         let (_, client) =
             client_fields(before_time).map_err(|_| Mismatch::at("a client address", line))?;
@@ -91,11 +99,12 @@ impl CombinedParser {
                 size: false,
             },
         };
+        let mut extras = ExtraFields { hosts, count: 0 };
         if before_headers.len() > 1 {
-            extras::read(before_headers, None, &mut request);
+            extras.read(before_headers, None, &mut request);
         }
         if !after_headers.is_empty() {
-            extras::read(after_headers, self.lone_number_unit, &mut request);
+            extras.read(after_headers, self.lone_number_unit, &mut request);
         }
         Ok(request)
     }

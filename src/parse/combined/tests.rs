@@ -10,7 +10,11 @@ fn parse(line: &str) -> Result<Request<'static>, Mismatch> {
         lone_number_unit: Some(DurationUnit::Microseconds),
     };
     format
-        .parse(line.as_bytes(), &mut TimeParser::default())
+        .parse(
+            line.as_bytes(),
+            &mut TimeParser::default(),
+            &mut Default::default(),
+        )
         .map(Request::into_owned)
 }
 
@@ -51,8 +55,13 @@ fn changed_lines_read_the_same_with_and_without_a_user_name() {
         let [anonymous, named] = ["192.0.2.1 - - ", "192.0.2.1 - ann "]
             .map(|client| [client.as_bytes(), &fields].concat());
         let format = CombinedParser::default();
-        if let Ok(request) = format.parse(&anonymous, &mut TimeParser::default()) {
-            let expected = format.parse(&named, &mut TimeParser::default());
+        if let Ok(request) = format.parse(
+            &anonymous,
+            &mut TimeParser::default(),
+            &mut Default::default(),
+        ) {
+            let expected =
+                format.parse(&named, &mut TimeParser::default(), &mut Default::default());
             assert_eq!(Ok(request), expected, "{}", anonymous.as_bstr());
             read += 1;
         }

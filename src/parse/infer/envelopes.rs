@@ -12,6 +12,7 @@ use crate::parse::envelope::{Envelope, time_in, without_closers};
 use crate::parse::formats::FieldChoice;
 use crate::parse::record::RecordSyntax;
 use crate::parse::role::FieldRole;
+use crate::parse::values::{integer, is_server_port};
 use crate::parse::wrapper;
 
 /// A prefix is looked for in this many lines, and may have this many bytes.
@@ -112,8 +113,8 @@ pub(super) fn prefixes(lines: &[&[u8]], mut reads: impl FnMut(&[u8]) -> bool) ->
         let is_start = |at: &usize| b" \t|:,;=]\"".contains(&line[at - 1]) && line[*at] != b' ';
         for at in (1..line.len().min(MAX_PREFIX)).filter(is_start) {
             let (before, rest) = line.split_at(at);
-            let is_port = matches!(rest, [b'8', b'0', b' ', ..] | [b'4', b'4', b'3', b' ', ..]);
-            if before.ends_with(b":") && is_port {
+            let port = rest.split_once_str(" ").and_then(|(word, _)| integer(word));
+            if before.ends_with(b":") && port.is_some_and(is_server_port) {
                 continue;
             }
             let has_sign = matches!(before, [.., sign, b' '] if b":]}|->,".contains(sign));

@@ -127,18 +127,18 @@ impl<'f> Reading<'f> {
         ]
     }
 
-    /// Whether it has essentials that `other` lacks, and not just for a stray line.
+    /// Whether it has essentials that `other` lacks: over 5% more, so not just for a stray line.
     pub fn is_fuller_than(&self, other: &Self) -> bool {
-        20 * self.essentials() > 21 * other.essentials()
+        100 * self.essentials() > 105 * other.essentials()
     }
 
-    /// Whether it has about as many essentials.
+    /// Whether it has at least 98% as many essentials.
     pub fn is_as_full_as(&self, other: &Self) -> bool {
-        self.count() > 0 && 50 * self.essentials() >= 49 * other.essentials()
+        self.count() > 0 && 100 * self.essentials() >= 98 * other.essentials()
     }
 
     /// Whether most of `other`'s requests have a misplaced value that is in its place here.
-    pub fn mends(&self, other: &Self) -> bool {
+    pub fn fixes_misplaced_values_of(&self, other: &Self) -> bool {
         other.misplaced > self.misplaced + other.count() / 2
     }
 

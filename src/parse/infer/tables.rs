@@ -2,10 +2,7 @@
 
 use super::look::{Look, may_hold_request};
 use super::sample::ratio;
-use crate::parse::columns::{self, DELIMITERS};
-
-/// How many lines may stand above the header.
-const MAX_TITLE_ROWS: usize = 5;
+use crate::parse::columns::{self, DELIMITERS, MAX_TITLE_ROWS};
 
 pub(super) struct Table {
     pub delimiter: u8,

@@ -12,6 +12,7 @@ use super::combined::{self, CombinedParser};
 use super::detect::PlainLines;
 use super::fields::FieldValues;
 use super::formats::{FormatSyntax, LogFormat};
+use super::host_position::HostPosition;
 use super::infer::{has_misplaced_value, mentions_request};
 use super::messages::{is_error_log_line, is_message, resembles_request};
 use super::record::RecordSyntax;
@@ -28,6 +29,7 @@ pub(crate) const CHECK_INTERVAL: u64 = 61;
 pub(crate) struct LineParser<'l> {
     layout: &'l LogLayout<'l>,
     pub(super) times: TimeParser,
+    pub(super) hosts: HostPosition,
     pub(super) columns: Option<Arc<ColumnLayout<'l>>>,
     /// The format that read the last line. This and the fields after it serve detection.
     pub(super) found: Option<&'l LogFormat>,
@@ -52,6 +54,10 @@ impl<'l> LineParser<'l> {
         Self {
             layout,
             times: TimeParser::new(layout.formats.settings.zone, layout.date_order),
+            hosts: HostPosition {
+                usual: layout.host_position,
+                found: None,
+            },
             columns: layout.header.as_ref().map(|(_, columns)| columns.clone()),
             found: None,
             wrapper: None,
@@ -100,7 +106,7 @@ impl<'l> LineParser<'l> {
         match self.layout.plain {
             _ if line.starts_with(b"#") => {}
             Some(PlainLines::Combined(format)) => {
-                if let Ok(request) = format.parse(line, &mut self.times) {
+                if let Ok(request) = format.parse(line, &mut self.times, &mut self.hosts) {
                     return Ok(request);
                 }
             }
@@ -333,17 +339,21 @@ impl<'l> LineParser<'l> {
     fn parse_as<'a>(&mut self, format: &'l LogFormat, line: &'a [u8]) -> LineResult<'a> {
         match &format.syntax {
             FormatSyntax::Combined => {
-                let request = self.layout.combined.parse(line, &mut self.times)?;
+                let request = self
+                    .layout
+                    .combined
+                    .parse(line, &mut self.times, &mut self.hosts)?;
                 if self.layout.is_trial
                     && let Some(taken) = request.duration
                 {
                     self.has_longer_time = combined::has_longer_time(line, taken);
-                    let plain = CombinedParser::default().parse(line, &mut self.times);
+                    let plain =
+                        CombinedParser::default().parse(line, &mut self.times, &mut self.hosts);
                     self.ends_in_lone_number = plain.is_ok_and(|it| it.duration.is_none());
                 }
                 Ok(request)
             }
-            FormatSyntax::Haproxy => Ok(haproxy::parse(line, &mut self.times)?),
+            FormatSyntax::Haproxy => Ok(haproxy::parse(line, &mut self.times, &mut self.hosts)?),
             FormatSyntax::Keys(keys) => {
                 let mut fields = FieldValues::new(self.layout.unit);
                 let labels = self

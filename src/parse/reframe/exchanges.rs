@@ -84,7 +84,7 @@ impl LineRewriter for ExchangeJoiner {
             let replaced = self.waiting.insert(key, line.into());
             return replaced.iter().for_each(|line| write_line(&[line], out));
         }
-        let waiting = self.waiting.swap_remove(&key);
+        let waiting = self.waiting.shift_remove(&key);
         let Some(request) = waiting.as_deref().and_then(half) else {
             return write_line(&[line], out);
         };

@@ -46,9 +46,13 @@ pub(super) fn after_detection<'r>(
         _ => None,
     };
     if let Some(delimiter) = delimiter {
+        let width = layout
+            .header
+            .as_ref()
+            .map(|(_, columns)| columns.names.len());
         return Box::new(RewritingReader::new(
             text,
-            multiline::CsvRowJoiner::new(delimiter),
+            multiline::CsvRowJoiner::new(delimiter, width),
         ));
     }
     let merger = layout.usual.iter().find_map(|format| match &format.syntax {

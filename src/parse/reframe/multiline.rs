@@ -4,6 +4,7 @@ use bstr::ByteSlice;
 
 use super::{LineRewriter, write_line};
 use crate::input::MAX_LINE;
+use crate::parse::parser::trim_row;
 use crate::parse::{columns, trim_line, wrapper};
 
 const DOCKER_START: &[u8] = br#"{"log":""#;
@@ -110,20 +111,35 @@ impl LineRewriter for FragmentJoiner {
 /// Joins the lines of a CSV row that has a line break in a quoted cell.
 pub(super) struct CsvRowJoiner {
     delimiter: u8,
+    /// How many cells the header has, if that is known.
+    width: Option<usize>,
     held: Vec<Vec<u8>>,
 }
 
 impl CsvRowJoiner {
-    pub fn new(delimiter: u8) -> Self {
+    pub fn new(delimiter: u8, width: Option<usize>) -> Self {
         Self {
             delimiter,
+            width,
             held: Vec::new(),
         }
+    }
+
+    fn is_whole_row(&self, line: &[u8]) -> bool {
+        self.width == Some(columns::cells(trim_row(line), self.delimiter).count())
     }
 }
 
 impl LineRewriter for CsvRowJoiner {
     fn line(&mut self, line: &[u8], out: &mut Vec<u8>) {
+        // Two lines that each have every cell are two rows, and the first has a stray quote.
+        if self
+            .held
+            .first()
+            .is_some_and(|first| self.is_whole_row(first) && self.is_whole_row(line))
+        {
+            self.finish(out);
+        }
         if self.held.is_empty() && !columns::is_unfinished(trim_line(line), self.delimiter) {
             return write_line(&[line], out);
         }

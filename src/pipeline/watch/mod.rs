@@ -16,6 +16,7 @@ use std::time::{Duration, Instant};
 use foldhash::HashSet;
 
 use super::Options;
+use super::observer::REJECTIONS_SHOWN;
 use super::requests::scan_settings;
 use crate::analysis::live::{LiveCounts, ScannedLines};
 use crate::model::time::Timestamp;
@@ -45,7 +46,6 @@ const VERIFY_REST: u32 = 10;
 /// A new verifier takes up newer lists, and starts without the DNS answers in memory.
 const VERIFIER_LIFETIME: Duration = Duration::from_secs(3600);
 const MAX_NOTES: usize = 200;
-const REJECTIONS_SHOWN: usize = 3;
 
 pub(crate) struct Watch {
     options: Options,

@@ -14,7 +14,7 @@ enum MetricType {
 }
 
 /// One metric, with a sample for each set of labels.
-pub(crate) struct MetricFamily {
+pub(super) struct MetricFamily {
     name: String,
     help: &'static str,
     kind: MetricType,
@@ -55,7 +55,7 @@ impl MetricFamily {
 
 /// Writes the families that have samples, and gives each sample the `shared` labels too. Samples
 /// have no timestamps, which the textfile collector refuses.
-pub(crate) fn write_metrics(
+pub(super) fn write_metrics(
     mut out: impl Write,
     families: &[MetricFamily],
     shared: &[Label<'_>],

@@ -7,17 +7,17 @@ mod family;
 mod report;
 mod watch;
 
-pub(crate) use family::{MetricFamily, write_metrics};
+use family::{MetricFamily, write_metrics};
 pub(super) use report::write_report;
 pub(crate) use watch::write_view;
 
 use crate::model::Status;
 
 /// Every value of [`status_label`].
-pub(crate) const STATUS_LABELS: [&str; 6] = ["1xx", "2xx", "3xx", "4xx", "5xx", "other"];
+const STATUS_LABELS: [&str; 6] = ["1xx", "2xx", "3xx", "4xx", "5xx", "other"];
 
 /// Returns the class of a status. A request that got none is `other`.
-pub(crate) fn status_label(status: Status) -> &'static str {
+fn status_label(status: Status) -> &'static str {
     match status.0 {
         _ if status.is_server_error() => "5xx",
         code @ 100..500 => STATUS_LABELS[usize::from(code / 100 - 1)],
@@ -27,6 +27,6 @@ pub(crate) fn status_label(status: Status) -> &'static str {
 
 /// Returns a bot's name if the catalogue lists it. Any other name is a client's own text, which may
 /// hold an address, so all of those share one label.
-pub(crate) fn bot_label(name: &str, is_listed: bool) -> &str {
+fn bot_label(name: &str, is_listed: bool) -> &str {
     if is_listed { name } else { "unlisted" }
 }

@@ -13,7 +13,7 @@ use crate::model::{AgentPattern, Error, GroupId, Purpose, Result};
 use crate::rules::RuleInputs;
 use crate::rules::bot_rules::is_distinctive;
 use crate::rules::own_services::is_integration;
-use crate::rules::server_filter::PAGE_PARTS;
+use crate::rules::server_filter::is_page_part;
 use crate::rules::sparing::patterns_of;
 use crate::rules::syntax::RequestSyntax;
 use crate::scan::ReplayedHit;
@@ -33,7 +33,7 @@ pub(super) struct FeatureSet {
     pub lacks_referrer: bool,
     pub lacks_agent: bool,
     pub is_page_part: bool,
-    pub is_stray: bool,
+    pub is_unproven_person: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -52,6 +52,8 @@ pub(super) struct FeatureTable {
     pub urls: Vec<UrlFeature>,
     /// The user agents of wanted bots. Their requests are not counted.
     pub spared_agents: Vec<AgentPattern>,
+    /// The group's requests that have one of those.
+    pub spared_members: u64,
     pub counts: HashMap<FeatureSet, Counts>,
     /// The addresses that another rule blocks.
     covered: BTreeSet<IpAddr>,
@@ -93,6 +95,7 @@ impl FeatureTable {
             agents,
             urls,
             spared_agents,
+            spared_members: 0,
             counts: HashMap::default(),
             covered,
             agent_masks: Memo::default(),
@@ -107,15 +110,15 @@ impl FeatureTable {
         }
         inputs.scanned.replay(&mut |replayed: &ReplayedHit<'_>| {
             let is_protected = inputs.protects(replayed);
-            let is_stray = inputs.people.is_stray(replayed);
+            let is_unproven_person = inputs.people.is_unproven_person(replayed);
             for table in &mut *tables {
-                table.add(replayed, is_protected, is_stray);
+                table.add(replayed, is_protected, is_unproven_person);
             }
             Ok(())
         })
     }
 
-    fn add(&mut self, replayed: &ReplayedHit<'_>, is_protected: bool, is_stray: bool) {
+    fn add(&mut self, replayed: &ReplayedHit<'_>, is_protected: bool, is_unproven_person: bool) {
         let is_member = replayed.hit.sender.group() == Some(self.group)
             && replayed.client.is_none_or(|it| !self.covered.contains(&it));
         if !(is_member || is_protected) {
@@ -135,20 +138,19 @@ impl FeatureTable {
             }
             Some(found)
         });
-        let Some(agents) = agents else { return };
+        let Some(agents) = agents else {
+            self.spared_members += u64::from(is_member);
+            return;
+        };
         let is_for = |it: &UrlFeature| it.patterns.iter().any(|it| it.matches(url.text));
         let features = FeatureSet {
             agents,
-            is_stray,
+            is_unproven_person,
             urls: (self.urls.iter().rev()).fold(0, |mask, it| mask << 1 | u32::from(is_for(it))),
-            is_post: &*request.method == b"POST",
+            is_post: request.is_post(),
             lacks_referrer: request.referrer.is_empty(),
             lacks_agent: request.agent.is_empty(),
-            is_page_part: url.extension().is_some_and(|it| {
-                PAGE_PARTS
-                    .iter()
-                    .any(|end| end[1..].eq_ignore_ascii_case(it))
-            }),
+            is_page_part: is_page_part(url),
         };
         let counts = self.counts.entry(features).or_default();
         counts.members += u64::from(is_member);

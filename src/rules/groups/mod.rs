@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use super::addresses::{self, forwarded_note};
-use super::network::FLOOD_WARNING;
+use super::block_advice::FLOOD_WARNING;
 use super::objections::Objections;
 use super::server::{Proposals, Selection};
 use super::server_filter::ServerFilter;
@@ -28,6 +28,10 @@ const MIN_ADDRESS_REQUESTS: u64 = 10;
 /// A scanner gives itself away with fewer requests, unless the group has more addresses than this.
 const MAX_SCANNERS: usize = 100;
 const MAX_SIGNATURES: usize = 3;
+/// A rule must select one in this many of a group's requests,
+const RULE_ONE_IN: u64 = 10;
+/// and a challenge, a limit, or the reason why there is no rule must concern one in this many.
+const REST_ONE_IN: u64 = 4;
 
 pub(super) const CHALLENGE_ADVICE: &str = "A challenge stops them and lets people through: use --block-group with --for cloudflare or --for anubis.";
 pub(super) const HARMLESS: &str =
@@ -54,6 +58,7 @@ pub(super) fn propose(
     }
     let surveys = survey::survey(inputs.scanned, &ids)?;
     let groups = Vec::from_iter(ids.into_iter().zip(&surveys));
+    let first_rule = proposals.rules.len();
     let blocked = by_address(inputs, syntax.sees, &groups, verifier, proposals)?;
     let mut tables = Vec::new();
     for (&(id, survey), blocked) in groups.iter().zip(blocked) {
@@ -61,7 +66,7 @@ pub(super) fn propose(
         let left = survey.requests - blocked.iter().map(|it| survey.addresses[it]).sum::<u64>();
         let no_rule = |why: &str| format!("No rule for {}: {why}", rest(group, left, survey));
         match syntax.requests {
-            _ if 10 * left < survey.requests => {}
+            _ if RULE_ONE_IN * left < survey.requests => {}
             None if group.kind == GroupKind::Swarm => proposals.decline_rest(id, no_rule(
                 "a swarm's addresses are people's homes, and change with each request. Use --for with your web server for a rule on its signature, or --for cloudflare or --for anubis for a challenge.",
             )),
@@ -78,6 +83,14 @@ pub(super) fn propose(
     for (table, survey) in tables.into_iter().zip(surveys) {
         let group = clients.group(table.group);
         by_signature(table, group, survey, can_challenge, proposals);
+    }
+    if let unseen @ 1.. = inputs.scanned.input.sum(|file| file.lines.filtered) {
+        let warning = format!(
+            "Warning: the filters left out {}, which may be people's. The replay does not see them, but the rule applies to them too.",
+            count(unseen, "request")
+        );
+        (proposals.rules[first_rule..].iter_mut())
+            .for_each(|(rule, _)| rule.notes.push(warning.clone()));
     }
     Ok(())
 }
@@ -185,7 +198,7 @@ fn by_signature(
     can_challenge: bool,
     proposals: &mut Proposals,
 ) {
-    let is_worth_a_rule = |requests: u64| requests > 0 && 10 * requests >= survey.requests;
+    let is_worth_a_rule = |requests: u64| requests > 0 && RULE_ONE_IN * requests >= survey.requests;
     let rule = |table: &FeatureTable, signature: Signature, verb: &str, part: &str| {
         let title = format!(
             "{verb} the group {}: {}",
@@ -193,7 +206,7 @@ fn by_signature(
             table.describe(signature)
         );
         let share = percent(table.count(signature).members, survey.requests);
-        let further = if 100 * table.members() < 99 * survey.requests {
+        let further = if 100 * (table.members() + table.spared_members) < 99 * survey.requests {
             "a further "
         } else {
             ""
@@ -205,7 +218,7 @@ fn by_signature(
         let rule = ProposedRule {
             notes,
             group: Some(table.group),
-            accepts_strays: table.count(signature).strays > 0,
+            accepts_unproven_people: table.count(signature).strays > 0,
             ..ProposedRule::new(RuleKind::Group, format!("group.{}.{part}", group.id), title)
         };
         (rule, Selection::requests(table.filter(signature), false))
@@ -225,7 +238,13 @@ fn by_signature(
         proposals.rules.push((rule, selection));
         table.cover(signature);
     }
-    if 4 * table.members() < survey.requests {
+    if REST_ONE_IN * table.spared_members >= survey.requests {
+        let rest = rest(group, table.spared_members, survey);
+        proposals.decline_rest(table.group, format!(
+            "No rule for {rest}: their user agents hold a word that marks wanted bots, such as \"bot\", and every signature spares those."
+        ));
+    }
+    if REST_ONE_IN * table.members() < survey.requests {
         return;
     }
     let rest = rest(group, table.members(), survey);
@@ -265,7 +284,7 @@ pub(super) struct GroupFilter {
     pub description: String,
     /// Whether no person is expected to send such requests.
     pub is_safe: bool,
-    pub accepts_strays: bool,
+    pub accepts_unproven_people: bool,
 }
 
 /// Returns for each group its safe signature, its closest one, and last all but wanted bots'
@@ -284,7 +303,7 @@ pub(super) fn filters_to_limit(
     let mut tables = tables.collect::<Result<Vec<_>>>()?;
     FeatureTable::fill(&mut tables, inputs)?;
     let filters = tables.iter().map(|table| {
-        let is_enough = |it: &Signature| 4 * table.count(*it).members >= table.members();
+        let is_enough = |it: &Signature| REST_ONE_IN * table.count(*it).members >= table.members();
         let signatures = [
             (table.safe_signature(true).filter(is_enough), true),
             (table.closest_signature(false), false),
@@ -295,7 +314,7 @@ pub(super) fn filters_to_limit(
                 filter: table.filter(it),
                 description: table.describe(it),
                 is_safe,
-                accepts_strays: table.count(it).strays > 0,
+                accepts_unproven_people: table.count(it).strays > 0,
             })
         });
         filters.collect()

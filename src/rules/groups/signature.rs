@@ -63,7 +63,7 @@ impl FeatureTable {
         let mut sum = Counts::default();
         for (features, more) in matching {
             sum.members += more.members;
-            match features.is_stray {
+            match features.is_unproven_person {
                 true => sum.strays += more.protected,
                 false => sum.protected += more.protected,
             }

@@ -102,7 +102,7 @@ impl GroupSurvey {
             self.agents.extend(agent.to_str().ok().map(String::from));
         }
         let browser = self.browsers.get_or(agent, || Browser::of(agent));
-        if browser.is_outdated_on(Day::utc(replayed.request.time))
+        if browser.is_abandoned_on(Day::utc(replayed.request.time))
             && let Some(version) = version_in(agent)
         {
             *self.old_versions.entry(version.into()).or_default() += 1;
@@ -122,7 +122,7 @@ impl GroupSurvey {
         let whole = busiest(agents, self.requests / 50, MAX_WHOLE_AGENTS);
         let whole = whole.filter_map(|(agent, requests)| {
             let browser = Browser::of(agent.as_bytes());
-            let is_current = browser.is_known() && !browser.is_outdated_on(day);
+            let is_current = browser.is_known() && !browser.is_abandoned_on(day);
             // Among many current browsers, some lack people in the log merely by chance.
             let pattern = AgentPattern::whole(agent)?;
             (!is_current || 10 * requests >= self.requests).then_some(AgentFeature {

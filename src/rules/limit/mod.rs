@@ -9,8 +9,8 @@ mod rate;
 
 use serde::Serialize;
 
-use super::block::NamedBots;
 use super::groups::{self, CHALLENGE_ADVICE, GroupFilter, HARMLESS, UNSEEN_PEOPLE};
+use super::named_bots::NamedBots;
 use super::people_sample::is_relay;
 use super::server::{Proposals, Selection};
 use super::server_filter::ServerFilter;
@@ -53,7 +53,7 @@ struct LimitOption {
     key: LimitKey,
     /// The requests that it counts, if they are not simply the subject's.
     description: Option<String>,
-    accepts_strays: bool,
+    accepts_unproven_people: bool,
 }
 
 /// A bot, a purpose or a group to limit.
@@ -171,7 +171,7 @@ fn for_bots<'a>(
         filter: filter.clone(),
         key,
         description: None,
-        accepts_strays: false,
+        accepts_unproven_people: false,
     });
     let (crawl, claims) = (&inputs.scanned.crawl, &inputs.scanned.claims.judged);
     let mut seen = claims.iter().map(|(key, _)| &crawl.bot(key.bot).name);
@@ -218,7 +218,7 @@ fn for_group(
         filter: it.filter.clone(),
         key,
         description: Some(it.description.clone()),
-        accepts_strays: it.accepts_strays,
+        accepts_unproven_people: it.accepts_unproven_people,
     };
     let per_address = filters.iter().filter(|_| !is_swarm);
     let per_address = per_address.map(|it| option(it, LimitKey::Address));
@@ -264,7 +264,7 @@ fn read_arrivals(
         for (rule, option, matcher, writer, by_proxy) in &mut readings {
             if replayed.matches(matcher) {
                 let is_protected =
-                    is_protected(inputs, rule.group, option.accepts_strays, replayed);
+                    is_protected(inputs, rule.group, option.accepts_unproven_people, replayed);
                 writer.add(replayed, is_protected)?;
                 let is_proxy = is_relay(view.address(replayed.request, replayed.client), proxies);
                 by_proxy[usize::from(is_proxy)] += 1;
@@ -289,12 +289,12 @@ fn read_arrivals(
 pub(super) fn is_protected(
     inputs: &RuleInputs<'_>,
     group: Option<GroupId>,
-    accepts_strays: bool,
+    accepts_unproven_people: bool,
     replayed: &ReplayedHit<'_>,
 ) -> bool {
     group.is_some()
         && inputs.protects(replayed)
-        && !(accepts_strays && inputs.people.is_stray(replayed))
+        && !(accepts_unproven_people && inputs.people.is_unproven_person(replayed))
 }
 
 /// Returns the rule for the case's best option, or a note on why there is none.
@@ -347,7 +347,7 @@ fn choose(
     if !counts_minutes {
         rule.title += &format!(", with a burst of {}", number(limit.burst.into()));
     }
-    rule.accepts_strays = option.accepts_strays;
+    rule.accepts_unproven_people = option.accepts_unproven_people;
     rule.idle = (rate.refused.others + rate.refused.protected == 0).then(|| {
         let why = match (rate.has_requests, case.spares_seen_engines) {
             (true, _) => "they never went faster than it allows. It only guards against worse, and --block or --block-group stops them.",

@@ -6,6 +6,7 @@ use super::table::{AddressKey, BestAnswer};
 
 /// Real clients' addresses end in zero too, so one or two among others prove nothing.
 const MIN_MASKED: u64 = 3;
+const MASKED_PER_FULL: u64 = 9;
 /// This many browsers that render pages show that people share an address, whatever else is logged.
 const MIN_RENDERING_BROWSERS: u64 = 5;
 /// Fewer, of any kind, are enough where such addresses carry most clients.
@@ -97,7 +98,7 @@ impl ScopeCounts {
     pub fn is_masked(&self, kind: ScopeKind) -> bool {
         // A masked log that was cut down to one crawler's lines may have a single address.
         let is_all_zero = kind == ScopeKind::Wide && self.full_addresses == 0;
-        is_all_zero || self.zero_addresses >= MIN_MASKED.max(9 * self.full_addresses)
+        is_all_zero || self.zero_addresses >= MIN_MASKED.max(MASKED_PER_FULL * self.full_addresses)
     }
 
     /// Whether an address with this traffic is one of the scope's proxies.

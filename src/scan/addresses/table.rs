@@ -1,5 +1,4 @@
-//! Exact counts of each client's requests, in bounded memory. A client is an address with a user
-//! agent.
+//! Exact counts of each address's requests by user agent, which show masks and proxies.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::net::IpAddr;
@@ -9,6 +8,7 @@ use foldhash::quality::FixedState;
 use hashbrown::HashMap;
 use strum::FromRepr;
 
+use crate::model::is_local;
 use crate::model::time::Day;
 use crate::model::{HostId, Result, Status};
 use crate::scan::TextKey;
@@ -16,7 +16,6 @@ use crate::scan::summary::FileId;
 use crate::util::find;
 use crate::util::intern::{Interner, Memo};
 use crate::util::spill::{Bins, SealedBins};
-use crate::verify::is_local;
 
 /// All of an address's rows are in one shard, so that counts of distinct addresses add up.
 pub(super) const SHARDS: u32 = 64;
@@ -56,7 +55,7 @@ impl AddressKey {
         self.0 & Self::ENDS_IN_ZERO != 0
     }
 
-    /// Whether it is a loopback or private address.
+    /// See [`is_local`].
     pub fn is_local(self) -> bool {
         self.0 & Self::LOCAL != 0
     }
@@ -116,8 +115,14 @@ impl BestAnswer {
             _ => {}
         }
         let path = &url[..find::byte(b'?', url).unwrap_or(url.len())];
-        match path.last_chunk() {
-            Some(b".css" | b".png" | b".jpg" | b"jpeg" | b".svg" | b"webp") => Self::Rendered,
+        // Fewer endings than an asset may have: scrapers fetch icons and videos too.
+        let ending = path
+            .last_chunk()
+            .map(|it| it.map(|byte: u8| byte.to_ascii_lowercase()));
+        match ending.as_ref() {
+            Some(b".css" | b".png" | b".jpg" | b"jpeg" | b".svg" | b"webp" | b"avif" | b".gif") => {
+                Self::Rendered
+            }
             _ => Self::Served,
         }
     }
@@ -199,7 +204,7 @@ impl AddressShards {
     }
 }
 
-/// One thread's share of a [`AddressTable`].
+/// One thread's share of an [`AddressTable`].
 pub(in crate::scan) struct AddressCounter {
     table: Arc<AddressTable>,
     parts: Memo<u32>,

@@ -9,7 +9,8 @@ const MIN_AGENTS_OF_PROXY: u32 = 3;
 /// So is any address from which this many browsers render pages in a day.
 const MIN_RENDERING_OF_PROXY: u32 = 5;
 /// Different missing URLs that show a scan, although no single user agent asked for many.
-const MIN_MISSING_URLS: u32 = 20;
+const MIN_MISSING_URLS_OF_ADDRESS: u32 = 20;
+const MIN_FORGED_ARRIVALS: u32 = 20;
 /// An address with this many user agents that are all lifeless is one program that changes its own.
 const MIN_CHANGING_AGENTS: u32 = 20;
 const MIN_LOGIN_POSTS: u64 = 50;
@@ -72,7 +73,7 @@ impl AddressDay {
     /// Whether it is one scanner that changes its user agent as it goes.
     pub fn is_scanner(&self) -> bool {
         (self.has_scanner
-            || self.missing_urls.at_least() >= MIN_MISSING_URLS
+            || self.missing_urls.at_least() >= MIN_MISSING_URLS_OF_ADDRESS
             || self.forges_arrivals())
             && 2 * self.failing_requests > self.requests
             && self.possible_people <= self.clients / AGENTS_PER_PERSON
@@ -82,7 +83,7 @@ impl AddressDay {
     /// A scan shows even where all of it is redirected: no search engine sends people to probes.
     fn forges_arrivals(&self) -> bool {
         self.signs.contains(Signs::PROBE)
-            && self.page_urls.at_least() >= MIN_MISSING_URLS
+            && self.page_urls.at_least() >= MIN_FORGED_ARRIVALS
             && 2 * self.vain_arrivals > self.requests
     }
 

@@ -41,6 +41,8 @@ impl KeySketch {
 pub(super) struct Profile {
     /// Its first page, or else its first request.
     pub entry: RequestRow,
+    /// The first page that it was served, and its host. The entry may be a redirect from another.
+    first_served: Option<(Timestamp, TextKey, HostId)>,
     /// The pattern of the first form that it posted to.
     pub form: Option<(Timestamp, TextKey)>,
     /// Those of all its requests together.
@@ -88,6 +90,7 @@ impl Profile {
     fn new(entry: RequestRow) -> Self {
         Self {
             entry,
+            first_served: None,
             form: None,
             signs: Signs::empty(),
             requests: 0,
@@ -125,7 +128,13 @@ impl Profile {
             |counter: &mut u32, is_so: bool| *counter = counter.saturating_add(is_so.into());
         let order = |it: &RequestRow| {
             let is_page = it.traits.signs.contains(Signs::PAGE);
-            (!is_page, it.time, it.traits.url, it.traits.signs.bits())
+            (
+                !is_page,
+                it.time,
+                it.traits.url,
+                it.traits.signs.bits(),
+                it.status,
+            )
         };
         if order(&row) < order(&self.entry) {
             self.entry = row;
@@ -161,6 +170,10 @@ impl Profile {
         if signs.contains(Signs::PAGE) {
             count(&mut self.pages, true);
             count(&mut self.served_pages, status.is_success());
+            if status.is_success() {
+                let page = (row.time, url, row.host);
+                self.first_served = Some(self.first_served.map_or(page, |first| first.min(page)));
+            }
             count(&mut self.linked_pages, is_linked && !is_post);
             count(&mut self.searched_pages, signs.contains(Signs::FROM_SEARCH));
             self.page_urls.add(url);
@@ -249,7 +262,8 @@ bitflags! {
     }
 }
 
-/// What a client did, in brief. The URL, pattern, time and host are those of its first page.
+/// What a client did, in brief. The URL, pattern and time are those of its first page, and the
+/// host is that of the first that it was served.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Client {
@@ -342,7 +356,7 @@ impl Client {
             time: entry.time,
             requests: profile.requests,
             browser: entry.browser,
-            host: entry.host,
+            host: profile.first_served.map_or(entry.host, |(.., host)| host),
             padding: [0; 3],
             behaviour,
             suspicions: single::suspicions(profile, behaviour, address),

@@ -23,10 +23,16 @@ const MIN_SCRAPED_URLS: u32 = 15;
 pub(super) const MIN_SCRAPED_URLS_WITHOUT_BASELINE: u32 = 30;
 /// Pages that a person could read in a day only by taking little time for each, or no rest.
 const MIN_TIRELESS_PAGES: u32 = 200;
+/// It is active in half the slots of this many hours.
 const TIRELESS_HOURS: u32 = 16;
 const TIRELESS_PAGES_PER_SLOT: u32 = 100;
 /// Files, images or API records that nobody fetches in a day with no page leading to them.
 const MIN_SCRAPED_FILES: u32 = 2_000;
+const MIN_SCRAPED_FILE_URLS: u32 = 100;
+/// One in so many does not show a person.
+const PAGES_PER_STRAY_ASSET: u32 = 50;
+const PAGES_PER_STRAY_LINK: u32 = 10;
+const FILES_PER_STRAY_PAGE: u32 = 1000;
 /// A flood has this many requests at one a second, or the larger number at any rate.
 const MIN_FAST_FLOOD: u32 = 2_000;
 const MIN_SLOW_FLOOD: u32 = 20_000;
@@ -199,22 +205,23 @@ fn scraping(profile: &Profile) -> Suspicions {
         return Suspicions::empty();
     }
     let takes_files = profile.requests >= MIN_SCRAPED_FILES
-        && profile.urls.at_least() >= 100
+        && profile.urls.at_least() >= MIN_SCRAPED_FILE_URLS
         && profile.logs_referrers
-        && pages.max(profile.linked_requests) <= profile.requests / 1000;
+        && pages.max(profile.linked_requests) <= profile.requests / FILES_PER_STRAY_PAGE;
     if takes_files {
         return Suspicions::SCRAPER;
     }
-    if profile.assets > pages / 50 {
+    if profile.assets > pages / PAGES_PER_STRAY_ASSET {
         return Suspicions::empty();
     }
     let slots = profile.active_slots();
     let is_tireless = profile.served_pages >= MIN_TIRELESS_PAGES
         && (slots >= TIRELESS_HOURS * HOUR / SLOT / 2 || pages / slots >= TIRELESS_PAGES_PER_SLOT);
     let is_many = urls >= MIN_SCRAPED_URLS_WITHOUT_BASELINE;
-    let follows_no_links = profile.logs_referrers && profile.linked_pages <= pages / 10;
+    let follows_no_links =
+        profile.logs_referrers && profile.linked_pages <= pages / PAGES_PER_STRAY_LINK;
     // A person may open one search result after another, though not dozens.
-    let is_unreferred = follows_no_links && profile.searched_pages <= pages / 10;
+    let is_unreferred = follows_no_links && profile.searched_pages <= pages / PAGES_PER_STRAY_LINK;
     let mut found = Suspicions::empty();
     found.set(
         Suspicions::SCRAPER,
@@ -237,7 +244,7 @@ fn is_stuck_on_an_error(profile: &Profile) -> bool {
 
 /// Where people load assets, no number of them asks for so many pages without.
 fn is_bare_mass(profile: &Profile) -> bool {
-    profile.pages >= MIN_SLOW_FLOOD && profile.assets <= profile.pages / 50
+    profile.pages >= MIN_SLOW_FLOOD && profile.assets <= profile.pages / PAGES_PER_STRAY_ASSET
 }
 
 fn flooding(profile: &Profile) -> Suspicions {
@@ -245,7 +252,7 @@ fn flooding(profile: &Profile) -> Suspicions {
     let per_second = requests / profile.active_slots() / SLOT;
     let is_fast = requests >= MIN_FAST_FLOOD && per_second >= 1;
     let is_heavy = requests >= MIN_SLOW_FLOOD;
-    let has_no_assets = profile.assets <= requests / 50;
+    let has_no_assets = profile.assets <= requests / PAGES_PER_STRAY_ASSET;
     // The site's own services may be this busy, and are never part of a group.
     let is_service = !profile.entry.browser.is_known() && profile.service_calls > requests / 2;
     let mut found = Suspicions::empty();

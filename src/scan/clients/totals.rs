@@ -117,8 +117,19 @@ pub(crate) struct ClientGroup {
     pub tallies: Vec<GroupTally>,
 }
 
-/// The host, the name of the URL, the answer, and whether it is a POST.
-type TallyKey = (HostId, Option<TextKey>, Status, bool);
+/// Whether a URL with fewer requests has a name depends on how they fell to the threads, so a flood's
+/// are listed under their pattern.
+const MIN_REQUESTS_OF_NAMED_URL: u64 = 1000;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct TallyKey {
+    host: HostId,
+    /// The keys of the names of the URL, which only a flood has, and of its pattern.
+    url: Option<TextKey>,
+    pattern: Option<TextKey>,
+    status: Status,
+    is_post: bool,
+}
 
 /// The counts of one thread.
 #[derive(Clone, Default)]
@@ -135,11 +146,17 @@ struct GroupCounter {
 }
 
 impl GroupCounter {
-    fn add_request(&mut self, row: &RequestRow, name: Option<TextKey>) {
+    fn add_request(&mut self, row: &RequestRow, url: Option<TextKey>, pattern: Option<TextKey>) {
         self.span.include(row.time);
         *self.by_minute.entry(row.time.0 / MINUTE).or_default() += 1;
         let is_post = row.traits.signs.contains(RequestSigns::POST);
-        let tally = self.tallies.entry((row.host, name, row.status, is_post));
+        let tally = self.tallies.entry(TallyKey {
+            host: row.host,
+            url,
+            pattern,
+            status: row.status,
+            is_post,
+        });
         let (load, span) = tally.or_default();
         load.add(Load::of(row.bytes, row.duration()));
         span.include(row.time);
@@ -182,11 +199,23 @@ impl GroupCounter {
         let by_minute = Vec::from_iter(self.by_minute);
         let minutes = by_minute.iter().copied();
         let peak = minutes.min_by_key(|&(minute, requests)| (Reverse(requests), minute));
-        let tally = |((host, name, status, is_post), (load, span)): (TallyKey, _)| GroupTally {
-            host,
-            pattern: name.and_then(|key| table.names.get(key)).map(String::from),
-            status,
-            is_post,
+        let mut url_requests = HashMap::<TextKey, u64>::new();
+        for (key, (load, _)) in &self.tallies {
+            if let Some(url) = key.url {
+                *url_requests.entry(url).or_default() += load.requests;
+            }
+        }
+        let name = |key: TallyKey| {
+            let url = key
+                .url
+                .filter(|url| url_requests[url] >= MIN_REQUESTS_OF_NAMED_URL);
+            table.names.get(url.or(key.pattern)?).map(String::from)
+        };
+        let tally = |(key, (load, span)): (TallyKey, _)| GroupTally {
+            host: key.host,
+            pattern: name(key),
+            status: key.status,
+            is_post: key.is_post,
             load,
             span,
         };
@@ -295,9 +324,10 @@ impl ThreadTotals {
                 let (number, traits) = (usize::from(group.0), &row.traits);
                 let is_flood = index.groups[number].0 == GroupKind::Flood;
                 let url = is_flood.then(|| url_name_key(traits.url));
-                let mut names = url.into_iter().chain([traits.pattern]);
+                let [url, pattern] = [url, Some(traits.pattern)]
+                    .map(|key| key.filter(|key| table.names.get(*key).is_some()));
                 let counter = &mut self.groups[number];
-                counter.add_request(&row, names.find(|key| table.names.get(*key).is_some()));
+                counter.add_request(&row, url, pattern);
                 if *requests == 0 && !client.did(Behaviour::RELAYED) {
                     counter.addresses += u64::from(addresses.insert((*group, traits.address)));
                 }

@@ -229,10 +229,7 @@ impl TraitFinder {
             && !signs.intersects(RequestSigns::PAGE | RequestSigns::SERVICE)
             && Url::new(&String::from_utf8_lossy(url)).busts_cache();
         signs.set(RequestSigns::UNCACHED_DOWNLOAD, is_uncached);
-        signs.set(
-            RequestSigns::POST,
-            request.method.eq_ignore_ascii_case(b"POST"),
-        );
+        signs.set(RequestSigns::POST, request.is_post());
         signs.set(RequestSigns::NO_AGENT, request.agent.is_empty());
         signs |= match client.map(|address| proxies.hides(address)) {
             Some(None) => RequestSigns::empty(),

@@ -53,7 +53,7 @@ pub(crate) struct LiveRequest<'a> {
     pub duration: Option<Micros>,
 }
 
-struct RequestRow {
+struct LiveRow {
     position: LinePosition,
     time: Timestamp,
     address: Option<IpAddr>,
@@ -66,7 +66,7 @@ struct RequestRow {
 
 #[derive(Default)]
 struct LiveSink {
-    rows: Vec<RequestRow>,
+    rows: Vec<LiveRow>,
     /// Each is a host, a line feed and a path, with the `?` of any query.
     urls: IndexSet<Box<[u8]>, RandomState>,
     url: Vec<u8>,
@@ -85,7 +85,7 @@ impl Sink for LiveSink {
             self.url.extend_from_slice(part);
         }
         let known = self.urls.get_index_of(&self.url[..]);
-        self.rows.push(RequestRow {
+        self.rows.push(LiveRow {
             position: classified.position,
             time: request.time,
             address: classified.client,
@@ -156,7 +156,7 @@ impl KnownSenders {
 
 /// The counted requests of some lines.
 pub(crate) struct LiveRequests {
-    rows: Vec<RequestRow>,
+    rows: Vec<LiveRow>,
     urls: Vec<(Arc<str>, bool)>,
     /// By the claims' numbers.
     bots: Vec<LiveSender>,
@@ -224,7 +224,7 @@ impl LiveRequests {
         for (index, batch) in lines.0.iter().enumerate() {
             let first = LinePosition::of_line(batch.chunk.first_line);
             let is_inside =
-                |row: &&RequestRow| u64::from(row.position.0.wrapping_sub(first.0)) < batch.lines;
+                |row: &&LiveRow| u64::from(row.position.0.wrapping_sub(first.0)) < batch.lines;
             while let Some(row) = rows.next_if(is_inside) {
                 let sender = match row.sender {
                     TallySender::Bot(claim) => self.bots.get(claim.0 as usize),

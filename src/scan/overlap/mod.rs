@@ -172,7 +172,7 @@ impl Repeats {
 
 /// Warns of a log that was taken for a part of another on little evidence.
 fn chance_warning(logs: &[KeyedLog<'_>]) -> Option<String> {
-    let is_hostless = |it: &FileSummary| it.site.is_empty() && it.lines.with_host == 0;
+    let is_hostless = |it: &FileSummary| it.site.is_empty() && !it.lines.names_hosts();
     let mut small = logs
         .iter()
         .filter(|log| log.kept == 0 && log.requests < MIN_SHARED);

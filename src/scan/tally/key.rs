@@ -40,10 +40,7 @@ pub(super) fn write_raw(by: RankBy, classified: &ClassifiedRequest<'_>, raw: &mu
             }
         }
         RankBy::Url | RankBy::Path => {
-            let pattern = classified
-                .stored_pattern
-                .filter(|_| classified.url.is_empty());
-            let url = pattern.map_or(classified.url, str::as_bytes);
+            let url = classified.url;
             let query = find::byte(b'?', url).filter(|_| by == RankBy::Path);
             raw.extend((classified.host_name.len() as u32).to_ne_bytes());
             raw.extend(classified.host_name);

@@ -226,10 +226,7 @@ impl PageReader {
                     self.images[1] + u64::from(attribute("alt").is_none()),
                 ]
             }
-            "noscript" => {
-                self.scripts.asks_for_javascript |=
-                    own_text(node).to_lowercase().contains("javascript")
-            }
+            "noscript" => self.scripts.add_noscript(&own_text(node)),
             "script" if lower("type").starts_with("application/ld+json") => {
                 match json_ld::items(&own_text(node)) {
                     Ok(items) => content.json_ld_items.extend(items),

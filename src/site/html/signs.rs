@@ -95,13 +95,29 @@ const BARE_CHARS: u64 = 300;
 #[derive(Default)]
 pub(super) struct ScriptSigns {
     pub has_script: bool,
-    pub asks_for_javascript: bool,
+    asks_for_javascript: bool,
+    /// Whether a `noscript` holds the page's text, which a crawler without a browser then reads.
+    has_fallback: bool,
     pub has_empty_root: bool,
 }
 
 impl ScriptSigns {
+    /// `markup` is the content of a `noscript`, which the parser leaves as text.
+    pub fn add_noscript(&mut self, markup: &str) {
+        self.asks_for_javascript |= markup.to_lowercase().contains("javascript");
+        let texts = markup
+            .split('<')
+            .map(|piece| piece.split_once('>').map_or(piece, |it| it.1));
+        let chars = texts
+            .flat_map(str::split_whitespace)
+            .map(|word| word.chars().count() + 1);
+        self.has_fallback |=
+            !markup.contains("<style") && chars.sum::<usize>() as u64 >= NOSCRIPT_CHARS;
+    }
+
     pub fn needs_browser(&self, text_chars: u64) -> bool {
         self.has_script
+            && !self.has_fallback
             && (text_chars < EMPTY_CHARS
                 || (text_chars < NOSCRIPT_CHARS && self.asks_for_javascript)
                 || (text_chars < ROOT_CHARS && self.has_empty_root))
@@ -172,5 +188,28 @@ pub(super) fn says_not_found(content: &PageContent, text: &str, text_chars: u64)
             headings.any(|it| says_so(it) && !is_article(it))
         }
         _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_whose_text_is_in_noscript_needs_no_browser() {
+        let needs_browser = |markup: &str| {
+            let mut signs = ScriptSigns {
+                has_script: true,
+                ..ScriptSigns::default()
+            };
+            signs.add_noscript(markup);
+            signs.needs_browser(0)
+        };
+        assert!(needs_browser(
+            &"<img src='https://tracker.example/pixel'>Enable JavaScript".repeat(40)
+        ));
+        assert!(!needs_browser(
+            &"<p>A sentence of the article.</p>".repeat(60)
+        ));
     }
 }

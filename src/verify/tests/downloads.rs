@@ -255,3 +255,23 @@ fn bad_urls_and_failed_handshakes_are_errors() {
         assert!(fetch(url, 5, Duration::from_millis(500)).is_err(), "{url}");
     }
 }
+
+#[test]
+fn nobody_is_accused_while_another_of_the_operators_lists_cannot_be_had() {
+    let (mut fixture, server) = with_http();
+    let url = server.url("/users.json");
+    fixture
+        .settings
+        .list_urls
+        .push(("chatgpt-user".to_owned(), url));
+    assert_eq!(fixture.verdict("gptbot", "203.0.113.9"), Suspect);
+    let reason = fixture.reason("gptbot", "203.0.113.9");
+    assert!(
+        reason.contains("the chatgpt-user list, which may hold it"),
+        "{reason}"
+    );
+
+    server.serve("/users.json", list(None, &["192.0.2.0/28"]));
+    fixture.now += TimeDelta::hours(2);
+    assert_eq!(fixture.verdict("gptbot", "203.0.113.9"), Spoofed);
+}

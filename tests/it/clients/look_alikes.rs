@@ -221,3 +221,17 @@ fn a_person_may_follow_a_link_to_what_looks_like_a_probe() {
     let classes = Classes::among_people(lines);
     (12..=14).for_each(|cast| classes.assert_all(cast, "person"));
 }
+
+#[test]
+fn outlook_looking_for_its_mail_server_is_no_scanner() {
+    let agent = "Microsoft Office/16.0 (Windows NT 10.0; Microsoft Outlook 16.0.17928; Pro)";
+    let line = request(30, 1, "/Autodiscover/Autodiscover.xml")
+        .agent(agent)
+        .status(404);
+    let classes = Classes::among_people((0..40).map(|n| post(&line.clone().later(60 * n))));
+    assert!(
+        !classes.from(30).contains_key("scanner"),
+        "{:?}",
+        classes.from(30)
+    );
+}

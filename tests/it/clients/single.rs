@@ -180,3 +180,24 @@ fn chromes_prefetch_proxy_is_a_group_of_its_own() {
     classes.assert_all("162.120.184", "prefetch");
     classes.assert_all("162.120.9", "person");
 }
+
+#[test]
+fn a_flood_of_many_urls_is_listed_by_pattern_whatever_the_threads() {
+    let page = |n: u32| {
+        format!(
+            "/shop/item-{}{}",
+            char::from(b'a' + (n % 26) as u8),
+            n / 26 % 3
+        )
+    };
+    let flood = (0..7800).map(|n| request(30, 1, page(n)).later((n / 20).into()));
+    let (sandbox, text) = (Sandbox::new(), log(people(300)) + &log(flood));
+    let groups = |threads| {
+        let run = sandbox
+            .analyse(&text, &[])
+            .env("RAYON_NUM_THREADS", threads);
+        run.report()["groups"].to_string()
+    };
+    assert!(groups("1").contains("/shop/*"), "{}", groups("1"));
+    assert_eq!(groups("1"), groups("4"));
+}

@@ -176,3 +176,16 @@ fn classes_do_not_depend_on_order_threads_memory_or_filters() {
     });
     assert!(one == many);
 }
+
+#[test]
+fn a_swarm_that_is_redirected_from_another_host_is_found_in_either_order() {
+    let people = log(people(300)
+        .into_iter()
+        .map(|line| line.host("www.shop.example")));
+    let swarm = || one_page_each(30, 600).map(|line| line.agent(chrome(149)));
+    let redirects = log(swarm().map(|line| line.host("shop.example").status(301)));
+    let pages = log(swarm().map(|line| line.host("www.shop.example")));
+    for (first, second) in [(&redirects, &pages), (&pages, &redirects)] {
+        Classes::of(format!("{people}{first}{second}"), &[]).assert_all(30, "swarm:chrome-149");
+    }
+}

@@ -160,3 +160,18 @@ fn a_page_that_only_visitors_miss_has_their_times() {
     assert_has(visits("/sale").finding("errors.broken"), expected);
     assert_eq!(visits("/?author=2")["findings"], json!([]));
 }
+
+#[test]
+fn one_page_that_is_missing_in_every_language_is_no_bad_link() {
+    let missing = (0..90).map(|n| {
+        let language = ["en", "de", "fr"][n as usize % 3];
+        Line::googlebot(format!("/{language}/pricing"))
+            .later(n * HOUR)
+            .status(404)
+    });
+    let report = Site::of(crawl(4).chain(missing)).report();
+    assert!(
+        !report["findings"].to_string().contains("bad link"),
+        "{report:#}"
+    );
+}

@@ -117,3 +117,103 @@ fn the_summary_has_words_for_the_case_at_hand() {
         &["giving scanners a hidden file"],
     );
 }
+
+#[test]
+fn slow_sections_are_rated_by_the_slowest() {
+    let section = |name: &'static str, count, millis| {
+        (0..count).map(move |n: i64| {
+            Line::googlebot(format!("/{name}/{n}"))
+                .later(60 * n)
+                .millis(millis)
+        })
+    };
+    let report = Site::of(section("blog", 60, 1100).chain(section("shop", 50, 15_000))).report();
+    let slow = report.finding("errors.slow");
+    assert_eq!(slow["severity"], "medium");
+    assert_says(&text(slow), &["/shop/ and /blog/", "up to 15"]);
+}
+
+#[test]
+fn muted_findings_do_not_use_up_the_places_of_their_kind() {
+    let bots = [
+        "GPTBot",
+        "ClaudeBot",
+        "Bytespider",
+        "CCBot",
+        "AhrefsBot",
+        "SemrushBot",
+        "MJ12bot",
+    ];
+    let hits = |(at, bot): (usize, &str)| {
+        let line = Line::browser("/private/a")
+            .agent(format!("{bot}/1.0"))
+            .address("10.0.0.1");
+        (0..90 - at as i64).map(move |n| line.clone().later(HOUR * n))
+    };
+    let site = Site::of(bots.into_iter().enumerate().flat_map(hits));
+    site.0
+        .write("robots.txt", "User-agent: *\nDisallow: /private/\n");
+    let ids = || {
+        let args = [
+            "access.log",
+            "--robots",
+            "robots.txt",
+            "--robots-date",
+            "2026-01-01",
+        ];
+        let report = site.0.botlog(&args).report();
+        Vec::from_iter(
+            report
+                .findings("robots.ignored")
+                .iter()
+                .map(|it| it["id"].clone()),
+        )
+    };
+    let first = ids();
+    assert_eq!(first.len(), 5);
+    site.0
+        .write("botlog.toml", format!("mute = {}\n", json!(first)));
+    assert_eq!(ids().len(), 2);
+}
+
+#[test]
+fn a_sitemaps_escapes_count_against_robots_txt_as_they_are_listed() {
+    let site = Site::of(crawl(2));
+    let pages = (0..30).map(|n| format!("https://example.com/a%2Cb{n}\n"));
+    site.0.write("sitemap.txt", String::from_iter(pages));
+    for (pattern, findings) in [("/*,", 0), ("/*%2C", 1)] {
+        site.0.write(
+            "robots.txt",
+            format!("User-agent: *\nDisallow: {pattern}\n"),
+        );
+        let args = [
+            "access.log",
+            "--robots",
+            "robots.txt",
+            "--sitemap",
+            "sitemap.txt",
+        ];
+        let report = site.0.botlog(&args).report();
+        assert_eq!(
+            report.findings("robots.blocks-search").len(),
+            findings,
+            "{pattern}"
+        );
+    }
+}
+
+#[test]
+fn a_folder_of_pages_is_no_action_because_its_name_starts_like_one() {
+    let traps = |size: fn(u64) -> u64| {
+        let page = |n: u64| {
+            Line::googlebot(format!("/buy-now-pay-later/shop-{n}"))
+                .bytes(size(n))
+                .later(200 * n as i64)
+        };
+        Site::of(crawl(3).chain((0..200).map(page)))
+            .report()
+            .findings("trap.actions")
+            .len()
+    };
+    assert_eq!([traps(|_| 9000), traps(|n| 9000 + 211 * n)], [1, 0]);
+}

@@ -163,3 +163,25 @@ fn a_site_that_stays_down_is_one_finding_that_says_so() {
         &["The site has been down for 7"],
     );
 }
+
+#[test]
+fn an_outage_that_goes_on_is_reported_beside_larger_old_ones() {
+    const MINUTES: i64 = 10 * 24 * 60;
+    let line = |minute: i64| {
+        let was_down = [2, 4, 6].contains(&(minute / 1440)) && minute % 1440 < 120;
+        let status = if was_down || minute >= MINUTES - 50 {
+            503
+        } else {
+            200
+        };
+        Line::googlebot(format!("/p/{}", minute % 500))
+            .later(60 * minute)
+            .status(status)
+    };
+    let report = Site::of((0..MINUTES).map(line)).report();
+    let ongoing = report
+        .findings("errors.incident")
+        .into_iter()
+        .find(|it| it["ongoing"] == true);
+    assert_eq!(ongoing.unwrap()["hits"], 50);
+}

@@ -190,3 +190,31 @@ fn no_rule_disallows_spam() {
     assert_says(&rules, &["No rule for spam.injected"]);
     assert!(!(rules + &run(&["--only", "traps"])).contains("Disallow:"));
 }
+
+#[test]
+fn a_launch_with_one_sitemap_is_not_called_a_hack_and_hides_no_outage() {
+    let city = |n: i64| {
+        format!(
+            "/stores?city=North+Haven+{}{}",
+            char::from(b'a' + (n % 26) as u8),
+            char::from(b'a' + (n / 26) as u8)
+        )
+    };
+    let page = |n: i64| Line::googlebot(city(n));
+    let launch = (0..600).map(|n| page(n).later(3 * DAY + 60 + 200 * n));
+    let outage = (0..300).map(|n| page(n).later(5 * DAY + 10 * n).status(500));
+    let after = (0..300).map(|n| page(n).later(6 * DAY + 10 * n));
+    let sitemap = Line::googlebot("/sitemap-stores.xml").later(3 * DAY);
+    let report = Site::of(
+        crawl(7)
+            .chain([sitemap])
+            .chain(launch)
+            .chain(outage)
+            .chain(after),
+    )
+    .report();
+    let spam = report.finding("spam.injected");
+    assert_eq!(spam["severity"], "medium");
+    assert_says(&text(spam), &["may be hacked"]);
+    assert_eq!(report.finding("errors.incident")["severity"], "high");
+}

@@ -189,3 +189,57 @@ fn an_aem_request_without_an_answer_is_rejected_and_two_servers_numbers_are_apar
         json!({"url": "/a", "status": 404, "response_ms": 9.0}),
     );
 }
+
+#[test]
+fn a_header_that_only_looks_like_x_forwarded_for_is_not_believed() {
+    for fake in ["X_forwarded_for", "Xforwardedfor", "X-Forwarded-For-"] {
+        let real = r#""X-Forwarded-For":["203.0.113.9"]"#;
+        let fake = format!(r#""{fake}":["192.0.2.1"]"#);
+        for headers in [format!("{real},{fake}"), format!("{fake},{real}")] {
+            let line = format!(
+                r#"{{"ts":1772445600,"logger":"http.log.access","request":{{"remote_ip":"10.0.0.1","method":"GET","host":"example.com","uri":"/","headers":{{"User-Agent":["{GOOGLEBOT}"],{headers}}}}},"size":5,"status":200}}"#
+            );
+            assert_eq!(hits_in(log([line]), &[])[0]["address"], "203.0.113.9");
+        }
+    }
+}
+
+#[test]
+fn a_host_that_is_an_address_is_not_the_client() {
+    let start = format!(
+        r#"10.0.0.5 - - [02/Mar/2026:10:00:00 +0000] "GET / HTTP/1.1" 200 5 "-" "{GOOGLEBOT}""#
+    );
+    for layout in [
+        format!(r#"{start} "HOST" "192.0.2.1""#),
+        format!(r#"{start} "-" "HOST" "192.0.2.1""#),
+        format!(
+            r#"10.0.0.5:4711 [02/Mar/2026:10:00:00.120] web app/one 0/0/1/24/25 200 5 - - ---- 1/1/0/0/0 0/0 {{HOST|{GOOGLEBOT}|192.0.2.1}} "GET / HTTP/1.1""#
+        ),
+    ] {
+        let hosts = ["example.com", "example.com", "198.51.100.7"];
+        let hits = hits_in(log(hosts.map(|host| layout.replace("HOST", host))), &[]);
+        assert_has(
+            &hits[2],
+            json!({"address": "192.0.2.1", "host": "198.51.100.7"}),
+        );
+    }
+    let by_port = start.replace("10.0.0.5", "10.0.0.5:8080 192.0.2.1");
+    assert_has(
+        &hits_in(log([by_port]), &[])[0],
+        json!({"address": "192.0.2.1", "host": "10.0.0.5"}),
+    );
+}
+
+#[test]
+fn a_named_client_header_serves_where_there_is_no_chain() {
+    let line = Line::googlebot("/").address("10.0.0.5");
+    for extras in [
+        r#"cf_connecting_ip="192.0.2.1""#,
+        r#"x_real_ip="192.0.2.1" xff="-""#,
+        r#"x_real_ip="198.51.100.7" xff="192.0.2.1""#,
+        r#"xff="192.0.2.1" x_real_ip="198.51.100.7""#,
+    ] {
+        let hits = hits_in(log([format!("{line} {extras}")]), &[]);
+        assert_eq!(hits[0]["address"], "192.0.2.1", "{extras}");
+    }
+}

@@ -195,3 +195,38 @@ fn thousands_of_small_files() {
     }
     assert_eq!(report(&sandbox, "logs").line_counts(), [4000, 0, 0, 0]);
 }
+
+#[test]
+fn a_sparse_member_of_a_tar_file_is_read() {
+    let text = pages("a", 30);
+    let mut header = tar::Header::new_gnu();
+    header.set_entry_type(tar::EntryType::GNUSparse);
+    header.set_size(text.len() as u64);
+    // As after copytruncate: a hole, and then the new lines.
+    let gnu = header.as_gnu_mut().unwrap();
+    gnu.set_real_size(4096 + text.len() as u64);
+    gnu.sparse[0].set_offset(4096);
+    gnu.sparse[0].set_length(text.len() as u64);
+    let mut archive = tar::Builder::new(Vec::new());
+    archive.append_data(&mut header, "a.log", &*text).unwrap();
+    let report = Sandbox::new().report(archive.into_inner().unwrap(), &[]);
+    assert_eq!(report["input"]["requests"], 30);
+}
+
+#[test]
+fn the_members_after_an_unreadable_one_are_read() {
+    let (first, last) = (pages("a", 30), pages("b", 20));
+    let with_middle = |middle: &[u8]| zip(&[("a.log", &first), ("odd", middle), ("b.log", &last)]);
+    let mut encrypted = with_middle(b"secret");
+    let entries = memchr::memmem::find_iter(&encrypted, b"PK\x01\x02");
+    // The lowest bit of an entry's flags says that it is encrypted.
+    let flags = entries.into_iter().nth(1).unwrap() + 8;
+    encrypted[flags] |= 1;
+    for archive in [encrypted, with_middle(b"PAR1\0\0\0\0 cut short")] {
+        let sandbox = Sandbox::new();
+        let output = sandbox.analyse(archive, &["--json"]).run();
+        assert_says(&output.stderr, &["access.log/odd"]);
+        let report: Value = output.stdout.parse().unwrap();
+        assert_eq!(report["input"]["requests"], 50);
+    }
+}

@@ -98,3 +98,18 @@ fn an_excerpt_with_unknown_columns_is_not_shifted() {
     assert_has(&hits_in(row, &[])[0], expected);
     assert_says(&notes_on(row, &[]), &["read as the response size, but"]);
 }
+
+#[test]
+fn two_stray_quotes_do_not_swallow_the_rows_between_them() {
+    let row = |n: usize| {
+        let agent = match n {
+            3 => "\"odd",
+            9 => "odd\"",
+            _ => "curl/8.5.0",
+        };
+        format!("2026-03-02T10:00:00Z\t192.0.2.1\t/{n}\t200\t500\t{agent}\n")
+    };
+    let text = "time\tclient_ip\turl\tstatus\tbytes\tuser_agent\n".to_owned()
+        + &String::from_iter((0..20).map(row));
+    assert_eq!(crate::support::report(&text, &[])["input"]["requests"], 20);
+}

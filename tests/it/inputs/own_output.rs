@@ -125,3 +125,15 @@ fn an_archive_that_holds_only_exports_is_read() {
         assert_eq!(requests(&sandbox, &["sent.zip"]), 3);
     }
 }
+
+#[test]
+fn a_user_agent_cannot_make_a_log_pass_for_botlogs_output() {
+    let agent = "x 1 requests · 2 B · y";
+    let record = json!({"time": "2026-03-02T10:00:00Z", "ip": "192.0.2.1", "url": "/", "status": 200, "ua": agent});
+    for text in [
+        Line::browser("/").agent(agent).times(3),
+        format!("{record}\n").repeat(3),
+    ] {
+        assert_eq!(Sandbox::new().report(text, &[])["input"]["requests"], 3);
+    }
+}

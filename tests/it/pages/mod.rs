@@ -240,3 +240,25 @@ fn the_configuration_names_the_exports_for_the_weekly_report() {
         json!({"title": "No search crawler fetched 4 of 10 indexable pages in these 7 days"}),
     );
 }
+
+#[test]
+fn a_crawl_of_one_folder_has_no_orphans_outside_it_whichever_row_comes_first() {
+    let posts = (0..20).map(|n| format!("/blog/{n}"));
+    let crawled = Vec::from_iter(posts.chain(["/blog".into()]));
+    let sandbox = with_crawl(
+        crawled
+            .iter()
+            .map(|path| format!("{path},200,Indexable,,1,4")),
+    );
+    let others = ["/shop/a", "/blogger", "/blog/lost"].map(String::from);
+    let text = log(crawled.into_iter().chain(others).map(Line::googlebot));
+    // The order of the joined rows differs from run to run.
+    for _ in 0..6 {
+        let orphans = rows(
+            &sandbox,
+            &text,
+            &["--crawl", "crawl.csv", "--only", "orphans"],
+        );
+        assert_eq!(orphans.column("url"), json!(["/blog/lost"]));
+    }
+}

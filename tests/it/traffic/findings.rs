@@ -104,7 +104,11 @@ fn a_served_secret_is_told_from_a_page_that_stands_in_for_any_url() {
         leak.finding("automated.scanner"),
         json!({"severity": "high", "examples": ["/.env"]}),
     );
+    let (missing, served) = (get("/.env", 150).status(404), get("/.env", 400));
+    let exposed = with(vec![missing.clone(), served.clone().later(600)]);
+    assert_eq!(exposed.finding("automated.scanner")["severity"], "high");
     for report in [
+        with(vec![served, missing.later(600)]),
         with(vec![get("/.env", 9010), get("/", 9000)]),
         with(vec![get("/.env", 0)]),
         with(

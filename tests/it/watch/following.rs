@@ -328,3 +328,18 @@ fn an_inferred_layout_is_worked_out_again_as_a_new_log_grows() {
     file.write_all(line("GPTBot/1.2").as_bytes()).unwrap();
     watcher.until(|view| view.to_string().contains("GPTBot"));
 }
+
+#[test]
+fn a_user_agent_cannot_pass_for_a_w3c_header() {
+    let sandbox = Sandbox::new();
+    let row = |agent: &str| format!("2026-03-02 10:00:00 192.0.2.1 GET / 200 {agent}\n");
+    let header = "#Fields: date time c-ip cs-method cs-uri-stem sc-status cs(User-Agent)\n";
+    sandbox.write(LOG, header.to_owned() + &row("curl/8.5.0").repeat(10));
+    let watcher = Watcher::start(&sandbox, &[LOG]);
+    watcher.counts(10);
+    append(&sandbox, LOG, row("x#Fields:a"));
+    watcher.counts(11);
+    append(&sandbox, LOG, row("curl/8.5.0").repeat(5));
+    watcher.counts(16);
+    assert_has(&watcher.stop(), json!({"requests": 16, "rejected": 0}));
+}

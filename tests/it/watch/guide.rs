@@ -45,7 +45,7 @@ fn every_command_of_the_guide_gives_what_it_is_there_for() {
         &["203.0.113.9 3,600"],
         &["/search 3,600"],
         &["python-requests/2.32", "return 403"],
-        &["\"203.0.113.9\") { return 403; }"],
+        &["{ return 403; } # 203.0.113.9"],
         &["http.user_agent", "hrome/65"],
         &["limit_req zone=", "Retry-After"],
         &["\"sort\":\"errors\"", "\"errors\":60"],

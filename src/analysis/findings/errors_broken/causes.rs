@@ -8,12 +8,12 @@ use super::{CHECK, FIX, GooglebotMisses, sum};
 use crate::analysis::findings::{RaisedFinding, on_host};
 use crate::analysis::query::OTHER_LABEL;
 use crate::analysis::sections::errors::HostDemand;
-use crate::analysis::traps::counting::group_by_key;
 use crate::model::time::DAY;
-use crate::model::url::Url;
+use crate::model::url::{Url, is_language};
 use crate::model::{HostId, UrlSet, UrlTest};
 use crate::report::{Finding, FindingCase, Severity};
 use crate::scan::CrawlView;
+use crate::util::counting::group_by_key;
 use crate::util::words::{count, list, number, percent};
 
 const FILE_FIX: &str = "Put the files back, or correct the pages that ask for them.";
@@ -182,7 +182,7 @@ impl HostJudge<'_> {
         let what = format!("{} in {folder} are", count(pages.urls, noun));
         let finding = self.finding(&pages, &what, &format!("{folder}all-{noun}s"))?;
         let templates = HashSet::from_iter(patterns.iter().map(|it| it.template.clone()));
-        let urls = UrlSet::new(&finding.id, move |_, url, _| {
+        let urls = UrlSet::new(&finding.id, move |_, url| {
             templates.contains(&url.template())
         });
         Some(self.about(finding, UrlTest::In(urls)))
@@ -195,7 +195,13 @@ impl HostJudge<'_> {
         let is_picture = |template: &String| {
             Url::new(template).is_asset() && !Url::new(template).is_style_or_script()
         };
-        if link.prefixes.len() < 2 || only_template.is_some_and(is_picture) {
+        // A page that is gone is gone in every language.
+        let is_translated = link.rule.right_prefix.is_none()
+            && link
+                .prefixes
+                .iter()
+                .all(|it| is_language(it.trim_matches('/')));
+        if link.prefixes.len() < 2 || is_translated || only_template.is_some_and(is_picture) {
             return None;
         }
         let prefixes = Vec::from_iter(&link.prefixes);
@@ -214,7 +220,7 @@ impl HostJudge<'_> {
         };
         (finding.fix, finding.case) = (LINK_FIX.into(), Some(FindingCase::BadLink));
         let rule = link.rule.clone();
-        let urls = UrlSet::new(&finding.id, move |_, url, _| rule.matches(url));
+        let urls = UrlSet::new(&finding.id, move |_, url| rule.matches(url));
         Some(self.about(finding, UrlTest::In(urls)))
     }
 

@@ -13,9 +13,9 @@ use foldhash::HashMap;
 use super::{Check, CheckContext, Detector, RaisedFinding, keep_first};
 use crate::analysis::sections::errors::host_demand;
 use crate::analysis::sweep::Merge;
-use crate::analysis::traps::counting::group_by_key;
 use crate::model::{BotId, HostId, Result, Trust};
 use crate::report::FindingKind;
+use crate::util::counting::group_by_key;
 use bad_links::MissingSample;
 use causes::HostJudge;
 pub(in crate::analysis) use patterns::patterns;
@@ -31,7 +31,7 @@ pub(in crate::analysis) static CHECK: Check = Check {
         fix: FIX,
         misses: None,
     },
-    detector: Detector::Pages {
+    detector: Detector::PageHistory {
         collector: || Box::<MissingSample>::default(),
         queries: &[&MISSING, &EXAMPLE_URLS],
         raise,
@@ -80,6 +80,7 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
             causes.into_iter().map(|it| it.1).collect(),
             MAX_FINDINGS,
             "pattern",
+            context,
         ));
     }
     referrers::add_referring_pages(&mut findings, crawl)?;

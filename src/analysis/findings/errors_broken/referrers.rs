@@ -3,10 +3,10 @@
 use foldhash::HashMap;
 
 use crate::analysis::findings::{RaisedFinding, busiest};
-use crate::analysis::traps::counting::group_by_key;
 use crate::model::Result;
 use crate::report::Severity;
 use crate::scan::CrawlView;
+use crate::util::counting::group_by_key;
 use crate::util::words::{count, shorten};
 
 /// Fewer requests with a referrer may be forged.

@@ -8,11 +8,11 @@ use super::{Check, CheckContext, Detector, RaisedFinding, on_host};
 use crate::analysis::sections::incidents::{
     Failures, NOTABLE_FAILURES, ROBOTS_TXT, WHY_FAILURES_MATTER, advice, headline, main_pattern,
 };
-use crate::analysis::traps::counting::group_by_key;
 use crate::model::time::{MINUTE, Period, Span, Timestamp};
 use crate::model::{HitFilter, Result, Status, Trust, Who};
 use crate::report::{Finding, FindingKind, Incident, Severity, Time};
 use crate::scan::CrawlView;
+use crate::util::counting::group_by_key;
 use crate::util::words::{count, date_and_time, duration, number, percent};
 use outage::{BotAnswers, Outage};
 
@@ -20,13 +20,13 @@ pub(super) static CHECK: Check = Check {
     kind: FindingKind {
         name: "errors.incident",
         summary: "An outage, or a burst of server errors",
-        when: "A burst of 8 or more 5xx or 429 to search crawlers, far above the host's usual rate. Or an outage: for 5 minutes or 100 requests, most pages fail for people and bots together, in 20 requests from 5 senders, or in 10 if no page is served at all. The 3 largest per host are reported.",
+        when: "A burst of 8 or more 5xx or 429 to search crawlers, far above the host's usual rate. Or an outage: for 5 minutes or 100 requests, most pages fail for people and bots together, in 20 requests from 5 senders, or in 10 if no page is served at all. Three per host are reported: one that goes on, and then the largest.",
         severity: "High from 100 failures, or if half the requests fail for 15 minutes; else medium.",
         why: WHY_FAILURES_MATTER,
-        fix: "Read the server's error log for that time.",
+        fix: FIX,
         misses: Some("Errors that a CDN answered, and an outage that stopped the logging."),
     },
-    detector: Detector::Pages {
+    detector: Detector::PageHistory {
         collector: || Box::<BotAnswers>::default(),
         queries: &[],
         raise,
@@ -52,7 +52,7 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
         .map(|it| (crawl.host(it.host), Event::Outage(it)));
     let by_host = group_by_key(incidents.chain(outages)).into_iter();
     Ok(by_host
-        .flat_map(|(_, events)| on_one_host(&events, crawl))
+        .flat_map(|(_, events)| on_one_host(&events, context))
         .collect())
 }
 
@@ -97,7 +97,8 @@ fn span_of(incident: &Incident) -> Span {
     Span { first, last }
 }
 
-fn on_one_host(events: &[Event<'_>], crawl: &CrawlView) -> Vec<RaisedFinding> {
+fn on_one_host(events: &[Event<'_>], context: &CheckContext<'_>) -> Vec<RaisedFinding> {
+    let crawl = context.crawl;
     let mut raised = Vec::<(Span, RaisedFinding)>::new();
     for event in events {
         if let Event::Incident(incident) = event {
@@ -132,7 +133,16 @@ fn on_one_host(events: &[Event<'_>], crawl: &CrawlView) -> Vec<RaisedFinding> {
         };
         raised.push(finding);
     }
-    raised.sort_by_key(|(span, it)| (Reverse(it.finding.hits), *span));
+    // Muted ones come last, so that they take no other's place.
+    raised.sort_by_key(|(span, it)| {
+        let is_muted = it.is_muted(&context.report.settings);
+        (
+            is_muted,
+            !it.finding.ongoing,
+            Reverse(it.finding.hits),
+            *span,
+        )
+    });
     let among = raised.len();
     let with_count = |(_, mut raised): (_, RaisedFinding)| {
         if among > 1 {

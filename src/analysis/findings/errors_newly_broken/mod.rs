@@ -36,7 +36,7 @@ pub(in crate::analysis) static CHECK: Check = Check {
             "Pages that were last fetched before the report's period (in a weekly report, before the previous week), and missing style sheets, scripts and images, which come and go with each release.",
         ),
     },
-    detector: Detector::Pages {
+    detector: Detector::PageHistory {
         collector: || Box::<BrokenPages>::default(),
         queries: &[],
         raise,
@@ -248,7 +248,7 @@ fn finding(
         case,
         ..blank.lasting(span, crawl.span.last.since(span.last) < LONG_AGO, crawl)
     };
-    let pages = UrlSet::new(&finding.id, move |_, url, _| {
+    let pages = UrlSet::new(&finding.id, move |_, url| {
         members.contains(&url.family()) && is_watched(url)
     });
     let evidence = HitFilter::of([Who::Bots])

@@ -11,12 +11,12 @@ use foldhash::HashMap;
 use super::{Answer, MIN_LOST_VISITS, MIN_PAGES, MIN_UNSEEN_PAGES, answers};
 use crate::analysis::findings::PageCollector;
 use crate::analysis::sweep::Merge;
-use crate::analysis::traps::counting::group_by_key;
 use crate::model::HostId;
 use crate::model::time::Timestamp;
 use crate::model::url::UrlFamily;
 use crate::scan::CrawlView;
 use crate::scan::table::Page;
+use crate::util::counting::group_by_key;
 
 /// So many pages are a breakage even among many more that were removed at other times.
 const MANY_PAGES: usize = 50;

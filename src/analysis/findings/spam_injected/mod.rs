@@ -18,7 +18,7 @@ use crate::analysis::sweep::{Merge, sweep_pages};
 use crate::model::time::{MINUTE, Span, Timestamp};
 use crate::model::url::Url;
 use crate::model::{HitFilter, HostId, Result, Trust, UrlSet, UrlTest, Who};
-use crate::report::{Finding, FindingKind, Severity};
+use crate::report::{Finding, FindingCase, FindingKind, Severity};
 use crate::scan::CrawlView;
 use crate::util::words::{count, date, list};
 use census::{PageCensus, PageCounts, PageKind};
@@ -30,14 +30,14 @@ pub(in crate::analysis) static CHECK: Check = Check {
         name: "spam.injected",
         summary: "The site was hacked, and serves spam",
         when: "Search crawlers fetch pages, in patterns of 200, that the site's people do not read and that are not its search results or in its `--sitemap`. Either 200 have the words of gambling, pills and the like, and they appeared suddenly, have been removed, or are keywords in queries on several paths or beside sitemaps. Or 500 without such words came with sitemaps of their own and have keywords for queries. Or 500 appeared suddenly with numbers, codes or a few such words for names, and came with 5 sitemaps; or outnumber the rest of the site, with a sitemap or a redirect for visitors only; or lie in 30 new folders, with a sitemap or a clean-up. For removed pages with such words, 50 suffice.",
-        severity: "High, also after a clean-up. Medium if only their names, number and sitemaps tell, as they might for a new catalogue. Low if the log shows hardly any such page being served.",
+        severity: "High, also after a clean-up. Medium if only their names, number and sitemaps tell, as they might for a new catalogue, unless 3 sitemaps lie in their folder or came with 30 new folders. Low if the log shows hardly any such page being served.",
         why: "Someone else can put files on the server. Search engines warn visitors off a hacked site, or drop it.",
         fix: "Fetch an example with Googlebot's user agent, since spam often hides from visitors. Remove its files and sitemaps, look for back doors, update all software and change all passwords. Check Search Console for unknown owners. Answer 410 for these URLs, and do not disallow them: search engines must see that they are gone.",
         misses: Some(
             "Spam inside the site's own pages, and spam without such words that began before the log did.",
         ),
     },
-    detector: Detector::Pages {
+    detector: Detector::PageHistory {
         collector: || Box::<PageCensus>::default(),
         queries: &[],
         raise,
@@ -304,11 +304,12 @@ fn finding(
             traffic.examples.urls()
         },
         fix: fix.into(),
+        case: (!is_sure).then_some(FindingCase::DoubtfulSpam),
         ..CHECK
             .finding(name, None, severity)
             .lasting(span, is_ongoing, crawl)
     };
-    let pages = UrlSet::new(&finding.id, move |_, url, _| {
+    let pages = UrlSet::new(&finding.id, move |_, url| {
         PageKind::of(url).is_some_and(|it| kinds.contains(&it.0)) && !older.contains(url.text)
     });
     let crawlers = HitFilter::of([Who::Crawlers]).min_trust(Trust::Doubted);

@@ -7,9 +7,9 @@ use foldhash::HashMap;
 
 use super::census::{PageCounts, PageKind, Sitemap};
 use crate::analysis::sweep::Merge;
-use crate::analysis::traps::counting::group_by_key;
 use crate::model::time::{DAY, HOUR, Timestamp};
 use crate::model::url::Url;
+use crate::util::counting::group_by_key;
 
 const MIN_URLS: u64 = 200;
 /// Spam that has been removed is still asked for, but less.
@@ -104,11 +104,10 @@ impl Signs {
     /// Without any of these, the pages may be a new catalogue that nobody has read yet.
     pub fn are_sure(self) -> bool {
         self.has_words
-            || self.has_phrases
             || self.is_cloaked
             || self.is_removed
-            || self.has_many_folders
             || self.has_own_sitemaps
+            || (self.has_many_folders && self.new_sitemaps >= MIN_SITEMAPS_IN_FOLDER)
     }
 }
 

@@ -8,7 +8,6 @@ use chrono::{DateTime, Datelike};
 use constcat::concat;
 
 use super::{Check, Detector};
-use crate::analysis::traps::counting::{by_frequency, count_each, group_by_key, share, share_of};
 use crate::analysis::traps::disallow::{self, common_folder, covering_pattern, is_literal};
 use crate::analysis::traps::{
     HostSample, MinTrapSize, ProtectedUrls, SHARE_OF_CRAWL, SampleEntry, TRAP_SEVERITY,
@@ -17,6 +16,7 @@ use crate::analysis::traps::{
 use crate::model::Status;
 use crate::model::url::{Pattern, Url};
 use crate::report::FindingKind;
+use crate::util::counting::{by_frequency, count_each, group_by_key, share, share_of};
 use dates::{DateFormat, DatePosition, UrlDate, is_date_name};
 
 pub(super) static CHECK: Check = Check {

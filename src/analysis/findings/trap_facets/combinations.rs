@@ -4,9 +4,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::MIN_COMBINATIONS;
 use crate::analysis::findings::waste_sort;
-use crate::analysis::traps::counting::{by_frequency, count_each, group_by_key, share, share_of};
 use crate::analysis::traps::{ParameterRole, RoutingKeys, SampleEntry, UrlParameter, hints};
 use crate::model::url::{is_number, is_token};
+use crate::util::counting::{by_frequency, count_each, group_by_key, share, share_of};
 
 /// A filter's values are each used at least this often, on average.
 const REUSE: f64 = 2.5;

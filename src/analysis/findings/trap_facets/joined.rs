@@ -7,12 +7,12 @@ use foldhash::HashSet;
 
 use super::menus::{exclude_each_other, fall_into_menus};
 use super::{MIN_COMBINATIONS, thinned};
-use crate::analysis::traps::counting::{count_each, group_by_key, share, share_of};
 use crate::analysis::traps::{
     HostSample, ParameterRole, ParameterScope, ProtectedUrls, SampleEntry, TrapCandidate,
     TrapDescription, UrlParameter, disallow, hints, parameter_candidate,
 };
 use crate::model::url::Url;
+use crate::util::counting::{count_each, group_by_key, share, share_of};
 
 const SEPARATORS: [char; 2] = ['-', '_'];
 /// The mean number of lists that a word must be in.

@@ -1,12 +1,12 @@
 //! Filters as a list in one place: `/filter/b1,b7,p3`, `?color=red|blue`, `?tag=a&tag=b&tag=c`.
 
 use super::MIN_COMBINATIONS;
-use crate::analysis::traps::counting::{by_frequency, count_each, group_by_key, share, share_of};
 use crate::analysis::traps::disallow::{self, is_literal};
 use crate::analysis::traps::{
     HostSample, MAX_PARAMETERS, ParameterRole, ProtectedUrls, TrapCandidate, TrapDescription, hints,
 };
 use crate::model::url::{Url, is_number};
+use crate::util::counting::{by_frequency, count_each, group_by_key, share, share_of};
 use crate::util::words;
 
 /// `-` and `_` need more evidence, and are left to [`super::joined`].

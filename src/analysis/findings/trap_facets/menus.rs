@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::analysis::traps::counting::{by_frequency, count_each, share_of};
+use crate::util::counting::{by_frequency, count_each, share_of};
 
 /// This many of the most common words are compared pair by pair.
 const COMMONEST: usize = 24;

@@ -14,7 +14,6 @@ use constcat::concat;
 use foldhash::HashSet;
 
 use super::{Check, Detector};
-use crate::analysis::traps::counting::group_by_key;
 use crate::analysis::traps::{
     HostSample, MinTrapSize, SHARE_OF_CRAWL, SampleEntry, TRAP_SEVERITY, TrapCandidate,
     TrapDetector, TrapSearch,
@@ -22,6 +21,7 @@ use crate::analysis::traps::{
 use crate::model::Status;
 use crate::model::url::Url;
 use crate::report::FindingKind;
+use crate::util::counting::group_by_key;
 
 pub(super) static CHECK: Check = Check {
     kind: FindingKind {

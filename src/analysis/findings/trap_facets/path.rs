@@ -5,13 +5,13 @@ use foldhash::HashSet;
 use super::combinations::{SplitUrl, filter_sets};
 use super::menus::are_menus;
 use super::{FacetSections, MIN_COMBINATIONS};
-use crate::analysis::traps::counting::{by_frequency, count_each, group_by_key, share, share_of};
 use crate::analysis::traps::disallow::{self, is_literal};
 use crate::analysis::traps::{
     HostSample, ParameterRole, ProtectedUrls, SampleEntry, TrapCandidate, TrapDescription, hints,
     list_names,
 };
 use crate::model::url::{Url, is_language, is_number};
+use crate::util::counting::{by_frequency, count_each, group_by_key, share, share_of};
 
 /// It takes a listing and two filters.
 const MIN_DEPTH: usize = 3;

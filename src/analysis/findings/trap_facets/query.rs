@@ -4,13 +4,13 @@ use foldhash::HashMap;
 
 use super::FacetSections;
 use super::combinations::{REQUIRED_KEY_SHARE, SplitUrl, filter_sets};
-use crate::analysis::traps::counting::{by_frequency, group_by_key, share_of};
 use crate::analysis::traps::disallow::{self, MAX_PATTERNS};
 use crate::analysis::traps::{
     HostSample, MAX_PARAMETERS, MIN_PARAMETER_URLS, ProtectedUrls, SampleEntry, TrapCandidate,
     TrapDescription, list_names,
 };
 use crate::model::url::Url;
+use crate::util::counting::{by_frequency, group_by_key, share_of};
 
 pub(super) fn detect(sample: &HostSample<'_>) -> Option<TrapCandidate> {
     let candidates = sample

@@ -5,9 +5,9 @@ mod words;
 
 use std::sync::LazyLock;
 
-use super::counting::share_of;
 use super::{SampleEntry, UrlParameter};
 use crate::model::url::{self, Url, is_language, is_number};
+use crate::util::counting::share_of;
 use words::{ACTION_PHRASES, NAMES, PREFIXES, PRESENTATION_WORDS, ROUTERS, SEARCH_PAGES};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,8 +86,10 @@ pub(in crate::analysis) fn is_offset(name: &str) -> bool {
 
 /// Whether the key is surely for tracking. `ref` and `source` have other uses too.
 pub(in crate::analysis) fn is_campaign(name: &str) -> bool {
+    let is_googles = name.starts_with("gad_") || matches!(name, "gbraid" | "wbraid");
     let name = normalise_name(name);
-    name.starts_with("utm")
+    is_googles
+        || name.starts_with("utm")
         || name.starts_with("mtm")
         || name.ends_with("clid")
         || name == "srsltid"

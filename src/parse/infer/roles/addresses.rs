@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use foldhash::HashSet;
 
 use super::Assigner;
+use crate::model::is_local;
 use crate::parse::infer::look::{Look, last_address};
 use crate::parse::infer::names::Hint;
 use crate::parse::infer::sample::SampleField;
@@ -35,12 +36,7 @@ fn is_upstream(field: &SampleField) -> bool {
 /// Counts the public networks in a field. Visitors come from many, and a site's proxies from few.
 pub(in crate::parse::infer) fn networks(field: &SampleField) -> usize {
     let network = |value| match last_address(value)?.0.to_canonical() {
-        IpAddr::V4(it) if it.is_private() || it.is_loopback() || it.is_link_local() => None,
-        IpAddr::V6(it)
-            if it.is_unique_local() || it.is_loopback() || it.is_unicast_link_local() =>
-        {
-            None
-        }
+        address if is_local(address) => None,
         IpAddr::V4(it) => Some(u128::from(it.to_bits() >> 16)),
         IpAddr::V6(it) => Some(it.to_bits() >> 96 << 96),
     };

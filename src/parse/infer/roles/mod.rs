@@ -183,5 +183,5 @@ impl Assigner<'_> {
 
 fn flag(binding: RoleBinding, key: &str) -> String {
     let choice = format!("{}={}", binding.name(), words::excerpt(key.as_bytes()));
-    format!("--field {}", words::shell_word(&choice))
+    format!("--field {}", words::shell_quote(&choice))
 }

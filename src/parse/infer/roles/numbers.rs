@@ -33,9 +33,7 @@ fn is_measure(field: &SampleField) -> bool {
     let falls = numbers.windows(2).filter(|pair| pair[1] < pair[0]).count();
     let is_counter =
         rises > 8 * falls && 3 * rises > steps && (steps >= 7 || steps >= 3 && is_narrow(field));
-    let is_port = numbers
-        .iter()
-        .all(|it| [80.0, 443.0, 8080.0, 8443.0].contains(it));
+    let is_port = numbers.iter().all(|it| values::is_server_port(*it as u64));
     let is_id = numbers.iter().all(|it| *it >= 1e9);
     field.mostly(Look::Integer) && !is_counter && !is_port && !is_id && !is_time(field)
 }

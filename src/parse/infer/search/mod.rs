@@ -58,7 +58,7 @@ impl Candidate<'_> {
     fn or_better(self, other: Option<Self>) -> Self {
         let is_better = |other: &Self| {
             other.reading.is_fuller_than(&self.reading)
-                || (other.is_correction || other.reading.mends(&self.reading))
+                || (other.is_correction || other.reading.fixes_misplaced_values_of(&self.reading))
                     && other.reading.is_as_full_as(&self.reading)
         };
         other.filter(is_better).unwrap_or(self)

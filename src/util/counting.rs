@@ -1,11 +1,11 @@
-//! Counting and grouping the items of a sample.
+//! Counting and grouping items.
 
 use std::hash::Hash;
 
 use foldhash::HashMap;
 
 /// Returns `part / whole`, or zero if `whole` is zero.
-pub(in crate::analysis) fn share(part: usize, whole: usize) -> f64 {
+pub(crate) fn share(part: usize, whole: usize) -> f64 {
     if whole == 0 {
         0.0
     } else {
@@ -14,7 +14,7 @@ pub(in crate::analysis) fn share(part: usize, whole: usize) -> f64 {
 }
 
 /// The share of `items` that pass `test`.
-pub(in crate::analysis) fn share_of<T>(
+pub(crate) fn share_of<T>(
     items: impl IntoIterator<Item = T>,
     mut test: impl FnMut(T) -> bool,
 ) -> f64 {
@@ -24,9 +24,7 @@ pub(in crate::analysis) fn share_of<T>(
     share(passed, all)
 }
 
-pub(in crate::analysis) fn count_each<T: Hash + Eq>(
-    items: impl IntoIterator<Item = T>,
-) -> HashMap<T, usize> {
+pub(crate) fn count_each<T: Hash + Eq>(items: impl IntoIterator<Item = T>) -> HashMap<T, usize> {
     let mut counts = HashMap::default();
     for item in items {
         *counts.entry(item).or_default() += 1;
@@ -35,16 +33,14 @@ pub(in crate::analysis) fn count_each<T: Hash + Eq>(
 }
 
 /// Returns the distinct items, the most frequent first. A tie goes to the lesser item.
-pub(in crate::analysis) fn by_frequency<T: Hash + Ord>(
-    items: impl IntoIterator<Item = T>,
-) -> Vec<T> {
+pub(crate) fn by_frequency<T: Hash + Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut counts: Vec<_> = count_each(items).into_iter().collect();
     counts.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
     counts.into_iter().map(|(item, _)| item).collect()
 }
 
 /// Groups the values by key, and sorts the groups by key.
-pub(in crate::analysis) fn group_by_key<K: Hash + Ord, V>(
+pub(crate) fn group_by_key<K: Hash + Ord, V>(
     pairs: impl IntoIterator<Item = (K, V)>,
 ) -> Vec<(K, Vec<V>)> {
     let mut groups = HashMap::<K, Vec<V>>::default();
