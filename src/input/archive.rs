@@ -152,7 +152,7 @@ pub(super) fn zip(
         match zip.by_index(index) {
             Ok(member) => archive.member(&path, member)?,
             // The members after it may be readable.
-            Err(cause) => archive.member(&path, ErrorReader(Some(cause.into())))?,
+            Err(cause) => archive.member(&path, unopened(cause.into()))?,
         }
     }
     Ok(())
@@ -247,8 +247,13 @@ impl<R: Read> Read for LimitedTarReader<'_, R> {
     }
 }
 
+/// Stands for a file that cannot be opened at all, such as an encrypted one, and so is not damaged.
+pub(super) fn unopened(cause: io::Error) -> impl Read {
+    ErrorReader(Some(io::Error::new(io::ErrorKind::Unsupported, cause)))
+}
+
 /// A reader that returns one error, and then ends.
-pub(super) struct ErrorReader(pub Option<io::Error>);
+struct ErrorReader(Option<io::Error>);
 
 impl Read for ErrorReader {
     fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {

@@ -91,7 +91,7 @@ impl LogStream<'_> {
                     match ParquetReader::new(archive::seekable_copy(&mut text)?) {
                         Ok(rows) => Box::new(rows),
                         Err(cause) if named => return Err(failed(cause)),
-                        Err(cause) => Box::new(archive::ErrorReader(Some(cause))),
+                        Err(cause) => Box::new(archive::unopened(cause)),
                     };
                 visit(LogStream {
                     name,

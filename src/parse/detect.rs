@@ -301,7 +301,8 @@ impl<'f> LogLayout<'f> {
         }
         (self.wrapped, self.is_trial) = (stats.wrapper.is_some(), false);
         self.combined.lone_number_unit = guess_lone_number_unit(take(&mut stats.lone_numbers));
-        self.host_position = HostPosition::usual_of(take(&mut stats.host_positions));
+        self.host_position =
+            HostPosition::usual_of(take(&mut stats.host_positions), stats.requests);
         let is_bare = self.inference.envelopes.is_empty() && !self.wrapped && !self.has_directives;
         self.plain = match is_combined && !self.inference.reads_text() {
             true => Some(PlainLines::Combined(self.combined)),

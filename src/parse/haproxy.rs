@@ -16,7 +16,7 @@ use super::grammar::{ParseResult, byte, expect, hex_byte, till_byte, word};
 use super::host_position::HostPosition;
 use super::values::{self, DurationUnit, is_address, is_host_name};
 use super::{Mismatch, TimeParser};
-use crate::model::{Field, Request};
+use crate::model::{Field, MissingFields, Request};
 
 pub(super) fn parse<'a>(
     line: &'a [u8],
@@ -51,10 +51,23 @@ pub(super) fn parse<'a>(
         status,
         bytes,
         duration: values::duration(total_time, DurationUnit::Milliseconds),
+        missing: MissingFields {
+            agent: headers.is_none(),
+            size: false,
+        },
         ..Request::default()
     };
+    // Another frontend may capture its headers in another order.
+    let names_host = || headers.unwrap_or_default().split_str("|").any(is_host_name);
     for (position, header) in headers.unwrap_or_default().split_str("|").enumerate() {
-        store_header(unescape(header), position, hosts, &mut request);
+        if hosts.is_address_of_host(position, header) && !names_host() {
+            request.host = header.into();
+        } else {
+            store_header(unescape(header), &mut request);
+            hosts.found = hosts
+                .found
+                .or((!request.host.is_empty()).then_some(position));
+        }
     }
     Ok(request)
 }
@@ -95,20 +108,11 @@ fn request_line(input: &[u8]) -> ParseResult<'_, &[u8]> {
 }
 
 /// Stores a captured header in the field that it looks like, since the log does not name headers.
-fn store_header<'a>(
-    header: Field<'a>,
-    position: usize,
-    hosts: &mut HostPosition,
-    request: &mut Request<'a>,
-) {
+fn store_header<'a>(header: Field<'a>, request: &mut Request<'a>) {
     let field = match () {
         () if values::is_link(&header) => &mut request.referrer,
-        () if hosts.is_address_of_host(position, &header) => &mut request.host,
         () if is_address(values::last_hop(&header)) => &mut request.forwarded,
-        () if is_host_name(&header) || header.starts_with(b"localhost") => {
-            hosts.found.get_or_insert(position);
-            &mut request.host
-        }
+        () if is_host_name(&header) || header.starts_with(b"localhost") => &mut request.host,
         () if agent_likeness(&header) > agent_likeness(&request.agent) => {
             return request.agent = header;
         }

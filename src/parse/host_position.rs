@@ -13,12 +13,13 @@ pub(super) struct HostPosition {
 }
 
 impl HostPosition {
-    /// Returns the position that nine in ten of `found` agree on.
-    pub fn usual_of(mut found: Vec<usize>) -> Option<usize> {
+    /// Returns the position at which most of the sampled `requests` have a host name. A few names
+    /// say nothing, since a client may send one as its X-Forwarded-For.
+    pub fn usual_of(mut found: Vec<usize>, requests: usize) -> Option<usize> {
         found.sort_unstable();
         let middle = *found.get(found.len() / 2)?;
         let agreeing = found.iter().filter(|it| **it == middle).count();
-        (10 * agreeing >= 9 * found.len()).then_some(middle)
+        (2 * agreeing > requests).then_some(middle)
     }
 
     pub fn is_address_of_host(&self, position: usize, value: &[u8]) -> bool {

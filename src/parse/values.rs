@@ -160,7 +160,9 @@ pub(super) fn last_hop(chain: &[u8]) -> &[u8] {
         .trim_ascii();
     let mut words = last.rsplit(|&b| b == b' ').filter(|word| !word.is_empty());
     match (words.next(), words.next()) {
-        (Some(hop), Some(before)) if is_address(before) => hop,
+        (Some(hop), Some(before)) if is_address(before) || matches!(before, b"unknown" | b"-") => {
+            hop
+        }
         _ => last,
     }
 }

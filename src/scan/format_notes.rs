@@ -17,6 +17,8 @@ struct MissingValue {
     /// Returns the lines whose lack of it may mean another layout. An empty user agent or size
     /// does not: clients and answers do without them.
     suspects: fn(&LineCounts) -> LineSet,
+    /// Returns the last line that has it, if lines that lack it need not be suspects.
+    last_line: fn(&LineCounts) -> Option<u64>,
 }
 
 const MISSING_VALUES: [MissingValue; 4] = [
@@ -28,27 +30,31 @@ const MISSING_VALUES: [MissingValue; 4] = [
             (all - file.lines.with_agent, all)
         },
         suspects: |lines| lines.without_agent_field,
+        last_line: |lines| Some(lines.last_with_agent),
     },
     MissingValue {
         role: "client",
         what: "no client address, so no bot among them can be verified",
         count: |file| (file.lines.without_client.count, file.lines.all_requests()),
         suspects: |lines| lines.without_client,
+        last_line: |_| None,
     },
     MissingValue {
         role: "status",
         what: "no status, so their errors cannot be counted",
         count: |file| (file.lines.without_status.count, file.lines.all_requests()),
         suspects: |lines| lines.without_status,
+        last_line: |_| None,
     },
     MissingValue {
         role: "bytes",
         what: "no response size, so their bytes count as 0",
-        count: |file| match file.certainty.is_sites_own && file.lines.with_size == 0 {
+        count: |file| match file.certainty.is_sites_own && file.lines.last_with_size == 0 {
             true => (file.lines.all_requests(), file.lines.all_requests()),
             false => (file.lines.without_size, file.lines.with_body),
         },
         suspects: |lines| lines.without_size_field,
+        last_line: |lines| Some(lines.last_with_size),
     },
 ];
 
@@ -57,6 +63,9 @@ const MIN_ODD_LINES: u64 = 5;
 /// Odd lines are worth a note from this many, or from one request in `ONE_IN`.
 const MANY_ODD_LINES: u64 = 1000;
 const ONE_IN: u64 = 50;
+/// This many lines at the end of a file, all with an empty value, may have it in another field.
+const MIN_CHANGED_LINES: u64 = 200;
+const CHANGE_ADVICE: &str = "If the layout changes there, read each part by itself.";
 
 fn are_many(odd_lines: u64, lines: &LineCounts) -> bool {
     odd_lines >= (lines.all_requests() / ONE_IN).clamp(MIN_ODD_LINES, MANY_ODD_LINES)
@@ -82,12 +91,18 @@ impl MissingValue {
             let requests = words::count(count, "request");
             let text = format!("{requests} in lines {first} to {last} have {what}.");
             Some(match is_own && suspects.is_one_stretch() {
-                true => (
-                    format!("{text} If the layout changes there, read each part by itself."),
-                    true,
-                ),
+                true => (format!("{text} {CHANGE_ADVICE}"), true),
                 false => (text, false),
             })
+        } else if let Some(last) = (self.last_line)(&file.lines)
+            && is_own
+            && are_many(missing, &file.lines)
+            && file.lines.last_line - last >= MIN_CHANGED_LINES
+        {
+            Some((
+                format!("the requests after line {last} have {what}. {CHANGE_ADVICE}"),
+                true,
+            ))
         } else {
             (2 * missing > all).then(|| (format!("most requests have {what}."), false))
         }

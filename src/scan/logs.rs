@@ -264,7 +264,10 @@ impl<S: Sink> LogReader<'_, S> {
         }
         summary.held_line = chunks.held_line;
         if let Some(cause) = chunks.failure {
-            summary.is_unreadable = layers == 0 && cause.kind() != io::ErrorKind::UnexpectedEof;
+            summary.is_unreadable = match cause.kind() {
+                io::ErrorKind::Unsupported => true,
+                kind => layers == 0 && kind != io::ErrorKind::UnexpectedEof,
+            };
             if named && (summary.is_unreadable || summary.format.is_empty()) {
                 return Err(Error::read(summary.name, cause));
             }

@@ -81,7 +81,6 @@ pub(crate) struct LineCounts {
     pub with_agent: u64,
     pub with_host: u64,
     pub with_absolute_url: u64,
-    pub with_size: u64,
     /// Requests whose answer should have a body, and those of them whose size is 0.
     pub with_body: u64,
     pub without_size: u64,
@@ -91,6 +90,9 @@ pub(crate) struct LineCounts {
     pub without_agent_field: LineSet,
     /// Of the requests whose answer should have a body.
     pub without_size_field: LineSet,
+    /// The numbers of the last lines with a user agent and with a size, or zero.
+    pub last_with_agent: u64,
+    pub last_with_size: u64,
     /// Those of the checked requests that have a value out of place.
     pub misplaced: LineSet,
     pub span: Span,
@@ -140,7 +142,12 @@ impl LineCounts {
         let has_body = matches!(request.status.0, 0 | 200) && *request.method != *b"HEAD";
         self.with_host += u64::from(request.host.len() > 1);
         self.with_absolute_url += u64::from(request.target.starts_with(b"http"));
-        self.with_size += u64::from(request.bytes > 0);
+        if !request.agent.is_empty() {
+            self.last_with_agent = line;
+        }
+        if request.bytes > 0 {
+            self.last_with_size = line;
+        }
         self.with_body += u64::from(has_body);
         self.without_size += u64::from(has_body && request.bytes == 0);
         self.without_status.add_if(request.status.0 == 0, line);
@@ -166,7 +173,8 @@ impl LineCounts {
         self.with_agent += other.with_agent;
         self.with_host += other.with_host;
         self.with_absolute_url += other.with_absolute_url;
-        self.with_size += other.with_size;
+        self.last_with_agent = self.last_with_agent.max(other.last_with_agent);
+        self.last_with_size = self.last_with_size.max(other.last_with_size);
         self.with_body += other.with_body;
         self.without_size += other.without_size;
         self.without_status.merge(other.without_status);

@@ -17,7 +17,9 @@ use crate::parse::values::{self, DurationUnit, is_address, is_host_name};
 const CLOCK_TICK: Micros = Micros(4000);
 
 /// Headers with the client's address alone, which serve where there is no X-Forwarded-For.
-const CLIENT_HEADERS: [&str; 6] = [
+const CLIENT_HEADERS: [&str; 8] = [
+    "realip",
+    "real_ip",
     "cf_connecting_ip",
     "http_cf_connecting_ip",
     "true_client_ip",
@@ -73,7 +75,10 @@ impl ExtraFields<'_> {
                 number = lone_number_unit.and_then(|unit| values::duration(&value, unit));
             } else if let Some(time) = response_time(&value) {
                 request.duration.get_or_insert(time);
-            } else if request.host.is_empty() && self.hosts.is_address_of_host(position, &value) {
+            } else if request.host.is_empty()
+                && self.hosts.is_address_of_host(position, &value)
+                && !names_host(rest)
+            {
                 request.host = value;
             } else if is_chain(&value, position == first, was_quoted) {
                 if request.forwarded.is_empty() {
@@ -88,6 +93,11 @@ impl ExtraFields<'_> {
             request.duration = number;
         }
     }
+}
+
+/// A list without quotes, such as that of a retry's upstreams, moves the host further on.
+fn names_host(fields: &[u8]) -> bool {
+    iterator(fields, field).any(|(name, value)| name.is_none() && is_host_name(&value))
 }
 
 /// Whether `line` has an unnamed response time that is longer than the one `taken`. The request's

@@ -94,8 +94,7 @@ impl CombinedParser {
             agent: agent.map(QuotedText::value).unwrap_or_default(),
             duration: None,
             missing: MissingFields {
-                // A line with one quoted field may have meant either header.
-                agent: referrer.is_none() && agent.is_none(),
+                agent: agent.is_none(),
                 size: false,
             },
         };

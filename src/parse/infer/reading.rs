@@ -176,8 +176,11 @@ pub(in crate::parse) fn has_misplaced_value(request: &Request<'_>) -> bool {
     };
     let is_odd_host = match Look::of(host) {
         Look::Absent | Look::Host | Look::Address => false,
-        // A machine's name.
-        Look::Other => host.find_byteset(b" /:=").is_some(),
+        // A machine's name, unless it is something else that is often logged first.
+        Look::Other => {
+            let is_country = host.len() == 2 && host.iter().all(u8::is_ascii_uppercase);
+            host.find_byteset(b" /:=").is_some() || is_country || host.starts_with(b"TLSv")
+        }
         _ => true,
     };
     let [referrer, agent] = [&request.referrer, &request.agent].map(|it| Look::of(it));

@@ -571,3 +571,14 @@ fn the_visitor_is_found_in_what_application_servers_write() {
         assert_has(&hits_in(log([&line; 8]), &[])[0], expected);
     }
 }
+
+#[test]
+fn a_user_agent_that_is_empty_from_some_line_on_gets_a_warning() {
+    let record = |agent| record_with_keys("ua", agent, "bytes");
+    let text = record(GOOGLEBOT).repeat(1200) + &record("").repeat(300);
+    let warnings = Sandbox::new().analyse(text, &[]).run().stderr;
+    assert_says(
+        &warnings,
+        &["the requests after line 1200 have no user agent"],
+    );
+}

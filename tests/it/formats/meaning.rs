@@ -243,3 +243,18 @@ fn a_named_client_header_serves_where_there_is_no_chain() {
         assert_eq!(hits[0]["address"], "192.0.2.1", "{extras}");
     }
 }
+
+#[test]
+fn a_stray_name_or_a_list_of_upstreams_does_not_turn_an_address_into_the_host() {
+    let line = |extras: &str| format!("{} {extras}\n", Line::googlebot("/").address("10.0.0.5"));
+    let client = line("\"192.0.2.1\"");
+    let hits = hits_in(line("\"proxy.example\"") + &client.repeat(5), &[]);
+    assert_has(&hits[5], json!({"address": "192.0.2.1", "host": null}));
+
+    let retry = line("0.020 10.1.0.5:80, 10.1.0.6:80 example.com");
+    let hits = hits_in(
+        line("0.020 10.1.0.5:80 example.com").repeat(5) + &retry,
+        &[],
+    );
+    assert_eq!(hits[5]["host"], "example.com");
+}

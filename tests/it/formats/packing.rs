@@ -224,8 +224,8 @@ fn the_members_after_an_unreadable_one_are_read() {
     encrypted[flags] |= 1;
     for archive in [encrypted, with_middle(b"PAR1\0\0\0\0 cut short")] {
         let sandbox = Sandbox::new();
-        let output = sandbox.analyse(archive, &["--json"]).run();
-        assert_says(&output.stderr, &["access.log/odd"]);
+        let output = sandbox.analyse(archive, &["--json"]).run().exits(2);
+        assert_says(&output.stderr, &["cannot read access.log/odd"]);
         let report: Value = output.stdout.parse().unwrap();
         assert_eq!(report["input"]["requests"], 50);
     }

@@ -127,6 +127,23 @@ fn outcome(formats: &Formats, seed: u64) -> Outcome {
 }
 
 #[test]
+fn rare_layouts_are_not_misread_in_silence() {
+    let formats = Formats::new(&FormatSettings::default());
+    let seeds = [
+        47_244_640_966, // one referrer on every line
+        47_244_644_238, // a TLS version before the client
+        47_244_648_056, // a country before the client
+        55_834_577_802, // a duration before the time
+        55_834_584_254, // a query after a whole request line
+    ];
+    for seed in seeds {
+        if let Outcome::Silent(what) = outcome(&formats, seed) {
+            panic!("{what}");
+        }
+    }
+}
+
+#[test]
 fn random_layouts_are_read_right_and_never_misread_in_silence() {
     let formats = Formats::new(&FormatSettings::default());
     let (count, first) = (LAYOUTS * fuzz::times(), fuzz::seed() << 32);

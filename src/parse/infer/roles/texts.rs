@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 
 use super::Assigner;
+use crate::parse::infer::Doubt;
 use crate::parse::infer::look::Look;
 use crate::parse::infer::names::Hint;
 use crate::parse::infer::sample::SampleField;
@@ -167,9 +168,10 @@ impl Assigner<'_> {
 
     pub(super) fn query(&mut self) {
         let target = self.target_field();
-        if target.is_none_or(|it| it.role() != Some(FieldRole::Path) || has_queries(it)) {
+        let Some(target) = target.filter(|it| !has_queries(it)) else {
             return;
-        }
+        };
+        let is_path = target.role() == Some(FieldRole::Path);
         // Cookies look much the same, until a request has two.
         let is_query = |field: &SampleField| match field.hint(FieldRole::Query) {
             Hint::For => field.share(|look| matches!(look, Look::Query | Look::Other)) >= 0.5,
@@ -188,6 +190,20 @@ impl Assigner<'_> {
         let Some(best) = next_to_path.or_else(|| self.best(&candidates, marked)) else {
             return;
         };
+        if !is_path {
+            // Only a path takes a query. A request line is complete as it is.
+            if marked(&self.fields[best]) > 0.0 {
+                let text = format!(
+                    "{} looks like a query, and was not added to the URL. If it is one, give --log-format with {{path}} and {{query}}.",
+                    self.fields[best].name()
+                );
+                self.doubts.push(Doubt {
+                    role: Some(FieldRole::Query),
+                    text,
+                });
+            }
+            return;
+        }
         self.give(best, FieldRole::Query);
         let taken = &self.fields[best];
         if taken.hint(FieldRole::Query) != Hint::For
@@ -211,6 +227,8 @@ impl Assigner<'_> {
             let could_be = field.presence() < 1.0
                 || is_beside_agent
                 || field.values.len() < 3
+                // A few requests may well come from one page. No upstream's fixed URL has a query.
+                || field.share_where(|it| it.contains(&b'?')) == 1.0
                 || field.distinct() > (field.values.len() / 20).clamp(1, 8);
             // Scanners send a bare host name.
             let links = field.share(|look| look == Look::Link);

@@ -74,9 +74,12 @@ impl<'f> SearchStep<'_, 'f> {
             && !found.has_size_after_status();
         let gains_host =
             reading.hosts > other.hosts + other.count() / 2 && !reading.loses_extras_of(other);
+        let gains_duration = reading.durations > other.durations + other.count() / 2
+            && !reading.loses_extras_of(other)
+            && !(found.doubts.iter()).any(|it| it.role == Some(FieldRole::Duration));
         is_chosen
             || !other.looks_right() && reading.looks_right()
-            || other.is_combined() && (has_other_size || gains_host)
+            || other.is_combined() && (has_other_size || gains_host || gains_duration)
     }
 }
 
