@@ -9,7 +9,7 @@ use super::document::{
 };
 use super::overview::SUMMARY_TITLE;
 use crate::report::{Finding, Severity};
-use crate::util::words::list;
+use crate::util::words::count;
 use crate::util::words::{inert, shorten};
 
 /// The spaces between two columns.
@@ -294,8 +294,9 @@ pub(crate) fn table(table: &DisplayTable, page: TextLayout, margin: &str) -> Str
         };
         text.push('\n');
     }
-    let dropped = Some(&titles[widths.len()..]).filter(|it| !it.is_empty());
-    let dropped = dropped.map(|titles| format!("a wider terminal also shows {}", list(titles, 3)));
+    let dropped = Some(titles.len() - widths.len()).filter(|columns| *columns > 0);
+    let dropped =
+        dropped.map(|it| format!("a wider terminal shows {}", count(it as u64, "more column")));
     for note in table.footnote.iter().chain(&dropped) {
         text += &page.wrap(&format!("… {note}"), margin, margin);
     }

@@ -34,7 +34,8 @@ pub(super) fn uses(
         if let Some(address) = replayed.client.filter(|it| wanted(*it)) {
             let (used, sender) = (uses.entry(address).or_default(), replayed.hit.sender);
             used.has_people |= sender.bot().is_none() && sender.group().is_none();
-            used.is_forwarded |= parse_address(&replayed.request.peer) != Some(address);
+            used.is_forwarded |=
+                !scanned.input.is_history && parse_address(&replayed.request.peer) != Some(address);
             let group = sender.group().map(|id| scanned.crawl.clients.group(id));
             used.kinds.extend(group.map(|group| group.kind));
         }

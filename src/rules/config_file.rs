@@ -137,6 +137,9 @@ impl ProposedRule {
                     return lines;
                 }
             }
+            _ if side_effects.is_empty() && self.replay.lacks_people => lines.push(
+                "The replay found no page, wanted crawler or service that it would harm. It cannot see people.".into(),
+            ),
             _ if side_effects.is_empty() => lines.push(
                 "The replay found no page, wanted crawler, service or person that it would harm."
                     .into(),

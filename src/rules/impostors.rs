@@ -124,11 +124,17 @@ pub(super) fn not_direct(
     view: AddressView,
 ) -> Result<[(BTreeSet<IpAddr>, &'static str); 3]> {
     let (mut connected, mut relaying) = (BTreeSet::new(), BTreeSet::new());
+    let mut connected_bots = BTreeSet::new();
     let mut browsers = BTreeMap::<IpAddr, BTreeSet<Vec<u8>>>::new();
     let mut robots_readers = BTreeMap::<IpAddr, BTreeSet<&str>>::new();
+    let (mut bots, mut relayed_bots) = (0_u64, 0_u64);
     // What an address is does not depend on the filters.
     scanned.replay_unfiltered(|seen| {
         let request = seen.request;
+        if seen.bot.is_some() {
+            bots += 1;
+            relayed_bots += u64::from(view.address(request, seen.client) != seen.client);
+        }
         let Some(peer) = view
             .address(request, seen.client)
             .filter(|it| addresses.contains(it))
@@ -136,6 +142,7 @@ pub(super) fn not_direct(
             return;
         };
         connected.insert(peer);
+        connected_bots.extend(seen.bot.map(|_| peer));
         if !matches!(&*request.forwarded, b"" | b"-") && parse_address(&request.peer) == Some(peer)
         {
             relaying.insert(peer);
@@ -156,6 +163,10 @@ pub(super) fn not_direct(
             }
         }
     })?;
+    // A history knows only of bots whether they came through a proxy. Others came as most of them did.
+    if scanned.input.is_history && 2 * relayed_bots > bots {
+        connected = connected_bots;
+    }
     let why_unseen = "known only from X-Forwarded-For: a rule here would see the proxy's address instead. Block at the proxy (--for cloudflare, --for list), or have the server restore the client's address (nginx's set_real_ip_from, Apache's mod_remoteip)";
     let why_relaying = "whose requests carried X-Forwarded-For, as those of a proxy do";
     browsers.retain(|_, agents| agents.len() >= SHARED_BROWSERS);

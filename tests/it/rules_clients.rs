@@ -440,3 +440,26 @@ fn a_stored_scanner_gets_a_rule_that_does_not_claim_to_spare_people() {
     );
     assert_says(&file, &["The replay cannot see people."]);
 }
+
+#[test]
+fn a_stored_scanner_is_taken_to_come_through_the_proxy_that_the_bots_use() {
+    let relayed = |line: Line, client| line.address("10.0.0.1").forwarded(client);
+    let bots = (0..30).map(|n| relayed(Line::googlebot("/").later(n), "192.0.2.1"));
+    let probes = scanner(SCANNER)
+        .into_iter()
+        .map(|line| relayed(line, SCANNER));
+    let sandbox = Sandbox::with_ranges();
+    sandbox.write("access.log", log(bots.chain(probes)));
+    crate::history::ingest(&sandbox, &["access.log"]);
+    let args = [
+        "rules",
+        "--store",
+        "store",
+        "--for",
+        "nginx",
+        "--block-address",
+        SCANNER,
+    ];
+    let file = sandbox.botlog(&args).run().stdout;
+    assert_says(&file, &["known only from X-Forwarded-For"]);
+}
