@@ -72,6 +72,15 @@ fn seeds() -> impl Iterator<Item = String> {
     .into_iter()
 }
 
+/// A rule may name a user agent, but only inside a string.
+fn is_tag_outside_quotes(line: &str) -> bool {
+    let unescaped = line.replace(r"\\", "").replace(r#"\""#, "");
+    let pieces = Vec::from_iter(unescaped.split('"'));
+    let mut outside = pieces.iter().step_by(2);
+    line.contains("<x-tag")
+        && (pieces.len() % 2 == 0 || outside.any(|it| it.contains("<x-tag") || it.contains("';{}")))
+}
+
 #[test]
 fn logs_to_reports_and_rules() {
     let folder = tempfile::tempdir().unwrap();
@@ -138,7 +147,7 @@ fn logs_to_reports_and_rules() {
         assert_inert(&file);
         let mut active = file.lines().filter(|line| !line.starts_with('#'));
         assert!(
-            active.all(|line| line.is_ascii() && !line.contains("<x-tag")),
+            active.all(|line| line.is_ascii() && !is_tag_outside_quotes(line)),
             "{file}"
         );
         true

@@ -29,6 +29,7 @@ mod summary;
 mod text;
 pub(crate) mod top;
 mod traffic;
+mod traps;
 pub(crate) mod verdicts;
 pub(crate) mod watch;
 mod week;
@@ -143,7 +144,7 @@ impl Report {
         bots::verification(self, &mut document);
         budget::budget(self, &mut document);
         errors::errors(self, &mut document);
-        errors::traps(self, &mut document);
+        traps::traps(self, &mut document);
         robots::robots(self, &mut document);
         coverage::coverage(self, &mut document);
         pages::pages(self, &mut document);

@@ -4,6 +4,7 @@ pub(crate) mod atomic_file;
 pub(crate) mod counting;
 pub(crate) mod file_identity;
 pub(crate) mod find;
+pub(crate) mod hash_sample;
 pub(crate) mod intern;
 pub(crate) mod parquet;
 pub(crate) mod spill;

@@ -13,9 +13,6 @@ use crate::util::intern::Memo;
 /// Past this, some equivalents are missed, which errs on the side of withholding a line.
 const MAX_SHAPES: usize = 100_000;
 const MAX_KEYS: usize = 32;
-const SIZED_HITS: usize = 15;
-/// Fewer pages fetched twice than this cannot show that sizes are unsteady.
-const MIN_REFETCHED: u64 = 5;
 
 /// Remembers which query keys are incidental: their names say that they track, sort or turn pages.
 #[derive(Default)]
@@ -57,7 +54,8 @@ impl<'a> ServedPage<'a> {
         }
         keys.sort_unstable();
         keys.dedup();
-        let mut sent = Vec::from_iter(sizes::of_complete_answers(page.hits).take(SIZED_HITS));
+        let mut sent =
+            Vec::from_iter(sizes::of_complete_answers(page.hits).take(sizes::SIZED_HITS));
         Some(Self {
             url: page.url,
             template: page.url.template(),
@@ -149,7 +147,7 @@ impl HostPages {
 
     /// Whether two URLs of different sizes may be taken for different pages.
     pub fn has_steady_sizes(&self) -> bool {
-        self.refetched < MIN_REFETCHED || 2 * self.steady >= self.refetched
+        self.refetched < sizes::MIN_REFETCHED as u64 || 2 * self.steady >= self.refetched
     }
 
     /// Whether two URLs of one size may be taken for one page. Behind a page shell they may not.

@@ -6,12 +6,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use xxhash_rust::xxh3::xxh3_64;
-
 use super::host_pages::{ServedPage, UrlShape};
 use super::keep_least;
 use super::lines::{TrapLines, VariantSet};
 use crate::model::url::Url;
+use crate::util::hash_sample::HashSample;
 
 /// The shortest are kept, since a script that routes a whole site has a short path.
 const MAX_PLACES: usize = 2048;
@@ -31,32 +30,25 @@ impl DrawnPage {
     }
 }
 
-/// A fair and repeatable selection of pages: those whose URLs have the lowest hashes.
 #[derive(Default)]
-pub(super) struct PageDraw(BTreeMap<u64, DrawnPage>);
+pub(super) struct PageDraw(HashSample<DrawnPage, MAX_DRAWN>);
 
 impl PageDraw {
     pub fn add(&mut self, page: &ServedPage<'_>) {
-        let (text, hash) = (page.url.text, xxh3_64(page.url.text.as_bytes()));
-        let is_low = |(last, _): (&u64, _)| hash < *last;
-        if self.0.len() < MAX_DRAWN || self.0.last_key_value().is_some_and(is_low) {
-            let drawn = DrawnPage {
-                text: text.get(..MAX_URL_BYTES).unwrap_or(text).into(),
-                shape: page.shape(),
-                size: page.size,
-            };
-            self.0.insert(hash, drawn);
-            keep_least(&mut self.0, MAX_DRAWN);
-        }
+        let text = page.url.text;
+        self.0.add(text, || DrawnPage {
+            text: text.get(..MAX_URL_BYTES).unwrap_or(text).into(),
+            shape: page.shape(),
+            size: page.size,
+        });
     }
 
     pub fn merge(&mut self, other: Self) {
-        self.0.extend(other.0);
-        keep_least(&mut self.0, MAX_DRAWN);
+        self.0.merge(other.0);
     }
 
     pub fn pages(&self) -> impl ExactSizeIterator<Item = &DrawnPage> + Clone {
-        self.0.values()
+        self.0.iter()
     }
 }
 

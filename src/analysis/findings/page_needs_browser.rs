@@ -8,7 +8,7 @@ pub(super) static CHECK: Check = Check {
     kind: FindingKind {
         name: "page.needs-browser",
         summary: "Pages that are empty without JavaScript",
-        when: "From `botlog check`: a page has a script and under 80 characters of text; or under 1,200 with a `noscript` that asks for JavaScript; or under 600 with an empty root element such as `<div id=\"root\">`.",
+        when: "From `botlog check`: a page has a script and under 80 characters of text; or under 1,200 with a `noscript` that asks for JavaScript; or under 600 with an empty root element such as `<div id=\"root\">`. A `noscript` with 1,200 characters of text clears it.",
         severity: "High if such pages get half of an AI bot's requests; else medium. Low if the log shows no AI bot on them.",
         why: "Most AI crawlers run no JavaScript, so they see none of the content. Google and Bing do, but later.",
         fix: "Render these pages on the server, or build them as static HTML.",

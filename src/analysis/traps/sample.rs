@@ -14,8 +14,6 @@ use crate::scan::table::Page;
 pub(super) const MAX_PLACES: usize = 24;
 /// Longer URLs are cut, which bounds memory. Their structure shows well before this.
 const MAX_URL_BYTES: usize = 1024;
-/// A URL's size is taken from this many of its earliest hits.
-const SIZED_HITS: usize = 15;
 
 /// What crawlers got from one URL.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,9 +46,9 @@ impl SampleEntry {
         let complete = hits()
             .filter(|hit| hit.status == Status::OK && hit.method == Method::Get && hit.bytes > 0);
         let mut sent: Vec<_> = complete.map(|hit| (hit.time, hit.bytes)).collect();
-        if sent.len() > SIZED_HITS {
-            sent.select_nth_unstable(SIZED_HITS);
-            sent.truncate(SIZED_HITS);
+        if sent.len() > sizes::SIZED_HITS {
+            sent.select_nth_unstable(sizes::SIZED_HITS);
+            sent.truncate(sizes::SIZED_HITS);
         }
         let mut sent: Vec<u64> = sent.into_iter().map(|(_, bytes)| bytes).collect();
         let ranks = hits().map(|hit| TimeRank::for_first(hit, crawl.span));

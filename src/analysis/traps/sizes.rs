@@ -11,7 +11,9 @@ pub(in crate::analysis) const SAME_PAGE_SPREAD: f64 = TOLERANCE;
 /// The share of sizes that must agree for a set to count as one page.
 const AGREEMENT: f64 = 0.8;
 /// Fewer URLs fetched twice than this cannot show whether sizes are steady.
-const MIN_REFETCHED: usize = 5;
+pub(in crate::analysis) const MIN_REFETCHED: usize = 5;
+/// A page's size is the median of this many answers at most.
+pub(in crate::analysis) const SIZED_HITS: usize = 15;
 /// A site whose pages vary has this many sizes that are clearly apart.
 const MIN_SIZES: usize = 6;
 

@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::patterns::{LOST_VISIT_HARM, MissingPages, missing_hits};
 use crate::analysis::findings::{PageCollector, busiest};
@@ -13,6 +12,7 @@ use crate::model::url::{Url, is_variable};
 use crate::model::{HostId, Result, Who};
 use crate::scan::CrawlView;
 use crate::scan::table::Page;
+use crate::util::hash_sample::HashSample;
 
 /// The paths of a host that are looked at.
 const SAMPLE: usize = 1_000;
@@ -22,21 +22,9 @@ const MIN_PREFIXES: usize = 3;
 const MIN_PREFIXES_OF_ASSETS: usize = 2;
 const MAX_PER_HOST: usize = 3;
 
-/// Each host's missing paths with the lowest hashes, which does not depend on their order.
+/// A sample of each host's missing paths.
 #[derive(Default)]
-pub(super) struct MissingSample(HashMap<HostId, BTreeSet<(u64, String)>>);
-
-impl MissingSample {
-    fn add(&mut self, host: HostId, path: &str) {
-        let (paths, hash) = (self.0.entry(host).or_default(), xxh3_64(path.as_bytes()));
-        if paths.len() < SAMPLE || paths.last().is_some_and(|last| hash <= last.0) {
-            paths.insert((hash, path.into()));
-            if paths.len() > SAMPLE {
-                paths.pop_last();
-            }
-        }
-    }
-}
+pub(super) struct MissingSample(HashMap<HostId, HashSample<String, SAMPLE>>);
 
 impl PageCollector for MissingSample {
     #[inline]
@@ -46,7 +34,11 @@ impl PageCollector for MissingSample {
             && page.url.path.len() <= MAX_PATH
             && !(page.url.is_conventional() || page.url.is_probe())
         {
-            self.add(page.host, page.url.path);
+            let path = page.url.path;
+            self.0
+                .entry(page.host)
+                .or_default()
+                .add(path, || path.into());
         }
     }
 }
@@ -54,7 +46,7 @@ impl PageCollector for MissingSample {
 impl Merge for MissingSample {
     fn merge(&mut self, other: Self) {
         for (host, paths) in other.0 {
-            paths.iter().for_each(|(_, path)| self.add(host, path));
+            self.0.entry(host).or_default().merge(paths);
         }
     }
 }
@@ -191,9 +183,9 @@ impl MissingSample {
     }
 }
 
-fn in_sample(host: HostId, sample: &BTreeSet<(u64, String)>) -> Vec<BadLink> {
+fn in_sample(host: HostId, sample: &HashSample<String, SAMPLE>) -> Vec<BadLink> {
     let (mut paths, mut found) = (
-        Vec::from_iter(sample.iter().map(|it| it.1.as_str())),
+        Vec::from_iter(sample.iter().map(String::as_str)),
         Vec::new(),
     );
     while found.len() < MAX_PER_HOST {
@@ -212,7 +204,7 @@ fn in_sample(host: HostId, sample: &BTreeSet<(u64, String)>) -> Vec<BadLink> {
             pattern,
             prefixes: parts().map(|it| it.0.into()).collect(),
             links: parts().map(|it| it.1.into()).collect(),
-            is_sampled: sample.len() == SAMPLE,
+            is_sampled: sample.iter().len() == SAMPLE,
             counts: LinkCounts::default(),
             rule,
         });
