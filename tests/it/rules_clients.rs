@@ -419,10 +419,10 @@ fn a_group_whose_user_agent_every_signature_spares_gets_a_reason() {
     );
 }
 
-#[test]
-fn a_stored_scanner_gets_a_rule_that_does_not_claim_to_spare_people() {
+/// The nginx rules against the scanner, from a store that has taken in `log`.
+fn rules_against_stored_scanner(log: String) -> String {
     let sandbox = Sandbox::with_ranges();
-    sandbox.write("access.log", site_with(scanner(SCANNER)));
+    sandbox.write("access.log", log);
     crate::history::ingest(&sandbox, &["access.log"]);
     let args = [
         "rules",
@@ -433,7 +433,12 @@ fn a_stored_scanner_gets_a_rule_that_does_not_claim_to_spare_people() {
         "--block-address",
         SCANNER,
     ];
-    let file = sandbox.botlog(&args).text();
+    sandbox.botlog(&args).run().stdout
+}
+
+#[test]
+fn a_stored_scanner_gets_a_rule_that_does_not_claim_to_spare_people() {
+    let file = rules_against_stored_scanner(site_with(scanner(SCANNER)));
     assert!(
         active(&file).iter().any(|line| line.ends_with(SCANNER)),
         "{file}"
@@ -448,18 +453,6 @@ fn a_stored_scanner_is_taken_to_come_through_the_proxy_that_the_bots_use() {
     let probes = scanner(SCANNER)
         .into_iter()
         .map(|line| relayed(line, SCANNER));
-    let sandbox = Sandbox::with_ranges();
-    sandbox.write("access.log", log(bots.chain(probes)));
-    crate::history::ingest(&sandbox, &["access.log"]);
-    let args = [
-        "rules",
-        "--store",
-        "store",
-        "--for",
-        "nginx",
-        "--block-address",
-        SCANNER,
-    ];
-    let file = sandbox.botlog(&args).run().stdout;
+    let file = rules_against_stored_scanner(log(bots.chain(probes)));
     assert_says(&file, &["known only from X-Forwarded-For"]);
 }

@@ -63,10 +63,15 @@ impl ExtraFields<'_> {
         request: &mut Request<'a>,
     ) {
         let (mut numbers, mut number, first) = (0, None, self.count);
+        let mut client_header = None;
         while let Ok((after, (name, value))) = field(rest) {
             let (was_quoted, position) = (rest.trim_ascii_start().starts_with(b"\""), self.count);
             (rest, self.count) = (after, position + 1);
-            if let Some(name) = name {
+            if name.is_some_and(|name| is_among(name, &CLIENT_HEADERS)) {
+                if !values::present(&value).is_empty() {
+                    client_header.get_or_insert(value);
+                }
+            } else if let Some(name) = name {
                 store_named(name, value, request);
             } else if value.is_empty() {
                 continue;
@@ -88,6 +93,9 @@ impl ExtraFields<'_> {
                 (request.host, self.hosts.found) = (value, Some(position));
             }
         }
+        if let Some(client) = client_header.filter(|_| request.forwarded.is_empty()) {
+            request.forwarded = client;
+        }
         // Two whole numbers are more likely the bytes received and sent than a response time.
         if numbers == 1 && request.duration.is_none() {
             request.duration = number;
@@ -108,13 +116,15 @@ pub(in crate::parse) fn has_longer_time(line: &[u8], taken: Micros) -> bool {
         .any(|time| time.0.saturating_sub(taken.0) > CLOCK_TICK.0)
 }
 
+fn is_among(name: &[u8], names: &[&str]) -> bool {
+    names
+        .iter()
+        .any(|known| known.as_bytes().eq_ignore_ascii_case(name))
+}
+
 /// Stores the value of `name=value` if the name is a known one.
 fn store_named<'a>(name: &[u8], value: Field<'a>, request: &mut Request<'a>) {
-    let is = |names: &[&str]| {
-        names
-            .iter()
-            .any(|known| known.as_bytes().eq_ignore_ascii_case(name))
-    };
+    let is = |names: &[&str]| is_among(name, names);
     if is(&[
         "rt",
         "request_time",
@@ -135,8 +145,6 @@ fn store_named<'a>(name: &[u8], value: Field<'a>, request: &mut Request<'a>) {
         if !values::present(&value).is_empty() {
             request.forwarded = value;
         }
-    } else if request.forwarded.is_empty() && is(&CLIENT_HEADERS) {
-        request.forwarded = value;
     } else if is(&["host", "http_host", "vhost"])
         || (is(&["sn", "server_name"]) && request.host.is_empty())
     {

@@ -238,6 +238,8 @@ fn a_named_client_header_serves_where_there_is_no_chain() {
         r#"x_real_ip="192.0.2.1" xff="-""#,
         r#"x_real_ip="198.51.100.7" xff="192.0.2.1""#,
         r#"xff="192.0.2.1" x_real_ip="198.51.100.7""#,
+        r#"x_real_ip="198.51.100.7" "192.0.2.1""#,
+        r#"x_real_ip="-" cf_connecting_ip="192.0.2.1""#,
     ] {
         let hits = hits_in(log([format!("{line} {extras}")]), &[]);
         assert_eq!(hits[0]["address"], "192.0.2.1", "{extras}");
