@@ -59,7 +59,7 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
             count(hits, "request")
         ),
         evidence: format!(
-            "The busiest sent {} as {}{network}. Impostors are left out of every other figure.{caution}",
+            "The busiest sent {} as {}{network}. Impostors are left out of the figures for each bot.{caution}",
             number(busiest.requests),
             busiest.bot
         ),

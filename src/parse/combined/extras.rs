@@ -9,23 +9,21 @@ use nom::combinator::{iterator, opt, recognize};
 use nom::sequence::{preceded, terminated};
 
 use crate::model::{Field, Micros, Request};
-use crate::parse::grammar::{ParseResult, QuotedText, blanks, byte, quoted, quoted_until, word};
+use crate::parse::grammar::{ParseResult, blanks, byte, quoted, quoted_until, word};
 use crate::parse::host_position::HostPosition;
 use crate::parse::values::{self, DurationUnit, is_address, is_host_name};
 
 /// nginx times its upstreams with a coarser clock, so a part may seem this much longer than the whole.
 const CLOCK_TICK: Micros = Micros(4000);
 
+const CHAIN_HEADERS: [&str; 4] = ["xff", "x_forwarded_for", "forwarded_for", "fwd"];
 /// Headers with the client's address alone, which serve where there is no X-Forwarded-For.
-const CLIENT_HEADERS: [&str; 8] = [
+const CLIENT_HEADERS: [&str; 5] = [
     "realip",
     "real_ip",
     "cf_connecting_ip",
-    "http_cf_connecting_ip",
     "true_client_ip",
-    "http_true_client_ip",
     "x_real_ip",
-    "http_x_real_ip",
 ];
 
 /// One field: `value`, `"value"`, `[value]` or `name=value`.
@@ -38,11 +36,25 @@ fn field(input: &[u8]) -> ParseResult<'_, (Option<&[u8]>, Field<'_>)> {
     // Some formats leave out the space after a closing quote.
     let in_quotes = alt((quoted, quoted_until(|_| true)));
     let bare = alt((bracketed, word)).map(Field::from);
-    preceded(
-        blanks,
-        (opt(name), alt((in_quotes.map(QuotedText::value), bare))),
-    )
-    .parse(input)
+    let in_quotes = in_quotes.map(|text| without_header_name(text.value()));
+    preceded(blanks, (opt(name), alt((in_quotes, bare)))).parse(input)
+}
+
+/// Turns `X-Real-IP: 192.0.2.1` into the address. A client can write such a name into any header that
+/// is logged, so the value is then judged by its look, like one that has no name.
+fn without_header_name(value: Field<'_>) -> Field<'_> {
+    let is_known = |name: &[u8]| {
+        [&CHAIN_HEADERS[..], &CLIENT_HEADERS, &["host"]]
+            .iter()
+            .any(|names| is_among(name, names))
+    };
+    match value {
+        Field::Borrowed(text) => match text.split_once_str(":") {
+            Some((name, [b' ', rest @ ..])) if is_known(name) => values::present(rest).into(),
+            _ => value,
+        },
+        Field::Owned(_) => value,
+    }
 }
 
 /// Reads the extra fields of one line, which may stand both before and after its headers.
@@ -116,10 +128,14 @@ pub(in crate::parse) fn has_longer_time(line: &[u8], taken: Micros) -> bool {
         .any(|time| time.0.saturating_sub(taken.0) > CLOCK_TICK.0)
 }
 
+/// A header's name may be spelt as in HTTP or as nginx's variable: `X-Real-IP`, `http_x_real_ip`.
 fn is_among(name: &[u8], names: &[&str]) -> bool {
-    names
-        .iter()
-        .any(|known| known.as_bytes().eq_ignore_ascii_case(name))
+    let name = name.strip_prefix(b"http_").unwrap_or(name);
+    let spelling = name.iter().map(|byte| match byte {
+        b'-' => b'_',
+        _ => byte.to_ascii_lowercase(),
+    });
+    (names.iter()).any(|known| known.len() == name.len() && known.bytes().eq(spelling.clone()))
 }
 
 /// Stores the value of `name=value` if the name is a known one.
@@ -134,20 +150,11 @@ fn store_named<'a>(name: &[u8], value: Field<'a>, request: &mut Request<'a>) {
         "duration",
     ]) {
         request.duration = response_time(&value).or(request.duration);
-    } else if is(&[
-        "xff",
-        "x_forwarded_for",
-        "x-forwarded-for",
-        "http_x_forwarded_for",
-        "forwarded_for",
-        "fwd",
-    ]) {
+    } else if is(&CHAIN_HEADERS) {
         if !values::present(&value).is_empty() {
             request.forwarded = value;
         }
-    } else if is(&["host", "http_host", "vhost"])
-        || (is(&["sn", "server_name"]) && request.host.is_empty())
-    {
+    } else if is(&["host", "vhost"]) || (is(&["sn", "server_name"]) && request.host.is_empty()) {
         request.host = value;
     }
 }

@@ -185,7 +185,21 @@ pub(in crate::parse) fn has_misplaced_value(request: &Request<'_>) -> bool {
     };
     let [referrer, agent] = [&request.referrer, &request.agent].map(|it| Look::of(it));
     let is_odd_referrer = referrer == Look::Agent || referrer.is_number() || referrer.is_address();
-    is_odd_host || is_odd_referrer || agent.is_address() || agent.is_number()
+    is_odd_host
+        || is_odd_referrer
+        || agent.is_address()
+        || agent.is_number()
+        || runs_past_request_line(&request.target)
+}
+
+/// A request line is taken to end before the status, and so takes in any quoted field between them.
+fn runs_past_request_line(target: &[u8]) -> bool {
+    target.split_once_str(" HTTP/").is_some_and(|(_, rest)| {
+        let mut after_version = rest
+            .iter()
+            .skip_while(|it| matches!(it, b'0'..=b'9' | b'.'));
+        after_version.next() == Some(&b'"')
+    })
 }
 
 /// Whether a line has the combined or common format's own fields and no others between them. The

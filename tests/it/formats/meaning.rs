@@ -240,9 +240,30 @@ fn a_named_client_header_serves_where_there_is_no_chain() {
         r#"xff="192.0.2.1" x_real_ip="198.51.100.7""#,
         r#"x_real_ip="198.51.100.7" "192.0.2.1""#,
         r#"x_real_ip="-" cf_connecting_ip="192.0.2.1""#,
+        r#"True-Client-IP="192.0.2.1""#,
+        r#"http_x_real_ip=192.0.2.1"#,
+        r#""X-Real-IP: 192.0.2.1" "Host: shop.example""#,
+        r#""X-Forwarded-For: 192.0.2.1""#,
+        r#""192.0.2.1" "X-Forwarded-For: 198.51.100.7""#,
     ] {
         let hits = hits_in(log([format!("{line} {extras}")]), &[]);
         assert_eq!(hits[0]["address"], "192.0.2.1", "{extras}");
+    }
+}
+
+#[test]
+fn a_quoted_field_before_the_status_is_no_part_of_the_url() {
+    for (field, host) in [
+        ("", None),
+        ("-", None),
+        ("user=ann", None),
+        ("shop.example", Some("shop.example")),
+    ] {
+        let line = |n| Line::googlebot(format!("/page/{n}")).later(n).to_string();
+        let lines = (0..30).map(|n| line(n).replace("\" 200 ", &format!("\" \"{field}\" 200 ")));
+        let hits = hits_in(log(lines), &[]);
+        assert_eq!(hits.as_array().unwrap().len(), 30, "{field}");
+        assert_has(&hits[7], json!({"url": "/page/7", "host": host}));
     }
 }
 
