@@ -12,7 +12,7 @@ use crate::parse::envelope::{Envelope, time_in, without_closers};
 use crate::parse::formats::FieldChoice;
 use crate::parse::record::RecordSyntax;
 use crate::parse::role::FieldRole;
-use crate::parse::values::{integer, is_server_port};
+use crate::parse::values::{integer, is_address, is_server_port};
 use crate::parse::wrapper;
 
 /// A prefix is looked for in this many lines, and may have this many bytes.
@@ -105,6 +105,14 @@ pub(super) struct Prefix {
     pub is_record: bool,
 }
 
+/// The word that holds the byte at this position. Colons do not part words.
+fn word_at(line: &[u8], at: usize) -> &[u8] {
+    const MARKS: &[u8] = b" \t|,;=[]\"";
+    let start = line[..at].rfind_byteset(MARKS).map_or(0, |mark| mark + 1);
+    let rest = &line[start..];
+    &rest[..rest.find_byteset(MARKS).unwrap_or(rest.len())]
+}
+
 /// Returns the prefixes after which `reads` finds a request, the shortest first.
 pub(super) fn prefixes(lines: &[&[u8]], mut reads: impl FnMut(&[u8]) -> bool) -> Vec<Prefix> {
     let requests = Vec::from_iter(lines.iter().copied().filter(|line| mentions_request(line)));
@@ -114,7 +122,8 @@ pub(super) fn prefixes(lines: &[&[u8]], mut reads: impl FnMut(&[u8]) -> bool) ->
         for at in (1..line.len().min(MAX_PREFIX)).filter(is_start) {
             let (before, rest) = line.split_at(at);
             let port = rest.split_once_str(" ").and_then(|(word, _)| integer(word));
-            if before.ends_with(b":") && port.is_some_and(is_server_port) {
+            let is_port = port.is_some_and(is_server_port);
+            if before.ends_with(b":") && (is_port || is_address(word_at(line, at))) {
                 continue;
             }
             let has_sign = matches!(before, [.., sign, b' '] if b":]}|->,".contains(sign));

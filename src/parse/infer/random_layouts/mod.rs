@@ -135,6 +135,7 @@ fn rare_layouts_are_not_misread_in_silence() {
         47_244_648_056, // a country before the client
         55_834_577_802, // a duration before the time
         55_834_584_254, // a query after a whole request line
+        55_834_590_354, // an IPv6 client after another field, whose start is no prefix
     ];
     for seed in seeds {
         if let Outcome::Silent(what) = outcome(&formats, seed) {
