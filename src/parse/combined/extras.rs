@@ -43,14 +43,15 @@ fn field(input: &[u8]) -> ParseResult<'_, (Option<&[u8]>, Field<'_>)> {
 /// Turns `X-Real-IP: 192.0.2.1` into the address. A client can write such a name into any header that
 /// is logged, so the value is then judged by its look, like one that has no name.
 fn without_header_name(value: Field<'_>) -> Field<'_> {
-    let is_known = |name: &[u8]| {
-        [&CHAIN_HEADERS[..], &CLIENT_HEADERS, &["host"]]
-            .iter()
-            .any(|names| is_among(name, names))
+    // A host that is an address keeps its name, or it would pass for a client.
+    let is_known = |name: &[u8], value: &[u8]| {
+        is_among(name, &CHAIN_HEADERS)
+            || is_among(name, &CLIENT_HEADERS)
+            || (is_among(name, &["host"]) && is_host_name(value))
     };
     match value {
         Field::Borrowed(text) => match text.split_once_str(":") {
-            Some((name, [b' ', rest @ ..])) if is_known(name) => values::present(rest).into(),
+            Some((name, [b' ', rest @ ..])) if is_known(name, rest) => values::present(rest).into(),
             _ => value,
         },
         Field::Owned(_) => value,

@@ -243,7 +243,7 @@ fn a_named_client_header_serves_where_there_is_no_chain() {
         r#"True-Client-IP="192.0.2.1""#,
         r#"http_x_real_ip=192.0.2.1"#,
         r#""X-Real-IP: 192.0.2.1" "Host: shop.example""#,
-        r#""X-Forwarded-For: 192.0.2.1""#,
+        r#""Host: 198.51.100.7" "X-Forwarded-For: 192.0.2.1""#,
         r#""192.0.2.1" "X-Forwarded-For: 198.51.100.7""#,
     ] {
         let hits = hits_in(log([format!("{line} {extras}")]), &[]);
