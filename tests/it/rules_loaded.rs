@@ -19,6 +19,12 @@ const PUNCTUATED: &str = "/a.b|c+[d]:e=f,g@h~%20i/tents";
 /// A path that is not in its normal form: some escapes are in lower case, and some are needless.
 const LOWER_CASE: &str = "/%7ecaf%c3%a9%5Fa%2eb/tents";
 
+/// A test can connect only from loopback, which botlog never blocks, so its rules are edited.
+fn with_loopback_for(address: &str, rules: &str) -> String {
+    let in_regex = address.replace('.', r"\.");
+    (rules.replace(address, "127.0.0.1")).replace(&in_regex, r"127\.0\.0\.1")
+}
+
 /// Traps with syntax in their host, path, query key or bot name, since rules are made from those.
 fn hostile_traps() -> String {
     let with = |host: &str, part: &str, other: &str| {
@@ -171,8 +177,7 @@ fn check(target: &str, start: impl Fn(&Sandbox) -> WebServer) {
     }
     drop(server);
 
-    // The test can connect only from loopback, which botlog never blocks, so the rule is edited.
-    sandbox.write("rules.conf", file.replace(IMPOSTOR, "127.0.0.1"));
+    sandbox.write("rules.conf", with_loopback_for(IMPOSTOR, &file));
     let server = start(&sandbox);
     assert_eq!(server.status(HOST, BROWSER, "/about"), 403);
 }
@@ -261,7 +266,7 @@ fn check_spared(target: &str, start: impl Fn(&Sandbox) -> WebServer) {
         );
     }
     drop(server);
-    sandbox.write("rules.conf", file.replace(OWN_HOST, "127.0.0.1"));
+    sandbox.write("rules.conf", with_loopback_for(OWN_HOST, &file));
     assert_eq!(start(&sandbox).status(HOST, "curl/8.5", "/about"), 200);
 }
 
@@ -331,7 +336,7 @@ fn check_who(target: &str, url: &str, start: impl Fn(&Sandbox) -> WebServer) {
     let file = rules_of_who(&sandbox, target).concat();
     for (rules, status) in [
         (file.clone(), 200),
-        (file.replace(IMPOSTOR, "127.0.0.1"), 403),
+        (with_loopback_for(IMPOSTOR, &file), 403),
         (file.replace("203.0.113.0/", "127.0.0.0/"), 403),
     ] {
         sandbox.write("rules.conf", &rules);
