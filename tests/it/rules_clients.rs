@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::rules::{active, plan, rules};
-use crate::support::{IMPOSTOR, Line, Report, Sandbox, assert_has, assert_says, log};
+use crate::support::{IMPOSTOR, Line, Output, Report, Sandbox, assert_has, assert_says, log};
 
 pub const SCANNER: &str = "198.19.200.4";
 pub const CLOUDFLARE_EDGE: &str = "104.16.0.9";
@@ -420,7 +420,7 @@ fn a_group_whose_user_agent_every_signature_spares_gets_a_reason() {
 }
 
 /// The nginx rules against the scanner, from a store that has taken in `log`.
-fn rules_against_stored_scanner(log: String) -> String {
+fn rules_against_stored_scanner(log: String) -> Output {
     let sandbox = Sandbox::with_ranges();
     sandbox.write("access.log", log);
     crate::history::ingest(&sandbox, &["access.log"]);
@@ -433,12 +433,13 @@ fn rules_against_stored_scanner(log: String) -> String {
         "--block-address",
         SCANNER,
     ];
-    sandbox.botlog(&args).run().stdout
+    sandbox.botlog(&args).run()
 }
 
 #[test]
 fn a_stored_scanner_gets_a_rule_that_does_not_claim_to_spare_people() {
-    let file = rules_against_stored_scanner(site_with(scanner(SCANNER)));
+    let output = rules_against_stored_scanner(site_with(scanner(SCANNER)));
+    let file = output.exits(0).stdout;
     assert!(
         active(&file).iter().any(|line| line.ends_with(SCANNER)),
         "{file}"
@@ -453,6 +454,6 @@ fn a_stored_scanner_is_taken_to_come_through_the_proxy_that_the_bots_use() {
     let probes = scanner(SCANNER)
         .into_iter()
         .map(|line| relayed(line, SCANNER));
-    let file = rules_against_stored_scanner(log(bots.chain(probes)));
+    let file = rules_against_stored_scanner(log(bots.chain(probes))).stdout;
     assert_says(&file, &["known only from X-Forwarded-For"]);
 }

@@ -116,7 +116,7 @@ fn the_screen_fits_and_its_keys_lead_from_a_flood_to_its_rule() {
     terminal.press(&["q"]);
     assert_says(
         &terminal.is_restored(0),
-        &["{ return 403; } # 203.0.113.77"],
+        &[r#"if ($remote_addr ~ "^(?:::ffff:)?203\.0\.113\.77$") { return 403; }"#],
     );
 }
 
