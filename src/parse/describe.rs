@@ -5,7 +5,9 @@ use std::io::{self, Read};
 use bstr::ByteSlice;
 use indexmap::IndexSet;
 
+use super::combined::ExtraRole;
 use super::formats::{DEFINITIONS, FormatSyntax};
+use super::infer::ExtrasSample;
 use super::role::{FieldRole, RoleBinding};
 use super::{DetectionError, Formats, LogLayout, NoRequest, detect, infer};
 use crate::model::Request;
@@ -124,7 +126,11 @@ impl LogLayout<'_> {
             log.flags = pin.arguments();
         }
         if log.fields.is_empty() {
+            let extras = self.extra_fields(head);
+            let role = |it: &FieldDescription| Some(it.role?.parse::<RoleBinding>().ok()?.role);
             log.fields = fields_by_role(&requests);
+            (log.fields).retain(|own| extras.iter().all(|extra| role(extra) != role(own)));
+            log.fields.extend(extras);
         }
         let doubts = self
             .inference
@@ -132,6 +138,20 @@ impl LogLayout<'_> {
             .iter()
             .map(|doubt| format!("In {}, {}", log.name, doubt.text));
         log.notes = self.assumptions.iter().cloned().chain(doubts).collect();
+    }
+
+    /// Describes the fields that the combined lines in `head` have beside their own.
+    fn extra_fields(&self, head: &[u8]) -> Vec<FieldDescription> {
+        let mut layout = self.clone();
+        (layout.plain, layout.is_trial) = (None, true);
+        let (mut parser, mut sample) = (layout.parser(), ExtrasSample::default());
+        for (number, line) in (1..).zip(head.lines()) {
+            if let (Ok(request), Some(extras)) = (parser.parse(number, line), parser.extras.take())
+            {
+                sample.push(request, extras.fields);
+            }
+        }
+        sample.describe(&self.combined.extra_roles)
     }
 
     /// Returns the requests that `head` gives with the flags of `pin` added. They are parsed as
@@ -190,7 +210,10 @@ impl LogLayout<'_> {
                 }
             }
             (None, _, [format]) if format.name != "custom" => {
-                pin.format = Some(format.name.clone())
+                pin.format = Some(format.name.clone());
+                let flag =
+                    |it: &ExtraRole| Some(format!("{}={}", it.binding.name(), it.key.as_ref()?));
+                (pin.fields).extend(self.combined.extra_roles.iter().filter_map(flag));
             }
             _ => {}
         }
@@ -200,27 +223,14 @@ impl LogLayout<'_> {
 
 /// The values that requests have, for a format whose fields have no names.
 fn fields_by_role(requests: &[Request<'_>]) -> Vec<FieldDescription> {
-    type Value = fn(&Request<'_>) -> Vec<u8>;
-    let roles: [(FieldRole, Value); 11] = [
-        (FieldRole::Time, |it| it.time.utc().to_rfc3339().into()),
-        (FieldRole::Client, |it| it.peer.to_vec()),
-        (FieldRole::Forwarded, |it| it.forwarded.to_vec()),
-        (FieldRole::Host, |it| it.host.to_vec()),
-        (FieldRole::Method, |it| it.method.to_vec()),
-        (FieldRole::Url, |it| it.target.to_vec()),
-        (FieldRole::Status, |it| it.status.code().to_string().into()),
-        (FieldRole::Bytes, |it| it.bytes.to_string().into()),
-        (FieldRole::Referrer, |it| it.referrer.to_vec()),
-        (FieldRole::Agent, |it| it.agent.to_vec()),
-        (FieldRole::Duration, |it| {
-            it.duration
-                .map(|it| format!("{} ms", it.millis()))
-                .unwrap_or_default()
-                .into()
-        }),
+    use FieldRole::{
+        Agent, Bytes, Client, Duration, Forwarded, Host, Method, Referrer, Status, Time, Url,
+    };
+    let roles = [
+        Time, Client, Forwarded, Host, Method, Url, Status, Bytes, Referrer, Agent, Duration,
     ];
-    let describe = |(role, value): (FieldRole, Value)| {
-        let values = Vec::from_iter(requests.iter().map(value));
+    let describe = |role: FieldRole| {
+        let values = Vec::from_iter(requests.iter().map(|request| value(request, role)));
         let field = field(None, None, values.iter().map(Vec::as_slice));
         FieldDescription {
             role: Some(role.into()),
@@ -230,4 +240,24 @@ fn fields_by_role(requests: &[Request<'_>]) -> Vec<FieldDescription> {
     let mut fields = Vec::from_iter(roles.map(describe));
     fields.retain(|field| !field.values.is_empty());
     fields
+}
+
+/// Returns what a request has in a role, as text.
+pub(super) fn value(request: &Request<'_>, role: FieldRole) -> Vec<u8> {
+    match role {
+        FieldRole::Time => request.time.utc().to_rfc3339().into(),
+        FieldRole::Client => request.peer.to_vec(),
+        FieldRole::Forwarded => request.forwarded.to_vec(),
+        FieldRole::Host => request.host.to_vec(),
+        FieldRole::Method => request.method.to_vec(),
+        FieldRole::Url => request.target.to_vec(),
+        FieldRole::Status => request.status.code().to_string().into(),
+        FieldRole::Bytes => request.bytes.to_string().into(),
+        FieldRole::Referrer => request.referrer.to_vec(),
+        FieldRole::Agent => request.agent.to_vec(),
+        FieldRole::Duration => (request.duration)
+            .map(|time| format!("{} ms", time.millis()).into())
+            .unwrap_or_default(),
+        _ => Vec::new(),
+    }
 }

@@ -16,17 +16,17 @@ use super::keys::KeyMap;
 use super::own_output::{self, OwnOutput};
 use super::parser::{LineParser, trim_line, trim_row};
 use super::record::RecordSyntax;
+use super::role::FieldRole;
+use super::sample_stats::SampleStats;
 use super::values::{self, DurationUnit};
 use super::{DateOrder, diagnose, reframe};
 use crate::input::PeekReader;
-use crate::model::Status;
 use crate::util::words;
 
 /// How many bytes of a file are sampled. Each size is tried if the one before shows no format.
 const SAMPLE_SIZES: [usize; 3] = [64 << 10, INFERENCE_SAMPLE, 4 << 20];
 /// The least that a layout is inferred from, so that rare values such as a query are in it.
 pub(super) const INFERENCE_SAMPLE: usize = 512 << 10;
-const SAMPLE_REQUESTS: usize = 200;
 
 /// How to read the lines of one file.
 #[derive(Clone)]
@@ -59,7 +59,7 @@ pub(crate) struct LogLayout<'f> {
 /// The format that a file's lines are tried in first.
 #[derive(Clone, Copy)]
 pub(super) enum PlainLines {
-    Combined(CombinedParser),
+    Combined,
     /// [`LogLayout::first_format`].
     Other,
 }
@@ -148,26 +148,6 @@ impl Formats {
     }
 }
 
-/// What parsing the first lines in every format has shown.
-#[derive(Default)]
-struct SampleStats<'f> {
-    /// Each format that was found, and how many requests it read.
-    formats: Vec<(&'f LogFormat, usize)>,
-    wrapper: Option<&'static str>,
-    envelope: Option<&'static str>,
-    /// The numbers that end combined lines, each with its line's status.
-    lone_numbers: Vec<(u32, Status)>,
-    /// The durations whose keys name no unit.
-    unitless_duration: Vec<Vec<u8>>,
-    /// How many combined lines have a longer response time after the first.
-    longer_times: usize,
-    host_positions: Vec<usize>,
-    has_quoted_agent: bool,
-    requests: usize,
-    /// How many records a format recognised as not being requests, such as health probes.
-    others: usize,
-}
-
 impl<'f> LogLayout<'f> {
     pub fn parser(&self) -> LineParser<'_> {
         LineParser::new(self)
@@ -215,6 +195,7 @@ impl<'f> LogLayout<'f> {
             usual: Vec::new(),
             combined: CombinedParser {
                 lone_number_unit: Some(DurationUnit::Microseconds),
+                extra_roles: Vec::new(),
             },
             host_position: None,
             plain: None,
@@ -300,16 +281,38 @@ impl<'f> LogLayout<'f> {
             self.usual.retain(|format| !is_keyed(format));
         }
         (self.wrapped, self.is_trial) = (stats.wrapper.is_some(), false);
-        self.combined.lone_number_unit = guess_lone_number_unit(take(&mut stats.lone_numbers));
+        self.apply_extras(&mut stats);
         self.host_position =
             HostPosition::usual_of(take(&mut stats.host_positions), stats.requests);
         let is_bare = self.inference.envelopes.is_empty() && !self.wrapped && !self.has_directives;
         self.plain = match is_combined && !self.inference.reads_text() {
-            true => Some(PlainLines::Combined(self.combined)),
+            true => Some(PlainLines::Combined),
             false => self.header.is_none().then_some(PlainLines::Other),
         }
         .filter(|_| is_bare);
         self.assume_response_times(&stats);
+    }
+
+    /// Decides what the extra fields of combined lines mean.
+    fn apply_extras(&mut self, stats: &mut SampleStats<'_>) {
+        let (roles, doubts) = stats.extras.roles(&self.formats.settings.fields);
+        if (roles.iter()).any(|it| it.binding.role == FieldRole::Duration) {
+            (self.combined.lone_number_unit, stats.longer_times) = (None, 0);
+        } else {
+            self.combined.lone_number_unit = stats.lone_number_unit();
+        }
+        // What a template has said about a role is replaced.
+        let decided = Vec::from_iter(
+            roles
+                .iter()
+                .map(|it| Some(it.binding.role))
+                .chain(doubts.iter().map(|it| it.role)),
+        );
+        if self.inference.format.is_none() {
+            (self.inference.doubts).retain(|it| !decided.contains(&it.role));
+        }
+        self.inference.doubts.extend(doubts);
+        self.combined.extra_roles = roles;
     }
 
     fn display_name(&self, stats: &SampleStats<'_>, is_combined: bool) -> String {
@@ -368,49 +371,6 @@ impl<'f> LogLayout<'f> {
     }
 }
 
-impl<'f> SampleStats<'f> {
-    fn of(parser: &mut LineParser<'_>, formats: &'f Formats, text: &[u8]) -> Self {
-        let mut stats = Self::default();
-        for (number, line) in (1..).zip(text.lines()) {
-            let outcome = parser.parse(number, line);
-            stats.host_positions.extend(parser.hosts.found.take());
-            let Some(format) = parser.found else {
-                continue;
-            };
-            let Ok(request) = outcome else {
-                stats.others += usize::from(format.name != GENERIC_FORMAT);
-                continue;
-            };
-            let mut counted = stats.formats.iter_mut();
-            match counted.find(|(known, _)| std::ptr::eq(*known, format)) {
-                Some((_, requests)) => *requests += 1,
-                None => {
-                    (stats.formats).extend(formats.position(format).map(|at| (&formats.all[at], 1)))
-                }
-            }
-            stats.envelope = stats.envelope.or(parser.envelope);
-            stats.requests += 1;
-            stats.wrapper = stats.wrapper.or(parser.wrapper);
-            stats
-                .unitless_duration
-                .extend(parser.unitless_duration.take());
-            let lone_number = request.duration.filter(|_| parser.ends_in_lone_number);
-            stats
-                .lone_numbers
-                .extend(lone_number.map(|duration| (duration.0, request.status)));
-            stats.longer_times += usize::from(parser.has_longer_time);
-            stats.has_quoted_agent |= !request.agent.is_empty() || line.ends_with(b"\"-\"");
-            let ambiguities = &parser.times.ambiguities;
-            let is_open = ambiguities.order.is_none()
-                && (ambiguities.ambiguous.is_some() || ambiguities.has_symmetric_date);
-            if stats.requests >= SAMPLE_REQUESTS && !is_open {
-                break;
-            }
-        }
-        stats
-    }
-}
-
 /// Finds a header row among the first lines, where it may follow a title. Returns its line number
 /// too.
 fn find_header<'f>(formats: &'f Formats, text: &[u8]) -> Option<(u64, Arc<ColumnLayout<'f>>)> {
@@ -427,24 +387,4 @@ fn find_header<'f>(formats: &'f Formats, text: &[u8]) -> Option<(u64, Arc<Column
             (empty_record.is_request() && empty_record.has_time())
                 .then(|| (number, Arc::new(columns)))
         })
-}
-
-/// Guesses the unit of the numbers that end combined lines. Apache's `%T` (seconds) is mostly zero.
-/// Its `%D` (microseconds) is never small for a page that was served, unlike the milliseconds of
-/// Jetty and Tomcat 9. Returns `None` if they are all port numbers.
-fn guess_lone_number_unit(mut values: Vec<(u32, Status)>) -> Option<DurationUnit> {
-    values.sort_unstable();
-    let is_port = |(value, _): &(u32, Status)| values::is_server_port(u64::from(*value));
-    let served = Vec::from_iter(values.iter().filter(|it| it.1 == Status(200)));
-    let is_below = |percentile: usize, limit| {
-        served
-            .get(served.len() * percentile / 100)
-            .is_some_and(|it: &&(u32, _)| it.0 < limit)
-    };
-    match values.get(values.len() / 2)?.0 {
-        ..=2 => Some(DurationUnit::Seconds),
-        _ if values.iter().all(is_port) => None,
-        _ if is_below(5, 20) || is_below(50, 100) => Some(DurationUnit::Milliseconds),
-        _ => Some(DurationUnit::Microseconds),
-    }
 }

@@ -252,7 +252,7 @@ impl<'a> FieldValues<'a> {
             time: start,
             peer,
             forwarded,
-            host: self.take(FieldRole::Host),
+            host: restore::host(self.take(FieldRole::Host)),
             method,
             target,
             status,
@@ -288,11 +288,7 @@ impl<'a> FieldValues<'a> {
             } else {
                 restore::target(path)
             };
-            let query = self.get(FieldRole::Query);
-            let query = query.strip_prefix(b"?").unwrap_or(query);
-            if !query.is_empty() && !target.is_empty() && !target.contains(&b'?') {
-                target = [&target, &b"?"[..], query].concat().into();
-            }
+            restore::add_query(&mut target, self.get(FieldRole::Query));
         }
         if quirks.contains(&FormatQuirk::DoublePercent) {
             target = restore::single_percent(target);

@@ -32,6 +32,7 @@ mod record;
 mod reframe;
 mod restore;
 mod role;
+mod sample_stats;
 #[cfg(test)]
 mod shared_samples;
 mod template;

@@ -33,6 +33,26 @@ pub(super) fn size(text: &[u8]) -> Option<u64> {
     })
 }
 
+/// Returns the host of a link, as `$scheme://$host` is, or any other value as it is.
+#[inline]
+pub(super) fn host(text: Field<'_>) -> Field<'_> {
+    if !values::is_link(&text) {
+        return text;
+    }
+    let start = text.find("://").map_or(0, |at| at + "://".len());
+    let length = text[start..].find_byteset(b"/?#");
+    values::part(&text, start..length.map_or(text.len(), |it| start + it))
+}
+
+/// Adds a query from a field of its own, unless the target has one.
+#[inline]
+pub(super) fn add_query(target: &mut Field<'_>, query: &[u8]) {
+    let query = query.strip_prefix(b"?").unwrap_or(query);
+    if !query.is_empty() && !target.is_empty() && !target.contains(&b'?') {
+        *target = [target, &b"?"[..], query].concat().into();
+    }
+}
+
 /// Restores the spaces of a user agent. One that has a space already was not encoded.
 #[inline]
 pub(super) fn agent(mut text: Field<'_>, plus_is_space: bool) -> Field<'_> {

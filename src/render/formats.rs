@@ -90,9 +90,10 @@ fn details(log: &LogDescription, page: TextLayout) -> String {
 fn table(fields: &[FieldDescription]) -> DisplayTable {
     let has_keys = fields.iter().any(|field| field.field.is_some());
     let row = |it: &FieldDescription| {
-        let key = it.field.iter().map(Cell::text);
+        let key = has_keys.then(|| Cell::text(it.field.as_deref().unwrap_or_default()));
         let values = Cell::text(it.values.join("  ·  "));
-        key.chain([it.role.map_or_else(Cell::none, Cell::text), values])
+        key.into_iter()
+            .chain([it.role.map_or_else(Cell::none, Cell::text), values])
             .collect()
     };
     let key = has_keys.then(|| TableColumn::label("Field"));

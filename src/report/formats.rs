@@ -32,7 +32,7 @@ pub(crate) struct LogDescription {
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct FieldDescription {
-    /// Its key or number, as `--field` takes it. `None` in a known format of text.
+    /// Its key or number, as `--field` takes it. `None` for a known format of text's own fields.
     pub field: Option<String>,
     /// `None` if it is ignored.
     pub role: Option<&'static str>,

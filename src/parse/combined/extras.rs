@@ -27,7 +27,7 @@ const CLIENT_HEADERS: [&str; 5] = [
 ];
 
 /// One field: `value`, `"value"`, `[value]` or `name=value`.
-fn field(input: &[u8]) -> ParseResult<'_, (Option<&[u8]>, Field<'_>)> {
+pub(super) fn field(input: &[u8]) -> ParseResult<'_, (Option<&[u8]>, Field<'_>)> {
     let name = terminated(
         take_while1(|b: u8| b.is_ascii_alphabetic() || b == b'_' || b == b'-'),
         byte(b'='),

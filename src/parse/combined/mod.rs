@@ -6,6 +6,7 @@
 //! ```
 
 mod client;
+mod extra_roles;
 mod extras;
 #[cfg(test)]
 mod tests;
@@ -25,8 +26,9 @@ use super::host_position::HostPosition;
 use super::values::{self, DurationUnit};
 use super::{Mismatch, TimeParser};
 use crate::model::time::Timestamp;
-use crate::model::{MissingFields, Request};
+use crate::model::{Field, MissingFields, Request};
 use client::client_fields;
+pub(super) use extra_roles::{ExtraField, ExtraKey, ExtraRole};
 use extras::ExtraFields;
 pub(super) use extras::has_longer_time;
 
@@ -34,78 +36,113 @@ pub(super) use extras::has_longer_time;
 const MAX_BRACKETS: usize = 8;
 
 /// The parser of this family of formats.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct CombinedParser {
     /// The unit of a lone whole number after the user agent, if that number is a response time.
     pub lone_number_unit: Option<DurationUnit>,
+    /// These override what a line's extra fields look like.
+    pub extra_roles: Vec<ExtraRole>,
 }
 
 impl CombinedParser {
     /// Parses a line, which an export may have wrapped in quotes.
     #[inline(always)]
     pub fn parse<'a>(
-        self,
+        &self,
         line: &'a [u8],
         times: &mut TimeParser,
         hosts: &mut HostPosition,
     ) -> Result<Request<'a>, Mismatch> {
-        match unwrap_quotes(line) {
-            // Spreadsheets double the quotes inside a line that they wrap.
-            Some(inner) if inner.contains_str("] \"\"") && !inner.contains_str("] \"\" ") => self
-                .line(&inner.replace("\"\"", "\""), times, hosts)
-                .map(Request::into_owned),
-            inner => self.line(inner.unwrap_or(line), times, hosts),
+        match as_logged(line) {
+            Field::Borrowed(line) => self.line(line, times, hosts),
+            Field::Owned(line) => self.line(&line, times, hosts).map(Request::into_owned),
         }
     }
 
     fn line<'a>(
-        self,
+        &self,
         line: &'a [u8],
         times: &mut TimeParser,
         hosts: &mut HostPosition,
     ) -> Result<Request<'a>, Mismatch> {
-        let (rest, (before_time, time)) = through_time(line, times)?;
-        let (_, client) =
-            client_fields(before_time).map_err(|_| Mismatch::at("a client address", line))?;
-        let (rest, (request_line, status, bytes)) = (
-            expect(
-                "a quoted request and a status",
-                preceded((gap, opt(elapsed)), request_line),
-            ),
-            expect("a status", preceded(gap, word_as(values::status))),
-            expect("a response size", preceded(gap, size)),
-        )
-            .parse(rest)?;
-        // Some hosters put the host or a response time between the size and the referrer.
-        let (rest, before_headers) = expect("more fields", till_byte(b'"')).parse(rest)?;
-        let (after_headers, (referrer, agent)) = headers(rest)?;
+        own_fields(line, times, |[before_headers, after_headers], request| {
+            let mut extras = ExtraFields { hosts, count: 0 };
+            if before_headers.len() > 1 {
+                extras.read(before_headers, None, request);
+            }
+            if !after_headers.is_empty() {
+                extras.read(after_headers, self.lone_number_unit, request);
+            }
+            for role in &self.extra_roles {
+                role.read([before_headers, after_headers], request);
+            }
+        })
+    }
+}
 
-        let (method, target) = values::request_line(&request_line.value());
-        let mut request = Request {
-            time,
-            peer: client.peer.into(),
-            forwarded: client.forwarded.into(),
-            host: client.host.into(),
-            method,
-            target,
-            status,
-            bytes,
-            referrer: referrer.map(QuotedText::value).unwrap_or_default(),
-            agent: agent.map(QuotedText::value).unwrap_or_default(),
-            duration: None,
-            missing: MissingFields {
-                agent: agent.is_none(),
-                size: false,
-            },
-        };
-        let mut extras = ExtraFields { hosts, count: 0 };
-        if before_headers.len() > 1 {
-            extras.read(before_headers, None, &mut request);
+/// Returns the extra fields of a line, or none if it is not in this format.
+pub(super) fn extra_fields(line: &[u8], times: &mut TimeParser) -> Vec<ExtraField<'static>> {
+    let mut fields = Vec::new();
+    let _ = own_fields(&as_logged(line), times, |extras, _| {
+        fields.extend(ExtraField::all(extras).map(ExtraField::into_owned))
+    });
+    fields
+}
+
+/// Parses the format's own fields. `read_extras` gets the other text before and after the headers.
+#[inline(always)]
+fn own_fields<'a>(
+    line: &'a [u8],
+    times: &mut TimeParser,
+    read_extras: impl FnOnce([&'a [u8]; 2], &mut Request<'a>),
+) -> Result<Request<'a>, Mismatch> {
+    let (rest, (before_time, time)) = through_time(line, times)?;
+    let (_, client) =
+        client_fields(before_time).map_err(|_| Mismatch::at("a client address", line))?;
+    let (rest, (request_line, status, bytes)) = (
+        expect(
+            "a quoted request and a status",
+            preceded((gap, opt(elapsed)), request_line),
+        ),
+        expect("a status", preceded(gap, word_as(values::status))),
+        expect("a response size", preceded(gap, size)),
+    )
+        .parse(rest)?;
+    // Some hosters put the host or a response time between the size and the referrer.
+    let (rest, before_headers) = expect("more fields", till_byte(b'"')).parse(rest)?;
+    let (after_headers, (referrer, agent)) = headers(rest)?;
+
+    let (method, target) = values::request_line(&request_line.value());
+    let mut request = Request {
+        time,
+        peer: client.peer.into(),
+        forwarded: client.forwarded.into(),
+        host: client.host.into(),
+        method,
+        target,
+        status,
+        bytes,
+        referrer: referrer.map(QuotedText::value).unwrap_or_default(),
+        agent: agent.map(QuotedText::value).unwrap_or_default(),
+        duration: None,
+        missing: MissingFields {
+            agent: agent.is_none(),
+            size: false,
+        },
+    };
+    read_extras([before_headers, after_headers], &mut request);
+    Ok(request)
+}
+
+/// Returns a line without the quotes that an export has added.
+#[inline(always)]
+fn as_logged(line: &[u8]) -> Field<'_> {
+    match unwrap_quotes(line) {
+        // Spreadsheets double the quotes inside a line that they wrap.
+        Some(inner) if inner.contains_str("] \"\"") && !inner.contains_str("] \"\" ") => {
+            inner.replace("\"\"", "\"").into()
         }
-        if !after_headers.is_empty() {
-            extras.read(after_headers, self.lone_number_unit, &mut request);
-        }
-        Ok(request)
+        inner => inner.unwrap_or(line).into(),
     }
 }
 

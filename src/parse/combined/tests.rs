@@ -8,6 +8,7 @@ fn parse(line: &str) -> Result<Request<'static>, Mismatch> {
     let line = line.replace("{T}", TIME);
     let format = CombinedParser {
         lone_number_unit: Some(DurationUnit::Microseconds),
+        ..CombinedParser::default()
     };
     format
         .parse(

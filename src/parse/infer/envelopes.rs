@@ -134,9 +134,10 @@ pub(super) fn prefixes(lines: &[&[u8]], mut reads: impl FnMut(&[u8]) -> bool) ->
             };
             // Loki's labels differ from line to line, so what follows them needs an envelope even
             // if it is in no known format.
-            let is_record = rest.starts_with(b"{\"")
-                && (rest.ends_with(b"}") || rest.ends_with(b"}]"))
-                || mark == b"} " && before.contains_str("=\"");
+            let follows_labels =
+                mark == b"} " && before.contains_str("=\"") && mentions_request(rest);
+            let is_record = follows_labels
+                || rest.starts_with(b"{\"") && (rest.ends_with(b"}") || rest.ends_with(b"}]"));
             if !found.iter().any(|it| it.envelope == envelope)
                 && mentions_request(rest)
                 && (is_record || reads(without_closers(before, rest)))
@@ -150,6 +151,10 @@ pub(super) fn prefixes(lines: &[&[u8]], mut reads: impl FnMut(&[u8]) -> bool) ->
                     is_collectors,
                     is_record,
                 });
+            }
+            // Later marks cannot be counted from the start of the line.
+            if follows_labels {
+                break;
             }
         }
     }

@@ -145,7 +145,7 @@ pub(super) fn bind_columns(fields: &mut [SampleField], header: &ColumnLayout<'_>
 }
 
 /// Corrects and completes the roles that names have given. Returns the doubts, or `None` if
-/// nothing has changed.
+/// there are none and nothing has changed.
 pub(super) fn refine(fields: &mut [SampleField], choices: &[FieldChoice]) -> Option<Vec<Doubt>> {
     let named = Vec::from_iter(fields.iter().map(|field| field.binding));
     let doubted = Vec::from_iter((0..fields.len()).filter(|at| is_doubted(fields, *at, choices)));
@@ -180,7 +180,7 @@ pub(super) fn refine(fields: &mut [SampleField], choices: &[FieldChoice]) -> Opt
         .iter()
         .zip(named)
         .any(|(field, named)| meaning(field.binding) != meaning(named));
-    has_changed.then_some(doubts)
+    (has_changed || !doubts.is_empty()).then_some(doubts)
 }
 
 /// Whether the role that a field's name gives it has to be decided again.

@@ -3,8 +3,10 @@
 //! `search` proposes layouts: other roles for keys (`keyed`), an envelope around each line
 //! (`envelopes`), or a template (`text`). Each is run by the real parser on a sample, and replaces
 //! the known formats only if its `Reading` is better. `roles` says what each field means.
+//! A combined log keeps its parser, and `extras` gives roles to the fields that a site has added.
 
 mod envelopes;
+mod extras;
 mod fields;
 mod keyed;
 mod lines;
@@ -29,6 +31,7 @@ use super::record::RecordSyntax;
 use super::role::FieldRole;
 use super::template::Template;
 
+pub(super) use extras::ExtrasSample;
 pub(super) use fields::sampled_fields;
 pub(super) use look::{holds_whole_request, mentions_request};
 pub(super) use reading::has_misplaced_value;

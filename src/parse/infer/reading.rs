@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
+use foldhash::HashSet;
 
 use super::look::{Look, is_usual_status};
 use crate::model::Request;
@@ -37,6 +38,7 @@ impl<'f> Reading<'f> {
     pub fn of(layout: &LogLayout<'f>, lines: &[(u64, &[u8])]) -> Self {
         let (mut reading, mut parser) = (Self::default(), layout.parser());
         let mut formats = vec![0; layout.formats.all.len()];
+        let mut chains = HashSet::default();
         for &(number, line) in lines {
             let request = match parser.parse(number, line) {
                 Ok(request) => request,
@@ -80,10 +82,15 @@ impl<'f> Reading<'f> {
             );
             add(&mut reading.durations, request.duration.is_some());
             add(&mut reading.chains, chain.is_address() && peer.is_address());
+            chains.insert(request.forwarded.to_vec());
             add(&mut reading.referrers, referrer == Look::Link);
             add(&mut reading.misplaced, has_misplaced_value(&request));
             reading.sizes.push(request.bytes);
             reading.requests.push((number, request.time));
+        }
+        // The same address on every line is the server's own.
+        if chains.len() == 1 && reading.count() > 1 {
+            reading.chains = 0;
         }
         let counted = layout
             .formats
@@ -179,7 +186,10 @@ pub(in crate::parse) fn has_misplaced_value(request: &Request<'_>) -> bool {
         // A machine's name, unless it is something else that is often logged first.
         Look::Other => {
             let is_country = host.len() == 2 && host.iter().all(u8::is_ascii_uppercase);
-            host.find_byteset(b" /:=").is_some() || is_country || host.starts_with(b"TLSv")
+            host.find_byteset(b" /:=").is_some()
+                || is_country
+                || host.starts_with(b"TLSv")
+                || is_request_id(host)
         }
         _ => true,
     };
@@ -190,6 +200,13 @@ pub(in crate::parse) fn has_misplaced_value(request: &Request<'_>) -> bool {
         || agent.is_address()
         || agent.is_number()
         || runs_past_request_line(&request.target)
+}
+
+/// nginx's ids and UUIDs are hexadecimal, and Apache's and Cloudflare's have capitals.
+fn is_request_id(word: &[u8]) -> bool {
+    let is_hexadecimal = word.iter().all(|it| it.is_ascii_hexdigit() || *it == b'-');
+    let has_capitals = word.iter().any(u8::is_ascii_uppercase);
+    word.len() >= 16 && !word.contains(&b'.') && (is_hexadecimal || has_capitals)
 }
 
 /// A request line is taken to end before the status, and so takes in any quoted field between them.

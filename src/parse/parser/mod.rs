@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use memchr::memmem;
 
 use super::columns::ColumnLayout;
-use super::combined::{self, CombinedParser};
+use super::combined::{self, CombinedParser, ExtraField};
 use super::detect::PlainLines;
 use super::fields::FieldValues;
 use super::formats::{FormatSyntax, LogFormat};
@@ -17,7 +17,7 @@ use super::infer::{has_misplaced_value, mentions_request};
 use super::messages::{is_error_log_line, is_message, resembles_request};
 use super::record::RecordSyntax;
 use super::{LogLayout, Mismatch, NoRequest, TimeParser, datetime, haproxy, json};
-use crate::model::Request;
+use crate::model::{Micros, Request};
 
 const MAX_WRAPPERS: usize = 3;
 /// A prime, so that it cannot keep step with a regular visitor.
@@ -39,12 +39,20 @@ pub(crate) struct LineParser<'l> {
     pub(super) envelope: Option<&'static str>,
     /// The last line's response time, if it named no unit.
     pub(super) unitless_duration: Option<Vec<u8>>,
-    /// Whether it was a combined line whose response time is a whole number at its end.
-    pub(super) ends_in_lone_number: bool,
-    /// Whether it was a combined line with a longer response time than the one that was read.
-    pub(super) has_longer_time: bool,
+    /// Set if it was a combined line.
+    pub(super) extras: Option<LineExtras>,
     /// The format that the last rejected line came closest to.
     pub(super) nearest: Option<(&'l LogFormat, Mismatch)>,
+}
+
+/// What a combined line has beside the format's own fields.
+#[derive(Clone)]
+pub(super) struct LineExtras {
+    pub fields: Vec<ExtraField<'static>>,
+    /// Whether its response time is a whole number at its end.
+    pub ends_in_lone_number: bool,
+    /// Whether it has a longer response time than the one that was read.
+    pub has_longer_time: bool,
 }
 
 type LineResult<'a> = Result<Request<'a>, NoRequest>;
@@ -63,8 +71,7 @@ impl<'l> LineParser<'l> {
             wrapper: None,
             envelope: None,
             unitless_duration: None,
-            ends_in_lone_number: false,
-            has_longer_time: false,
+            extras: None,
             nearest: None,
         }
     }
@@ -105,7 +112,8 @@ impl<'l> LineParser<'l> {
         let line = trim_line(raw);
         match self.layout.plain {
             _ if line.starts_with(b"#") => {}
-            Some(PlainLines::Combined(format)) => {
+            Some(PlainLines::Combined) => {
+                let format = &self.layout.combined;
                 if let Ok(request) = format.parse(line, &mut self.times, &mut self.hosts) {
                     return Ok(request);
                 }
@@ -124,8 +132,7 @@ impl<'l> LineParser<'l> {
 
     /// Parses a line that is not plainly in the file's commonest format.
     fn parse_any<'a>(&mut self, number: u64, raw: &'a [u8], line: &'a [u8]) -> LineResult<'a> {
-        (self.found, self.wrapper, self.nearest) = (None, None, None);
-        (self.ends_in_lone_number, self.has_longer_time) = (false, false);
+        (self.found, self.wrapper, self.nearest, self.extras) = (None, None, None, None);
         let inference = &self.layout.inference;
         if line.is_empty()
             || number <= inference.title_lines
@@ -343,13 +350,8 @@ impl<'l> LineParser<'l> {
                     .layout
                     .combined
                     .parse(line, &mut self.times, &mut self.hosts)?;
-                if self.layout.is_trial
-                    && let Some(taken) = request.duration
-                {
-                    self.has_longer_time = combined::has_longer_time(line, taken);
-                    let plain =
-                        CombinedParser::default().parse(line, &mut self.times, &mut self.hosts);
-                    self.ends_in_lone_number = plain.is_ok_and(|it| it.duration.is_none());
+                if self.layout.is_trial {
+                    self.extras = Some(self.extras_of(line, request.duration));
                 }
                 Ok(request)
             }
@@ -381,6 +383,19 @@ impl<'l> LineParser<'l> {
                 }
                 Err(furthest.into())
             }
+        }
+    }
+
+    /// `taken` is the response time that the combined `line` was read with.
+    fn extras_of(&mut self, line: &[u8], taken: Option<Micros>) -> LineExtras {
+        let mut has_no_other_time = || {
+            let plain = CombinedParser::default().parse(line, &mut self.times, &mut self.hosts);
+            plain.is_ok_and(|it| it.duration.is_none())
+        };
+        LineExtras {
+            ends_in_lone_number: taken.is_some() && has_no_other_time(),
+            has_longer_time: taken.is_some_and(|taken| combined::has_longer_time(line, taken)),
+            fields: combined::extra_fields(line, &mut self.times),
         }
     }
 

@@ -582,3 +582,36 @@ fn a_user_agent_that_is_empty_from_some_line_on_gets_a_warning() {
         &["the requests after line 1200 have no user agent"],
     );
 }
+
+#[test]
+fn a_request_id_before_the_client_is_no_host() {
+    for id in [
+        "def83f163f14b3174d3757ce2fb01b7",
+        "0b7e1c52-9f0a-4c1e-8d6b-3a5f2e9c7d1",
+        "8a1b2c3d4e5f678-FR",
+        "ZfLx2QoAAAEAAGq9k3sAAAA",
+    ] {
+        let text = lines(|at, size| {
+            format!(
+                r#"{id}{at} 192.0.2.1 - - [{TIME}] "GET /{at} HTTP/1.1" 200 {size} "-" "{GOOGLEBOT}""#
+            )
+        });
+        assert_has(
+            &hits_in(text, &[])[0],
+            json!({"host": null, "address": "192.0.2.1", "bytes": 9100}),
+        );
+    }
+}
+
+#[test]
+fn a_number_that_the_combined_format_passes_over_is_named_with_its_flag() {
+    let text = lines(|at, size| {
+        let took = [310, 45, 1200, 88, 19, 640, 2900, 73][at];
+        format!(
+            r#"192.0.2.1 - - {took} [{TIME}] "GET /{at} HTTP/1.1" 200 {size} "-" "{GOOGLEBOT}""#
+        )
+    });
+    assert_says(&notes_on(&text, &[]), &["--field duration-ms=4"]);
+    let chosen = hits_in(text, &["--field", "duration-ms=4"]);
+    assert_eq!(chosen[0]["response_ms"], 310.0);
+}

@@ -4,6 +4,7 @@ mod custom;
 mod described;
 mod envelopes;
 mod every_format;
+mod extra_fields;
 mod inferred;
 mod layouts;
 mod meaning;

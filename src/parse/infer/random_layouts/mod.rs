@@ -130,18 +130,19 @@ fn outcome(formats: &Formats, seed: u64) -> Outcome {
 fn rare_layouts_are_not_misread_in_silence() {
     let formats = Formats::new(&FormatSettings::default());
     let seeds = [
-        47_244_640_966, // one referrer on every line
-        47_244_644_238, // a TLS version before the client
-        47_244_648_056, // a country before the client
-        55_834_577_802, // a duration before the time
-        55_834_584_254, // a query after a whole request line
-        55_834_590_354, // an IPv6 client after another field, whose start is no prefix
+        47_244_640_966,  // one referrer on every line
+        47_244_644_238,  // a TLS version before the client
+        47_244_648_056,  // a country before the client
+        55_834_577_802,  // a duration before the time
+        55_834_582_516,  // a duration before the time, after two addresses
+        55_834_584_254,  // a query after a whole request line
+        55_834_590_354,  // an IPv6 client after another field, whose start is no prefix
+        55_834_590_373,  // one host, under an unknown key
+        133_143_986_661, // a request id before the client, after a collector's prefix
     ];
-    for seed in seeds {
-        if let Outcome::Silent(what) = outcome(&formats, seed) {
-            panic!("{what}");
-        }
-    }
+    let mut silent = Vec::from(seeds.map(|seed| outcome(&formats, seed)));
+    silent.retain(|it| matches!(it, Outcome::Silent(_)));
+    assert_eq!(silent, []);
 }
 
 #[test]

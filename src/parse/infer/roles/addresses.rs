@@ -9,7 +9,7 @@ use crate::model::is_local;
 use crate::parse::infer::look::{Look, last_address};
 use crate::parse::infer::names::Hint;
 use crate::parse::infer::sample::SampleField;
-use crate::parse::role::FieldRole;
+use crate::parse::role::{FieldRole, RoleBinding};
 
 /// Servers listen below this port, and clients connect from above it.
 const CLIENT_PORTS: u16 = 10_000;
@@ -50,6 +50,11 @@ fn could_be_peer(field: &SampleField) -> bool {
         && field.hint(FieldRole::Forwarded) != Hint::For
 }
 
+/// Whether many records all have the same address or two, such as one of each IP version.
+fn may_be_servers_own(field: &SampleField) -> bool {
+    could_be_peer(field) && field.distinct() <= 2 && field.values.len() >= 10
+}
+
 impl Assigner<'_> {
     pub(super) fn addresses(&mut self) {
         self.client();
@@ -72,8 +77,12 @@ impl Assigner<'_> {
                 networks(field),
             )
         };
-        if let Some(best) = self.best(&chains, preference) {
-            self.give(best, FieldRole::Forwarded);
+        let Some(best) = self.best(&chains, preference) else {
+            return;
+        };
+        match may_be_servers_own(&self.fields[best]) {
+            true => self.doubt_unread(best, RoleBinding::new(FieldRole::Forwarded)),
+            false => self.give(best, FieldRole::Forwarded),
         }
     }
 

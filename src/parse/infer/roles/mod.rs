@@ -1,6 +1,7 @@
 //! Gives each field its role, by what its values look like across a sample and by its name.
 
 mod addresses;
+mod host;
 mod numbers;
 mod texts;
 mod times;
@@ -26,6 +27,7 @@ pub(super) fn assign(fields: &mut [SampleField], choices: &[FieldChoice]) -> Vec
     let mut assigner = Assigner {
         fields,
         choices,
+        takes_guesses: true,
         doubts: Vec::new(),
     };
     assigner.target();
@@ -41,6 +43,22 @@ pub(super) fn assign(fields: &mut [SampleField], choices: &[FieldChoice]) -> Vec
     assigner.duration();
     assigner.size();
     assigner.whole_duration();
+    assigner.doubts
+}
+
+/// Gives out the roles that a combined line may have among its extra fields. A guess is only told
+/// of, since the line can be read without it.
+pub(super) fn assign_extras(fields: &mut [SampleField], choices: &[FieldChoice]) -> Vec<Doubt> {
+    let mut assigner = Assigner {
+        fields,
+        choices,
+        takes_guesses: false,
+        doubts: Vec::new(),
+    };
+    assigner.addresses();
+    assigner.query();
+    assigner.host();
+    assigner.duration();
     assigner.doubts
 }
 
@@ -75,6 +93,8 @@ pub(super) fn are_enough(
 struct Assigner<'a> {
     fields: &'a mut [SampleField],
     choices: &'a [FieldChoice],
+    /// Whether a field keeps a role that is in doubt.
+    takes_guesses: bool,
     doubts: Vec<Doubt>,
 }
 
@@ -142,6 +162,9 @@ impl Assigner<'_> {
         let (Some(binding), Some(first)) = (self.fields[taken].binding, rivals.first()) else {
             return;
         };
+        if !self.takes_guesses {
+            return self.doubt_unread(taken, binding);
+        }
         let names = Vec::from_iter(rivals.iter().map(|at| self.fields[*at].name()));
         let text = format!(
             "{} was read as the {}, but that could also be {}. To settle it, give {} or {}.",
@@ -157,10 +180,19 @@ impl Assigner<'_> {
         });
     }
 
+    /// Leaves a field without a role, and notes that it may have this one.
+    fn doubt_unread(&mut self, at: usize, binding: RoleBinding) {
+        self.fields[at].binding = None;
+        self.doubts.push(unread(&self.fields[at], binding));
+    }
+
     /// Notes that a field's role is a guess.
     fn doubt_about(&mut self, at: usize) {
         let field = &self.fields[at];
         let Some(binding) = field.binding else { return };
+        if !self.takes_guesses {
+            return self.doubt_unread(at, binding);
+        }
         let unit = binding.unit.map(|unit| format!(" in {unit}"));
         let other_units = match binding.unit {
             Some(_) => " For another unit, the roles are duration, duration-ms and duration-us.",
@@ -178,6 +210,23 @@ impl Assigner<'_> {
             role: Some(binding.role),
             text,
         });
+    }
+}
+
+/// Says that a field may have a role in which it is not read.
+pub(super) fn unread(field: &SampleField, binding: RoleBinding) -> Doubt {
+    let unit = binding.unit.map(|unit| format!(" in {unit}"));
+    let text = format!(
+        "{} may be the {}{}, and was not read. Give {} if it is, or {} if not.",
+        field.name(),
+        binding.role.noun(),
+        unit.unwrap_or_default(),
+        flag(binding, &field.key),
+        flag(binding, FieldChoice::NO_KEY),
+    );
+    Doubt {
+        role: Some(binding.role),
+        text,
     }
 }
 

@@ -7,7 +7,7 @@ use crate::parse::infer::Doubt;
 use crate::parse::infer::look::Look;
 use crate::parse::infer::names::Hint;
 use crate::parse::infer::sample::SampleField;
-use crate::parse::role::FieldRole;
+use crate::parse::role::{FieldRole, RoleBinding};
 
 /// A path that starts with one of these is a file on the server.
 const SERVER_FOLDERS: [&str; 8] = [
@@ -34,7 +34,7 @@ fn path_of(value: &[u8]) -> &[u8] {
 }
 
 /// Whether `longer` is the same URL as `shorter`, with its host or its query.
-fn extends(longer: &SampleField, shorter: &SampleField) -> bool {
+pub(super) fn extends(longer: &SampleField, shorter: &SampleField) -> bool {
     let is_same = |a: &[u8], b: &[u8]| path_of(a).ends_with(path_of(b));
     longer.presence() >= 0.9 * shorter.presence() && longer.agreement(shorter, is_same) >= 0.8
 }
@@ -192,7 +192,10 @@ impl Assigner<'_> {
         };
         if !is_path {
             // Only a path takes a query. A request line is complete as it is.
-            if marked(&self.fields[best]) > 0.0 {
+            let is_marked = marked(&self.fields[best]) > 0.0;
+            if is_marked && !self.takes_guesses {
+                self.doubt_unread(best, RoleBinding::new(FieldRole::Query));
+            } else if is_marked {
                 let text = format!(
                     "{} looks like a query, and was not added to the URL. If it is one, give --log-format with {{path}} and {{query}}.",
                     self.fields[best].name()
@@ -260,49 +263,6 @@ impl Assigner<'_> {
             && !self.is_settled(FieldRole::Referrer)
         {
             self.give(at, FieldRole::Referrer);
-        }
-    }
-
-    pub(super) fn host(&mut self) {
-        if self
-            .target_field()
-            .is_some_and(|target| target.mostly(Look::Link))
-        {
-            return;
-        }
-        let referrer = self.holder(FieldRole::Referrer);
-        // A site's pages link to each other, and never to the machine that serves them.
-        let is_linked = |field: &SampleField| {
-            let is_in = |host: &[u8], link: &[u8]| {
-                link.contains_str(host.split_str(":").next().unwrap_or(host))
-            };
-            referrer.is_some_and(|referrer| field.agreement(referrer, is_in) > 0.0)
-        };
-        let is_site = |field: &SampleField| {
-            is_linked(field) || field.present().any(|it| it.starts_with(b"www."))
-        };
-        let is_likely = |field: &SampleField| {
-            field.words.is_empty() || field.hint(FieldRole::Host) == Hint::For || is_site(field)
-        };
-        let mut candidates = self.candidates(FieldRole::Host, |field| {
-            field.share(|look| look == Look::Host) >= 0.6
-                && field.presence() >= 0.6
-                && (is_likely(field) || field.distinct() > 1)
-        });
-        let Some(best) = self.best(&candidates, |field| (is_site(field), field.distinct())) else {
-            return;
-        };
-        let (taken, is_sure) = (&self.fields[best], is_site(&self.fields[best]));
-        let name = |value: &[u8]| value.split_str(":").next().map(<[u8]>::to_vec);
-        candidates.retain(|at| {
-            let field = &self.fields[*at];
-            is_site(field) == is_sure && field.agreement(taken, |a, b| name(a) == name(b)) < 0.5
-        });
-        let is_guess = !is_likely(taken);
-        self.give(best, FieldRole::Host);
-        match is_guess {
-            true => self.doubt_about(best),
-            false => self.doubt_between(best, candidates),
         }
     }
 }

@@ -29,7 +29,7 @@ pub(in crate::parse) fn improve<'f>(known: LogLayout<'f>, text: &[u8]) -> LogLay
     let quick = first.try_layout(known.clone());
     // Most files are combined logs, whose lines need not be tried for wrappers just to be counted.
     let mut counting = known.clone();
-    counting.plain = (quick.reading.is_combined()).then_some(PlainLines::Combined(known.combined));
+    counting.plain = (quick.reading.is_combined()).then_some(PlainLines::Combined);
     let mut parser = counting.parser();
     let is_rejected = |(number, line): &(u64, &[u8])| {
         matches!(parser.parse(*number, line), Err(NoRequest::Rejected(_)))
@@ -95,6 +95,8 @@ impl Sample<'_> {
             _ if settings.format.is_some() => {
                 !reading.is_combined() || reading.has_clients() && reading.looks_right()
             }
+            // Only a template has numbered fields.
+            FormatSyntax::Combined if settings.fields.iter().any(FieldChoice::is_numbered) => false,
             FormatSyntax::Combined => {
                 let inner = self.inside(&known.layout);
                 let standard = inner

@@ -46,14 +46,12 @@ impl<'f> SearchStep<'_, 'f> {
             && best.layout.inference.envelopes == self.base.inference.envelopes;
         if is_plain && best.reading.count() == 0 {
             best.layout.inference.template = Some(found.template);
-        } else if is_plain && best.reading.is_combined() && found.has_second_size() {
-            // The combined format may be right, but the doubt is the same.
-            let on_size = found
-                .doubts
-                .iter()
-                .filter(|it| it.role == Some(FieldRole::Bytes));
-            best.layout.inference.doubts = on_size.cloned().collect();
-            best.layout.inference.template = Some(found.template);
+        } else if is_plain && best.reading.is_combined() {
+            let doubts = doubts_about_combined(&found, &best.reading);
+            if !doubts.is_empty() {
+                best.layout.inference.doubts = doubts;
+                best.layout.inference.template = Some(found.template);
+            }
         }
         best.or_better(candidate)
     }
@@ -81,6 +79,23 @@ impl<'f> SearchStep<'_, 'f> {
             || !other.looks_right() && reading.looks_right()
             || other.is_combined() && (has_other_size || gains_host || gains_duration)
     }
+}
+
+/// Returns what a template shows to be uncertain or lost, should the `combined` reading be kept.
+fn doubts_about_combined(found: &TextLayout, combined: &Reading<'_>) -> Vec<Doubt> {
+    let is_on_size = |doubt: &&Doubt| doubt.role == Some(FieldRole::Bytes);
+    let on_size = found.doubts.iter().filter(is_on_size).cloned();
+    let lost = found.fields.iter().filter_map(|field| {
+        let binding = field.binding?;
+        let read = match binding.role {
+            FieldRole::Host => combined.hosts,
+            FieldRole::Duration => combined.durations,
+            _ => return None,
+        };
+        (2 * read < field.present().count()).then(|| roles::unread(field, binding))
+    });
+    let on_size = on_size.filter(|_| found.has_second_size());
+    on_size.chain(lost).collect()
 }
 
 impl Sample<'_> {

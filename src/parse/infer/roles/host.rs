@@ -1,0 +1,83 @@
+//! Which field is the site's host.
+
+use bstr::ByteSlice;
+
+use super::Assigner;
+use super::texts::extends;
+use crate::parse::infer::look::{Look, is_site_name};
+use crate::parse::infer::names::Hint;
+use crate::parse::infer::sample::SampleField;
+use crate::parse::restore;
+use crate::parse::role::{FieldRole, RoleBinding};
+
+/// Returns a host's name without a scheme or a port.
+fn name_in(value: &[u8]) -> Vec<u8> {
+    let host = restore::host(value.into());
+    host.split_str(":").next().unwrap_or(&host).into()
+}
+
+impl Assigner<'_> {
+    pub(super) fn host(&mut self) {
+        if (self.target_field()).is_some_and(|target| target.mostly(Look::Link)) {
+            return;
+        }
+        let is_host = |field: &SampleField| {
+            field.share(|look| look == Look::Host) >= 0.6 && field.presence() >= 0.6
+        };
+        let is_likely = |field: &SampleField| {
+            field.words.is_empty() && is_host(field)
+                || field.hint(FieldRole::Host) == Hint::For
+                || self.is_site(field)
+        };
+        let possible = self.candidates(FieldRole::Host, |it| is_host(it) || self.links_to_site(it));
+        // One name under an unknown key may be the machine's, and a link the upstream's.
+        let mut candidates = possible.clone();
+        candidates.retain(|at| {
+            let field = &self.fields[*at];
+            is_likely(field) || is_host(field) && field.distinct() > 1
+        });
+        let preference =
+            |field: &SampleField| (self.is_site(field), is_host(field), field.distinct());
+        let Some(best) = self.best(&candidates, preference) else {
+            if let Some(&first) = possible.first() {
+                self.doubt_unread(first, RoleBinding::new(FieldRole::Host));
+            }
+            return;
+        };
+        let taken = &self.fields[best];
+        candidates.retain(|at| {
+            let field = &self.fields[*at];
+            self.is_site(field) == self.is_site(taken)
+                && field.agreement(taken, |a, b| name_in(a) == name_in(b)) < 0.5
+        });
+        let is_guess = !is_likely(taken);
+        self.give(best, FieldRole::Host);
+        match is_guess {
+            true => self.doubt_about(best),
+            false => self.doubt_between(best, candidates),
+        }
+    }
+
+    /// A site's pages link to each other, and never to the machine that serves them.
+    fn is_site(&self, field: &SampleField) -> bool {
+        let is_in = |host: &[u8], link: &[u8]| link.contains_str(name_in(host));
+        let referrer = self.holder(FieldRole::Referrer);
+        referrer.is_some_and(|referrer| field.agreement(referrer, is_in) > 0.0)
+            || field.present().any(|it| name_in(it).starts_with(b"www."))
+    }
+
+    /// Whether every record has `https://example.com`, alone or before its URL. An upstream's has a
+    /// port, and few requests have an Origin header.
+    fn links_to_site(&self, field: &SampleField) -> bool {
+        let names_site = |link: &[u8]| {
+            let host = restore::host(link.into());
+            is_site_name(&host) && !host.contains(&b':')
+        };
+        let has_no_path = |link: &[u8]| link.find_iter("/").count() == 2;
+        field.mostly(Look::Link)
+            && field.presence() >= 0.95
+            && field.share_where(names_site) >= 0.6
+            && (field.share_where(has_no_path) >= 0.95
+                || self.target_field().is_some_and(|url| extends(field, url)))
+    }
+}

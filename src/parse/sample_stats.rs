@@ -1,0 +1,103 @@
+//! What a file's first requests show about its format.
+
+use bstr::ByteSlice;
+
+use super::formats::{Formats, GENERIC_FORMAT, LogFormat};
+use super::infer::ExtrasSample;
+use super::parser::{LineExtras, LineParser};
+use super::values::{self, DurationUnit};
+use crate::model::{Request, Status};
+
+const SAMPLE_REQUESTS: usize = 200;
+
+/// What parsing the first lines in every format has shown.
+#[derive(Default)]
+pub(super) struct SampleStats<'f> {
+    /// Each format that was found, and how many requests it read.
+    pub formats: Vec<(&'f LogFormat, usize)>,
+    pub wrapper: Option<&'static str>,
+    pub envelope: Option<&'static str>,
+    /// The numbers that end combined lines, each with its line's status.
+    lone_numbers: Vec<(u32, Status)>,
+    /// The durations whose keys name no unit.
+    pub unitless_duration: Vec<Vec<u8>>,
+    /// How many combined lines have a longer response time after the first.
+    pub longer_times: usize,
+    pub extras: ExtrasSample,
+    pub host_positions: Vec<usize>,
+    pub has_quoted_agent: bool,
+    pub requests: usize,
+    /// How many records a format recognised as not being requests, such as health probes.
+    pub others: usize,
+}
+
+impl<'f> SampleStats<'f> {
+    pub fn of(parser: &mut LineParser<'_>, formats: &'f Formats, text: &[u8]) -> Self {
+        let mut stats = Self::default();
+        for (number, line) in (1..).zip(text.lines()) {
+            let outcome = parser.parse(number, line);
+            stats.host_positions.extend(parser.hosts.found.take());
+            let Some(format) = parser.found else {
+                continue;
+            };
+            let Ok(request) = outcome else {
+                stats.others += usize::from(format.name != GENERIC_FORMAT);
+                continue;
+            };
+            let mut counted = stats.formats.iter_mut();
+            match counted.find(|(known, _)| std::ptr::eq(*known, format)) {
+                Some((_, requests)) => *requests += 1,
+                None => {
+                    (stats.formats).extend(formats.position(format).map(|at| (&formats.all[at], 1)))
+                }
+            }
+            stats.envelope = stats.envelope.or(parser.envelope);
+            stats.requests += 1;
+            stats.wrapper = stats.wrapper.or(parser.wrapper);
+            stats
+                .unitless_duration
+                .extend(parser.unitless_duration.take());
+            stats.has_quoted_agent |= !request.agent.is_empty() || line.ends_with(b"\"-\"");
+            if let Some(extras) = parser.extras.take() {
+                stats.add_combined(request, extras);
+            }
+            let ambiguities = &parser.times.ambiguities;
+            let is_open = ambiguities.order.is_none()
+                && (ambiguities.ambiguous.is_some() || ambiguities.has_symmetric_date);
+            if stats.requests >= SAMPLE_REQUESTS && !is_open {
+                break;
+            }
+        }
+        stats
+    }
+
+    fn add_combined(&mut self, mut request: Request<'_>, extras: LineExtras) {
+        // A labelled field may prove to be the response time, and the number something else.
+        if let Some(number) = request.duration.take_if(|_| extras.ends_in_lone_number) {
+            self.lone_numbers.push((number.0, request.status));
+        }
+        self.longer_times += usize::from(extras.has_longer_time);
+        self.extras.push(request, extras.fields);
+    }
+
+    /// Guesses the unit of the numbers that end combined lines. Apache's `%T` (seconds) is mostly zero.
+    /// Its `%D` (microseconds) is never small for a page that was served, unlike the milliseconds of
+    /// Jetty and Tomcat 9. Returns `None` if they are all port numbers.
+    pub fn lone_number_unit(&self) -> Option<DurationUnit> {
+        let mut values = self.lone_numbers.clone();
+        values.sort_unstable();
+        let is_port = |(value, _): &(u32, Status)| values::is_server_port(u64::from(*value));
+        let served = Vec::from_iter(values.iter().filter(|it| it.1 == Status(200)));
+        let is_below = |percentile: usize, limit| {
+            served
+                .get(served.len() * percentile / 100)
+                .is_some_and(|it: &&(u32, _)| it.0 < limit)
+        };
+        match values.get(values.len() / 2)?.0 {
+            ..=2 => Some(DurationUnit::Seconds),
+            _ if values.iter().all(is_port) => None,
+            _ if is_below(5, 20) || is_below(50, 100) => Some(DurationUnit::Milliseconds),
+            _ => Some(DurationUnit::Microseconds),
+        }
+    }
+}
