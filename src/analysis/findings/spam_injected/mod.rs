@@ -22,7 +22,7 @@ use crate::report::{Finding, FindingCase, FindingKind, Severity};
 use crate::scan::CrawlView;
 use crate::util::words::{count, date, list};
 use census::{PageCensus, PageCounts, PageKind};
-use suspects::{CrawledHost, MIN_HITS_BEFORE, Signs, Suspect};
+use suspects::{CrawlStart, CrawledHost, MIN_HITS_BEFORE, Signs, Suspect};
 use traffic::SpamTraffic;
 
 pub(in crate::analysis) static CHECK: Check = Check {
@@ -116,12 +116,12 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
             })
         };
         let unread = suspects.iter().enumerate().filter_map(examine).collect();
-        finding(crawl, id, &host, proven(&host, unread))
+        finding(crawl, id, &host, HostSpam::of(proven(&host, unread)))
     };
     Ok(hosts.into_iter().filter_map(raise).collect())
 }
 
-/// Returns those whose signs suffice, and with them their like, for which less does.
+/// Returns the suspects whose signs suffice. If there are any, similar suspects need fewer signs.
 fn proven(host: &CrawledHost<'_>, mut unread: Vec<Spam>) -> Vec<Spam> {
     if (unread.iter()).any(|it| it.signs.has_own_sitemaps && it.signs.has_phrases) {
         unread.iter_mut().for_each(|it| it.signs.has_company = true);
@@ -145,8 +145,7 @@ fn proven(host: &CrawledHost<'_>, mut unread: Vec<Spam>) -> Vec<Spam> {
     spam
 }
 
-/// When search crawlers had made their first request to each host, and enough to know the site.
-fn crawled_since(context: &CheckContext<'_>) -> Result<HashMap<HostId, [Timestamp; 2]>> {
+fn crawled_since(context: &CheckContext<'_>) -> Result<HashMap<HostId, CrawlStart>> {
     let start = context.crawl.span.first.0 / MINUTE;
     let first_minutes = (context.tables.per_minute())
         .filter(
@@ -164,72 +163,94 @@ fn crawled_since(context: &CheckContext<'_>) -> Result<HashMap<HostId, [Timestam
             hits >= MIN_HITS_BEFORE
         });
         let (host, both) = (row.get("host")?, minutes.first().zip(enough));
-        Ok(both.map(|(first, enough)| {
-            (
-                host,
-                [first.0, enough.0 + 1].map(|it| Timestamp(it.saturating_mul(MINUTE))),
-            )
-        }))
+        let time = |minute: u32| Timestamp(minute.saturating_mul(MINUTE));
+        let start = both.map(|(first, enough)| CrawlStart {
+            first: time(first.0),
+            enough: time(enough.0 + 1),
+        });
+        Ok(start.map(|start| (host, start)))
     })?;
     Ok(hosts.into_iter().flatten().collect())
 }
 
-fn finding(
-    crawl: &CrawlView,
-    id: HostId,
-    host: &CrawledHost<'_>,
-    mut spam: Vec<Spam>,
-) -> Option<RaisedFinding> {
-    spam.sort_by(|a, b| {
-        (Reverse(a.suspect.counts.urls), &a.example)
-            .cmp(&(Reverse(b.suspect.counts.urls), &b.example))
-    });
-    let patterns =
-        IndexSet::<_>::from_iter(spam.iter().map(|it| Url::new(&it.example).family_pattern()));
-    let examples = Vec::from_iter(spam.iter().map(|it| it.example.clone()));
-    let is_sure = spam.iter().any(|it| it.signs.are_sure());
-    let has_words = spam.iter().any(|it| it.signs.has_words);
-    let (mut counts, mut traffic, mut kinds) = (
-        PageCounts::default(),
-        SpamTraffic::default(),
-        HashSet::default(),
-    );
-    for part in spam {
-        counts.merge(part.suspect.counts);
-        traffic.merge(part.traffic);
-        kinds.extend(part.suspect.kinds);
-    }
-    let older = HashSet::from_iter(std::mem::take(&mut traffic.older));
-    let (is_removed, urls) = (
-        traffic.is_removed(),
-        counts.urls.saturating_sub(older.len() as u64),
-    );
-    let was_served = counts.served >= MANY_SERVED || 20 * counts.served >= urls.max(1);
-    let is_leftover = is_removed && !was_served && has_words;
-    let least = if has_words {
-        MIN_SPAM_URLS_WITH_WORDS
-    } else {
-        MIN_SPAM_URLS
-    };
-    if !is_leftover && (urls < least || !was_served) {
-        return None;
+/// What has become of a host's spam by the end of the log.
+#[derive(Clone, Copy, PartialEq)]
+enum SpamState {
+    /// Crawlers still ask for it, but the log shows hardly any being served.
+    Leftover,
+    CleanedUp,
+    /// It is served, and may be the site's own new pages.
+    Doubtful,
+    Served,
+}
+
+/// All the spam of one host.
+#[derive(Default)]
+struct HostSpam {
+    /// One URL of each part, the largest part first.
+    examples: Vec<String>,
+    is_sure: bool,
+    has_words: bool,
+    counts: PageCounts,
+    traffic: SpamTraffic,
+    kinds: HashSet<PageKind>,
+    /// The site's own pages among those kinds.
+    older: HashSet<String>,
+}
+
+impl HostSpam {
+    fn of(mut spam: Vec<Spam>) -> Self {
+        spam.sort_by(|a, b| {
+            (Reverse(a.suspect.counts.urls), &a.example)
+                .cmp(&(Reverse(b.suspect.counts.urls), &b.example))
+        });
+        let mut all = Self::default();
+        for part in spam {
+            all.examples.push(part.example);
+            all.is_sure |= part.signs.are_sure();
+            all.has_words |= part.signs.has_words;
+            all.counts.merge(part.suspect.counts);
+            all.traffic.merge(part.traffic);
+            all.kinds.extend(part.suspect.kinds);
+        }
+        all.older.extend(std::mem::take(&mut all.traffic.older));
+        all
     }
 
-    let beside = examples
-        .iter()
-        .flat_map(|it| host.sitemaps_beside(Url::new(it)));
+    fn urls(&self) -> u64 {
+        self.counts.urls.saturating_sub(self.older.len() as u64)
+    }
+
+    /// `None` if there is too little spam to report.
+    fn state(&self) -> Option<SpamState> {
+        let (urls, served) = (self.urls(), self.counts.served);
+        let was_served = served >= MANY_SERVED || 20 * served >= urls.max(1);
+        let least = match self.has_words {
+            true => MIN_SPAM_URLS_WITH_WORDS,
+            false => MIN_SPAM_URLS,
+        };
+        match self.traffic.is_removed() {
+            true if !was_served && self.has_words => Some(SpamState::Leftover),
+            _ if urls < least || !was_served => None,
+            true => Some(SpamState::CleanedUp),
+            false if self.is_sure => Some(SpamState::Served),
+            false => Some(SpamState::Doubtful),
+        }
+    }
+}
+
+/// The start of the evidence: the pages' patterns and words, their sitemaps and their visitors.
+fn describe(spam: &HostSpam, state: SpamState, host: &CrawledHost<'_>) -> String {
+    let (counts, traffic) = (&spam.counts, &spam.traffic);
+    let examples = || spam.examples.iter().map(|it| Url::new(it));
+    let patterns = IndexSet::<_>::from_iter(examples().map(|it| it.family_pattern()));
+    let beside = examples().flat_map(|it| host.sitemaps_beside(it));
     let mut sitemaps = BTreeSet::from_iter(beside.map(|it| it.url.as_str()));
     if sitemaps.is_empty() {
         sitemaps.extend(host.sitemaps_from(counts.onset()).map(|it| it.url.as_str()));
     }
-    let (name, urls) = (
-        crawl.host(id),
-        count(urls, if is_sure { "spam URL" } else { "new URL" }),
-    );
-    let [began, ended] =
-        [counts.onset(), traffic.served.span().last].map(|it| date(crawl.zone.local(it)));
     let mut evidence = format!("They are {}", list(&Vec::from_iter(patterns), 4));
-    evidence += &match has_words {
+    evidence += &match spam.has_words {
         true => format!(
             ", with words such as {}.",
             list(&Vec::from_iter(counts.words.list().into_iter().take(3)), 3)
@@ -239,7 +260,7 @@ fn finding(
                 .into()
         }
     };
-    if !sitemaps.is_empty() && !is_leftover {
+    if !sitemaps.is_empty() && state != SpamState::Leftover {
         evidence += &format!(
             " With them came the sitemaps {}.",
             list(&Vec::from_iter(sitemaps), 2)
@@ -251,64 +272,84 @@ fn finding(
             count(traffic.visits, "visitor")
         );
     }
+    evidence
+}
+
+fn finding(
+    crawl: &CrawlView,
+    id: HostId,
+    host: &CrawledHost<'_>,
+    spam: HostSpam,
+) -> Option<RaisedFinding> {
+    let state = spam.state()?;
+    let (counts, traffic, name) = (&spam.counts, &spam.traffic, crawl.host(id));
+    let (site, mut evidence) = (on_host(name), describe(&spam, state, host));
+    let noun = if spam.is_sure { "spam URL" } else { "new URL" };
+    let urls = count(spam.urls(), noun);
+    let [began, ended] =
+        [counts.onset(), traffic.served.span().last].map(|it| date(crawl.zone.local(it)));
     let since = match host.is_new(counts.onset()) {
         true => format!("from {began}"),
         false => format!("that were there before {began}"),
     };
-    let (title, severity, fix) = if is_leftover {
-        evidence += " The site does not serve them. It was hacked before this log began, or spammers link to pages that it never had.";
-        (
-            format!("Search crawlers still ask for {urls}{}", on_host(name)),
-            Severity::Low,
-            LEFTOVER_FIX,
-        )
-    } else if is_removed {
-        let refusals = count(traffic.late_refusals(), "request");
-        evidence +=
-            &format!(" Since the last was served, {refusals} for them got no page, as is right.");
-        let title = format!(
-            "The site{} was hacked: search crawlers fetched {urls} {since}. It seems to have been cleaned up on {ended}",
-            on_host(name)
-        );
-        (title, Severity::High, AFTERCARE)
-    } else if !is_sure {
-        let title = format!(
-            "The site{} may be hacked: search crawlers fetched {urls} {since}",
-            on_host(name)
-        );
-        (title, Severity::Medium, DOUBTFUL_FIX)
-    } else {
-        evidence += &format!(" The log shows no clean-up: one was last served on {ended}.");
-        let title = format!(
-            "The site{} looks hacked: search crawlers fetched {urls} {since}, and it is not cleaned up",
-            on_host(name)
-        );
-        (title, Severity::High, CHECK.kind.fix)
+    let (title, severity, fix) = match state {
+        SpamState::Leftover => {
+            evidence += " The site does not serve them. It was hacked before this log began, or spammers link to pages that it never had.";
+            let title = format!("Search crawlers still ask for {urls}{site}");
+            (title, Severity::Low, LEFTOVER_FIX)
+        }
+        SpamState::CleanedUp => {
+            let refusals = count(traffic.late_refusals(), "request");
+            evidence += &format!(
+                " Since the last was served, {refusals} for them got no page, as is right."
+            );
+            let title = format!(
+                "The site{site} was hacked: search crawlers fetched {urls} {since}. It seems to have been cleaned up on {ended}"
+            );
+            (title, Severity::High, AFTERCARE)
+        }
+        SpamState::Doubtful => {
+            let title =
+                format!("The site{site} may be hacked: search crawlers fetched {urls} {since}");
+            (title, Severity::Medium, DOUBTFUL_FIX)
+        }
+        SpamState::Served => {
+            evidence += &format!(" The log shows no clean-up: one was last served on {ended}.");
+            let title = format!(
+                "The site{site} looks hacked: search crawlers fetched {urls} {since}, and it is not cleaned up"
+            );
+            (title, Severity::High, CHECK.kind.fix)
+        }
     };
     let span = Span {
         first: counts.onset(),
-        last: match is_removed && !is_leftover {
-            true => traffic.served.span().last.max(counts.onset()),
-            false => traffic.crawled.span().last,
+        last: match state {
+            SpamState::CleanedUp => traffic.served.span().last.max(counts.onset()),
+            _ => traffic.crawled.span().last,
         },
     };
-    let is_ongoing = !is_removed || (is_leftover && traffic.crawled.is_ongoing(crawl.span));
+    let is_ongoing = match state {
+        SpamState::Leftover => traffic.crawled.is_ongoing(crawl.span),
+        SpamState::CleanedUp => false,
+        SpamState::Doubtful | SpamState::Served => true,
+    };
     let finding = Finding {
         title,
         evidence,
         hits: traffic.bots.total(),
         bots: traffic.bots.names(crawl),
-        examples: if examples.len() > 1 {
-            examples
+        examples: if spam.examples.len() > 1 {
+            spam.examples
         } else {
             traffic.examples.urls()
         },
         fix: fix.into(),
-        case: (!is_sure).then_some(FindingCase::DoubtfulSpam),
+        case: (!spam.is_sure).then_some(FindingCase::DoubtfulSpam),
         ..CHECK
             .finding(name, None, severity)
             .lasting(span, is_ongoing, crawl)
     };
+    let (kinds, older) = (spam.kinds, spam.older);
     let pages = UrlSet::new(&finding.id, move |_, url| {
         PageKind::of(url).is_some_and(|it| kinds.contains(&it.0)) && !older.contains(url.text)
     });

@@ -15,7 +15,7 @@ const MIN_URLS: u64 = 200;
 /// Spam that has been removed is still asked for, but less.
 const MIN_URLS_WITH_WORDS: u64 = 50;
 const MIN_WORDS: u32 = 4;
-/// The least percentage of URLs that have one.
+/// The least percentage of URLs that have one of spam's words.
 const MIN_WITH_WORDS: u64 = 3;
 /// It takes this much crawling before a family's onset to show that the site did not have it.
 const MIN_LEAD: u32 = 12 * HOUR;
@@ -33,8 +33,14 @@ const MANY_SITEMAPS: usize = 5;
 pub(super) struct CrawledHost<'a> {
     pub pages: &'a HashMap<PageKind, PageCounts>,
     pub sitemaps: &'a [Sitemap],
-    /// When search crawlers had made their first request, and their twentieth.
-    pub crawled_since: Option<[Timestamp; 2]>,
+    pub crawled_since: Option<CrawlStart>,
+}
+
+/// When search crawlers had made their first request to a host, and [`MIN_HITS_BEFORE`] of them.
+#[derive(Clone, Copy)]
+pub(super) struct CrawlStart {
+    pub first: Timestamp,
+    pub enough: Timestamp,
 }
 
 /// Pages of one family, or of one shape, that may be spam.
@@ -148,7 +154,7 @@ impl CrawledHost<'_> {
     }
 
     pub fn is_new(&self, time: Timestamp) -> bool {
-        (self.crawled_since).is_some_and(|[first, enough]| time >= first.plus(MIN_LEAD).max(enough))
+        (self.crawled_since).is_some_and(|it| time >= it.first.plus(MIN_LEAD).max(it.enough))
     }
 
     pub fn has_words(&self, counts: &PageCounts) -> bool {
