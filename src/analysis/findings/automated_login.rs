@@ -44,7 +44,7 @@ fn reaches_form(status: Status) -> bool {
 fn finding(case: GroupCase<'_>) -> Option<Finding> {
     let posts = || case.clients.tallies.iter().filter(|it| it.is_post);
     let reached = posts().filter(|it| reaches_form(it.status));
-    let burden = case.burden(MIN_REQUESTS, 1);
+    let burden = case.burden(MIN_REQUESTS);
     if reached.map(|it| it.load.requests).sum::<u64>() < MIN_POSTS && burden.is_none() {
         return None;
     }

@@ -28,7 +28,7 @@ pub(super) static CHECK: Check = Check {
 const MIN_REQUESTS: u64 = 5_000;
 
 fn finding(case: GroupCase<'_>) -> Option<Finding> {
-    let (group, burden) = (case.group, case.burden(MIN_REQUESTS, 1)?);
+    let (group, burden) = (case.group, case.burden(MIN_REQUESTS)?);
     let pose = match group.browsers.as_slice() {
         [only] => &only.name,
         _ => "browsers",

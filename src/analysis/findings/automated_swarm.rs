@@ -39,7 +39,7 @@ const MIN_DAILY_CLIENTS: u64 = 24;
 const MIN_CLIENTS_AT_ANY_RATE: u64 = 2_000;
 
 fn finding(case: GroupCase<'_>) -> Option<Finding> {
-    let burden = (case.burden(MIN_REQUESTS, 1)).or_else(|| share_of_browsers(case))?;
+    let burden = (case.burden(MIN_REQUESTS)).or_else(|| share_of_browsers(case))?;
     let group = case.group;
     Some(Finding {
         title: format!(

@@ -61,7 +61,8 @@ pub(super) fn raise_for(
     keep_first(findings, MOST_OF_A_KIND, "group", context)
 }
 
-/// Where several findings call for the same, `whole` makes one of their groups and the first of them.
+/// Replaces the findings that pass `is_part` with one, if there are several. `whole` words it from
+/// their groups and the first of them.
 pub(super) fn join(
     mut findings: Vec<RaisedFinding>,
     context: &CheckContext<'_>,
@@ -134,18 +135,22 @@ impl GroupCase<'_> {
         }
     }
 
-    /// The group's worst burden, if it has one. It takes `min_requests` to be one by requests, and
-    /// every least amount is multiplied by `scale`.
-    pub fn burden(self, min_requests: u64, scale: u64) -> Option<Burden> {
+    /// The group's worst burden, if it has one. It takes `min_requests` to be one by requests.
+    pub fn burden(self, min_requests: u64) -> Option<Burden> {
+        self.scaled_burden(min_requests, 1)
+    }
+
+    /// The same, with every least amount multiplied by `scale`.
+    fn scaled_burden(self, min_requests: u64, scale: u64) -> Option<Burden> {
         let (group, input) = (self.group, self.context.input);
         let site = self.context.report.traffic.as_ref()?.total();
-        let weigh = |part: u64, whole: u64, least: u64, words: String| {
+        let weigh = |part: u64, whole: u64, least: u64, what: &str| {
             let least = least.saturating_mul(scale);
             let severity = match part >= whole / 2 && part / SEVERE_TIMES >= least {
                 true => Severity::High,
                 false => Severity::Medium,
             };
-            let words = format!("{} of {words}", percent(part, whole));
+            let words = format!("{} of the site's {what}", percent(part, whole));
             (part >= least && part >= whole / 10).then_some(Burden { severity, words })
         };
         let [micros, site_micros] = [group.server_seconds, site.server_seconds]
@@ -157,41 +162,18 @@ impl GroupCase<'_> {
         let fails_more = u128::from(errors) * u128::from(site.requests - group.requests)
             >= 2 * u128::from(site_errors - errors) * u128::from(group.requests);
         let requests = self.requests_on_its_days();
-        let when = match requests < site.requests {
-            true => " while it ran",
-            false => "",
+        let what = match requests < site.requests {
+            true => "requests while it ran",
+            false => "requests",
         };
-        let time = duration(micros as f64 / 1e6);
+        let time = format!("server time ({})", duration(micros as f64 / 1e6));
+        let bytes = format!("bytes ({})", size(group.bytes));
         let burdens = [
-            (
-                errors,
-                site_errors,
-                MIN_SERVER_ERRORS,
-                "server errors".into(),
-            ),
-            (
-                group.requests,
-                requests,
-                min_requests,
-                format!("requests{when}"),
-            ),
-            (
-                micros,
-                site_micros,
-                MIN_SERVER_SECONDS * 1_000_000,
-                format!("server time ({time})"),
-            ),
-            (
-                group.bytes,
-                site.bytes,
-                MIN_BYTES,
-                format!("bytes ({})", size(group.bytes)),
-            ),
+            weigh(errors, site_errors, MIN_SERVER_ERRORS, "server errors").filter(|_| fails_more),
+            weigh(group.requests, requests, min_requests, what),
+            weigh(micros, site_micros, MIN_SERVER_SECONDS * 1_000_000, &time),
+            weigh(group.bytes, site.bytes, MIN_BYTES, &bytes),
         ];
-        let burdens = burdens.into_iter().skip(usize::from(!fails_more));
-        let burdens = burdens.filter_map(|(part, whole, least, what)| {
-            weigh(part, whole, least, format!("the site's {what}"))
-        });
         let huge = (self.clients.busiest_client >= HUGE_DAY).then(|| Burden {
             severity: Severity::Medium,
             words: format!(
@@ -199,13 +181,13 @@ impl GroupCase<'_> {
                 count(self.clients.busiest_client, "request")
             ),
         });
-        (burdens.chain(huge)).min_by_key(|it| Reverse(it.severity))
+        (burdens.into_iter().flatten().chain(huge)).min_by_key(|it| Reverse(it.severity))
     }
 
     /// Every site is scanned, and one word list can have thousands of paths. So scanning is a
     /// burden only by what it costs in a day.
     pub fn burden_as_scanning(self) -> Option<Burden> {
-        self.burden(MIN_DAILY_PROBES, self.days())
+        self.scaled_burden(MIN_DAILY_PROBES, self.days())
     }
 
     /// All requests on the UTC days from the group's first to its last, so that a long log does not

@@ -67,7 +67,7 @@ fn group_finding(case: GroupCase<'_>) -> Option<Finding> {
     let misses = group.answered(|it| it.is_missing() || it.is_redirect() || it.is_refusal());
     let burden = match one_url.is_none() && 10 * misses >= 9 * group.requests {
         true => case.burden_as_scanning(),
-        false => case.burden(MIN_REQUESTS, 1),
+        false => case.burden(MIN_REQUESTS),
     }?;
     let one_url = one_url.filter(|_| !group.browsers.is_empty());
     let is_stuck = one_url.is_some_and(|it| Status(it.status).is_missing());
