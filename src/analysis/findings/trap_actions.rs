@@ -83,31 +83,14 @@ fn in_query<'a>(
         .map(|key| (key, true))
         .chain(sample.keys.iter().map(|key| (key, false)));
     for (key, is_redirected) in keys.filter(|(key, _)| key.uses.len() >= MIN_PARAMETER_URLS) {
-        let routes = hints::is_router(key.name);
-        let is_verb = |value: &&str| {
-            hints::is_action_phrase(value)
-                || ((routes || is_redirected)
-                    && hints::role_of_name(value) == Some(ParameterRole::Action))
+        let answers = match is_redirected {
+            true if mostly_redirects(key) => KeyAnswers::MostlyRedirects,
+            true => KeyAnswers::Redirects,
+            false => KeyAnswers::Pages,
         };
-        let mut values = Vec::new();
-        if routes
-            || !(key.hint == Some(ParameterRole::Action)
-                || (is_redirected && mostly_redirects(key)))
-        {
-            if key.values.len() <= MAX_ROUTES && (routes || key.hint.is_none()) {
-                values.extend(
-                    key.values
-                        .keys()
-                        .copied()
-                        .filter(|value| is_verb(value) || (is_redirected && mostly_redirects(key))),
-                );
-            }
-            if values.is_empty() {
-                continue;
-            }
+        if let Some(values) = action_values(key, answers) {
+            parameters.push(TrapParameter { key, values });
         }
-        values.sort_unstable();
-        parameters.push(TrapParameter { key, values });
     }
     let mut seen = foldhash::HashSet::default();
     parameters.retain(|parameter| seen.insert((parameter.key.name, parameter.values.clone())));
@@ -122,6 +105,35 @@ fn in_query<'a>(
         |_| true,
         evidence,
     )
+}
+
+/// What the URLs got from which a key's uses were gathered.
+#[derive(Clone, Copy, PartialEq)]
+enum KeyAnswers {
+    Pages,
+    Redirects,
+    /// Redirects, and so few of the key's other URLs are served that this alone shows an action.
+    MostlyRedirects,
+}
+
+/// Returns the values with which a key is an action, in order. Empty if it is one with any value.
+fn action_values<'a>(key: &UrlParameter<'a>, answers: KeyAnswers) -> Option<Vec<&'a str>> {
+    let routes = hints::is_router(key.name);
+    let mostly_redirects = answers == KeyAnswers::MostlyRedirects;
+    if !routes && (key.hint == Some(ParameterRole::Action) || mostly_redirects) {
+        return Some(Vec::new());
+    }
+    if key.values.len() > MAX_ROUTES || !(routes || key.hint.is_none()) {
+        return None;
+    }
+    let acts = |value: &&str| {
+        mostly_redirects
+            || hints::is_action_phrase(value)
+            || ((routes || answers != KeyAnswers::Pages) && is_action(value))
+    };
+    let mut values = Vec::from_iter(key.values.keys().copied().filter(acts));
+    values.sort_unstable();
+    (!values.is_empty()).then_some(values)
 }
 
 fn is_action(word: &str) -> bool {
@@ -179,9 +191,7 @@ fn is_verb(sample: &HostSample<'_>, segment: &str, entries: &[&SampleEntry]) -> 
         return false;
     }
     let name = segment.split('.').next().unwrap_or(segment);
-    let is_hinted = |word: &str| {
-        hints::role_of_name(word) == Some(ParameterRole::Action) && !hints::is_router(word)
-    };
+    let is_hinted = |word: &str| is_action(word) && !hints::is_router(word);
     if share_of(entries, |entry| entry.status.is_temporary_redirect()) < REDIRECT_SHARE {
         // `/compare/` and `/print/` may be sections of a site, but `/cart/add/` is not.
         let has_object = |entry: &&SampleEntry| {

@@ -66,23 +66,38 @@ struct NumberedPage<'a> {
 struct LastPages {
     /// By series. `u64::MAX` for one that has no empty pages.
     known: HashMap<String, u64>,
-    /// For the short series that were judged together: their folder, the word before their numbers
-    /// (empty for a query key), and their last page.
-    pooled: Vec<(String, String, u64)>,
+    pooled: Vec<PooledSeries>,
+}
+
+/// Short series that were judged together.
+struct PooledSeries {
+    folder: String,
+    /// The word before their numbers. Empty for a query key.
+    word: String,
+    last_page: u64,
+}
+
+/// What the key or word before the numbers says that they count.
+#[derive(Clone, Copy, PartialEq)]
+enum Counted {
+    Unknown,
+    /// As an offset does.
+    Items,
+    Pages,
 }
 
 impl LastPages {
     fn is_past(&self, series: &str, number: u64) -> bool {
         let pooled = || {
             let mut pools = self.pooled.iter();
-            pools.find(|(folder, word, _)| {
+            pools.find(|PooledSeries { folder, word, .. }| {
                 series.starts_with(folder) && (word.is_empty() || last_word(series) == word)
             })
         };
         self.known
             .get(series)
             .copied()
-            .or_else(|| Some(pooled()?.2))
+            .or_else(|| Some(pooled()?.last_page))
             .is_some_and(|end| number > end)
     }
 }
@@ -175,22 +190,27 @@ fn pages_past_the_end<'a>(
         return endless;
     }
     // A one-letter name is no evidence: `p` is as often a post or a product.
-    let named = hint.is_some() && name.len() > 1;
-    let last = |pages: &mut [NumberedPage<'_>]| {
-        last_page(sample, pages, named, named && !hints::is_offset(name))
+    let counted = match hint.is_some() && name.len() > 1 {
+        true if hints::is_offset(name) => Counted::Items,
+        true => Counted::Pages,
+        false => Counted::Unknown,
     };
     for (series, mut pages) in group_by_key(pages.into_iter().map(|page| (page.series, page))) {
         if pages.len() < LONG_SERIES {
             short.extend(pages);
             continue;
         }
-        let end = last(&mut pages).unwrap_or(u64::MAX);
+        let end = last_page(sample, &mut pages, counted).unwrap_or(u64::MAX);
         last_pages.known.insert(series.into(), end);
         endless.extend(pages.into_iter().filter(|page| page.number > end));
     }
-    if let Some(end) = last(&mut short) {
+    if let Some(end) = last_page(sample, &mut short, counted) {
         let folder = disallow::common_folder(short.iter().map(|page| page.series));
-        last_pages.pooled.push((folder.into(), word.into(), end));
+        last_pages.pooled.push(PooledSeries {
+            folder: folder.into(),
+            word: word.into(),
+            last_page: end,
+        });
         endless.extend(short.into_iter().filter(|page| page.number > end));
     }
     endless
@@ -200,9 +220,9 @@ fn pages_past_the_end<'a>(
 fn last_page(
     sample: &HostSample<'_>,
     pages: &mut [NumberedPage<'_>],
-    named: bool,
-    counts_pages: bool,
+    counted: Counted,
 ) -> Option<u64> {
+    let named = counted != Counted::Unknown;
     pages.sort_by_key(|page| page.number);
     if pages.len() < LONG_SERIES
         || pages.chunk_by(|a, b| a.number == b.number).count() < MIN_NUMBERS
@@ -215,23 +235,23 @@ fn last_page(
     if let Some(range) = range.filter(|range| range.spread() <= EMPTY_PAGE_SPREAD) {
         // Counting from the start, the end is where real pages most outnumber those of the empty
         // pages' size.
-        let (mut lead, mut best) = (0, (0, 0));
+        let (mut lead, mut best_lead, mut end) = (0, 0, 0);
         for page in pages.iter() {
             lead += page
                 .entry
                 .size
                 .map_or(0, |size| if range.is_near(size) { -1 } else { 1 });
-            if lead > best.0 {
-                best = (lead, page.number);
+            if lead > best_lead {
+                (best_lead, end) = (lead, page.number);
             }
         }
         // Old pages of a real listing may be a little smaller than new ones, and much alike.
-        let early = pages.iter().take_while(|page| page.number <= best.1);
+        let early = pages.iter().take_while(|page| page.number <= end);
         let full = sizes::median(&mut sizes::of(early.map(|page| page.entry))).unwrap_or(0);
         let are_empty = range.spread() <= IDENTICAL_PAGE_SPREAD
             || range.high() <= full as f64 * EMPTY_PAGE_SHARE;
-        if are_empty && best.0 >= MIN_EARLY_PAGES + i64::from(!named) {
-            return Some(best.1);
+        if are_empty && best_lead >= MIN_EARLY_PAGES + i64::from(!named) {
+            return Some(end);
         }
         let early_unknown = pages
             .get(1)
@@ -241,12 +261,13 @@ fn last_page(
             && range.spread() <= IDENTICAL_PAGE_SPREAD
             && sizes::vary_elsewhere(sample, entries())
         {
-            return Some(best.1.max(LAST_EARLY_PAGE));
+            return Some(end.max(LAST_EARLY_PAGE));
         }
     } else if sample.sizes_are_reliable {
         return None;
     }
-    (counts_pages && share_of(pages.iter(), |page| page.number > MAX_PLAUSIBLE_PAGE) >= 0.5)
+    (counted == Counted::Pages
+        && share_of(pages.iter(), |page| page.number > MAX_PLAUSIBLE_PAGE) >= 0.5)
         .then_some(MAX_PLAUSIBLE_PAGE)
 }
 

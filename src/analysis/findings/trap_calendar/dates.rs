@@ -112,8 +112,24 @@ fn next_part(text: &str) -> Option<(&str, &str)> {
     (matches!(part.len(), 1 | 2) && ends).then_some((part, rest))
 }
 
-/// Reads the date that `text` starts with. Returns its year, month and format, and the rest.
-fn leading_date(text: &str) -> Option<(i32, Option<u32>, DateFormat, &str)> {
+struct LeadingDate<'a> {
+    year: i32,
+    month: Option<u32>,
+    format: DateFormat,
+    /// The text after the date.
+    rest: &'a str,
+}
+
+/// Reads the date that `text` starts with.
+fn leading_date(text: &str) -> Option<LeadingDate<'_>> {
+    let found = |year, month, format, rest| {
+        Some(LeadingDate {
+            year,
+            month,
+            format,
+            rest,
+        })
+    };
     let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
     let year = || digits.get(..4)?.parse().ok();
     match digits.len() {
@@ -125,36 +141,36 @@ fn leading_date(text: &str) -> Option<(i32, Option<u32>, DateFormat, &str)> {
             let (year, rest) = rest.split_at_checked(4)?;
             let whole = is_number(year) && !rest.starts_with(|c: char| c.is_ascii_alphanumeric());
             let year = year.parse().ok().filter(|_| whole)?;
-            Some((
+            found(
                 year,
                 month(second).or(month(digits)),
                 DateFormat::Loose,
                 rest,
-            ))
+            )
         }
         _ if rest.starts_with(|c: char| c.is_ascii_alphabetic()) => None,
         4 => {
             if let Some((week, rest)) = rest.strip_prefix("-W").and_then(|r| r.split_at_checked(2))
             {
                 let month = week.parse::<u32>().ok().map(|week| week * 12 / 54 + 1);
-                return Some((year()?, month, DateFormat::Month, rest));
+                return found(year()?, month, DateFormat::Month, rest);
             }
             let Some((part, rest)) = next_part(rest) else {
-                return Some((year()?, None, DateFormat::Year, rest));
+                return found(year()?, None, DateFormat::Year, rest);
             };
             let (format, rest) = match (part.len(), next_part(rest)) {
                 (2, Some((day, rest))) if day.len() == 2 => (DateFormat::Day, rest),
                 (2, None) => (DateFormat::Month, rest),
                 (_, day) => (DateFormat::Loose, day.map_or(rest, |(_, rest)| rest)),
             };
-            Some((year()?, month(part), format, rest))
+            found(year()?, month(part), format, rest)
         }
-        6 | 8 => Some((year()?, month(&digits[4..6]), DateFormat::Loose, rest)),
+        6 | 8 => found(year()?, month(&digits[4..6]), DateFormat::Loose, rest),
         10 | 13 => {
             let seconds: i64 = unix_time(digits)?.parse().ok()?;
             let date = DateTime::from_timestamp(seconds, 0)?;
             let month = (seconds % CLOCK_STEP == 0).then(|| date.month());
-            Some((date.year(), month, DateFormat::Loose, rest))
+            found(date.year(), month, DateFormat::Loose, rest)
         }
         _ => None,
     }
@@ -183,18 +199,18 @@ impl<'a> UrlDate<'a> {
 
     fn in_path(path: &'a str) -> impl Iterator<Item = Self> {
         numbers(path, PATH_MARKS).filter_map(|(before, rest)| {
-            let (year, month, format, after) = leading_date(rest)?;
+            let date = leading_date(rest)?;
             let position = DatePosition::Path(before.bytes().filter(|&b| b == b'/').count());
             let label = label(before);
             let has_settings =
-                !label.is_empty() && PACKING_MARKS.iter().any(|mark| after.contains(mark));
+                !label.is_empty() && PACKING_MARKS.iter().any(|mark| date.rest.contains(mark));
             Some(Self {
-                year,
-                month,
-                format,
+                year: date.year,
+                month: date.month,
+                format: date.format,
                 position,
                 before,
-                after: if has_settings { "" } else { after },
+                after: if has_settings { "" } else { date.rest },
                 label,
                 unix_time: unix_time(rest),
             })
@@ -204,15 +220,16 @@ impl<'a> UrlDate<'a> {
     fn packed_in_query(url: Url<'a>) -> impl Iterator<Item = Self> {
         url.parameters().flat_map(move |(key, value)| {
             numbers(value, &[]).filter_map(move |(before, rest)| {
-                let (year, month, format, after) = leading_date(rest)?;
+                let date = leading_date(rest)?;
                 let label = label(before);
-                let is_whole =
-                    after.is_empty() || PACKING_MARKS.iter().any(|mark| after.starts_with(mark));
+                let is_whole = date.rest.is_empty()
+                    || PACKING_MARKS.iter().any(|mark| date.rest.starts_with(mark));
                 // A bare number, such as the end of a range of prices, is a date only by its name.
-                (is_whole && (format >= DateFormat::Month || is_date_name(label))).then_some(Self {
-                    year,
-                    month,
-                    format,
+                let is_date = || date.format >= DateFormat::Month || is_date_name(label);
+                (is_whole && is_date()).then_some(Self {
+                    year: date.year,
+                    month: date.month,
+                    format: date.format,
                     position: DatePosition::Key(key),
                     before: url.path,
                     after: "",
@@ -227,9 +244,9 @@ impl<'a> UrlDate<'a> {
         url.parameters()
             .enumerate()
             .filter_map(move |(place, (key, value))| {
-                let (year, mut found, mut format, _) = leading_date(value)
-                    .filter(|date| date.3.is_empty() || date.2 == DateFormat::Day)?;
-                if format == DateFormat::Year {
+                let mut date = leading_date(value)
+                    .filter(|date| date.rest.is_empty() || date.format == DateFormat::Day)?;
+                if date.format == DateFormat::Year {
                     // The month is the nearest other value that can be one.
                     let others = url.parameters().enumerate();
                     let short =
@@ -239,13 +256,13 @@ impl<'a> UrlDate<'a> {
                         (month.is_none(), at.abs_diff(place), at < place)
                     });
                     if let Some((month, _)) = nearest {
-                        (found, format) = (month, DateFormat::Loose);
+                        (date.month, date.format) = (month, DateFormat::Loose);
                     }
                 }
                 Some(Self {
-                    year,
-                    month: found,
-                    format,
+                    year: date.year,
+                    month: date.month,
+                    format: date.format,
                     position: DatePosition::Key(key),
                     before: url.path,
                     after: "",

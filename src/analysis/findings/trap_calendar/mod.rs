@@ -191,7 +191,6 @@ fn candidate(
             .map(|(date, _)| date)
             .filter(|date| !plausible.contains(&date.year))
     };
-    let befores = far().map(|date| date.before);
     let (key, depth) = match position {
         DatePosition::Key(key) => (Some(key.to_owned()), 0),
         DatePosition::Path(depth) => (None, depth),
@@ -212,38 +211,11 @@ fn candidate(
             })
     };
 
-    let place = covering_pattern(befores.clone());
     let label = by_frequency(far().map(|date| date.label))
         .first()
         .copied()
         .unwrap_or("");
-    let (id_detail, mut pattern, mut starts) = match &key {
-        Some(key) => {
-            let starts = disallow::for_key(place.trim_end_matches('*'), key);
-            (format!("{place}/{key}"), format!("{place}?{key}="), starts)
-        }
-        None => {
-            let safe = is_literal(place.trim_end_matches('*'));
-            let start = place.replace('*', "*/");
-            let id_detail = common_folder(befores).to_owned();
-            (
-                id_detail,
-                format!("{}*", place.trim_end_matches('*')),
-                Vec::from_iter(safe.then_some(start)),
-            )
-        }
-    };
-    if !label.is_empty() {
-        // The date may stand anywhere among the settings, and its year may come last.
-        if key.is_none() {
-            pattern = id_detail.clone();
-            starts = Vec::from_iter(is_literal(&pattern).then(|| pattern.clone()));
-        }
-        pattern = format!("{pattern}*{label}*");
-        let forms = |start| ["", "*-", "*."].map(|before| format!("{start}*{label}{before}"));
-        let safe = starts.iter().filter(|_| is_literal(label));
-        starts = safe.flat_map(forms).collect();
-    }
+    let place = CalendarPlace::of(far().map(|date| date.before), key.as_deref(), label);
     // The same calendar may show in several languages or sections.
     let names = by_frequency(far().map(UrlDate::name));
     let name = names.first().filter(|name| !name.is_empty());
@@ -255,7 +227,7 @@ fn candidate(
     };
     let disallow = disallow_patterns(
         &ProtectedUrls::of(sample, |url| rule(url) || is_far_elsewhere(url)),
-        &starts,
+        &place.starts,
         dates,
         &plausible,
     );
@@ -270,14 +242,66 @@ fn candidate(
     let evidence = format!("Dates run {extent}, and the server still answers with a page.");
     TrapCandidate::new(
         TrapDescription {
-            pattern,
+            pattern: place.pattern,
             evidence,
             disallow,
             parameters: Vec::from_iter(cause),
         },
         rule,
     )
-    .with_id_detail(&id_detail)
+    .with_id_detail(&place.id_detail)
+}
+
+/// Where in its URLs a calendar has the date.
+struct CalendarPlace {
+    id_detail: String,
+    /// As the report shows it.
+    pattern: String,
+    /// `Disallow` patterns that end where the year begins.
+    starts: Vec<String>,
+}
+
+impl CalendarPlace {
+    /// `befores` and `label` are those of [`UrlDate`]. `key` is `None` for dates in the path.
+    fn of<'a>(
+        befores: impl Iterator<Item = &'a str> + Clone,
+        key: Option<&str>,
+        label: &str,
+    ) -> Self {
+        let place = covering_pattern(befores.clone());
+        let (id_detail, mut pattern, mut starts) = match key {
+            Some(key) => {
+                let starts = disallow::for_key(place.trim_end_matches('*'), key);
+                (format!("{place}/{key}"), format!("{place}?{key}="), starts)
+            }
+            None => {
+                let safe = is_literal(place.trim_end_matches('*'));
+                let start = place.replace('*', "*/");
+                let id_detail = common_folder(befores).to_owned();
+                (
+                    id_detail,
+                    format!("{}*", place.trim_end_matches('*')),
+                    Vec::from_iter(safe.then_some(start)),
+                )
+            }
+        };
+        if !label.is_empty() {
+            // The date may stand anywhere among the settings, and its year may come last.
+            if key.is_none() {
+                pattern = id_detail.clone();
+                starts = Vec::from_iter(is_literal(&pattern).then(|| pattern.clone()));
+            }
+            pattern = format!("{pattern}*{label}*");
+            let forms = |start| ["", "*-", "*."].map(|before| format!("{start}*{label}{before}"));
+            let safe = starts.iter().filter(|_| is_literal(label));
+            starts = safe.flat_map(forms).collect();
+        }
+        Self {
+            id_detail,
+            pattern,
+            starts,
+        }
+    }
 }
 
 /// Appends the first digits of the implausible years to each of `starts`, and keeps the patterns
