@@ -58,16 +58,24 @@ enum Cut {
     BeforeLastName,
 }
 
+struct CutPath<'a> {
+    /// With its final slash.
+    prefix: &'a str,
+    link: &'a str,
+    /// The link's first segment.
+    name: &'a str,
+}
+
 impl Cut {
-    /// Returns the prefix with its final slash, the link, and the link's first name.
-    fn split(self, path: &str) -> Option<(&str, &str, &str)> {
+    fn split(self, path: &str) -> Option<CutPath<'_>> {
         let inner = path.get(1..)?.trim_end_matches('/');
         let slash = match self {
             Self::AfterTopFolder => inner.find('/'),
             Self::BeforeLastName => inner.rfind('/'),
         };
         let (prefix, link) = path.split_at(slash? + 2);
-        Some((prefix, link, link.split('/').next()?))
+        let name = link.split('/').next()?;
+        Some(CutPath { prefix, link, name })
     }
 }
 
@@ -84,10 +92,10 @@ pub(super) struct LinkRule {
 
 impl LinkRule {
     pub fn matches(&self, url: Url<'_>) -> bool {
-        self.cut.split(url.path).is_some_and(|(prefix, _, name)| {
-            self.names.contains(name)
-                && self.right_prefix.as_deref() != Some(prefix)
-                && !self.real_prefixes.contains(prefix)
+        self.cut.split(url.path).is_some_and(|it| {
+            self.names.contains(it.name)
+                && self.right_prefix.as_deref() != Some(it.prefix)
+                && !self.real_prefixes.contains(it.prefix)
         })
     }
 
@@ -95,7 +103,7 @@ impl LinkRule {
     fn best(cut: Cut, paths: &[&str]) -> Option<(Self, String)> {
         let mut by_name = BTreeMap::<&str, (BTreeSet<&str>, Vec<&str>)>::new();
         for path in paths {
-            if let Some((prefix, _, name)) = cut.split(path) {
+            if let Some(CutPath { prefix, name, .. }) = cut.split(path) {
                 let (prefixes, paths) = by_name.entry(name).or_default();
                 prefixes.insert(prefix);
                 paths.push(path);
@@ -111,7 +119,7 @@ impl LinkRule {
             };
             is_word && !name.starts_with("index.") && prefixes.len() >= least
         });
-        let (seed, (own, _)) =
+        let (seed, (own, own_paths)) =
             seeds.max_by_key(|(name, (_, paths))| (paths.len(), Reverse(*name)))?;
         let goes_with_it = |prefixes: &BTreeSet<&str>| {
             let shared = prefixes.intersection(own).count();
@@ -126,11 +134,10 @@ impl LinkRule {
             right_prefix: None,
             real_prefixes: BTreeSet::new(),
         };
-        let is_folder = by_name[seed]
-            .1
+        let is_folder = own_paths
             .iter()
             .filter_map(|it| cut.split(it))
-            .any(|it| it.1.len() > it.2.len() + 1);
+            .any(|it| it.link.len() > it.name.len() + 1);
         Some((
             rule,
             format!("*/{seed}{}", if is_folder { "/*" } else { "" }),
@@ -202,8 +209,8 @@ fn in_sample(host: HostId, sample: &HashSample<String, SAMPLE>) -> Vec<BadLink> 
         found.push(BadLink {
             host,
             pattern,
-            prefixes: parts().map(|it| it.0.into()).collect(),
-            links: parts().map(|it| it.1.into()).collect(),
+            prefixes: parts().map(|it| it.prefix.into()).collect(),
+            links: parts().map(|it| it.link.into()).collect(),
             is_sampled: sample.iter().len() == SAMPLE,
             counts: LinkCounts::default(),
             rule,
@@ -243,7 +250,7 @@ fn find_right_prefixes(hosts: &mut HashMap<HostId, Vec<BadLink>>, crawl: &CrawlV
             .enumerate()
             .filter(|it| it.1.rule.matches(page.url))
         {
-            let prefix = link.rule.cut.split(page.url.path).map(|it| it.0);
+            let prefix = link.rule.cut.split(page.url.path).map(|it| it.prefix);
             if let Some(prefix) = prefix.filter(|it| link.prefixes.contains(*it)) {
                 let served = found.entry((page.host, index)).or_default();
                 *served.by_name.entry(prefix.into()).or_default() += 1;
@@ -260,32 +267,17 @@ fn find_right_prefixes(hosts: &mut HashMap<HostId, Vec<BadLink>>, crawl: &CrawlV
                 .enumerate()
                 .filter(|(_, it)| it.links.contains(rest))
             {
-                *found
-                    .entry((page.host, index))
-                    .or_default()
-                    .by_link
-                    .entry(prefix.into())
-                    .or_default() += 1;
+                let served = found.entry((page.host, index)).or_default();
+                *served.by_link.entry(prefix.into()).or_default() += 1;
             }
         }
     })?;
-    for (
-        (host, index),
-        ServedUnder {
-            by_link: prefixes,
-            by_name,
-        },
-    ) in found
-    {
+    for ((host, index), ServedUnder { by_link, by_name }) in found {
         let link = &mut hosts.get_mut(&host).expect("a host that was looked up")[index];
         link.prefixes.retain(|it| !by_name.contains_key(it));
         link.rule.real_prefixes.extend(by_name.into_keys());
-        let (prefix, pages) = busiest(
-            prefixes
-                .iter()
-                .map(|(prefix, pages)| (prefix.as_str(), *pages)),
-        );
-        if 2 * pages > prefixes.values().sum() && 5 * pages >= link.links.len() as u64 {
+        let (prefix, pages) = busiest(by_link.iter().map(|(it, pages)| (it.as_str(), *pages)));
+        if 2 * pages > by_link.values().sum() && 5 * pages >= link.links.len() as u64 {
             link.prefixes.remove(prefix);
             link.rule.right_prefix = Some(prefix.into());
         }
