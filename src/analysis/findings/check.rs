@@ -124,4 +124,8 @@ impl Check {
     pub fn finding(&self, host: Option<&str>, detail: Option<&str>, severity: Severity) -> Finding {
         Finding::new(self.kind.name, host, detail, severity)
     }
+
+    pub(super) fn is_kind_of(&self, finding: &Finding) -> bool {
+        finding.kind == self.kind.name
+    }
 }

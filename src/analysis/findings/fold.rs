@@ -1,7 +1,10 @@
 //! Makes one finding of several that count the same requests.
 
-use super::RaisedFinding;
 use super::measure::Measures;
+use super::{
+    RaisedFinding, coverage_broken, errors_broken, errors_incident, errors_newly_broken,
+    page_failing,
+};
 use crate::model::time::HOUR;
 use crate::report::{Finding, FindingCase};
 
@@ -120,14 +123,15 @@ pub(super) fn may_fold(finding: &Finding) -> bool {
 /// A site that goes down fails for files and tools too, which a breakage does not count.
 fn is_one_breakdown(cause: &Finding, effect: &Finding) -> bool {
     let apart = (cause.first.zip(effect.first)).map(|(a, b)| a.timestamp().abs_diff(b.timestamp()));
-    cause.kind == "errors.newly-broken"
-        && effect.kind == "errors.incident"
+    errors_newly_broken::CHECK.is_kind_of(cause)
+        && errors_incident::CHECK.is_kind_of(effect)
         && apart.is_some_and(|it| it <= HOUR.into())
 }
 
+/// The finding for a whole host has no detail in its id, and so is no pattern's.
 fn is_broken_pattern(cause: &Finding, effect: &Finding) -> bool {
-    cause.kind == "errors.newly-broken"
-        && effect.id.starts_with("errors.broken")
+    errors_newly_broken::CHECK.is_kind_of(cause)
+        && errors_broken::CHECK.is_kind_of(effect)
         && effect.id.contains(':')
 }
 
@@ -145,7 +149,7 @@ pub(super) fn fold(findings: Vec<RaisedFinding>, measures: &Measures) -> Vec<Rai
                 || is_one_breakdown(cause, effect)
                 || (share >= MIN_SHARE_OF_PATTERN && is_broken_pattern(cause, effect)))
     });
-    // Positions depend on timing.
+    // The findings' positions vary from run to run, and their ids do not.
     let id = |index: usize| &findings[index].finding.id;
     pairs.sort_by_key(|&(cause, effect)| (id(cause), id(effect)));
     let kinds = Vec::from_iter(findings.iter().map(|it| it.finding.kind.clone()));
@@ -173,10 +177,9 @@ pub(super) fn fold(findings: Vec<RaisedFinding>, measures: &Measures) -> Vec<Rai
                 holder.finding.evidence += " Other pages of the pattern were missing before that.";
             }
             // One says what the pages are worth, and the other what is wrong with them.
-            if kinds[effect] != "coverage.broken"
-                && [cause, effect]
-                    .iter()
-                    .any(|it| kinds[*it] == "page.failing")
+            let is_about_clicks = |index: usize| kinds[index] == page_failing::CHECK.kind.name;
+            if (is_about_clicks(cause) || is_about_clicks(effect))
+                && !coverage_broken::CHECK.is_kind_of(&part.finding)
             {
                 holder.finding.evidence += &format!(" {}.", part.finding.title);
             }
@@ -193,5 +196,16 @@ impl RaisedFinding {
             let own = std::mem::replace(&mut self.finding.title, title.into());
             self.finding.evidence = format!("{own}. {}", self.finding.evidence);
         }
+    }
+}
+
+#[test]
+fn causes_and_effects_name_kinds_that_exist() {
+    for start in CAUSES
+        .iter()
+        .flat_map(|it| it.effects.iter().chain([&it.kind]))
+    {
+        let exists = super::finding_kinds().any(|kind| kind.name.starts_with(start));
+        assert!(exists, "{start}");
     }
 }

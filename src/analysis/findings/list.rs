@@ -177,3 +177,11 @@ fn rank(findings: &mut [RaisedFinding], end: Timestamp) {
         )
     });
 }
+
+#[test]
+fn the_order_of_urgency_names_kinds_that_exist() {
+    for start in URGENCY {
+        let exists = super::finding_kinds().any(|kind| kind.name.starts_with(start));
+        assert!(exists, "{start}");
+    }
+}
