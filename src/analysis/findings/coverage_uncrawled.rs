@@ -31,6 +31,15 @@ pub(super) static CHECK: Check = Check {
 
 const FIX: &str = "Link to them from pages that are crawled often, and keep their lastmod true. A cache in front of the server can also hide fetches from its log.";
 
+/// For `uncrawled` pages out of `all`, in a log of so many `days`. `page.uncrawled` uses it too.
+pub(super) fn severity(uncrawled: u64, all: u64, days: u32) -> Severity {
+    match days {
+        LONG_DAYS.. if uncrawled >= 10 && 2 * uncrawled >= all => Severity::High,
+        MIN_DAYS.. if 5 * uncrawled >= all => Severity::Medium,
+        _ => Severity::Low,
+    }
+}
+
 pub(super) fn finding(
     crawl: &CrawlView,
     coverage: &Coverage,
@@ -44,11 +53,6 @@ pub(super) fn finding(
     if pages == 0 || hits == 0 {
         return None;
     }
-    let severity = match days {
-        LONG_DAYS.. if pages >= 10 && 2 * pages >= listed => Severity::High,
-        MIN_DAYS.. if 5 * pages >= listed => Severity::Medium,
-        _ => Severity::Low,
-    };
     let period = if days == 0 {
         "under a day".into()
     } else {
@@ -75,7 +79,7 @@ pub(super) fn finding(
         bots: details.bots.names(crawl),
         examples: details.uncrawled.labels(),
         fix: FIX.into(),
-        ..CHECK.finding(None, None, severity)
+        ..CHECK.finding(None, None, severity(pages, listed, days))
     };
     Some(finding.into())
 }

@@ -2,12 +2,12 @@
 
 use polars::prelude::col;
 
-use super::joined_pages::{LONG_DAYS, about_pages, doubts, has_googlebot, in_these_days};
+use super::joined_pages::{about_pages, doubts, has_googlebot, in_these_days};
 use super::{Check, CheckContext, Detector, RaisedFinding};
 use crate::analysis::pages::{PageSelection, PageTable};
 use crate::analysis::sections::coverage::MIN_DAYS;
 use crate::model::Result;
-use crate::report::{Finding, FindingKind, PageGroup, PageSource, Pages, Severity};
+use crate::report::{Finding, FindingKind, PageGroup, PageSource, Pages};
 use crate::util::words::{count, list, number, percent};
 
 pub(super) static CHECK: Check = Check {
@@ -71,11 +71,7 @@ fn build(context: &CheckContext<'_>, pages: &Pages, table: &PageTable) -> Option
         }
         _ => return None,
     };
-    let severity = match days {
-        LONG_DAYS.. if missed.pages >= 10 && 2 * missed.pages >= indexable => Severity::High,
-        MIN_DAYS.. if 5 * missed.pages >= indexable => Severity::Medium,
-        _ => Severity::Low,
-    };
+    let severity = super::coverage_uncrawled::severity(missed.pages, indexable, days);
     let mut evidence = format!("That is {} of them", percent(missed.pages, indexable));
     let more = by_google.filter(|it| it.pages > missed.pages);
     evidence.extend(more.map(|it| format!(", and Googlebot missed {}", number(it.pages))));
