@@ -86,7 +86,8 @@ impl Activity {
         later.map(|(_, requests)| requests).sum()
     }
 
-    /// Whether the silence at the end of the log is one that these requests might keep in any case.
+    /// Whether the silence at the end of the log is no longer than these requests' usual pauses:
+    /// twice the longest, or ten times the mean.
     pub fn is_ongoing(&self, log: Span) -> bool {
         let mut slots = Vec::from_iter(self.by_slot.keys().copied());
         slots.sort_unstable();
