@@ -2,6 +2,7 @@
 //!
 //! The temporary file has no name, and so cannot outlive the process however that ends.
 
+use std::borrow::BorrowMut;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -112,9 +113,14 @@ impl Bins {
     }
 
     /// Moves each buffer that is not empty to the bin that it is paired with.
-    pub fn add_all(&self, buffers: impl IntoIterator<Item = (u32, Vec<u8>)>) -> Result<()> {
-        let mut filled = buffers.into_iter().filter(|(_, bytes)| !bytes.is_empty());
-        filled.try_for_each(|(bin, mut bytes)| self.add(bin, &mut bytes))
+    pub fn add_all(
+        &self,
+        buffers: impl IntoIterator<Item = (u32, impl BorrowMut<Vec<u8>>)>,
+    ) -> Result<()> {
+        let mut filled = buffers
+            .into_iter()
+            .filter(|(_, bytes)| !bytes.borrow().is_empty());
+        filled.try_for_each(|(bin, mut bytes)| self.add(bin, bytes.borrow_mut()))
     }
 
     /// Returns what has been added so far. The bytes are shared, and adding can go on.

@@ -274,10 +274,7 @@ impl Sink for ClientSink {
             lock(&table.logged).entry(number).or_default().merge(more);
         }
         lock(&table.others).merge(std::mem::take(&mut self.others));
-        let mut filled = (0..)
-            .zip(&mut self.buffers)
-            .filter(|(_, it)| !it.is_empty());
-        filled.try_for_each(|(shard, buffer)| Ok(table.rows.add(shard, buffer)?))
+        Ok(table.rows.add_all((0..).zip(&mut self.buffers))?)
     }
 
     #[inline]

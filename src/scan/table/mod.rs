@@ -234,11 +234,6 @@ impl TableWriter {
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        let mut filled = self
-            .buffers
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, buffer)| !buffer.is_empty());
-        filled.try_for_each(|(shard, buffer)| Ok(self.bins.add(shard as u32, buffer)?))
+        Ok(self.bins.add_all((0..).zip(&mut self.buffers))?)
     }
 }
