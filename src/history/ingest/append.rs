@@ -193,7 +193,8 @@ impl Appender<'_, '_> {
     }
 }
 
-/// A combined log has a place for them, even if an hour of it has only a scanner that sends none.
+/// Whether the file's format has no user agent. The combined format has one, even if every request
+/// of a short log leaves it empty.
 fn logs_no_agents(file: &FileSummary) -> bool {
     file.lines.with_agent == 0 && file.format != "combined"
 }

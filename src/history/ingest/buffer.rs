@@ -11,7 +11,7 @@ use std::sync::Mutex;
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::buffered::{BufferedRequests, NONE, WORD};
+use super::buffered::{BufferedRequests, PackedHeader, WORD};
 use crate::history::store::ServerLabel;
 use crate::model::time::Timestamp;
 use crate::model::{Result, url};
@@ -26,6 +26,7 @@ use crate::util::threads::lock;
 const BLOCK: usize = 64 << 10;
 /// A thread passes on its bytes for all bins once there are this many.
 const MAX_UNFLUSHED: usize = 8 << 20;
+/// The limits of the dictionary. A text past them is packed in full each time.
 const MAX_WORDS: u32 = 50_000;
 const MAX_WORD_LENGTH: usize = 400;
 /// How much of a flood's path is kept.
@@ -78,10 +79,7 @@ impl IngestBuffer {
             buffers: HashMap::default(),
             unflushed: 0,
             salts: Memo::default(),
-            hosts: Memo::default(),
-            browsers: Memo::default(),
-            patterns: Memo::default(),
-            words: Memo::default(),
+            texts: TextPacker::default(),
             first_requests: FirstRequests::new(),
         }
     }
@@ -102,10 +100,7 @@ pub(super) struct IngestSink<'a> {
     buffers: HashMap<u32, Vec<u8>>,
     unflushed: usize,
     salts: Memo<u64>,
-    hosts: Memo<Option<u32>>,
-    browsers: Memo<Option<u32>>,
-    patterns: Memo<Option<u32>>,
-    words: Memo<Option<u32>>,
+    texts: TextPacker,
     first_requests: FirstRequests,
 }
 
@@ -134,76 +129,8 @@ impl Sink for IngestSink<'_> {
         let bin = BufferedRequests::bin_of(request.time);
         let out = self.buffers.entry(bin).or_default();
         let before = out.len();
-        out.extend(id.to_le_bytes());
-        let numbers = [
-            request.time.0,
-            classified.file.input,
-            classified.file.member,
-            classified.position.0,
-            classified.claim().map_or(NONE, |claim| claim.0),
-            request.duration.map_or(NONE, |time| time.0.min(NONE - 1)),
-            u32::from(request.status.0) << 1 | u32::from(!request.agent.is_empty()),
-        ];
-        out.extend(numbers.map(u32::to_le_bytes).as_flattened());
-        out.extend(request.bytes.to_le_bytes());
-        let host = || url::normalise_host(classified.host_name).into();
-        put_word(out, &mut self.hosts, shared, classified.host_name, host);
-        let mut word = |out: &mut _, text: &[u8]| {
-            let text_to_store = || String::from_utf8_lossy(text);
-            put_word(out, &mut self.words, shared, text, text_to_store);
-        };
-        if classified.claim().is_some() {
-            word(out, &request.agent);
-            word(out, &request.method);
-            put(out, &url::normalise(classified.url));
-            match classified.client {
-                // The client is nearly always the peer, whose text can then be copied.
-                Some(client)
-                    if request.forwarded.len() < 2
-                        && is_plain(&request.peer)
-                        && client.is_ipv4() =>
-                {
-                    put(out, &request.peer);
-                }
-                client => put(
-                    out,
-                    client
-                        .map(|it| it.to_string())
-                        .unwrap_or_default()
-                        .as_bytes(),
-                ),
-            }
-            for text in [&request.peer, &request.forwarded, &request.referrer] {
-                put(out, String::from_utf8_lossy(text).as_bytes());
-            }
-        } else {
-            let (traits, browser) = classified.traits.unwrap_or_default();
-            let (name, number) = (
-                || browser.to_string().into(),
-                browser.number().to_le_bytes(),
-            );
-            put_word(out, &mut self.browsers, shared, &number, name);
-            let pattern = || RequestTraits::pattern_of(classified.url, traits.signs).into();
-            let key = traits.pattern.0.to_le_bytes();
-            put_word(out, &mut self.patterns, shared, &key, pattern);
-            match classified.sender {
-                Some(UnjudgedSender::Visitor(it, _)) => {
-                    word(out, Referrer::get(it).name.as_bytes())
-                }
-                _ => put(out, b""),
-            }
-            put(out, classified.landing_path);
-            // The rest is stored only if the client turns out to be automated.
-            word(out, &request.agent);
-            let path = &classified.url[..classified.url.len().min(MAX_PATH)];
-            put(out, &path[..find::byte(b'?', path).unwrap_or(path.len())]);
-            out.extend(match classified.client {
-                Some(IpAddr::V4(four)) => four.to_ipv6_mapped().octets(),
-                Some(IpAddr::V6(six)) => six.octets(),
-                None => [0; 16],
-            });
-            out.extend_from_slice(bytemuck::bytes_of(&traits));
-        }
+        out.extend_from_slice(bytemuck::bytes_of(&PackedHeader::new(id, classified)));
+        self.texts.pack(out, shared, classified);
 
         self.unflushed += out.len() - before;
         if out.len() >= BLOCK {
@@ -239,8 +166,82 @@ impl Sink for IngestSink<'_> {
 impl IngestSink<'_> {
     fn empty_buffers(&mut self) -> Result<()> {
         self.unflushed = 0;
-        let mut filled = self.buffers.drain().filter(|(_, rows)| !rows.is_empty());
-        filled.try_for_each(|(bin, mut rows)| Ok(self.shared.bins.add(bin, &mut rows)?))
+        Ok(self.shared.bins.add_all(self.buffers.drain())?)
+    }
+}
+
+/// Packs what follows a request's header, and remembers the dictionary's numbers for one thread.
+#[derive(Default)]
+struct TextPacker {
+    hosts: Memo<Option<u32>>,
+    browsers: Memo<Option<u32>>,
+    patterns: Memo<Option<u32>>,
+    words: Memo<Option<u32>>,
+}
+
+impl TextPacker {
+    /// Writes the texts in the order of `BOT_TEXTS` or `PEOPLE_TEXTS`, by which they are read back.
+    #[inline]
+    fn pack(
+        &mut self,
+        out: &mut Vec<u8>,
+        shared: &IngestBuffer,
+        classified: &ClassifiedRequest<'_>,
+    ) {
+        let request = classified.request;
+        let host = || url::normalise_host(classified.host_name).into();
+        put_word(out, &mut self.hosts, shared, classified.host_name, host);
+        let mut word = |out: &mut _, text: &[u8]| {
+            let text_to_store = || String::from_utf8_lossy(text);
+            put_word(out, &mut self.words, shared, text, text_to_store);
+        };
+        if classified.claim().is_some() {
+            word(out, &request.agent);
+            word(out, &request.method);
+            put(out, &url::normalise(classified.url));
+            put_address(out, classified);
+            for text in [&request.peer, &request.forwarded, &request.referrer] {
+                put(out, String::from_utf8_lossy(text).as_bytes());
+            }
+        } else {
+            let (traits, browser) = classified.traits.unwrap_or_default();
+            let name = || browser.to_string().into();
+            let number = browser.number().to_le_bytes();
+            put_word(out, &mut self.browsers, shared, &number, name);
+            let pattern = || RequestTraits::pattern_of(classified.url, traits.signs).into();
+            let key = traits.pattern.0.to_le_bytes();
+            put_word(out, &mut self.patterns, shared, &key, pattern);
+            match classified.sender {
+                Some(UnjudgedSender::Visitor(it, _)) => {
+                    word(out, Referrer::get(it).name.as_bytes())
+                }
+                _ => put(out, b""),
+            }
+            put(out, classified.landing_path);
+            // The rest is stored only if the client turns out to be automated.
+            word(out, &request.agent);
+            let path = &classified.url[..classified.url.len().min(MAX_PATH)];
+            put(out, &path[..find::byte(b'?', path).unwrap_or(path.len())]);
+            out.extend(match classified.client {
+                Some(IpAddr::V4(four)) => four.to_ipv6_mapped().octets(),
+                Some(IpAddr::V6(six)) => six.octets(),
+                None => [0; 16],
+            });
+            out.extend_from_slice(bytemuck::bytes_of(&traits));
+        }
+    }
+}
+
+/// Writes the client's address as text. It is nearly always the peer, whose text can be copied.
+#[inline]
+fn put_address(out: &mut Vec<u8>, classified: &ClassifiedRequest<'_>) {
+    let request = classified.request;
+    match classified.client {
+        Some(IpAddr::V4(_)) if request.forwarded.len() < 2 && is_plain(&request.peer) => {
+            put(out, &request.peer);
+        }
+        Some(client) => put(out, client.to_string().as_bytes()),
+        None => put(out, b""),
     }
 }
 

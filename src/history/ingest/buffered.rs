@@ -2,12 +2,14 @@
 
 use std::net::IpAddr;
 
+use bytemuck::{Pod, Zeroable};
+
 use super::buffer::FirstRequests;
 use crate::history::store::{NamedClient, StoredHit, StoredTexts, TextColumn};
 use crate::model::time::{DAY, Day, MINUTE, Timestamp};
 use crate::model::url::Url;
 use crate::model::{ClaimId, Hit, LinePosition, Method, Micros, Result, Status, url};
-use crate::scan::{FileId, RequestTraits, TextKey};
+use crate::scan::{ClassifiedRequest, FileId, RequestTraits, TextKey};
 use crate::util::spill::SealedBins;
 
 /// One bin is unpacked at a time. A day is a whole number of bins.
@@ -16,7 +18,7 @@ const BIN_SECONDS: u32 = 10 * MINUTE;
 /// without it the length of the text that follows.
 pub(super) const WORD: u32 = 1 << 31;
 /// Packed in place of a missing claim or duration.
-pub(super) const NONE: u32 = u32::MAX;
+const NONE: u32 = u32::MAX;
 
 const BOT_TEXTS: [TextColumn; 8] = [
     TextColumn::Host,
@@ -36,6 +38,41 @@ const PEOPLE_TEXTS: [TextColumn; 5] = [
     TextColumn::Url,
 ];
 
+/// The start of a packed request. Its texts follow it.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+pub(super) struct PackedHeader {
+    id: u64,
+    time: Timestamp,
+    input: u32,
+    member: u32,
+    position: u32,
+    claim: u32,
+    duration: u32,
+    status: Status,
+    has_agent: u16,
+    bytes: u64,
+}
+
+impl PackedHeader {
+    #[inline]
+    pub fn new(id: u64, classified: &ClassifiedRequest<'_>) -> Self {
+        let request = classified.request;
+        Self {
+            id,
+            time: request.time,
+            input: classified.file.input,
+            member: classified.file.member,
+            position: classified.position.0,
+            claim: classified.claim().map_or(NONE, |claim| claim.0),
+            duration: request.duration.map_or(NONE, |time| time.0.min(NONE - 1)),
+            status: request.status,
+            has_agent: (!request.agent.is_empty()).into(),
+            bytes: request.bytes,
+        }
+    }
+}
+
 /// All the requests of an ingest.
 pub(super) struct BufferedRequests {
     pub bins: SealedBins,
@@ -53,8 +90,7 @@ pub(super) struct PackedHit<'a> {
     pub position: LinePosition,
     /// `None` for a person.
     pub claim: Option<ClaimId>,
-    /// Its duration, status and size.
-    response: &'a [u8; 16],
+    header: &'a PackedHeader,
     texts: &'a [u8],
     /// Its address and traits, unless it is a bot's.
     client: Option<(&'a [u8; 16], &'a [u8])>,
@@ -87,8 +123,7 @@ impl BufferedRequests {
         for &column in columns(packed.claim) {
             texts[column as usize] = self.text(&mut rest);
         }
-        let response = u128::from_le_bytes(*packed.response);
-        let (duration, status_and_agent) = (response as u32, (response >> 32) as u32);
+        let header = packed.header;
         StoredHit {
             id: packed.id,
             hit: Hit {
@@ -97,11 +132,11 @@ impl BufferedRequests {
                 time: packed.time,
                 position: packed.position,
                 method: Method::of(texts[TextColumn::Method as usize].as_bytes()),
-                status: Status((status_and_agent >> 1) as u16),
-                bytes: (response >> 64) as u64,
-                duration: (duration != NONE).then_some(Micros(duration)),
+                status: header.status,
+                bytes: header.bytes,
+                duration: (header.duration != NONE).then_some(Micros(header.duration)),
             },
-            has_agent: status_and_agent & 1 != 0,
+            has_agent: header.has_agent != 0,
             traits: None,
             texts,
         }
@@ -139,12 +174,9 @@ fn columns(claim: Option<ClaimId>) -> &'static [TextColumn] {
     claim.map_or(&PEOPLE_TEXTS, |_| &BOT_TEXTS)
 }
 
-fn take<const N: usize>(rest: &mut &[u8]) -> Option<[u8; N]> {
-    rest.split_off(..N)?.try_into().ok()
-}
-
+/// Returns the number that starts a packed text, and the text unless that number is a word's.
 fn take_text<'a>(rest: &mut &'a [u8]) -> Option<(u32, &'a [u8])> {
-    let head = u32::from_le_bytes(take(rest)?);
+    let head = u32::from_le_bytes(rest.split_off(..size_of::<u32>())?.try_into().ok()?);
     let length = if head < WORD { head as usize } else { 0 };
     Some((head, rest.split_off(..length)?))
 }
@@ -157,12 +189,10 @@ impl<'a> PackedHit<'a> {
     }
 
     fn take(rest: &mut &'a [u8]) -> Option<Self> {
-        let id = u64::from_le_bytes(take(rest)?);
-        let mut number = || take(rest).map(u32::from_le_bytes);
-        let (time, input, member) = (Timestamp(number()?), number()?, number()?);
-        let position = LinePosition(number()?);
-        let claim = Some(number()?).filter(|claim| *claim != NONE).map(ClaimId);
-        let response = rest.split_off(..16)?.try_into().ok()?;
+        let header: &PackedHeader =
+            bytemuck::from_bytes(rest.split_off(..size_of::<PackedHeader>())?);
+        let (input, member) = (header.input, header.member);
+        let claim = (header.claim != NONE).then_some(ClaimId(header.claim));
         let texts = *rest;
         for _ in columns(claim) {
             take_text(rest)?;
@@ -175,12 +205,12 @@ impl<'a> PackedHit<'a> {
             client = Some((address, rest.split_off(..size_of::<RequestTraits>())?));
         }
         Some(Self {
-            time,
-            id,
+            time: header.time,
+            id: header.id,
             file: FileId { input, member },
-            position,
+            position: LinePosition(header.position),
             claim,
-            response,
+            header,
             texts,
             client,
         })

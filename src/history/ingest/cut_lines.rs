@@ -106,13 +106,34 @@ impl CutLines {
         let mut stale = BTreeMap::<Day, HashSet<u64>>::new();
         for (old, file) in completed {
             // A log that has both lines had two requests, and a line feed shows that it was whole.
-            let is_real = |it: &Logged| it.id == old.id && (it.file == Some(file) || it.is_whole());
+            let is_real =
+                |it: &RequestOutline| it.id == old.id && (it.file == Some(file) || it.is_whole());
             if !at(old.time).iter().any(is_real) {
                 cut.ids.insert(old.id);
                 stale.entry(Day::utc(old.time)).or_default().insert(old.id);
                 self.remembered.entry(old.time).or_default().remove(&old);
             }
         }
+        self.judge_last_lines(&requests, files, possible_copies, &mut cut);
+        for (day, ids) in stale {
+            cut.removed += remove_rows(store, day, &ids)?;
+        }
+        let mut remembered = Vec::from_iter(self.remembered.into_values().flatten());
+        remembered.sort_unstable();
+        remembered.drain(..remembered.len().saturating_sub(MAX_REMEMBERED));
+        store.save_cache(StoreCache::Unfinished, &remembered)?;
+        Ok(cut)
+    }
+
+    /// Adds to `cut` each log's last line that is the start of another, and remembers the others
+    /// that have no line feed.
+    fn judge_last_lines(
+        &mut self,
+        requests: &RequestsBySecond,
+        files: &[FileSummary],
+        possible_copies: &HashSet<FileId>,
+        cut: &mut CutRequests,
+    ) {
         let continued: HashSet<_> = continued_logs(files).iter().map(|it| it.0.id).collect();
         let is_within_another = |file: FileId, time: Timestamp| {
             let others = files.iter().filter(|other| other.id != file);
@@ -137,14 +158,6 @@ impl CutLines {
                 }
             }
         }
-        for (day, ids) in stale {
-            cut.removed += remove_rows(store, day, &ids)?;
-        }
-        let mut remembered = Vec::from_iter(self.remembered.into_values().flatten());
-        remembered.sort_unstable();
-        remembered.drain(..remembered.len().saturating_sub(MAX_REMEMBERED));
-        store.save_cache(StoreCache::Unfinished, &remembered)?;
-        Ok(cut)
     }
 
     /// Returns the requests of these seconds, in the logs and in the store.
@@ -154,7 +167,7 @@ impl CutLines {
         store: &Store,
         files: &[FileSummary],
         buffered: &BufferedRequests,
-    ) -> Result<BTreeMap<Timestamp, Vec<Logged>>> {
+    ) -> Result<RequestsBySecond> {
         let mut requests = BTreeMap::<_, Vec<_>>::new();
         let last_line = |file: &FileSummary| {
             let line = file.ends.unfinished.as_ref()?;
@@ -180,11 +193,11 @@ impl CutLines {
                         line_hash,
                         id,
                     });
-                requests.entry(time).or_default().push(Logged {
+                requests.entry(time).or_default().push(RequestOutline {
                     id,
                     file: Some(request.file),
                     unfinished,
-                    ..Logged::of(&buffered.unpack(request))
+                    ..RequestOutline::of(&buffered.unpack(request))
                 });
             }
         }
@@ -195,9 +208,9 @@ impl CutLines {
                         let time = row.hit.time;
                         if seconds.contains(&time) && row[TextColumn::Source] == self.source {
                             let mut lines = self.remembered.get(&time).into_iter().flatten();
-                            requests.entry(time).or_default().push(Logged {
+                            requests.entry(time).or_default().push(RequestOutline {
                                 unfinished: lines.find(|line| line.id == row.id).copied(),
-                                ..Logged::of(row)
+                                ..RequestOutline::of(row)
                             });
                         }
                         Ok(())
@@ -209,8 +222,10 @@ impl CutLines {
     }
 }
 
-/// As much of a request as a store keeps and a cut may leave.
-struct Logged {
+type RequestsBySecond = BTreeMap<Timestamp, Vec<RequestOutline>>;
+
+/// The values by which a request is compared with one that may be its cut form. A store has them too.
+struct RequestOutline {
     id: u64,
     /// `None` if it is stored.
     file: Option<FileId>,
@@ -223,7 +238,7 @@ struct Logged {
     bot_request: Option<(String, String)>,
 }
 
-impl Logged {
+impl RequestOutline {
     fn of(row: &StoredHit<'_>) -> Self {
         let (peer, url) = (row[TextColumn::Peer], row[TextColumn::Url]);
         Self {
