@@ -55,6 +55,13 @@ impl MemberVisitor<'_, '_> {
     }
 }
 
+/// Whether these first bytes are a tar header: `ustar`, after fields that are padded with NULs.
+pub(super) fn is_tar(head: &[u8]) -> bool {
+    const MAGIC_OFFSET: usize = 257;
+    head.split_at_checked(MAGIC_OFFSET)
+        .is_some_and(|(fields, rest)| rest.starts_with(b"ustar") && fields.contains(&0))
+}
+
 pub(super) fn tar(
     name: &str,
     layers: usize,
@@ -66,14 +73,12 @@ pub(super) fn tar(
         inner: text,
         bytes_left: &bytes_left,
     };
-    let (mut archive, mut tar) = (
-        MemberVisitor {
-            name,
-            layers,
-            visit,
-        },
-        tar::Archive::new(text),
-    );
+    let mut archive = MemberVisitor {
+        name,
+        layers,
+        visit,
+    };
+    let mut tar = tar::Archive::new(text);
     tar.set_ignore_zeros(true);
     let failed = Cell::new(false);
     for entry in tar.entries().map_err(|cause| Error::read(name, cause))? {
@@ -182,7 +187,7 @@ fn read_without_directory(archive: &mut MemberVisitor<'_, '_>, mut file: &File) 
     const DEFLATED: u16 = 8;
     file.rewind().map_err(Error::scratch)?;
     let mut file = BufReader::new(file);
-    while let Some((path, method, size)) = next_header(&mut file) {
+    while let Some(ZipHeader { path, method, size }) = next_header(&mut file) {
         match method {
             STORED => archive.member(&path, file.by_ref().take(size))?,
             DEFLATED => archive.member(&path, flate2::bufread::DeflateDecoder::new(&mut file))?,
@@ -192,8 +197,17 @@ fn read_without_directory(archive: &mut MemberVisitor<'_, '_>, mut file: &File) 
     Ok(())
 }
 
-/// Finds the next member's header, and returns its path, compression method and packed size.
-fn next_header(file: &mut impl BufRead) -> Option<(String, u16, u64)> {
+/// What a zip file's local header says of the member after it.
+struct ZipHeader {
+    path: String,
+    /// Of compression.
+    method: u16,
+    /// As it is packed.
+    size: u64,
+}
+
+/// Skips to the next local header, and reads it. The offsets count from the end of its signature.
+fn next_header(file: &mut impl BufRead) -> Option<ZipHeader> {
     let (mut recent, mut bytes) = (0, file.bytes());
     while recent != u32::from_be_bytes(*b"PK\x03\x04") {
         recent = recent << 8 | u32::from(bytes.next()?.ok()?);
@@ -206,7 +220,7 @@ fn next_header(file: &mut impl BufRead) -> Option<(String, u16, u64)> {
     let mut names = vec![0; path_length + extra_length];
     file.read_exact(&mut names).ok()?;
     let path = String::from_utf8_lossy(&names[..path_length]).into_owned();
-    Some((path, method, size))
+    Some(ZipHeader { path, method, size })
 }
 
 /// Reads a tar member, and fails if the archive ends before the member does.

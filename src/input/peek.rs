@@ -40,15 +40,11 @@ impl<R: Read> PeekReader<R> {
     /// Returns the whole lines in the first `length` bytes, and whether they are the whole stream.
     pub fn lines(&mut self, length: usize) -> (&[u8], bool) {
         self.head(length);
-        let last_end = || memchr::memrchr(b'\n', &self.head).map_or(0, |end| end + 1);
-        (
-            &self.head[..if self.ended {
-                self.head.len()
-            } else {
-                last_end()
-            }],
-            self.ended,
-        )
+        if self.ended {
+            return (&self.head, true);
+        }
+        let end = memchr::memrchr(b'\n', &self.head).map_or(0, |last| last + 1);
+        (&self.head[..end], false)
     }
 
     /// Drops leading NULs. A log that was truncated while a server wrote to it starts with as many

@@ -100,9 +100,7 @@ impl LogStream<'_> {
                     text,
                 })
             }
-            _ if magic.get(257..262) == Some(b"ustar") && magic[..257].contains(&0) => {
-                archive::tar(&name, layers + 1, text, visit)
-            }
+            _ if archive::is_tar(&magic) => archive::tar(&name, layers + 1, text, visit),
             _ => visit(LogStream {
                 name,
                 named,

@@ -30,7 +30,7 @@ pub(super) struct FollowedFile<S> {
     /// Identifies the content up to the read position.
     pub marks: ContentMarks,
     /// Its time of change when it was last read to its end.
-    read_at: Option<SystemTime>,
+    modified_when_read: Option<SystemTime>,
     /// The start of the file, until the first lines have been handed on with it.
     head: Vec<u8>,
     /// Likewise, lines from all over the part that is passed over.
@@ -40,6 +40,14 @@ pub(super) struct FollowedFile<S> {
     state: S,
     /// When it was last listed or last grew.
     pub last_sign: Instant,
+}
+
+/// Which of a log's lines are being handed on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum LineKind {
+    Backlog,
+    New,
+    Last,
 }
 
 pub(super) enum ReadOutcome {
@@ -61,7 +69,7 @@ impl<S: Default> FollowedFile<S> {
             marks: ContentMarks::of(&file, start, HEAD)?,
             // On Windows, the file that replaces a renamed one takes over its key.
             held: (OpenFileSlot::take().filter(|_| cfg!(unix))).map(|slot| (file, Some(slot))),
-            read_at: None,
+            modified_when_read: None,
             lines: match start {
                 0 => LineJoiner::default(),
                 _ => LineJoiner::within(&head),
@@ -84,7 +92,7 @@ impl<S: Default> FollowedFile<S> {
     pub fn move_to(&mut self, file: Option<File>) {
         let metadata = file.as_ref().and_then(|file| file.metadata().ok());
         self.key = metadata.as_ref().map(FileKey::of);
-        (self.held, self.read_at) = (file.map(|file| (file, None)), None);
+        (self.held, self.modified_when_read) = (file.map(|file| (file, None)), None);
     }
 
     /// Whether `other` has taken its place and goes on where it ends, as a copy by rsync does.
@@ -110,7 +118,7 @@ impl<S: Default> FollowedFile<S> {
             None => (self.seen.length, self.seen.modified),
         };
         let position = self.marks.length;
-        if self.key.is_none() || (length == position && modified == self.read_at) {
+        if self.key.is_none() || (length == position && modified == self.modified_when_read) {
             return Ok(ReadOutcome::Read(0));
         }
         let opened;
@@ -126,8 +134,10 @@ impl<S: Default> FollowedFile<S> {
                 }
             },
         };
-        let is_backlog = position < self.backlog_end;
-        let end = if is_backlog { self.backlog_end } else { length };
+        let (kind, end) = match position < self.backlog_end {
+            true => (LineKind::Backlog, self.backlog_end),
+            false => (LineKind::New, length),
+        };
         let bytes = read_at(file, position, end.saturating_sub(position).min(PIECE))?;
         let marks = self.marks.extended(&bytes, HEAD);
         // Checked after the read, so that the bytes are from before any change.
@@ -135,11 +145,11 @@ impl<S: Default> FollowedFile<S> {
             return Ok(ReadOutcome::Truncated);
         }
         let read = bytes.len() as u64;
-        (self.marks, self.read_at) = (marks, modified);
+        (self.marks, self.modified_when_read) = (marks, modified);
         if read > 0 {
             self.last_sign = Instant::now();
             let text = self.lines.push(bytes);
-            self.hand_on(text, is_backlog, false, visit);
+            self.hand_on(text, kind, visit);
         }
         Ok(ReadOutcome::Read(read))
     }
@@ -147,14 +157,13 @@ impl<S: Default> FollowedFile<S> {
     /// Hands on a last line that has no line feed.
     pub fn finish(&mut self, visit: &mut impl FnMut(&mut S, NewLines<'_>)) {
         let text = self.lines.finish();
-        self.hand_on(text, false, true, visit);
+        self.hand_on(text, LineKind::Last, visit);
     }
 
     fn hand_on(
         &mut self,
         text: Vec<u8>,
-        is_backlog: bool,
-        is_last: bool,
+        kind: LineKind,
         visit: &mut impl FnMut(&mut S, NewLines<'_>),
     ) {
         let lines = NewLines {
@@ -163,8 +172,8 @@ impl<S: Default> FollowedFile<S> {
             head: &std::mem::take(&mut self.head),
             samples: std::mem::take(&mut self.samples),
             text,
-            is_backlog,
-            is_last,
+            is_backlog: kind == LineKind::Backlog,
+            is_last: kind == LineKind::Last,
         };
         visit(&mut self.state, lines);
     }

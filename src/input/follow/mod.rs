@@ -17,7 +17,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use std::{io, iter};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::listing::{FileKey, Listing};
 use super::marks::{decompressed, temporary_copy};
@@ -26,6 +26,7 @@ pub(crate) use backlog::Backlog;
 use copies::{FirstFiles, KnownContent, UnknownFile};
 use file::{FollowedFile, ReadOutcome};
 use pipe::FollowedPipe;
+use sightings::Sighting;
 
 /// The bytes that are read of one log before it is the next one's turn.
 const PIECE: u64 = 1 << 20;
@@ -33,6 +34,8 @@ const PIECE: u64 = 1 << 20;
 const HEAD: u64 = 4096;
 /// How long a file that is no longer listed may still be written to.
 const LINGER: Duration = Duration::from_secs(60);
+/// A search misses a copy that is renamed or compressed just then, so it is tried this often.
+const COPY_SEARCHES: usize = 3;
 
 /// Whole lines of one log.
 pub(crate) struct NewLines<'a> {
@@ -48,6 +51,13 @@ pub(crate) struct NewLines<'a> {
     pub is_backlog: bool,
     /// Whether the log has ended.
     pub is_last: bool,
+}
+
+/// What has come of reading the logs.
+#[derive(Default)]
+struct ReadTotals {
+    bytes: u64,
+    found_truncation: bool,
 }
 
 /// `S` is what the caller keeps of each log.
@@ -85,7 +95,9 @@ impl<S: Default> Follower<S> {
         Ok(follower)
     }
 
-    fn open_first_files(&mut self, backlog: &Backlog<'_>) -> Result<()> {
+    /// Returns the plain files that are there at the start, and the keys of those that are copies
+    /// of others. Compressed and rotated files are passed over.
+    fn list_first_files(&mut self) -> Result<(Vec<Sighting>, HashSet<FileKey>)> {
         let mut seen = sightings::list(&self.paths, &mut self.notes);
         // Not all of thousands can be kept open, and the newest are the likeliest to grow.
         seen.sort_by_key(|it| std::cmp::Reverse(it.modified));
@@ -113,8 +125,12 @@ impl<S: Default> Follower<S> {
                 path.display()
             )));
         }
+        Ok((plain, first_files.copies()))
+    }
+
+    fn open_first_files(&mut self, backlog: &Backlog<'_>) -> Result<()> {
+        let (mut plain, copies) = self.list_first_files()?;
         // A copy is followed too, from its end, since it may be a log that only begins alike.
-        let copies = first_files.copies();
         plain.sort_by_key(|it| copies.contains(&it.key));
         let logs = plain.iter().filter(|it| !copies.contains(&it.key));
         let shares = backlog.shares(&Vec::from_iter(logs));
@@ -162,30 +178,28 @@ impl<S: Default> Follower<S> {
         let visit = &mut visit;
         // Their starts are read before the logs are, so a log is never behind its copy.
         let unknown = self.find_new_files();
-        let (mut read, mut has_moved) = self.read_each(visit)?;
+        let mut total = self.read_each(visit)?;
         for unknown in unknown {
             let path = unknown.seen.path.clone();
             match self.follow_unless_copy(unknown, visit) {
-                Ok(bytes) => read += bytes,
+                Ok(bytes) => total.bytes += bytes,
                 Err(cause) => self.note_fault(path.display(), cause),
             }
         }
-        let mut total = read;
-        while read > 0 && total < budget {
-            let moved;
-            (read, moved) = self.read_each(visit)?;
-            (total, has_moved) = (total + read, has_moved || moved);
+        let mut has_more = total.bytes > 0;
+        while has_more && total.bytes < budget {
+            let round = self.read_each(visit)?;
+            total.bytes += round.bytes;
+            total.found_truncation |= round.found_truncation;
             // A log that is being written always has a little more.
-            if read < PIECE / 2 {
-                read = 0;
-            }
+            has_more = round.bytes >= PIECE / 2;
         }
         for mut gone in (self.files).extract_if(.., |it| it.last_sign.elapsed() > LINGER) {
             gone.finish(visit);
             self.known.remember(gone.origin, gone.marks.start);
         }
         self.known.forget_unlisted_files();
-        Ok(read > 0 || has_moved)
+        Ok(has_more || total.found_truncation)
     }
 
     /// Updates where the followed files are, and returns the new ones.
@@ -204,7 +218,7 @@ impl<S: Default> Follower<S> {
         unknown.sort_by_key(|seen| seen.path.file_name().map(OsStr::len));
         // Each is held open until it is taken up, and the rest can wait for the next look.
         const MAX_NEW_FILES: usize = 64;
-        let open = |seen: sightings::Sighting| {
+        let open = |seen: Sighting| {
             let failed = |cause| self.note_fault(seen.path.display(), cause);
             UnknownFile::open(&seen).map_err(failed).ok()
         };
@@ -215,17 +229,17 @@ impl<S: Default> Follower<S> {
             .collect()
     }
 
-    /// Reads a piece of each log. Returns the bytes, and whether a file was truncated.
-    fn read_each(&mut self, visit: &mut impl FnMut(&mut S, NewLines<'_>)) -> Result<(u64, bool)> {
-        let (mut read, mut has_moved) = (0, false);
+    /// Reads a piece of each log.
+    fn read_each(&mut self, visit: &mut impl FnMut(&mut S, NewLines<'_>)) -> Result<ReadTotals> {
+        let mut round = ReadTotals::default();
         for pipe in &mut self.pipes {
-            read += pipe
+            round.bytes += pipe
                 .read(visit)
                 .map_err(|cause| Error::read(&pipe.name, cause))?;
         }
         for index in 0..self.files.len() {
             match self.files[index].read(visit) {
-                Ok(ReadOutcome::Read(bytes)) => read += bytes,
+                Ok(ReadOutcome::Read(bytes)) => round.bytes += bytes,
                 Ok(ReadOutcome::Truncated) => {
                     let seen = self.files[index].seen.clone();
                     self.turn_to_copy(index, visit);
@@ -233,23 +247,22 @@ impl<S: Default> Follower<S> {
                     match UnknownFile::open(&seen)
                         .and_then(|new| self.follow_unless_copy(new, visit))
                     {
-                        Ok(bytes) => read += bytes,
+                        Ok(bytes) => round.bytes += bytes,
                         Err(cause) => self.note_fault(seen.path.display(), cause),
                     }
-                    has_moved = true;
+                    round.found_truncation = true;
                 }
                 Err(cause) => self.note_fault(self.files[index].name.clone(), cause),
             }
         }
-        Ok((read, has_moved))
+        Ok(round)
     }
 
     /// Reads the rest of a truncated file from its copy. The file itself then counts as a new one.
     fn turn_to_copy(&mut self, index: usize, visit: &mut impl FnMut(&mut S, NewLines<'_>)) {
         let file = &mut self.files[index];
         let (key, has_content) = (file.key, file.marks.length > 0);
-        // A search misses a copy that is renamed or compressed just then.
-        let searches = if has_content { 3 } else { 0 };
+        let searches = if has_content { COPY_SEARCHES } else { 0 };
         // The copy of a linked log is beside its target.
         let path = (file.seen.path.canonicalize()).unwrap_or_else(|_| file.seen.path.clone());
         let copy = (0..searches).find_map(|_| file.marks.search(&path, u64::MAX));
