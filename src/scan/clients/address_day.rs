@@ -11,7 +11,7 @@ const MIN_RENDERING_OF_PROXY: u32 = 5;
 /// Different missing URLs that show a scan, although no single user agent asked for many.
 const MIN_MISSING_URLS_OF_ADDRESS: u32 = 20;
 const MIN_FORGED_ARRIVALS: u32 = 20;
-/// An address with this many user agents that are all lifeless is one program that changes its own.
+/// An address with this many user agents that render no page is one program that changes its own.
 const MIN_CHANGING_AGENTS: u32 = 20;
 const MIN_LOGIN_POSTS: u64 = 50;
 const MIN_SCRAPED_PAGES: u64 = 1000;
@@ -29,7 +29,7 @@ pub(super) struct AddressDay {
     failing_requests: u64,
     login_posts: u64,
     /// Pages that it claims to have found by search, from clients that were served nothing.
-    vain_arrivals: u64,
+    unserved_arrivals: u64,
     /// Pages that were asked for without a referrer, in a log that has referrers.
     unreferred_pages: u64,
     page_urls: KeySketch,
@@ -52,7 +52,7 @@ impl AddressDay {
             self.failing_requests += u64::from(profile.requests);
         }
         if profile.successes == 0 {
-            self.vain_arrivals += u64::from(profile.searched_pages);
+            self.unserved_arrivals += u64::from(profile.searched_pages);
         }
         self.login_posts += u64::from(profile.login_posts);
         if profile.logs_referrers && profile.linked_pages == 0 && profile.searched_pages == 0 {
@@ -84,7 +84,7 @@ impl AddressDay {
     fn forges_arrivals(&self) -> bool {
         self.signs.contains(Signs::PROBE)
             && self.page_urls.at_least() >= MIN_FORGED_ARRIVALS
-            && 2 * self.vain_arrivals > self.requests
+            && 2 * self.unserved_arrivals > self.requests
     }
 
     /// Whether people's assets are in the log for this address, so that their absence means something.

@@ -19,6 +19,10 @@ const MIN_PERCENT: u8 = 30;
 const LOGIN_PERCENT: u8 = 50;
 /// A host with few visitors takes the whole log's baseline if this many clients rendered its pages.
 const MIN_RENDERING: u64 = 5;
+/// A browser is mostly robots if a smaller percentage of its clients load assets.
+const MIN_PERCENT_OF_BROWSER: u8 = 10;
+/// A host is taken to be down on a day when a smaller percentage of its people were served.
+const MIN_SERVED_PERCENT: u8 = 50;
 
 /// Clients, and how many of them did something.
 #[derive(Clone, Copy, Default)]
@@ -92,7 +96,7 @@ impl Samples {
                 (&mut arrivals, samples.arrivals),
                 (&mut navigators, samples.navigators),
             ] {
-                if !share.is_below(10) {
+                if !share.is_below(MIN_PERCENT_OF_BROWSER) {
                     sum.merge(share);
                 }
             }
@@ -228,7 +232,7 @@ impl HostBaseline {
     fn new(percent: u8, direct_percent: Option<u8>, mut days: Vec<(u64, Day)>) -> Self {
         days.sort_unstable();
         let (most, best_day) = days[days.len() - 1];
-        let active = days.iter().filter(|it| !is_deserted(it.0, most));
+        let active = days.iter().filter(|it| !is_far_quieter(it.0, most));
         let (first, last) = active.fold((best_day, best_day), |(first, last), &(_, day)| {
             (first.min(day), last.max(day))
         });
@@ -302,7 +306,7 @@ impl Baseline {
         };
         // Forged referrers lower the day's share too, but do not keep people away.
         let has_moved_assets = day.loading.is_below(host.percent / 2)
-            && (is_deserted(day.rendering, host.usual_rendering)
+            && (is_far_quieter(day.rendering, host.usual_rendering)
                 || !host.active_days.contains(&client.day()));
         // Whoever logs in goes on to other pages, with or without assets.
         (!has_moved_assets || client.did(Behaviour::POSTED_LOGIN)).then_some(host.percent)
@@ -326,7 +330,8 @@ impl Baseline {
     /// something of the client.
     pub fn is_up(&self, client: &Client) -> bool {
         self.place_of(client).is_some_and(|(host, day)| {
-            !day.served.is_below(50) && !is_deserted(day.rendering, host.usual_rendering)
+            !day.served.is_below(MIN_SERVED_PERCENT)
+                && !is_far_quieter(day.rendering, host.usual_rendering)
         })
     }
 
@@ -342,7 +347,7 @@ impl Baseline {
 }
 
 /// Whether so few clients rendered pages, compared with another day, that it is not by chance.
-fn is_deserted(rendering: u64, on_another_day: u64) -> bool {
+fn is_far_quieter(rendering: u64, on_another_day: u64) -> bool {
     on_another_day >= MIN_FEW_VISITORS && rendering < on_another_day / 4
 }
 

@@ -1,4 +1,4 @@
-//! Finds the clients that are innocent one by one, but too alike and too lifeless together.
+//! Finds the clients that pass every test one by one, but together load far fewer assets than people.
 
 use foldhash::HashMap;
 
@@ -40,37 +40,36 @@ fn for_each_cohort(client: &Client, baseline: &Baseline, mut visit: impl FnMut(C
         false => Likeness::Pattern,
     };
     let (posts, is_up) = (client.did(Behaviour::POSTED_FORM), baseline.is_up(client));
-    let is_old = !posts && client.did(Behaviour::OLD_BROWSER);
-    // A campaign's readers are people with or without assets, unless robots have copied its link.
-    let is_tagged = client.did(Behaviour::TAGGED);
-    let is_plain = !posts && (!is_tagged || client.did(Behaviour::LOADED_ASSETS));
-    let is_direct = is_plain && client.is_direct() && baseline.direct_share_for(client).is_some();
-    let is_public = is_plain && !client.did(Behaviour::PRIVATE);
-    let (network, wide) = (client.network.into(), client.wide_network.into());
-    let all: [(bool, Likeness, u64, &[Window]); _] = [
-        (posts, Likeness::Form, client.form.0.into(), &[Run, Day]),
-        (is_plain, Likeness::Browser, browser, &[Run, Day, Hour]),
-        (is_direct, Likeness::Direct, browser, &[Run, Day, Hour]),
-        (is_plain, Likeness::Agent, client.agent.into(), &[Day]),
-        (is_plain, by_url, pattern, &[Run, Day, Hour]),
-        (is_plain, by_url, browser << 32 | pattern, &[Run, Day]),
-        (is_old, Likeness::OldBrowser, is_tagged.into(), &[Run, Day]),
-        (is_public, Likeness::Network, network, &[Day]),
-        (is_public, Likeness::WideNetwork, wide, &[Day]),
-    ];
-    let (time, is_served) = (
-        client.time,
-        client.did(Behaviour::GOT_PAGE | Behaviour::LOADED_ASSETS),
-    );
-    for &(_, likeness, value, windows) in all.iter().filter(|(applies, ..)| *applies) {
+    let is_served = client.did(Behaviour::GOT_PAGE | Behaviour::LOADED_ASSETS);
+    let mut join = |likeness: Likeness, value: u64, windows: &[Window]| {
         for &window in windows {
             let counts_errors =
                 is_up && window != Hour && likeness != by_url && likeness != Likeness::Direct;
-            visit(
-                Cohort::new(likeness, value, window, time),
-                is_served || counts_errors,
-            );
+            let cohort = Cohort::new(likeness, value, window, client.time);
+            visit(cohort, is_served || counts_errors);
         }
+    };
+    if posts {
+        return join(Likeness::Form, client.form.0.into(), &[Run, Day]);
+    }
+    let is_tagged = client.did(Behaviour::TAGGED);
+    if client.did(Behaviour::OLD_BROWSER) {
+        join(Likeness::OldBrowser, is_tagged.into(), &[Run, Day]);
+    }
+    // A campaign's readers are people with or without assets, unless robots have copied its link.
+    if is_tagged && !client.did(Behaviour::LOADED_ASSETS) {
+        return;
+    }
+    join(Likeness::Browser, browser, &[Run, Day, Hour]);
+    if client.is_direct() && baseline.direct_share_for(client).is_some() {
+        join(Likeness::Direct, browser, &[Run, Day, Hour]);
+    }
+    join(Likeness::Agent, client.agent.into(), &[Day]);
+    join(by_url, pattern, &[Run, Day, Hour]);
+    join(by_url, browser << 32 | pattern, &[Run, Day]);
+    if !client.did(Behaviour::PRIVATE) {
+        join(Likeness::Network, client.network.into(), &[Day]);
+        join(Likeness::WideNetwork, client.wide_network.into(), &[Day]);
     }
 }
 

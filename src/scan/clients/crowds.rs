@@ -23,6 +23,7 @@ const MIN_SMALL_CROWD: u32 = 20;
 const TIMES_USUAL: u32 = 3;
 /// Interest in a link fades over about this many days.
 const FADING_DAYS: i32 = 14;
+const FADING_DAYS_OF_SMALL_CROWD: i32 = 2;
 /// People have many browsers, and mostly new ones. A crowd with this percentage alike is no crowd.
 const MAX_ALIKE: u64 = 85;
 /// A swarm wants other pages too: at least one for this many requests of its favourite.
@@ -34,19 +35,19 @@ pub(super) struct Crowds {
     /// The URLs and days on which a client may be part of a crowd.
     places: HashSet<(TextKey, Day)>,
     /// A browser that makes up most of a place's clients, and crawls other pages as well.
-    intruders: HashMap<(TextKey, Day), u16>,
+    swarm_browsers: HashMap<(TextKey, Day), u16>,
 }
 
 /// The clients without assets that came for one URL on one day.
 #[derive(Clone, Copy, Default)]
-struct Gathering {
+struct UrlDay {
     clients: u32,
     old_clients: u32,
     /// The clients of its commonest browser, and that browser's number.
     commonest: (u32, u16),
 }
 
-impl Gathering {
+impl UrlDay {
     fn is_too_alike(&self) -> bool {
         let alike = self.old_clients.max(self.commonest.0);
         100 * u64::from(alike) >= MAX_ALIKE * u64::from(self.clients)
@@ -55,16 +56,16 @@ impl Gathering {
 
 /// Counts of the clients without assets. Small counts are left out, apart from those by day.
 #[derive(Default)]
-struct Census {
-    gatherings: BTreeMap<Day, HashMap<TextKey, Gathering>>,
+struct AssetlessCounts {
+    url_days: BTreeMap<Day, HashMap<TextKey, UrlDay>>,
     by_url: HashMap<TextKey, u32>,
     by_day: HashMap<Day, u32>,
     /// Only the clients that show no sign of life at all.
     by_browser: HashMap<(u16, Day), u32>,
 }
 
-impl Census {
-    fn take(clients: &ClientList, baseline: &Baseline, memory: usize) -> Result<Self> {
+impl AssetlessCounts {
+    fn count(clients: &ClientList, baseline: &Baseline, memory: usize) -> Result<Self> {
         let counter = CohortCounter::new(memory);
         let new_state = || (counter.writer(), HashMap::<Day, u32>::default());
         let states = for_each_shard(new_state, |(writer, by_day), shard| {
@@ -93,17 +94,17 @@ impl Census {
             Ok(())
         })?;
         let (writers, days): (Vec<_>, Vec<_>) = states.into_iter().unzip();
-        let mut census = Self::default();
+        let mut assetless = Self::default();
         for (day, clients) in days.into_iter().flatten() {
-            *census.by_day.entry(day).or_default() += clients;
+            *assetless.by_day.entry(day).or_default() += clients;
         }
         let large = |it, counts: CohortCounts| {
             (counts.clients >= MIN_SMALL_CROWD / 2).then_some((it, counts))
         };
         for (cohort, counts) in counter.finish(writers, large)? {
-            census.add(cohort, counts);
+            assetless.add(cohort, counts);
         }
-        Ok(census)
+        Ok(assetless)
     }
 
     fn add(&mut self, cohort: Cohort, counts: CohortCounts) {
@@ -114,12 +115,12 @@ impl Census {
         } else if cohort.is_by(Likeness::Browser) {
             self.by_browser.insert((browser, day), counts.clients);
         } else {
-            let gathering = self.gatherings.entry(day).or_default();
-            let gathering = gathering.entry(url).or_default();
+            let url_day = self.url_days.entry(day).or_default();
+            let url_day = url_day.entry(url).or_default();
             if cohort.is_by(Likeness::Url) {
-                (gathering.clients, gathering.old_clients) = (counts.clients, counts.marked);
+                (url_day.clients, url_day.old_clients) = (counts.clients, counts.marked);
             } else {
-                gathering.commonest = gathering.commonest.max((counts.clients, browser));
+                url_day.commonest = url_day.commonest.max((counts.clients, browser));
             }
         }
     }
@@ -140,49 +141,59 @@ impl Census {
     }
 }
 
+/// A popular URL's visitors are spared from the day before its crowd until interest has faded.
+fn spared_days(url: TextKey, day: Day, fading: i32) -> impl Iterator<Item = (TextKey, Day)> {
+    (-1..=fading).map(move |later| (url, Day(day.0 + later)))
+}
+
 impl Crowds {
     pub fn includes(&self, client: &Client) -> bool {
         let place = (client.url, client.day());
-        self.places.contains(&place) && self.intruders.get(&place) != Some(&client.browser.number())
+        self.places.contains(&place)
+            && self.swarm_browsers.get(&place) != Some(&client.browser.number())
     }
 
     pub fn find(clients: &ClientList, baseline: &Baseline, memory: usize) -> Result<Self> {
-        let census = Census::take(clients, baseline, memory)?;
-        let usual_day = census.usual_day();
-        let (mut places, mut intruders) = (HashSet::default(), HashMap::default());
+        let assetless = AssetlessCounts::count(clients, baseline, memory)?;
+        let usual_day = assetless.usual_day();
+        let (mut places, mut swarm_browsers) = (HashSet::default(), HashMap::default());
         let mut swarmed = HashSet::default();
-        for (&day, gatherings) in &census.gatherings {
-            let mut sizes = Vec::from_iter(gatherings.values().map(|it| it.clients));
+        for (&day, url_days) in &assetless.url_days {
+            let mut sizes = Vec::from_iter(url_days.values().map(|it| it.clients));
             sizes.sort_unstable_by_key(|clients| Reverse(*clients));
-            let least = MIN_CROWD.max(
-                sizes
-                    .get(4)
-                    .map_or(0, |it| it.saturating_mul(TIMES_FIFTH_URL)),
-            );
+            let fifth = sizes.get(4).copied().unwrap_or(0);
+            let least = MIN_CROWD.max(fifth.saturating_mul(TIMES_FIFTH_URL));
             let at_favourites: u32 = sizes.iter().filter(|clients| **clients >= least).sum();
-            let elsewhere = census.by_day[&day] - at_favourites;
+            let elsewhere = assetless.by_day[&day] - at_favourites;
             // A link sends people to one page, and leaves the rest of the site as on any day.
             let is_site_wide = elsewhere >= MIN_CROWD.max(at_favourites / FAVOURITE_PER_OTHER)
                 && usual_day.is_some_and(|usual| elsewhere / TIMES_USUAL > usual);
 
-            for (&url, gathering) in gatherings {
-                let (alike, browser) = gathering.commonest;
-                let all_alike = census.by_browser.get(&(browser, day)).copied().unwrap_or(0);
+            for (&url, url_day) in url_days {
+                let (alike, browser) = url_day.commonest;
+                let all_alike = assetless
+                    .by_browser
+                    .get(&(browser, day))
+                    .copied()
+                    .unwrap_or(0);
                 let others = (alike / FAVOURITE_PER_OTHER * 2).max(MIN_SMALL_CROWD);
-                if alike > gathering.clients / 2 && all_alike >= alike + others {
-                    intruders.insert((url, day), browser);
+                if alike > url_day.clients / 2 && all_alike >= alike + others {
+                    swarm_browsers.insert((url, day), browser);
                 }
-                if gathering.is_too_alike() || is_site_wide {
-                    swarmed.extend((gathering.clients >= MIN_CROWD).then_some((url, day)));
-                } else if gathering.clients >= least {
-                    places.extend((-1..=FADING_DAYS).map(|later| (url, Day(day.0 + later))));
-                } else if census.is_small_crowd(url, day, gathering.clients) {
-                    places.extend((-1..=2).map(|later| (url, Day(day.0 + later))));
+                if url_day.is_too_alike() || is_site_wide {
+                    swarmed.extend((url_day.clients >= MIN_CROWD).then_some((url, day)));
+                } else if url_day.clients >= least {
+                    places.extend(spared_days(url, day, FADING_DAYS));
+                } else if assetless.is_small_crowd(url, day, url_day.clients) {
+                    places.extend(spared_days(url, day, FADING_DAYS_OF_SMALL_CROWD));
                 }
             }
         }
         // A swarm must not hide in the days of another day's crowd.
         places.retain(|place| !swarmed.contains(place));
-        Ok(Self { places, intruders })
+        Ok(Self {
+            places,
+            swarm_browsers,
+        })
     }
 }

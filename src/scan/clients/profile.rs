@@ -16,6 +16,7 @@ use crate::model::{ClientId, HostId, Result, Status};
 pub(super) const SLOT: u32 = 10 * MINUTE;
 /// A client with this many requests for one or two URLs is a monitor, a cron job or an open tab.
 const MIN_POLLS: u32 = 10;
+pub(super) const MAX_POLLED_URLS: u32 = 2;
 
 /// A set that can tell about how many keys it has been given, up to a few hundred.
 #[derive(Clone, Copy, Default)]
@@ -311,7 +312,8 @@ impl Client {
     fn new(id: ClientId, profile: &Profile, address: &AddressDay, is_returning: bool) -> Self {
         let mut behaviour = Behaviour::empty();
         let (entry, signs) = (&profile.entry, profile.signs);
-        let is_polling = profile.requests >= MIN_POLLS && profile.urls.at_least() <= 2;
+        let is_polling =
+            profile.requests >= MIN_POLLS && profile.urls.at_least() <= MAX_POLLED_URLS;
         for (flag, is_so) in [
             (Behaviour::ASKED_FOR_PAGE, profile.pages > 0),
             (Behaviour::GOT_PAGE, profile.served_pages > 0),

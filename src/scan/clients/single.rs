@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use super::RequestSigns as Signs;
 use super::address_day::AddressDay;
 use super::baseline::Baseline;
-use super::profile::{Behaviour, Client, Profile, SLOT};
+use super::profile::{Behaviour, Client, MAX_POLLED_URLS, Profile, SLOT};
 use crate::model::GroupKind;
 use crate::model::time::HOUR;
 
@@ -95,7 +95,7 @@ pub(super) fn suspicions(
     } else if profile.login_posts > profile.requests / 4 * 3 {
         found |= posting(profile) & Suspicions::LOGIN;
     } else if is_stuck_on_an_error(profile)
-        || (address.has_people_with_assets() && is_bare_mass(profile))
+        || (address.has_people_with_assets() && has_many_pages_without_assets(profile))
     {
         found |= Suspicions::FLOOD;
     }
@@ -167,7 +167,7 @@ pub(super) fn is_scanner(profile: &Profile, is_relayed: bool) -> bool {
 fn lacks_agent(profile: &Profile, behaviour: Behaviour) -> bool {
     let is_service = profile.service_calls == profile.requests;
     let is_health_check = behaviour.intersects(Behaviour::PRIVATE | Behaviour::POLLS)
-        && profile.urls.at_least() <= 2
+        && profile.urls.at_least() <= MAX_POLLED_URLS
         && profile.errors <= profile.requests / 2;
     // A firewall may strip the header from a person's requests.
     let renders = profile.served_pages > 0 && profile.assets > 1 && profile.linked_pages > 0;
@@ -177,12 +177,13 @@ fn lacks_agent(profile: &Profile, behaviour: Behaviour) -> bool {
 }
 
 fn posting(profile: &Profile) -> Suspicions {
-    let is_most = |posts: u32| posts >= profile.requests / 4;
+    let is_a_quarter = |posts: u32| posts >= profile.requests / 4;
     let is_browser = profile.entry.browser.is_known();
     let mut found = Suspicions::empty();
     // An app may well use XML-RPC, and says that it is an app.
     if profile.assets == 0 && (is_browser || profile.signs.contains(Signs::NO_AGENT)) {
-        let tries_logins = profile.login_posts >= MIN_LOGIN_POSTS && is_most(profile.login_posts);
+        let tries_logins =
+            profile.login_posts >= MIN_LOGIN_POSTS && is_a_quarter(profile.login_posts);
         found.set(Suspicions::LOGIN, tries_logins);
         let posts = if is_browser {
             profile.form_posts
@@ -191,7 +192,7 @@ fn posting(profile: &Profile) -> Suspicions {
         };
         found.set(
             Suspicions::LOGIN_WITHOUT_ASSETS,
-            posts >= MIN_FORM_POSTS && is_most(posts),
+            posts >= MIN_FORM_POSTS && is_a_quarter(posts),
         );
     }
     found
@@ -243,7 +244,7 @@ fn is_stuck_on_an_error(profile: &Profile) -> bool {
 }
 
 /// Where people load assets, no number of them asks for so many pages without.
-fn is_bare_mass(profile: &Profile) -> bool {
+fn has_many_pages_without_assets(profile: &Profile) -> bool {
     profile.pages >= MIN_SLOW_FLOOD && profile.assets <= profile.pages / PAGES_PER_STRAY_ASSET
 }
 
