@@ -6,6 +6,7 @@ use super::summary::LineSet;
 use super::{FileSummary, LineCounts, SourceNotes};
 use crate::parse::CHECK_INTERVAL;
 use crate::util::words;
+use FormatNote::{Remark, Warning};
 
 /// A value that a file's requests may lack.
 struct MissingValue {
@@ -71,9 +72,16 @@ fn are_many(odd_lines: u64, lines: &LineCounts) -> bool {
     odd_lines >= (lines.all_requests() / ONE_IN).clamp(MIN_ODD_LINES, MANY_ODD_LINES)
 }
 
+/// A sentence that follows "In FILE,".
+#[derive(PartialEq, Eq, Hash)]
+enum FormatNote {
+    /// The user can mend it.
+    Warning(String),
+    Remark(String),
+}
+
 impl MissingValue {
-    /// Returns a sentence that follows "In FILE,", and whether the user can mend the lack.
-    fn note(&self, file: &FileSummary) -> Option<(String, bool)> {
+    fn note(&self, file: &FileSummary) -> Option<FormatNote> {
         let Self { role, what, .. } = self;
         let ((missing, all), suspects) = ((self.count)(file), (self.suspects)(&file.lines));
         let is_own = file.certainty.is_sites_own;
@@ -83,62 +91,49 @@ impl MissingValue {
             let advice = format!(
                 "If a field has it, give --field {role}=FIELD; `botlog formats` with the file shows them."
             );
-            Some((format!("the requests have {what}. {advice}"), true))
+            Some(Warning(format!("the requests have {what}. {advice}")))
         } else if missing == all {
-            Some((format!("the requests have {what}."), false))
+            Some(Remark(format!("the requests have {what}.")))
         } else if are_many(suspects.count, &file.lines) && !file.certainty.omits_empty_fields {
             let LineSet { count, first, last } = suspects;
             let requests = words::count(count, "request");
             let text = format!("{requests} in lines {first} to {last} have {what}.");
             Some(match is_own && suspects.is_one_stretch() {
-                true => (format!("{text} {CHANGE_ADVICE}"), true),
-                false => (text, false),
+                true => Warning(format!("{text} {CHANGE_ADVICE}")),
+                false => Remark(text),
             })
         } else if let Some(last) = (self.last_line)(&file.lines)
             && is_own
             && are_many(missing, &file.lines)
             && file.lines.last_line - last >= MIN_CHANGED_LINES
         {
-            Some((
-                format!("the requests after line {last} have {what}. {CHANGE_ADVICE}"),
-                true,
-            ))
+            Some(Warning(format!(
+                "the requests after line {last} have {what}. {CHANGE_ADVICE}"
+            )))
         } else {
-            (2 * missing > all).then(|| (format!("most requests have {what}."), false))
+            (2 * missing > all).then(|| Remark(format!("most requests have {what}.")))
         }
     }
 }
 
-/// What the user can mend is a warning, and the rest a remark. Files with the same note share it.
+/// Files with the same note share it.
 pub(crate) fn format_notes(files: &[FileSummary]) -> SourceNotes {
-    let mut shared = IndexMap::<(String, bool), Vec<&str>>::new();
+    let mut shared = IndexMap::<FormatNote, Vec<&str>>::new();
     for file in files {
-        let mut add = |text: String, is_warning| {
-            shared
-                .entry((text, is_warning))
-                .or_default()
-                .push(&file.name)
-        };
+        let mut add = |note| shared.entry(note).or_default().push(&file.name);
         if file.certainty.is_inferred {
-            add("the layout was worked out from the lines. `botlog formats` with the file shows how it was read.".into(), false);
+            add(Remark("the layout was worked out from the lines. `botlog formats` with the file shows how it was read.".into()));
         }
-        file.certainty
-            .doubts
-            .iter()
-            .for_each(|doubt| add(doubt.clone(), true));
-        if let Some(change) = changed_layout(&file.lines) {
-            add(change, true);
-        }
-        for (text, is_warning) in MISSING_VALUES.iter().filter_map(|it| it.note(file)) {
-            add(text, is_warning);
-        }
+        let doubts = file.certainty.doubts.iter().cloned();
+        let warnings = doubts.chain(changed_layout(&file.lines)).map(Warning);
+        let missing = MISSING_VALUES.iter().filter_map(|it| it.note(file));
+        warnings.chain(missing).for_each(add);
     }
     let mut notes = SourceNotes::default();
-    for ((text, is_warning), names) in shared {
-        let list = if is_warning {
-            &mut notes.warnings
-        } else {
-            &mut notes.on_formats
+    for (note, names) in shared {
+        let (list, text) = match note {
+            Warning(text) => (&mut notes.warnings, text),
+            Remark(text) => (&mut notes.on_formats, text),
         };
         list.push(format!("In {}, {text}", words::list(&names, 2)));
     }
