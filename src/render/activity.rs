@@ -6,7 +6,7 @@ use chrono::{Datelike, NaiveDate, NaiveTime, TimeDelta};
 
 use super::chart::{
     ChartScale, ChartSeries, ColourRole, ColumnChartData, DailyChartData, HeatMapData,
-    LabelledPeriod, TimeTick,
+    LabelledPeriod, TimeTick, daily_bars,
 };
 use super::document::{ContentBlock, Document};
 use super::period::dates;
@@ -14,8 +14,7 @@ use crate::model::time::{HOUR, Span, Timestamp, Zone};
 use crate::report::{
     Finding, Gap, HourlyHits, Report, Section, SlotCounts, Time, TimeStep, Timeline, TimelineSlot,
 };
-use crate::util::words::date;
-use crate::util::words::{count, number};
+use crate::util::words::{count, date, number};
 
 const TICKS: u32 = 9;
 /// The most incidents or gaps marked on a chart. More would hide it.
@@ -206,19 +205,13 @@ fn report_period(report: &Report) -> Option<(Time, Time)> {
 /// `None` for a finding without requests, and for a log of one day.
 pub(super) fn by_day(finding: &Finding, report: &Report) -> Option<DailyChartData> {
     let (start, end) = report_period(report)?;
-    let index = |date: NaiveDate| usize::try_from((date - start.date_naive()).num_days()).ok();
-    let days = index(end.date_naive()).filter(|last| *last > 0)? + 1;
+    let last_day = usize::try_from((end.date_naive() - start.date_naive()).num_days()).ok();
+    let days = last_day.filter(|last| *last > 0)? + 1;
     let per_bar = match days.div_ceil(MAX_DAILY_BARS) {
         1 => 1,
         more => more.next_multiple_of(7),
     };
-    let mut bars = vec![0; days.div_ceil(per_bar)];
-    for (date, hits) in &finding.days {
-        // A stray date lies outside these days.
-        if let Some(index) = index(*date).filter(|index| *index < days) {
-            bars[index / per_bar] += hits;
-        }
-    }
+    let bars = daily_bars(&finding.days, start.date_naive(), days, per_bar);
     bars.iter().any(|hits| *hits > 0).then(|| DailyChartData {
         step: TimeStep::Days(per_bar as u32).name(),
         bars,

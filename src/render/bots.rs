@@ -2,7 +2,7 @@
 
 use chrono::NaiveDate;
 
-use super::chart::{Bar, BarChartData, ChartScale, ChartSeries, ColourRole};
+use super::chart::{Bar, BarChartData, ChartScale, ChartSeries, ColourRole, daily_bars};
 use super::document::{Cell, CellValue, ContentBlock, Document, DocumentSection, TableColumn};
 use crate::model::Purpose;
 use crate::report::{BotRow, Report};
@@ -153,14 +153,7 @@ fn devices(bot: &BotRow) -> Option<String> {
 }
 
 fn sparkline(bot: &BotRow, first: NaiveDate, days: usize, per_bar: usize) -> Cell {
-    let mut bars = vec![0; days.div_ceil(per_bar)];
-    for (day, hits) in &bot.days {
-        // A stray date lies outside these days.
-        let index = usize::try_from((*day - first).num_days()).ok();
-        if let Some(index) = index.filter(|index| *index < days) {
-            bars[index / per_bar] += hits;
-        }
-    }
+    let mut bars = daily_bars(&bot.days, first, days, per_bar);
     if let Some(last) = bars.last_mut() {
         // Scale up the last bar, which may cover fewer days than the others.
         *last = *last * per_bar as u64 / ((days - 1) % per_bar + 1) as u64;

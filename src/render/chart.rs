@@ -1,5 +1,9 @@
 //! The data of each kind of chart. `html` works out the geometry.
 
+use std::collections::BTreeMap;
+
+use chrono::NaiveDate;
+
 use crate::report::Time;
 
 /// A colour by its role, displayed as its CSS class. The style sheet gives the roles shades that
@@ -97,4 +101,22 @@ pub(super) struct DailyChartData {
     pub bars: Vec<u64>,
     /// The dates at the two ends.
     pub ends: [String; 2],
+}
+
+/// Adds up the hits of the `days` days from `first`, with `per_bar` days to a bar. Stray dates
+/// outside those days are left out.
+pub(super) fn daily_bars(
+    by_day: &BTreeMap<NaiveDate, u64>,
+    first: NaiveDate,
+    days: usize,
+    per_bar: usize,
+) -> Vec<u64> {
+    let mut bars = vec![0; days.div_ceil(per_bar)];
+    for (day, hits) in by_day {
+        let index = usize::try_from((*day - first).num_days()).ok();
+        if let Some(index) = index.filter(|index| *index < days) {
+            bars[index / per_bar] += hits;
+        }
+    }
+    bars
 }

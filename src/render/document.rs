@@ -8,14 +8,16 @@ use crate::util::words;
 pub(super) const MAX_BRIEF_PASTE_LINES: usize = 4;
 
 /// What a document will be written as, which affects what it includes.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum OutputKind {
     /// Plain text or Markdown, which the site's operator reads from top to bottom.
+    #[default]
     Text,
     /// A web page. It has room for charts, and it may be passed on to others.
     Html,
 }
 
+#[derive(Default)]
 pub(super) struct Document<'a> {
     pub output: OutputKind,
     pub title: String,

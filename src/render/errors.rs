@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::document::{Cell, Document, TableColumn};
-use crate::report::Report;
+use super::document::{Cell, Document, DocumentSection, TableColumn};
+use crate::report::{Errors, Report};
 use crate::util::words::count;
 
 /// Shows the two commonest statuses.
@@ -29,14 +29,32 @@ pub(super) fn errors(report: &Report, document: &mut Document<'_>) {
     if errors.by_bot.is_empty() {
         section.paragraph("No bot got a 4xx or 5xx answer.");
     }
-    let seen = || ["First seen", "Last seen"].map(TableColumn::label);
+    by_bot(errors, top, section);
+    by_url(errors, section);
+    incidents(errors, top, section);
+    missing_pages(errors, section);
+    slow_sections(errors, top, section);
+    redirects(errors, top, section);
+    robots_txt(errors, top, section);
+    if errors.probes > 0 {
+        section.paragraph(format!(
+            "Left out of the URL tables: {} from scanners and tools.",
+            count(errors.probes, "probe")
+        ));
+    }
+}
 
+fn seen_columns() -> [TableColumn; 2] {
+    ["First seen", "Last seen"].map(TableColumn::label)
+}
+
+fn by_bot(errors: &Errors, top: usize, section: &mut DocumentSection<'_>) {
     let mut columns = vec![TableColumn::text("Bot")];
     columns.extend(
         ["4xx", "5xx", "429"]
             .map(TableColumn::number)
             .into_iter()
-            .chain(seen()),
+            .chain(seen_columns()),
     );
     let rows = errors.by_bot.iter().take(top).map(|bot| {
         let mut row = vec![Cell::text(&bot.bot)];
@@ -50,14 +68,16 @@ pub(super) fn errors(report: &Report, document: &mut Document<'_>) {
         errors.by_bot.len().saturating_sub(top) as u64,
         "bot",
     );
+}
 
+fn by_url(errors: &Errors, section: &mut DocumentSection<'_>) {
     let mut columns = vec![
         TableColumn::text("URL"),
         TableColumn::label("Status"),
         TableColumn::number("Hits"),
         TableColumn::text("Mostly"),
     ];
-    columns.extend(seen());
+    columns.extend(seen_columns());
     let rows = errors.by_url.iter().map(|url| {
         let bot = url.bots.first().map_or_else(Cell::none, Cell::text);
         vec![
@@ -72,7 +92,9 @@ pub(super) fn errors(report: &Report, document: &mut Document<'_>) {
     section
         .caption("URLs with most errors")
         .table(columns, rows, errors.urls_omitted, "URL");
+}
 
+fn incidents(errors: &Errors, top: usize, section: &mut DocumentSection<'_>) {
     let columns = vec![
         TableColumn::label("Incident"),
         TableColumn::label("Until"),
@@ -107,7 +129,9 @@ pub(super) fn errors(report: &Report, document: &mut Document<'_>) {
             errors.incidents.len().saturating_sub(top) as u64,
             "earlier incident",
         );
+}
 
+fn missing_pages(errors: &Errors, section: &mut DocumentSection<'_>) {
     let mut columns = vec![TableColumn::text("Not found")];
     columns.extend(["URLs", "Search crawler hits", "Visits"].map(TableColumn::number));
     columns.push(TableColumn::text("Example"));
@@ -128,6 +152,9 @@ pub(super) fn errors(report: &Report, document: &mut Document<'_>) {
         errors.broken_omitted,
         "pattern",
     );
+}
+
+fn slow_sections(errors: &Errors, top: usize, section: &mut DocumentSection<'_>) {
     let columns = vec![
         TableColumn::text("Slow section"),
         TableColumn::number("Hits"),
@@ -150,7 +177,9 @@ pub(super) fn errors(report: &Report, document: &mut Document<'_>) {
         errors.slow.len().saturating_sub(top) as u64,
         "section",
     );
+}
 
+fn redirects(errors: &Errors, top: usize, section: &mut DocumentSection<'_>) {
     let columns = vec![
         TableColumn::number("Redirects"),
         TableColumn::number("Of search crawler hits"),
@@ -173,7 +202,9 @@ pub(super) fn errors(report: &Report, document: &mut Document<'_>) {
         errors.redirects.len().saturating_sub(top) as u64,
         "host",
     );
+}
 
+fn robots_txt(errors: &Errors, top: usize, section: &mut DocumentSection<'_>) {
     let columns = vec![
         TableColumn::text("robots.txt"),
         TableColumn::number("Fetches"),
@@ -197,10 +228,4 @@ pub(super) fn errors(report: &Report, document: &mut Document<'_>) {
         errors.robots_txt.len().saturating_sub(top) as u64,
         "host",
     );
-    if errors.probes > 0 {
-        section.paragraph(format!(
-            "Left out of the URL tables: {} from scanners and tools.",
-            count(errors.probes, "probe")
-        ));
-    }
 }

@@ -39,7 +39,18 @@ pub(super) fn pages(report: &Report, document: &mut Document<'_>) {
         &pages.by_section,
         pages.sections_omitted,
     );
-    let only_by_google = (pages.missed_by_googlebot.as_ref())
+    page_lists(section, pages, report.settings.top);
+    let sentences = Vec::from_iter(first_seen(pages).into_iter().chain(assistants(pages)));
+    if !sentences.is_empty() {
+        section.subheading("From crawl to visit");
+        section.paragraph(sentences.join(" "));
+    }
+}
+
+/// Adds a table for each list that has pages.
+fn page_lists(section: &mut DocumentSection<'_>, pages: &Pages, top: usize) {
+    // Googlebot's list includes that of all crawlers, so it is shown only if it is longer.
+    let missed_by_googlebot = (pages.missed_by_googlebot.as_ref())
         .filter(|it| Some(it.pages) > pages.uncrawled.as_ref().map(|it| it.pages));
     for (titles, list) in [
         (
@@ -68,7 +79,7 @@ pub(super) fn pages(report: &Report, document: &mut Document<'_>) {
                 "Indexable pages that Googlebot did not fetch",
                 "Missed by Googlebot",
             ],
-            only_by_google,
+            missed_by_googlebot,
         ),
         (
             ["Working pages that no link reaches", "Orphan"],
@@ -90,13 +101,8 @@ pub(super) fn pages(report: &Report, document: &mut Document<'_>) {
         ),
     ] {
         if let Some(list) = list.filter(|it| it.pages > 0) {
-            page_list(section, titles, list, report.settings.top);
+            page_list(section, titles, list, top);
         }
-    }
-    let life = Vec::from_iter(first_seen(pages).into_iter().chain(assistants(pages)));
-    if !life.is_empty() {
-        section.subheading("From crawl to visit");
-        section.paragraph(life.join(" "));
     }
 }
 

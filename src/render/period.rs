@@ -91,7 +91,7 @@ pub(super) fn when(finding: &Finding, report: &Report) -> Option<String> {
     match FindingPeriod::of(finding, report) {
         Some(period) => Some(period.phrase()),
         // Lines that were not read have no time at all.
-        None if finding.kind.starts_with("log.") => None,
+        None if finding.is_about_log() => None,
         None => finding
             .ongoing
             .then(|| "Still so at the end of the log".into()),

@@ -65,12 +65,14 @@ pub(super) fn summary(report: &Report) -> Vec<String> {
     let open = report.open_findings();
     let mut serious = Vec::from_iter(open.iter().filter(|it| it.severity > Severity::Low));
     // A fault of the log is no news of the site, unless it leaves little to go by.
-    serious.sort_by_key(|it| is_of_log(it) && it.severity < Severity::High);
+    serious.sort_by_key(|it| it.is_about_log() && it.severity < Severity::High);
     let (news, first) = (|finding| news(finding, report), serious.first().copied());
     let is_over = |it: &Finding| !it.ongoing && it.severity < Severity::High;
     let mut sentences = match first {
         None => vec![nothing_serious(report)],
-        Some(first) if is_over(first) && !serious.iter().any(|it| it.ongoing && !is_of_log(it)) => {
+        Some(first)
+            if is_over(first) && !serious.iter().any(|it| it.ongoing && !it.is_about_log()) =>
+        {
             let earlier = capitalised(&news(first)) + ", but that has ended.";
             vec![
                 "Nothing serious is going on at the end of this period.".into(),
@@ -90,13 +92,9 @@ pub(super) fn summary(report: &Report) -> Vec<String> {
     };
     if report.input.requests > 0 {
         sentences.extend((sentences.len() < 2).then(|| search_engines(report)));
-        sentences.push(load(report));
+        sentences.push(bots_share(report));
     }
     sentences
-}
-
-fn is_of_log(finding: &Finding) -> bool {
-    finding.kind.starts_with("log.")
 }
 
 fn plain_words(finding: &Finding) -> Option<&'static str> {
@@ -208,7 +206,7 @@ fn search_engines(report: &Report) -> String {
     format!("{who} made {}.", count(totals.search, "request"))
 }
 
-fn load(report: &Report) -> String {
+fn bots_share(report: &Report) -> String {
     // A reader would not call a visitor's browser a bot.
     let stuck = report
         .open_findings()

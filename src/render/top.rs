@@ -169,14 +169,7 @@ fn figures_table(ranking: &Ranking) -> DisplayTable {
     orders.extend(ranking.total.micros.map(|_| RankOrder::Time));
     orders.sort_by_key(|order| *order != sort);
     let has_addresses = ranking.by != RankBy::Address;
-    let mut columns = Vec::from_iter(orders.iter().map(|order| {
-        TableColumn::number(match order {
-            RankOrder::Requests => "Requests",
-            RankOrder::Bytes => "Bytes",
-            RankOrder::Time => "Time",
-            RankOrder::Errors => "Errors",
-        })
-    }));
+    let mut columns = Vec::from_iter(orders.iter().map(|it| TableColumn::number(it.heading())));
     columns.insert(1, TableColumn::number("Share"));
     columns.extend(has_addresses.then(|| TableColumn::number("Addresses")));
     columns.extend([TableColumn::label("Class"), TableColumn::text("Who")]);

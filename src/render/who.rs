@@ -1,6 +1,6 @@
 //! A client's profile as text.
 
-use super::document::{Cell, ContentBlock, Document, DocumentSection, OutputKind, TableColumn};
+use super::document::{Cell, ContentBlock, Document, DocumentSection, TableColumn};
 use super::text::{self, TextLayout};
 use super::top::{figures, key_text};
 use crate::report::{BlockAdvice, ClientProfile, CutList, KeyUsage, RankedRow};
@@ -15,14 +15,8 @@ pub(crate) fn text(profile: &ClientProfile, page: TextLayout) -> String {
     let rules = profile.block.iter().flat_map(|advice| &advice.rules);
     let rules = Vec::from_iter(rules.map(|rule| rule.text.replace('\t', "  ")));
     let mut document = Document {
-        output: OutputKind::Text,
-        title: String::new(),
         headline,
-        has_own_title: false,
-        note: Vec::new(),
-        summary: Vec::new(),
-        figures: Vec::new(),
-        sections: Vec::new(),
+        ..Document::default()
     };
     match &profile.block {
         Some(advice) => {

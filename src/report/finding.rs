@@ -100,6 +100,11 @@ impl Finding {
         self.kind.starts_with("trap.") || self.kind.starts_with("waste.")
     }
 
+    /// Whether it is about the log itself, and not the site.
+    pub(crate) fn is_about_log(&self) -> bool {
+        self.kind.starts_with("log.")
+    }
+
     /// Whether it is about a [`Group`](super::Group), which only classed clients can form.
     pub(crate) fn is_about_group(&self) -> bool {
         self.kind.starts_with("automated.") || (self.kind == "load.flood" && self.bots.is_empty())

@@ -66,6 +66,18 @@ pub(crate) enum RankOrder {
     Errors,
 }
 
+impl RankOrder {
+    /// The title of the figure's column.
+    pub fn heading(self) -> &'static str {
+        match self {
+            Self::Requests => "Requests",
+            Self::Bytes => "Bytes",
+            Self::Time => "Time",
+            Self::Errors => "Errors",
+        }
+    }
+}
+
 /// What some requests cost the server.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub(crate) struct Usage {

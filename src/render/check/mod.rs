@@ -3,9 +3,7 @@
 mod details;
 mod rows;
 
-use super::document::{
-    Cell, ContentBlock, DatedFinding, Document, DocumentSection, OutputKind, TableColumn,
-};
+use super::document::{Cell, ContentBlock, DatedFinding, Document, DocumentSection, TableColumn};
 use super::{TextLayout, text};
 use crate::analysis::check::{has_moved, is_canonicalised};
 use crate::report::check::{CheckedPage, PageCheck, PageOutcome, PageSample};
@@ -22,14 +20,8 @@ const PLAIN_PAGES: usize = 10;
 pub(crate) fn as_text(result: &PageCheck, is_full: bool, layout: TextLayout) -> String {
     let has_details = is_full || (result.sample.is_none() && result.pages.len() <= MOST_IN_DETAIL);
     let mut document = Document {
-        output: OutputKind::Text,
-        title: String::new(),
-        has_own_title: false,
         headline: headline(result),
-        note: Vec::new(),
-        summary: Vec::new(),
-        figures: Vec::new(),
-        sections: Vec::new(),
+        ..Document::default()
     };
     attention(result, document.section("Needs attention"));
     if !result.suspicions.is_empty() {

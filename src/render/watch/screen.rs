@@ -7,7 +7,7 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Paragraph, Sparkline};
 
-use super::{LiveTable, rate, tables, window_length};
+use super::{LiveTable, rate, window_length};
 use crate::report::live::{LiveStep, LiveView};
 use crate::util::words::{count, inert, percent, shorten, size};
 
@@ -143,7 +143,7 @@ fn heading(view: &LiveView, state: &ScreenState, width: u16) -> Vec<Line<'static
             count(window.usage.requests, "request"),
             size(window.usage.bytes)
         ),
-        format!("by {}", tables::heading(window.sort).to_lowercase()),
+        format!("by {}", window.sort.heading().to_lowercase()),
     ];
     figures.extend(
         (totals.rejected > 0).then(|| format!("{} rejected", count(totals.rejected, "line"))),

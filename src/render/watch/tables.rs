@@ -105,7 +105,7 @@ impl LiveTable {
             Self::Addresses | Self::Urls if window.estimated => format!("{} (≥)", self.title()),
             _ => self.title().into(),
         };
-        let headings = figures.iter().map(|it| heading(*it).into()).collect();
+        let headings = figures.iter().map(|it| it.heading().into()).collect();
         let header = cells(title, headings, "Share".into(), "Who".into())
             .bold()
             .underlined();
@@ -126,15 +126,6 @@ impl LiveTable {
             .header(header)
             .row_highlight_style(Style::new().reversed());
         frame.render_stateful_widget(table, area, &mut TableState::new().with_selected(selected));
-    }
-}
-
-pub(super) fn heading(order: RankOrder) -> &'static str {
-    match order {
-        RankOrder::Requests => "Requests",
-        RankOrder::Bytes => "Bytes",
-        RankOrder::Time => "Time",
-        RankOrder::Errors => "Errors",
     }
 }
 
