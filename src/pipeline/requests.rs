@@ -155,11 +155,13 @@ pub(super) fn remove_flag(arguments: &mut Vec<String>, flag: &str) {
     }
 }
 
+pub(super) fn no_log_given() -> Error {
+    Error::usage("no log given; name a file or a folder, or - for standard input")
+}
+
 pub(super) fn find_logs(logs: &[impl AsRef<Path>], options: &Options) -> Result<LogSource> {
     if logs.is_empty() {
-        return Err(Error::usage(
-            "no log given; name a file or a folder, or - for standard input",
-        ));
+        return Err(no_log_given());
     }
     let paths = Vec::from_iter(logs.iter().map(|log| log.as_ref().to_owned()));
     let (format, sites) = (options.format.clone(), options.sites.clone());

@@ -33,7 +33,7 @@ pub(crate) struct Verifier {
     /// The time left for downloads and DNS. Only waiting counts, so a long scan does not use it up.
     budget: Duration,
     /// Whether the run goes on, so that a slow download may still serve later claims.
-    is_lasting: bool,
+    expects_more_claims: bool,
 }
 
 /// A claim that could be checked, but that no list confirms.
@@ -65,11 +65,11 @@ impl Verifier {
             dns: DnsLookups::new(upstream, CacheFolder::new(settings.cache_dir.clone()), now),
             today: now.date_naive(),
             budget,
-            is_lasting: false,
+            expects_more_claims: false,
         };
         verifier.wait_for_lists(
             &verifier.lists.missing_cdn_lists(),
-            verifier.share_for_lists(),
+            verifier.time_for_lists(),
         );
         Ok(verifier)
     }
@@ -80,7 +80,7 @@ impl Verifier {
 
     /// Sets the time left for waiting anew, for a run that judges claims as they come.
     pub fn renew_budget(&mut self, budget: Duration) {
-        (self.budget, self.is_lasting) = (budget, true);
+        (self.budget, self.expects_more_claims) = (budget, true);
     }
 
     pub fn judge(&mut self, claims: &[Claim]) -> JudgedClaims {
@@ -96,7 +96,7 @@ impl Verifier {
     fn judge_with_extra_time(&mut self, claims: &[Claim], per_lookup: Duration) -> JudgedClaims {
         let mut unlisted = self.unlisted(claims);
         let wanted = self.request_lists(&unlisted);
-        if self.wait_for_lists(&wanted, self.share_for_lists()) {
+        if self.wait_for_lists(&wanted, self.time_for_lists()) {
             unlisted = self.unlisted(claims);
         }
         let addresses = busiest_first(unlisted);
@@ -104,7 +104,7 @@ impl Verifier {
         self.spend(|this| this.dns.resolve(addresses, this.budget + extra));
         // Slow downloads have gone on meanwhile, and get whatever time DNS has left.
         self.wait_for_lists(&wanted, self.budget);
-        if !self.is_lasting {
+        if !self.expects_more_claims {
             self.lists.give_up(&wanted);
         }
 
@@ -160,7 +160,7 @@ impl Verifier {
     }
 
     /// A stalled download must leave time for DNS.
-    fn share_for_lists(&self) -> Duration {
+    fn time_for_lists(&self) -> Duration {
         self.budget / if self.dns.has_upstream() { 2 } else { 1 }
     }
 

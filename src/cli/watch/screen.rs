@@ -23,15 +23,21 @@ enum ScreenEvent {
     View(ViewSettings, Box<LiveView>),
     Notes(Vec<String>),
     InputEnded,
-    /// The answer to the request with this number.
-    Detail(u32, Detail, Result<String>),
+    Detail(DetailRequest, Result<String>),
     Stop(Result<()>),
 }
 
 /// What the counting thread is asked for.
 enum Request {
     View(ViewSettings),
-    Detail(u32, Detail, LiveSubject),
+    Detail(DetailRequest),
+}
+
+struct DetailRequest {
+    /// Counts up, so that the answer to an earlier request opens no page.
+    number: u32,
+    detail: Detail,
+    subject: LiveSubject,
 }
 
 /// Gives the terminal back as it was, however the screen ends. ratatui does so for a panic.
@@ -54,7 +60,7 @@ pub(super) fn run(
     let (stop, keys) = (events.clone(), events.clone());
     cleanup::on_first_signal(move || stop.send(ScreenEvent::Stop(Ok(()))).is_ok());
     cleanup::catch_terminal_signals();
-    let counter = Counter {
+    let counter = CountingThread {
         watch,
         settings,
         interval: args.interval,
@@ -128,7 +134,11 @@ fn show(
                     Some(KeyOutcome::Suspend) => suspend(terminal).map_err(terminal_failure)?,
                     Some(KeyOutcome::Open(detail, subject)) => {
                         last_request += 1;
-                        let _ = requests.send(Request::Detail(last_request, detail, subject));
+                        let _ = requests.send(Request::Detail(DetailRequest {
+                            number: last_request,
+                            detail,
+                            subject,
+                        }));
                     }
                     _ => {}
                 }
@@ -137,7 +147,7 @@ fn show(
             ScreenEvent::View(..) => {}
             ScreenEvent::Notes(notes) => controls.screen.notes.extend(notes),
             ScreenEvent::InputEnded => controls.screen.has_ended = true,
-            ScreenEvent::Detail(number, detail, text) => {
+            ScreenEvent::Detail(DetailRequest { number, detail, .. }, text) => {
                 let rule = text
                     .as_ref()
                     .ok()
@@ -159,7 +169,7 @@ fn show(
     }
 }
 
-struct Counter {
+struct CountingThread {
     watch: Watch,
     settings: ViewSettings,
     interval: Duration,
@@ -167,14 +177,14 @@ struct Counter {
     events: Sender<ScreenEvent>,
 }
 
-impl Drop for Counter {
+impl Drop for CountingThread {
     /// A panic here must not leave a screen that looks alive.
     fn drop(&mut self) {
         self.send(ScreenEvent::Stop(Err(Error::usage("the watch has failed"))));
     }
 }
 
-impl Counter {
+impl CountingThread {
     fn send(&self, event: ScreenEvent) {
         let _ = self.events.send(event);
     }
@@ -207,12 +217,12 @@ impl Counter {
                     self.settings = settings;
                     self.send_view();
                 }
-                Ok(Request::Detail(number, detail, subject)) => {
+                Ok(Request::Detail(request)) => {
                     let (recent, target, events) =
                         (self.watch.recent(), self.target, self.events.clone());
                     spawn(move || {
-                        let text = describe(&recent, detail, &subject, target);
-                        let _ = events.send(ScreenEvent::Detail(number, detail, text));
+                        let text = describe(&recent, request.detail, &request.subject, target);
+                        let _ = events.send(ScreenEvent::Detail(request, text));
                     })?;
                 }
                 Err(RecvTimeoutError::Timeout) => {}

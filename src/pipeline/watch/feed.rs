@@ -15,6 +15,8 @@ use crate::scan::{FileId, FileSummary, SECOND_LOG, SecondLogs, SiteRule, format_
 
 /// Lines that show no format are kept while they are as short as a header may be.
 const MAX_UNREAD: usize = 16 << 10;
+/// Below this many bytes, the roles are worked out again whenever lines come.
+const SMALL_SAMPLE: usize = 2 << 10;
 /// From this many bytes on, the roles that were found for a site's own fields stay.
 const ENOUGH_SAMPLE: usize = 128 << 10;
 /// Past any header's line, so that no later line is taken for one.
@@ -27,9 +29,15 @@ struct FollowedLog {
     head: Vec<u8>,
     unread: Vec<u8>,
     is_reported: bool,
-    /// The lines so far, while they are too few to be sure of the fields' roles, and how many of
-    /// their bytes those were worked out from.
-    sample: Option<(Vec<u8>, usize)>,
+    /// Kept while the lines are too few to be sure of the fields' roles.
+    sample: Option<LayoutSample>,
+}
+
+struct LayoutSample {
+    /// The log's lines so far.
+    text: Vec<u8>,
+    /// How many bytes the present layout was worked out from.
+    used: usize,
 }
 
 pub(super) struct LogFeed {
@@ -44,7 +52,7 @@ struct Batcher {
     logs: u32,
     next_line: u64,
     second_logs: SecondLogs,
-    /// Why the first named input that is no log is none.
+    /// The error for the first named input that is not a log.
     refusal: Option<Error>,
     notes: Vec<String>,
     samples: Vec<Arc<LineBatch>>,
@@ -151,7 +159,7 @@ impl Batcher {
                 .known
                 .as_ref()
                 .is_some_and(|it| it.0.certainty.is_sites_own);
-            log.sample = is_sites_own.then_some((head, used));
+            log.sample = is_sites_own.then_some(LayoutSample { text: head, used });
         }
         self.detect_again(log, &lines.text);
         let known = log.known.as_mut()?;
@@ -163,18 +171,21 @@ impl Batcher {
     /// A new log's first line may lack a referrer or a query, so its layout is worked out again: for
     /// each of the next few lines, and then each time that they have doubled.
     fn detect_again(&self, log: &mut FollowedLog, text: &[u8]) {
-        log.sample.take_if(|(_, used)| *used >= ENOUGH_SAMPLE);
-        let (Some((sample, used)), Some((_, format))) = (&mut log.sample, &mut log.known) else {
+        log.sample.take_if(|sample| sample.used >= ENOUGH_SAMPLE);
+        let (Some(sample), Some((_, format))) = (&mut log.sample, &mut log.known) else {
             return;
         };
-        if sample.len() + text.len() >= 2 * *used || *used < MAX_UNREAD / 8 && sample.len() >= *used
-        {
-            *used = sample.len() + text.len();
-            if let Ok(better) = FollowedFormat::detect(self.formats, sample, text) {
+        let length = sample.text.len() + text.len();
+        let has_doubled = length >= 2 * sample.used;
+        // The text that the layout was first worked out from comes here too, and is not new.
+        let is_new = sample.text.len() >= sample.used;
+        if has_doubled || (is_new && sample.used < SMALL_SAMPLE) {
+            sample.used = length;
+            if let Ok(better) = FollowedFormat::detect(self.formats, &sample.text, text) {
                 *format = better;
             }
         }
-        sample.extend(text);
+        sample.text.extend(text);
     }
 
     fn next_batch(

@@ -7,6 +7,7 @@
 mod feed;
 mod recent;
 mod reference;
+mod verifier;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::path::PathBuf;
@@ -17,18 +18,18 @@ use foldhash::HashSet;
 
 use super::Options;
 use super::observer::REJECTIONS_SHOWN;
-use super::requests::scan_settings;
+use super::requests::{no_log_given, scan_settings};
 use crate::analysis::live::{LiveCounts, ScannedLines};
+use crate::model::Result;
 use crate::model::time::Timestamp;
-use crate::model::{Error, Result};
 use crate::report::RankOrder;
 use crate::report::live::{LiveView, ViewSettings};
 use crate::scan::ScanSettings;
 use crate::scan::live::{KnownSenders, LineBatch, LiveRequests, RecentLines};
-use crate::verify::Verifier;
 use feed::LogFeed;
 pub(crate) use recent::RecentLog;
 use reference::ReferenceLines;
+use verifier::WatchVerifier;
 
 /// The bytes of lines by which clients are classed. As many are read back at the start.
 const CONTEXT: usize = 16 << 20;
@@ -36,24 +37,18 @@ const CONTEXT: usize = 16 << 20;
 const MANY_BYTES: usize = CONTEXT / 2;
 /// The bytes that are kept for profiles and rules, and the most that one step reads.
 const KEPT: usize = 2 * CONTEXT;
-/// A full scan waits for so many times what the last one took, or for the lesser if an alert may be due.
-const REST: u32 = 50;
-const SHORT_REST: u32 = 5;
-const LONGEST_REST: Duration = Duration::from_secs(15);
-/// A scan may wait this long for DNS and downloads, once in so many times that.
-const VERIFY_BUDGET: Duration = Duration::from_secs(1);
-const VERIFY_REST: u32 = 10;
-/// A new verifier takes up newer lists, and starts without the DNS answers in memory.
-const VERIFIER_LIFETIME: Duration = Duration::from_secs(3600);
+/// The next full scan waits for this many times as long as the last one took.
+const SCAN_GAP_FACTOR: u32 = 50;
+/// The same, when an alert may be due.
+const URGENT_SCAN_GAP_FACTOR: u32 = 5;
+const MAX_SCAN_GAP: Duration = Duration::from_secs(15);
 const MAX_NOTES: usize = 200;
 
 pub(crate) struct Watch {
     options: Options,
     settings: ScanSettings,
     feed: LogFeed,
-    verifier: (Verifier, Instant),
-    /// When the verifier was last given time to wait.
-    budget_given: Option<Instant>,
+    verifier: WatchVerifier,
     /// The oldest first. Those before `settled` are not scanned again.
     batches: VecDeque<Arc<LineBatch>>,
     settled: usize,
@@ -104,14 +99,11 @@ impl Watch {
 
     pub fn start(logs: &[PathBuf], options: &Options) -> Result<Self> {
         if logs.is_empty() {
-            return Err(Error::usage(
-                "no log given; name a file or a folder, or - for standard input",
-            ));
+            return Err(no_log_given());
         }
         Ok(Self {
             feed: LogFeed::start(logs, options, CONTEXT as u64)?,
-            verifier: (Verifier::start(&options.verify)?, Instant::now()),
-            budget_given: None,
+            verifier: WatchVerifier::start(&options.verify)?,
             settings: scan_settings(options, &options.filter),
             counts: LiveCounts::new(options.filter.period.start > Timestamp::default()),
             options: options.clone(),
@@ -154,19 +146,23 @@ impl Watch {
 
     /// Judges the lines that have had only a quick scan, for a last view.
     pub fn finish(&mut self) -> Result<()> {
-        (self.last_scan, self.budget_given) = (None, None);
+        self.last_scan = None;
+        self.verifier.make_budget_due();
         self.step().map(drop)
     }
 
     fn is_full_scan_due(&self) -> bool {
-        let rest = if self.is_urgent { SHORT_REST } else { REST };
-        let has_rested =
-            |(ended, took): (Instant, Duration)| ended.elapsed() >= LONGEST_REST.min(rest * took);
-        self.unjudged >= MANY_BYTES || (self.unjudged > 0 && self.last_scan.is_none_or(has_rested))
+        let factor = match self.is_urgent {
+            true => URGENT_SCAN_GAP_FACTOR,
+            false => SCAN_GAP_FACTOR,
+        };
+        let has_waited =
+            |(ended, took): (Instant, Duration)| ended.elapsed() >= MAX_SCAN_GAP.min(factor * took);
+        self.unjudged >= MANY_BYTES || (self.unjudged > 0 && self.last_scan.is_none_or(has_waited))
     }
 
     fn scan_quickly(&mut self, lines: &RecentLines) -> Result<()> {
-        let (senders, verifier) = (&self.senders, &mut self.verifier.0);
+        let (senders, verifier) = (&self.senders, &mut self.verifier.current);
         let (requests, has_doubt) =
             LiveRequests::scan_quickly(lines, &self.settings, senders, verifier)?;
         let scanned = ScannedLines {
@@ -184,7 +180,11 @@ impl Watch {
     /// The last `new` batches have not been counted yet.
     fn scan_fully(&mut self, new: usize) -> Result<()> {
         let started = Instant::now();
-        self.ready_verifier();
+        if let Err(error) = self.verifier.restart_if_old(&self.options.verify) {
+            self.notes
+                .add(format!("The IP lists were not renewed: {error}"));
+        }
+        self.verifier.renew_budget_if_due(&self.options.verify);
         let reference = self.reference.batches().len();
         let lines = self
             .reference
@@ -193,7 +193,7 @@ impl Watch {
             .chain(self.batches.range(self.settled..));
         let lines = &RecentLines(lines.cloned().collect());
         let (requests, mut result) =
-            LiveRequests::scan_fully(lines, &self.settings, &mut self.verifier.0)?;
+            LiveRequests::scan_fully(lines, &self.settings, &mut self.verifier.current)?;
         if self.counts.set_baseline(&result.crawl.clients) {
             self.notes.add("Too few visitors load assets to tell swarms from people, so a swarm may be counted as people.".into());
         }
@@ -225,26 +225,6 @@ impl Watch {
         (self.unjudged, self.is_urgent) = (0, false);
         self.last_scan = Some((Instant::now(), started.elapsed()));
         Ok(())
-    }
-
-    fn ready_verifier(&mut self) {
-        if self.verifier.1.elapsed() > VERIFIER_LIFETIME {
-            self.verifier.1 = Instant::now();
-            match Verifier::start(&self.options.verify) {
-                Ok(verifier) => (self.verifier.0, self.budget_given) = (verifier, None),
-                Err(error) => self
-                    .notes
-                    .add(format!("The IP lists were not renewed: {error}")),
-            }
-        }
-        let budget = self.options.verify.budget.unwrap_or(VERIFY_BUDGET);
-        if self
-            .budget_given
-            .is_none_or(|it| it.elapsed() >= VERIFY_REST * budget)
-        {
-            self.verifier.0.renew_budget(budget);
-            self.budget_given = Some(Instant::now());
-        }
     }
 
     /// The time by the logs' clock.
