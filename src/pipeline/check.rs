@@ -20,7 +20,7 @@ use crate::site::{Robots, RobotsFile, page};
 use crate::util::words::{count, duration};
 
 /// A check of a log's pages stops when the server has answered 429 this many times in a row.
-const MOST_TOO_MANY: usize = 3;
+const MOST_429S_IN_A_ROW: usize = 3;
 /// A fixed name, so that the site's owner can tell it in the log.
 const MADE_UP_PATH: &str = "/botlog-check-no-such-page";
 
@@ -184,7 +184,7 @@ pub(crate) fn check_site(
 
     let (mut fetcher, started) = (PageFetcher::new(limits, refusal_of_found), Instant::now());
     let progress = options.observer().start_checking(plan.pages().len() as u64);
-    let (mut pages, mut stop) = (Vec::<CheckedPage>::new(), None);
+    let (mut pages, mut stop) = (Vec::new(), None);
     for logged in plan.pages() {
         let url = origin.with_path(&logged.url);
         let mut page = fetcher.page(&url, refusal_of_found);
@@ -192,15 +192,7 @@ pub(crate) fn check_site(
         plan.annotate(&mut page, logged);
         pages.push(page);
         progress.iter().for_each(|advance| advance(1));
-        let latest = pages.iter().rev().take_while(|it| it.status == Some(429));
-        if latest.count() >= MOST_TOO_MANY {
-            stop = Some("the server keeps answering 429; try a longer --delay".into());
-        } else if started.elapsed() > limits.total_time {
-            stop = Some(format!(
-                "the check has taken {}; --max-time allows more",
-                duration(limits.total_time.as_secs_f64())
-            ));
-        }
+        stop = cause_to_stop(&pages, started, limits);
         if stop.is_some() {
             break;
         }
@@ -218,4 +210,16 @@ pub(crate) fn check_site(
     plan.notes
         .extend(robots.notes().chain(scanned.input.url_note.clone()));
     Ok(plan.conclude(pages, made_up.as_ref(), origin, &options.report))
+}
+
+/// Says why no more of a log's pages are to be fetched, if that is so.
+fn cause_to_stop(pages: &[CheckedPage], started: Instant, limits: FetchLimits) -> Option<String> {
+    let latest = pages.iter().rev().take_while(|it| it.status == Some(429));
+    if latest.count() >= MOST_429S_IN_A_ROW {
+        return Some("the server keeps answering 429; try a longer --delay".into());
+    }
+    (started.elapsed() > limits.total_time).then(|| {
+        let time = duration(limits.total_time.as_secs_f64());
+        format!("the check has taken {time}; --max-time allows more")
+    })
 }
