@@ -146,6 +146,7 @@ pub(crate) struct Heading {
 pub(crate) struct Directive {
     /// In lower case. `None` for all.
     pub bot: Option<String>,
+    /// `noindex`, `nofollow`, or `none`, which means both.
     pub rule: &'static str,
     /// `meta` or `header`.
     pub source: &'static str,
@@ -206,13 +207,19 @@ impl CheckedPage {
 
 impl PageContent {
     pub fn forbids_indexing_by(&self, bot: &str) -> bool {
-        self.directives
-            .iter()
-            .any(|it| it.rule != "nofollow" && it.applies_to(bot))
+        self.directives.iter().any(|it| it.forbids_indexing_by(bot))
     }
 }
 
 impl Directive {
+    pub fn forbids_indexing_by(&self, bot: &str) -> bool {
+        self.rule != "nofollow" && self.applies_to(bot)
+    }
+
+    pub fn forbids_following_by(&self, bot: &str) -> bool {
+        self.rule != "noindex" && self.applies_to(bot)
+    }
+
     pub fn applies_to(&self, bot: &str) -> bool {
         self.bot
             .as_ref()

@@ -3,7 +3,7 @@
 use url::Url;
 
 use super::html::{self, Headers};
-use super::source::is_binary;
+use super::source::{SNIFFED_BYTES, is_binary};
 use crate::input::decode_text;
 use crate::report::check::CheckedPage;
 use crate::report::check::PageOutcome::{CouldNotCheck, NotHtml};
@@ -21,7 +21,7 @@ pub(super) fn read_body(
     headers: &Headers,
     is_html: bool,
 ) {
-    let start = decode_text(&bytes[..bytes.len().min(1024)]);
+    let start = decode_text(&bytes[..bytes.len().min(SNIFFED_BYTES)]);
     let read = if bytes.len() as u64 > LARGEST_PAGE {
         Err((CouldNotCheck, "it is too large, past the limit of 10 MB"))
     } else if is_binary(start.as_bytes()) && !start.trim_start().starts_with('<') {

@@ -9,6 +9,10 @@ use crate::model::{Error, Result};
 use crate::net::download;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
+/// A file's type is judged by this many of its first bytes.
+pub(super) const SNIFFED_BYTES: usize = 1024;
+/// Text has at most one control character in this many bytes. Random bytes have one in nine.
+const BYTES_PER_CONTROL: usize = 25;
 
 pub(super) struct SourceFile {
     pub bytes: Vec<u8>,
@@ -58,11 +62,11 @@ pub(super) fn read(
 }
 
 pub(super) fn is_binary(bytes: &[u8]) -> bool {
-    let start = &bytes[..bytes.len().min(1024)];
+    let start = &bytes[..bytes.len().min(SNIFFED_BYTES)];
     let odd = start
         .iter()
         .filter(|b| b.is_ascii_control() && !b.is_ascii_whitespace());
-    start.starts_with(b"\x1f\x8b") || odd.count() * 25 > start.len()
+    start.starts_with(b"\x1f\x8b") || odd.count() * BYTES_PER_CONTROL > start.len()
 }
 
 pub(super) fn is_rich_text(bytes: &[u8]) -> bool {
@@ -74,7 +78,8 @@ pub(super) fn is_html(bytes: &[u8]) -> bool {
         .strip_prefix(b"\xef\xbb\xbf")
         .unwrap_or(bytes)
         .trim_ascii_start();
-    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(1024)]).to_ascii_lowercase();
+    let start =
+        String::from_utf8_lossy(&bytes[..bytes.len().min(SNIFFED_BYTES)]).to_ascii_lowercase();
     start.starts_with('<')
         && ["<!doctype html", "<html", "<head", "<body"]
             .iter()

@@ -154,6 +154,7 @@ impl TableLayout {
                     .zip(ratio)
                     .is_some_and(|((clicks, impressions), ratio)| {
                         let share = clicks as f64 / impressions.max(1) as f64;
+                        // The ratio is a percentage or a fraction, and may be rounded to 1%.
                         (ratio - 100.0 * share).abs() < 0.51 || (ratio - share).abs() < 0.0051
                     })
             }

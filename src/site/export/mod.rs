@@ -7,6 +7,7 @@ mod rows;
 mod tables;
 mod values;
 
+use std::cmp::Reverse;
 use std::path::Path;
 
 use chrono::NaiveDate;
@@ -62,49 +63,34 @@ pub(crate) struct PageExport {
 impl PageExport {
     /// Of several tables in the file, this reads the one that says the most.
     pub(super) fn load(path: &Path, source: PageSource, aliases: &HostAliases) -> Result<Self> {
-        let refuse = |name: &str, cause: &str| {
-            let what = if source == PageSource::Crawl {
-                "crawl"
-            } else {
-                "Search Console export"
-            };
-            Error::usage(format!(
-                "cannot use the {what} {}: {}",
-                inert(name),
-                inert(cause)
-            ))
-        };
-        let (mut exports, mut others) = (Vec::<Self>::new(), Vec::new());
+        let (mut exports, mut unfit_tables) = (Vec::<Self>::new(), Vec::new());
         tables::for_each_table(path, &mut |found| {
             match found.map(|table| (unfit(&table.layout, source), table)) {
                 Ok((None, mut table)) => {
                     let export = Self::read(&mut table, source, aliases);
-                    exports.push(export.map_err(|cause| refuse(&table.name, &cause))?);
-                    exports.sort_by_key(|it| std::cmp::Reverse((it.columns.len(), it.rows)));
+                    exports.push(export.map_err(|cause| refusal(source, &table.name, &cause))?);
+                    exports.sort_by_key(|it| Reverse((it.columns.len(), it.rows)));
+                    // Only the best one's rows are kept in memory.
                     exports[1..]
                         .iter_mut()
                         .for_each(|it| it.frame = DataFrame::empty());
                 }
-                Ok((Some(cause), table)) => {
-                    others.push((table.layout.columns.len(), table.name, cause))
-                }
-                Err((name, cause)) => others.push((0, name, cause)),
+                Ok((Some(cause), table)) => unfit_tables.push(UnfitTable {
+                    known_columns: table.layout.columns.len(),
+                    name: table.name,
+                    cause,
+                }),
+                Err((name, cause)) => unfit_tables.push(UnfitTable {
+                    known_columns: 0,
+                    name,
+                    cause,
+                }),
             }
             Ok(())
         })?;
         let unread = Vec::from_iter(exports.iter().skip(1).map(|it| it.name.clone()));
         let Some(mut export) = exports.into_iter().next() else {
-            let (count, name) = (others.len(), path.display().to_string());
-            return Err(
-                match others.into_iter().min_by_key(|it| std::cmp::Reverse(it.0)) {
-                    Some((_, name, cause)) if count == 1 => refuse(&name, &cause),
-                    Some((_, part, cause)) => refuse(
-                        &name,
-                        &format!("none of its {count} tables lists pages. Of {part}: {cause}"),
-                    ),
-                    None => refuse(&name, "it holds no file"),
-                },
-            );
+            return Err(refusal_of_all(source, path, &unfit_tables));
         };
         if !unread.is_empty() {
             let warning = format!("only {} is read, and not {}", export.name, list(&unread, 3));
@@ -182,6 +168,34 @@ impl PageExport {
             frame: self.frame.filter(&kept)?,
             ..self.clone()
         })
+    }
+}
+
+struct UnfitTable {
+    name: String,
+    cause: String,
+    known_columns: usize,
+}
+
+fn refusal(source: PageSource, name: &str, cause: &str) -> Error {
+    let what = match source {
+        PageSource::Crawl => "crawl",
+        _ => "Search Console export",
+    };
+    let (name, cause) = (inert(name), inert(cause));
+    Error::usage(format!("cannot use the {what} {name}: {cause}"))
+}
+
+/// The error for a file without a fit table. It gives the cause of the one that came closest.
+fn refusal_of_all(source: PageSource, path: &Path, tables: &[UnfitTable]) -> Error {
+    let (file, count) = (path.display().to_string(), tables.len());
+    match tables.iter().min_by_key(|it| Reverse(it.known_columns)) {
+        Some(only) if count == 1 => refusal(source, &only.name, &only.cause),
+        Some(UnfitTable { name, cause, .. }) => {
+            let cause = format!("none of its {count} tables lists pages. Of {name}: {cause}");
+            refusal(source, &file, &cause)
+        }
+        None => refusal(source, &file, "it holds no file"),
     }
 }
 

@@ -71,13 +71,14 @@ impl TableRows {
         let mut numbers =
             NUMBERS.map(|name| PrimitiveChunkedBuilder::<UInt64Type>::new(name.into(), 0));
         let (mut hosts, mut http_redirects, mut crawled_on) = (IndexSet::new(), 0, None);
-        let (mut rows, mut widths) = (0, [0; 2]);
+        let (mut rows, mut previous_width, mut last_width) = (0, 0, 0);
         while let Some(line) = table.next_row(&mut reader.row)? {
             reader.line = line;
             let Some(address) = reader.address() else {
                 continue;
             };
-            (rows, widths) = (rows + 1, [widths[1], reader.row.len()]);
+            rows += 1;
+            (previous_width, last_width) = (last_width, reader.row.len());
             if rows > MOST_ROWS {
                 return Err("it passes the limit of 10,000,000 rows".into());
             }
@@ -113,7 +114,7 @@ impl TableRows {
                 .zip(row)
                 .for_each(|(column, value)| column.append_option(value));
         }
-        if widths[1] < widths[0] && widths[0] == layout.header.len() && table.is_text {
+        if last_width < previous_width && previous_width == layout.header.len() && table.is_text {
             reader.faults.add(reader.line, CUT_SHORT, "");
         }
         let faults = reader.faults;

@@ -51,7 +51,7 @@ pub(super) fn of_meta(name: &str, content: &str) -> Vec<Directive> {
 
 /// Whether such a list keeps a page out of Google's index.
 pub(crate) fn forbids_indexing(list: &str) -> bool {
-    (of_header(list).iter()).any(|it| it.rule != "nofollow" && it.applies_to("googlebot"))
+    (of_header(list).iter()).any(|it| it.forbids_indexing_by("googlebot"))
 }
 
 #[cfg(test)]

@@ -138,30 +138,30 @@ fn label(node: NodeRef<'_, Node>) -> String {
     shorten(&visible_text(node).replace('\n', " "), LABEL_WIDTH).into()
 }
 
+struct CanonicalLink {
+    url: String,
+    /// Whether it is in the head or a header. Google ignores any other.
+    is_in_head: bool,
+}
+
+#[derive(Default)]
 struct PageReader {
     url: Option<Url>,
     base: Option<Url>,
     content: PageContent,
-    /// Each with whether it stands where Google reads it.
-    canonicals: Vec<(String, bool)>,
+    canonicals: Vec<CanonicalLink>,
     links: Vec<PageLink>,
-    /// How many there are, and how many lack `alt`.
-    images: [u64; 2],
+    images: u64,
+    images_without_alt: u64,
     scripts: ScriptSigns,
 }
 
 impl PageReader {
     fn new(url: Option<&Url>, headers: &Headers) -> Self {
-        let (content, canonicals, links, images, scripts) = Default::default();
-        let (url, base) = (url.cloned(), url.cloned());
         let mut reader = Self {
-            url,
-            base,
-            content,
-            canonicals,
-            links,
-            images,
-            scripts,
+            url: url.cloned(),
+            base: url.cloned(),
+            ..Self::default()
         };
         for (name, value) in headers {
             match name.as_str() {
@@ -221,10 +221,8 @@ impl PageReader {
             }
             "a" | "area" => self.add_link(node, element),
             "img" => {
-                self.images = [
-                    self.images[0] + 1,
-                    self.images[1] + u64::from(attribute("alt").is_none()),
-                ]
+                self.images += 1;
+                self.images_without_alt += u64::from(attribute("alt").is_none());
             }
             "noscript" => self.scripts.add_noscript(&own_text(node)),
             "script" if lower("type").starts_with("application/ld+json") => {
@@ -270,7 +268,7 @@ impl PageReader {
         &mut self,
         href: &str,
         attribute: impl Fn(&str) -> Option<&'a str>,
-        counts: bool,
+        is_in_head: bool,
     ) {
         let relations = attribute("rel").unwrap_or_default().to_ascii_lowercase();
         let is = |relation| {
@@ -282,7 +280,8 @@ impl PageReader {
                 .any(|it| it.eq_ignore_ascii_case(kind.trim()))
         });
         if is("canonical") {
-            self.canonicals.push((self.resolve(href), counts));
+            let url = self.resolve(href);
+            self.canonicals.push(CanonicalLink { url, is_in_head });
         } else if let Some(lang) = attribute("hreflang").filter(|_| is("alternate")) {
             self.content.hreflang.push(Alternate {
                 lang: one_line(lang),
@@ -333,14 +332,14 @@ impl PageReader {
             content
                 .directives
                 .iter()
-                .any(|it| it.rule != "noindex" && it.applies_to("googlebot")),
+                .any(|it| it.forbids_following_by("googlebot")),
         );
-        let valid =
-            IndexSet::<_>::from_iter(self.canonicals.iter().filter(|it| it.1).map(|it| &it.0));
+        let in_head = self.canonicals.iter().filter(|it| it.is_in_head);
+        let valid = IndexSet::<_>::from_iter(in_head.map(|it| &it.url));
         content.canonical = valid
             .first()
             .copied()
-            .or(self.canonicals.first().map(|it| &it.0))
+            .or(self.canonicals.first().map(|it| &it.url))
             .cloned();
         content.has_valid_canonical = valid.len() == 1;
         if valid.len() > 1 {
@@ -385,8 +384,8 @@ impl PageReader {
             says_not_found: Some(signs::says_not_found(&content, &text, text_chars)),
             links: Some(self.links.len() as u64),
             internal_links: Some(self.links.iter().filter(|it| it.internal).count() as u64),
-            images: Some(self.images[0]),
-            images_without_alt: Some(self.images[1]),
+            images: Some(self.images),
+            images_without_alt: Some(self.images_without_alt),
             text: Some(text),
             link_list: Some(self.links),
             ..content
