@@ -81,9 +81,9 @@ impl Caller {
             return;
         }
         self.self_calls += u64::from(url.is_self_call());
-        self.webhooks += u64::from(is_post(replayed) && url.is_webhook());
+        self.webhooks += u64::from(request.is_post() && url.is_webhook());
         // Scanners post to the home page and to forms, which answer 200 to anything.
-        let is_accepted = is_post(replayed) && url.path != "/" && !url.is_form();
+        let is_accepted = request.is_post() && url.path != "/" && !url.is_form();
         if (is_accepted || url.is_service()) && !url.is_probe() && !url.is_conventional() {
             self.api_calls += 1;
             add_up_to(&mut self.api_days, [day], KEPT_DAYS);
@@ -135,10 +135,6 @@ impl Caller {
     pub fn has_few_urls(&self) -> bool {
         self.paths.len() <= MAX_POLLED_URLS
     }
-}
-
-fn is_post(replayed: &ReplayedHit<'_>) -> bool {
-    replayed.request.is_post()
 }
 
 /// A loopback or private address that connected to the server.
@@ -201,11 +197,11 @@ impl CallerLog {
         }
         let is_wanted = match bot {
             Some(bot) => may_be_own(bot) || is_from_inside,
-            None => !is_browser && (url.is_validation() || (is_post(replayed) && url.is_webhook())),
+            None => !is_browser && (url.is_validation() || (request.is_post() && url.is_webhook())),
         };
         // One false claim refutes all that an address makes, but not what it was served.
         let is_believed = sender.is_none_or(|it| it.verdict != Verdict::Spoofed)
-            || (url.is_self_call() && is_post(replayed) && request.status.is_success());
+            || (url.is_self_call() && request.is_post() && request.status.is_success());
         if is_wanted && is_believed {
             let key = CallerKey {
                 bot: sender.map(|it| it.bot),

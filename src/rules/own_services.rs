@@ -84,6 +84,88 @@ pub(super) fn is_integration(bot: &Bot) -> bool {
     bot.purpose == Purpose::Other && bot.obedience == Obedience::Exempt
 }
 
+/// One address that a service calls from, and by which a rule can spare it.
+struct ServiceAddress {
+    address: IpAddr,
+    kind: ServiceKind,
+    requests: u64,
+}
+
+/// What all the callers with one bot's name show.
+#[derive(Default)]
+struct ServiceEvidence {
+    whole: Caller,
+    by_address: Vec<ServiceAddress>,
+    /// The reasons that hold for the name, whatever the address.
+    kinds: BTreeSet<ServiceKind>,
+}
+
+impl ServiceEvidence {
+    /// Returns why this caller is taken for a service, if it is.
+    fn add(
+        &mut self,
+        bot: Option<&Bot>,
+        address: Option<IpAddr>,
+        caller: &Caller,
+        log: &CallerLog,
+    ) -> Option<ServiceKind> {
+        self.whole.merge(caller);
+        let is_local = address.is_some_and(|it| log.is_own_call(it, caller));
+        let is_shared = address.is_none_or(|it| log.is_proxy(it));
+        let kinds = [
+            by_behaviour(bot, caller, is_shared),
+            is_local.then_some(ServiceKind::Local),
+            is_poller(caller).then_some(ServiceKind::Poller),
+        ];
+        let kind = kinds.into_iter().flatten().min()?;
+        let runs_in_one_place =
+            is_local || matches!(kind, ServiceKind::SelfCall | ServiceKind::Poller);
+        match address.filter(|_| caller.is_direct() && !is_shared) {
+            // Only what runs in one place can be told by its address.
+            Some(address) if runs_in_one_place => self.by_address.push(ServiceAddress {
+                address,
+                kind,
+                requests: caller.requests,
+            }),
+            // Validation is spared by its path.
+            _ if kind == ServiceKind::Validation && !bot.is_some_and(is_integration) => {}
+            _ => self.kinds.extend([kind]),
+        }
+        Some(kind)
+    }
+
+    /// Decides whether the bot is a service, and whether its name or its addresses tell it.
+    fn into_service(self, bot: &Bot) -> Option<OwnService> {
+        let Self {
+            whole,
+            mut by_address,
+            mut kinds,
+        } = self;
+        // Spared by its name, a flood that is spread over many addresses would go free.
+        if by_address.len() > MAX_ADDRESSES && whole.pace() > MAX_POLL_PACE {
+            by_address.retain(|it| it.kind != ServiceKind::Poller);
+        }
+        // An app's calls come from many addresses, a few from each.
+        let addressed: u64 = by_address.iter().map(|it| it.requests).sum();
+        if addressed < whole.requests && whole.api_calls > addressed && uses_api(bot, &whole) {
+            kinds.insert(ServiceKind::ApiClient);
+        }
+        kinds.extend(by_name(bot, &whole));
+        let is_by_name = !kinds.is_empty() || by_address.len() > MAX_ADDRESSES;
+        kinds.extend(by_address.iter().map(|it| it.kind));
+        let (requests, peers) = match is_by_name {
+            true => (whole.requests, BTreeSet::new()),
+            false => (addressed, by_address.iter().map(|it| it.address).collect()),
+        };
+        Some(OwnService {
+            kind: *kinds.first()?,
+            requests,
+            peers,
+            agents: whole.agents,
+        })
+    }
+}
+
 impl OwnServices {
     /// Reads the log again.
     pub fn find(scanned: &ScanResult) -> Result<Self> {
@@ -96,66 +178,16 @@ impl OwnServices {
         for callers in callers.chunk_by(|(a, _), (b, _)| a.bot == b.bot) {
             let id = callers[0].0.bot;
             let bot = id.map(|id| scanned.crawl.bot(id));
-            let (mut whole, mut by_address) = (Caller::default(), Vec::new());
-            let mut kinds = BTreeSet::new();
+            let mut evidence = ServiceEvidence::default();
             for &(key, caller) in callers {
-                whole.merge(caller);
-                let is_local = key.address.is_some_and(|it| log.is_own_call(it, caller));
-                let is_shared = key.address.is_none_or(|it| log.is_proxy(it));
-                let kind = by_behaviour(bot, caller, is_shared)
-                    .into_iter()
-                    .chain(is_local.then_some(ServiceKind::Local));
-                let kind = kind
-                    .chain(is_poller(caller).then_some(ServiceKind::Poller))
-                    .min();
-                let Some(kind) = kind else { continue };
-                let direct = key
-                    .address
-                    .filter(|it| caller.is_direct() && !log.is_proxy(*it));
-                if let Some(address) = key.address {
+                let kind = evidence.add(bot, key.address, caller, &log);
+                if let Some((address, kind)) = key.address.zip(kind) {
                     let known = services.addresses.entry(address).or_insert(kind);
                     *known = kind.min(*known);
                 }
-                match direct {
-                    // Only what runs in one place can be told by its address.
-                    Some(address)
-                        if is_local
-                            || matches!(kind, ServiceKind::SelfCall | ServiceKind::Poller) =>
-                    {
-                        by_address.push((address, kind, caller.requests));
-                    }
-                    // Validation is spared by its path.
-                    _ if kind == ServiceKind::Validation && !bot.is_some_and(is_integration) => {}
-                    _ => kinds.extend([kind]),
-                }
             }
-            let Some((id, bot)) = id.zip(bot) else {
-                continue;
-            };
-            // Spared by its name, a flood that is spread over many addresses would go free.
-            if by_address.len() > MAX_ADDRESSES && whole.pace() > MAX_POLL_PACE {
-                by_address.retain(|(_, kind, _)| *kind != ServiceKind::Poller);
-            }
-            // An app's calls come from many addresses, a few from each.
-            let addressed: u64 = by_address.iter().map(|(.., requests)| requests).sum();
-            if addressed < whole.requests && whole.api_calls > addressed && uses_api(bot, &whole) {
-                kinds.insert(ServiceKind::ApiClient);
-            }
-            kinds.extend(by_name(bot, &whole));
-            let is_by_name = !kinds.is_empty() || by_address.len() > MAX_ADDRESSES;
-            kinds.extend(by_address.iter().map(|(_, kind, _)| *kind));
-            let peers = by_address.iter().map(|(address, ..)| *address);
-            let service = kinds.first().map(|&kind| OwnService {
-                kind,
-                requests: if is_by_name {
-                    whole.requests
-                } else {
-                    addressed
-                },
-                peers: peers.filter(|_| !is_by_name).collect(),
-                agents: whole.agents,
-            });
-            services.bots.extend(service.map(|service| (id, service)));
+            let service = bot.and_then(|bot| evidence.into_service(bot));
+            services.bots.extend(id.zip(service));
         }
         Ok(services)
     }
