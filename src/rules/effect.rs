@@ -45,7 +45,7 @@ pub(super) struct RuleEffect {
     /// Whether the replay could not see people's requests.
     #[serde(skip)]
     pub lacks_people: bool,
-    /// Those of them that show no sign of life, and that the rule accepts.
+    /// The requests among `people` of unproven people, which do not make the rule unsafe.
     pub strays: u64,
     /// The distinct addresses of the people.
     #[serde(serialize_with = "size_of_set")]

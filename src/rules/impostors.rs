@@ -84,7 +84,7 @@ fn blockable(
 ) -> Result<BTreeSet<IpAddr>> {
     let scanned = inputs.scanned;
     let mut addresses = spoofed(scanned);
-    let mut leave_out = |addresses: &mut BTreeSet<IpAddr>, spared: BTreeSet<IpAddr>, why: &str| {
+    let mut leave_out = |addresses: &mut BTreeSet<IpAddr>, spared: &BTreeSet<IpAddr>, why: &str| {
         let before = addresses.len();
         addresses.retain(|address| !spared.contains(address));
         if addresses.len() < before {
@@ -93,13 +93,13 @@ fn blockable(
         }
     };
     let why = "that another claim shows, or may show, to be a real crawler's or a proxy's";
-    leave_out(&mut addresses, possibly_genuine(scanned), why);
+    leave_out(&mut addresses, &possibly_genuine(scanned), why);
     let why = "that a real crawler's operator or a CDN lists as its own";
-    leave_out(&mut addresses, operators_addresses(scanned, verifier), why);
+    leave_out(&mut addresses, &operators_addresses(scanned, verifier), why);
     if addresses.is_empty() {
         return Ok(addresses);
     }
-    for (spared, why) in not_direct(scanned, &addresses, view)? {
+    for (spared, why) in indirect_addresses(scanned, &addresses, view)?.with_reasons() {
         leave_out(&mut addresses, spared, why);
     }
     let own = inputs.services.addresses.iter();
@@ -116,13 +116,36 @@ fn blockable(
     Ok(addresses)
 }
 
-/// Reads the log again, and returns those of `addresses` that are not one client as
-/// the target sees it. Each set comes with its reason, in words that follow "an address".
-pub(super) fn not_direct(
+/// Addresses that are not one client as the target sees it.
+pub(super) struct IndirectAddresses {
+    /// The target sees a proxy's address in their place.
+    unseen: BTreeSet<IpAddr>,
+    /// They pass on others' requests.
+    relaying: BTreeSet<IpAddr>,
+    /// Many clients seem to use them.
+    pub shared: BTreeSet<IpAddr>,
+}
+
+impl IndirectAddresses {
+    /// Each set with its reason, in words that follow "an address".
+    pub fn with_reasons(&self) -> [(&BTreeSet<IpAddr>, &'static str); 3] {
+        let why_unseen = "known only from X-Forwarded-For: a rule here would see the proxy's address instead. Block at the proxy (--for cloudflare, --for list), or have the server restore the client's address (nginx's set_real_ip_from, Apache's mod_remoteip)";
+        let why_relaying = "whose requests carried X-Forwarded-For, as those of a proxy do";
+        let why_shared = "that many browsers or several operators' crawlers come from, as they do through a proxy. If you block any by hand, first check that it is not your own";
+        [
+            (&self.unseen, why_unseen),
+            (&self.relaying, why_relaying),
+            (&self.shared, why_shared),
+        ]
+    }
+}
+
+/// Reads the log again, and returns those of `addresses` that are indirect.
+pub(super) fn indirect_addresses(
     scanned: &ScanResult,
     addresses: &BTreeSet<IpAddr>,
     view: AddressView,
-) -> Result<[(BTreeSet<IpAddr>, &'static str); 3]> {
+) -> Result<IndirectAddresses> {
     let (mut connected, mut relaying) = (BTreeSet::new(), BTreeSet::new());
     let mut connected_bots = BTreeSet::new();
     let mut browsers = BTreeMap::<IpAddr, BTreeSet<Vec<u8>>>::new();
@@ -167,18 +190,15 @@ pub(super) fn not_direct(
     if scanned.input.is_history && 2 * relayed_bots > bots {
         connected = connected_bots;
     }
-    let why_unseen = "known only from X-Forwarded-For: a rule here would see the proxy's address instead. Block at the proxy (--for cloudflare, --for list), or have the server restore the client's address (nginx's set_real_ip_from, Apache's mod_remoteip)";
-    let why_relaying = "whose requests carried X-Forwarded-For, as those of a proxy do";
     browsers.retain(|_, agents| agents.len() >= SHARED_BROWSERS);
     // Impostors seldom ask for robots.txt, let alone under several names.
     robots_readers.retain(|_, operators| operators.len() > 1);
     let shared = browsers.into_keys().chain(robots_readers.into_keys());
-    let why_shared = "that many browsers or several operators' crawlers come from, as they do through a proxy. If you block any by hand, first check that it is not your own";
-    Ok([
-        (addresses - &connected, why_unseen),
-        (relaying, why_relaying),
-        (shared.collect(), why_shared),
-    ])
+    Ok(IndirectAddresses {
+        unseen: addresses - &connected,
+        relaying,
+        shared: shared.collect(),
+    })
 }
 
 /// Returns the addresses that some claim shows, or may show, to be a real crawler's or a proxy's.

@@ -368,6 +368,10 @@ fn sees_people(scanned: &ScanResult) -> bool {
     !(scanned.input.is_history || scanned.input.filters_bots)
 }
 
+fn is_verifiable_engine(bot: &Bot) -> bool {
+    bot.is_search_engine() && bot.method.is_some()
+}
+
 fn trap_location(trap: &Trap) -> String {
     format!("{}{}", trap.host.as_deref().unwrap_or(""), trap.pattern)
 }

@@ -6,8 +6,9 @@ use std::ops::RangeInclusive;
 
 use ipnetwork::IpNetwork;
 
+use super::impostors::{self, IndirectAddresses};
+use super::sees_people;
 use super::syntax::AddressView;
-use super::{impostors, sees_people};
 use crate::model::time::{Day, Timestamp};
 use crate::model::{GroupKind, Result, Sender, Verdict};
 use crate::scan::{ReplayedHit, ScanResult};
@@ -34,9 +35,16 @@ pub(super) struct Objections<'a> {
     scanned: &'a ScanResult,
     seen: BTreeSet<IpAddr>,
     hidden: BTreeMap<IpAddr, HiddenCause>,
-    /// The bot that each may really be, after whether that is in doubt.
-    crawlers: BTreeMap<IpAddr, (bool, &'a str)>,
-    not_direct: [(BTreeSet<IpAddr>, &'static str); 3],
+    /// The surest claim of each.
+    crawlers: BTreeMap<IpAddr, PossibleCrawler<'a>>,
+    indirect: IndirectAddresses,
+}
+
+/// A bot that an address may really be. Verified ones sort first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct PossibleCrawler<'a> {
+    is_doubtful: bool,
+    bot: &'a str,
 }
 
 /// Returns why a network is too wide to block, whatever is in it.
@@ -80,14 +88,17 @@ impl<'a> Objections<'a> {
             let verdict = judgement.as_ref().map(|judgement| judgement.verdict);
             let may_be_real = impostors::may_be_genuine(bot, judgement.as_ref());
             if let Some(address) = key.address.filter(|_| may_be_real) {
-                let claim = (verdict != Some(Verdict::Verified), bot.name.as_str());
+                let claim = PossibleCrawler {
+                    is_doubtful: verdict != Some(Verdict::Verified),
+                    bot: &bot.name,
+                };
                 let surest = crawlers.entry(address).or_insert(claim);
                 *surest = claim.min(*surest);
             }
         }
         let mut hidden = scanned.hidden_among(&seen)?;
-        let mut not_direct = impostors::not_direct(scanned, &seen, view)?;
-        let [.., (shared, _)] = &mut not_direct;
+        let mut indirect = impostors::indirect_addresses(scanned, &seen, view)?;
+        let shared = &mut indirect.shared;
         let is_guess = |cause: &HiddenCause| *cause == HiddenCause::ProbableProxy;
         let guessed = hidden.iter().filter(|it| is_guess(it.1)).map(|it| it.0);
         let guessed = BTreeSet::from_iter(guessed.chain(&*shared).copied());
@@ -99,7 +110,7 @@ impl<'a> Objections<'a> {
         Ok(Self {
             scanned,
             hidden,
-            not_direct,
+            indirect,
             crawlers,
             seen,
         })
@@ -156,12 +167,13 @@ impl<'a> Objections<'a> {
 
     fn real_crawler(&self, network: IpNetwork) -> Option<Objection> {
         let inside = self.crawlers.range(span(network));
-        let (address, (is_doubtful, bot)) = inside.min_by_key(|(_, claim)| claim.0)?;
+        let (address, claim) = inside.min_by_key(|(_, claim)| claim.is_doubtful)?;
+        let bot = claim.bot;
         let subject = subject(network, *address);
         let name = shlex::try_quote(bot).unwrap_or_default();
         Some(Objection {
             brief: "that a real crawler uses, or may use",
-            text: match is_doubtful {
+            text: match claim.is_doubtful {
                 true => format!(
                     "{subject} an address that may be the real {bot}'s: its claim is not refuted. `botlog verify {address} --as {name}` checks it again."
                 ),
@@ -192,7 +204,8 @@ impl<'a> Objections<'a> {
     }
 
     fn shared(&self, network: IpNetwork) -> Option<Objection> {
-        self.not_direct.iter().find_map(|(addresses, why)| {
+        let reasons = self.indirect.with_reasons();
+        reasons.into_iter().find_map(|(addresses, why)| {
             let address = addresses.range(span(network)).next()?;
             Some(Objection {
                 brief: why,

@@ -98,7 +98,7 @@ struct ServerRule<'a> {
     selection: Selection,
     group: Option<GroupId>,
     accepts_unproven_people: bool,
-    /// The requests of strays that it accepted, and refused.
+    /// The requests of unproven people that it refused. They do not make it unsafe.
     strays: u64,
 }
 
@@ -142,31 +142,7 @@ pub(super) fn plan(
     replay::run(scanned, inputs.site, services, &mut server, &mut rules)?;
     // The rules are written last, because only the replay shows how clients spell their URLs.
     for (rule, replayed) in rules.iter_mut().zip(&server) {
-        let written = match (&replayed.selection, syntax.requests) {
-            (Selection::Addresses { networks, .. }, _) => Ok((syntax.addresses)(rule, networks)),
-            (Selection::Requests { filter, .. } | Selection::Limited(filter, _), Some(it)) => {
-                (it.write)(rule, filter)
-            }
-            (_, None) => Err("a firewall cannot look into requests."),
-        };
-        rule.replay.strays = replayed.strays;
-        rule.withheld = harm(rule, inputs)
-            .or(written.as_ref().err().copied())
-            .map(String::from)
-            .or(rule.withheld.take());
-        rule.text = written.unwrap_or_default();
-        if rule.withheld.is_none() {
-            rule.notes.splice(..0, other_groups(rule, inputs));
-            let is_by_address = matches!(replayed.selection, Selection::Addresses { .. });
-            let has_signature = rule.group.is_some() && !is_by_address;
-            (rule.notes).extend(has_signature.then(|| inputs.people.note(scanned)));
-        } else if rule.limit.is_some()
-            && let Some(setup) = (syntax.frame)(&[&*rule]).setup
-        {
-            let lines = setup.text.trim_end();
-            rule.notes
-                .push(format!("It would also need, in the http block: {lines}"));
-        }
+        write_rule(rule, replayed, syntax);
     }
     let active = Vec::from_iter(rules.iter().filter(|rule| rule.withheld.is_none()));
     let frame = (syntax.frame)(&active);
@@ -174,6 +150,36 @@ pub(super) fn plan(
         declined: proposals.declined,
         ..RulePlan::new(syntax.target, proposals.notes, frame, rules)
     })
+}
+
+/// Gives a replayed rule its text and its last notes, and withholds it if it would do harm.
+fn write_rule(rule: &mut ProposedRule, replayed: &ServerRule<'_>, syntax: &ServerSyntax) {
+    let inputs = replayed.inputs;
+    let written = match (&replayed.selection, syntax.requests) {
+        (Selection::Addresses { networks, .. }, _) => Ok((syntax.addresses)(rule, networks)),
+        (Selection::Requests { filter, .. } | Selection::Limited(filter, _), Some(it)) => {
+            (it.write)(rule, filter)
+        }
+        (_, None) => Err("a firewall cannot look into requests."),
+    };
+    rule.replay.strays = replayed.strays;
+    rule.withheld = harm(rule, inputs)
+        .or(written.as_ref().err().copied())
+        .map(String::from)
+        .or(rule.withheld.take());
+    rule.text = written.unwrap_or_default();
+    if rule.withheld.is_none() {
+        rule.notes.splice(..0, other_groups(rule, inputs));
+        let is_by_address = matches!(replayed.selection, Selection::Addresses { .. });
+        let has_signature = rule.group.is_some() && !is_by_address;
+        (rule.notes).extend(has_signature.then(|| inputs.people.note(inputs.scanned)));
+    } else if rule.limit.is_some()
+        && let Some(setup) = (syntax.frame)(&[&*rule]).setup
+    {
+        let lines = setup.text.trim_end();
+        rule.notes
+            .push(format!("It would also need, in the http block: {lines}"));
+    }
 }
 
 /// Says whose the automated requests are, if a rule against one group also stops others.

@@ -10,12 +10,12 @@ use super::survey::{AgentFeature, GroupSurvey, UrlFeature};
 use crate::bots::Bot;
 use crate::model::time::Day;
 use crate::model::{AgentPattern, Error, GroupId, Purpose, Result};
-use crate::rules::RuleInputs;
 use crate::rules::bot_rules::is_distinctive;
 use crate::rules::own_services::is_integration;
 use crate::rules::server_filter::is_page_part;
 use crate::rules::sparing::patterns_of;
 use crate::rules::syntax::RequestSyntax;
+use crate::rules::{RuleInputs, is_verifiable_engine};
 use crate::scan::ReplayedHit;
 use crate::util::intern::Memo;
 
@@ -172,9 +172,10 @@ fn wanted_bots(inputs: &RuleInputs<'_>, syntax: RequestSyntax) -> Vec<AgentPatte
         let purposes = [Search, AiSearch, AiAssistant, Ads, Preview, Feed, Monitor];
         purposes.contains(&bot.purpose) || is_integration(bot)
     };
-    let wanted = scanned.crawl.bots().filter(|(id, bot)| {
-        bot.is_search_engine() && bot.method.is_some() || seen.contains(id) && is_useful(bot)
-    });
+    let wanted = scanned
+        .crawl
+        .bots()
+        .filter(|(id, bot)| is_verifiable_engine(bot) || (seen.contains(id) && is_useful(bot)));
     let mut wanted = Vec::from_iter(wanted.map(|(_, bot)| bot));
     wanted.sort_unstable_by_key(|bot| &bot.name);
     let mut patterns = Vec::from(BOT_WORDS.map(AgentPattern::anywhere));

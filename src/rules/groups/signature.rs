@@ -11,8 +11,10 @@ use crate::util::words::{count, list};
 
 /// Conditions that select this many requests of others for each of the group's are no signature.
 const MAX_BYSTANDERS: u64 = 5;
-/// A signature may select one request of a stray for this many of the group's.
+/// A signature may select one request of a stray (an unproven person) for this many of the group's.
 const MEMBERS_PER_STRAY: u64 = 100;
+/// A signature that selects this percentage of what the widest does counts as equally good.
+const NEARLY_AS_WIDE: u64 = 95;
 
 /// Conditions on a request, by the features of a [`FeatureTable`].
 #[derive(Clone, Copy, Default)]
@@ -132,7 +134,9 @@ impl FeatureTable {
         let safe = Vec::from_iter(counted.filter(|(_, it)| it.protected == 0 && it.members > 0));
         // A further condition that costs little makes the rule safer for those whom the log lacks.
         let most = safe.iter().map(|(_, counts)| counts.members).max()?;
-        let good = safe.into_iter().filter(|it| 20 * it.1.members >= 19 * most);
+        let good = safe
+            .into_iter()
+            .filter(|it| 100 * it.1.members >= NEARLY_AS_WIDE * most);
         let best = good.min_by_key(|(it, counts)| {
             (
                 counts.strays > 0,
@@ -145,12 +149,14 @@ impl FeatureTable {
     /// Returns the signature that selects most of the group and the fewest who are protected.
     pub fn closest_signature(&self, is_for_challenge: bool) -> Option<Signature> {
         let members = self.members();
+        // It aims at four fifths of the group, and failing that at half.
         [4 * members / 5, members / 2].into_iter().find_map(|goal| {
             let mut found = Vec::new();
             // A challenge to a POST loses what was typed, so the form itself is challenged.
             for mut base in self.bases().filter(|it| !(is_for_challenge && it.is_post)) {
                 base.spares_page_parts = is_for_challenge;
                 let mut agents = Vec::from_iter(ANY_BROWSER + 1..self.agents.len());
+                // The user agents with the fewest protected requests for each of the group's come first.
                 agents.sort_by_cached_key(|&agent| {
                     let counts = self.count(base.with_agent(agent));
                     1000 * counts.protected / counts.members.max(1)

@@ -22,7 +22,14 @@ pub(super) const MIN_REQUESTS: u64 = 5;
 /// With [`MAX_VERSIONS`] and a catch-all, these must fit the bits of a `u128`.
 const MAX_WHOLE_AGENTS: usize = 24;
 const MAX_VERSIONS: usize = 100;
+/// With the feature for injections, these must fit the bits of a `u32`.
 const MAX_PATHS: usize = 12;
+/// To become a feature, each of these must have one in so many of the group's requests.
+const WHOLE_AGENT_ONE_IN: u64 = 50;
+const CURRENT_BROWSER_ONE_IN: u64 = 10;
+const VERSION_ONE_IN: u64 = 500;
+const PATH_ONE_IN: u64 = 20;
+const INJECTION_ONE_IN: u64 = 200;
 /// What precedes the version of a browser, the most telling first.
 const VERSION_MARKS: [&str; 5] = ["Chrome/", "CriOS/", "Firefox/", "MSIE ", "Version/"];
 /// Pieces of injected queries, as attack tools spell them.
@@ -119,19 +126,20 @@ impl GroupSurvey {
     pub fn agent_features(&self, day: Day) -> Vec<AgentFeature> {
         let counted = |agent: &String| self.agent_counts[&xxh3_64(agent.as_bytes())];
         let agents = self.agents.iter().map(|agent| (agent, counted(agent)));
-        let whole = busiest(agents, self.requests / 50, MAX_WHOLE_AGENTS);
+        let whole = busiest(agents, self.requests / WHOLE_AGENT_ONE_IN, MAX_WHOLE_AGENTS);
         let whole = whole.filter_map(|(agent, requests)| {
             let browser = Browser::of(agent.as_bytes());
             let is_current = browser.is_known() && !browser.is_abandoned_on(day);
-            // Among many current browsers, some lack people in the log merely by chance.
             let pattern = AgentPattern::whole(agent)?;
-            (!is_current || 10 * requests >= self.requests).then_some(AgentFeature {
+            // Among many current browsers, some lack people in the log merely by chance.
+            let is_telling = !is_current || CURRENT_BROWSER_ONE_IN * requests >= self.requests;
+            is_telling.then_some(AgentFeature {
                 pattern,
                 is_current,
             })
         });
         let versions = self.old_versions.iter().map(|(text, count)| (text, *count));
-        let versions = busiest(versions, self.requests / 500, MAX_VERSIONS);
+        let versions = busiest(versions, self.requests / VERSION_ONE_IN, MAX_VERSIONS);
         let versions = versions.map(|(version, _)| AgentFeature {
             pattern: AgentPattern::anywhere(version),
             is_current: false,
@@ -152,7 +160,7 @@ impl GroupSurvey {
                 *paths.entry(path).or_default() += tally.load.requests;
             }
         }
-        let paths = busiest(paths.into_iter(), self.requests / 20, MAX_PATHS);
+        let paths = busiest(paths.into_iter(), self.requests / PATH_ONE_IN, MAX_PATHS);
         let paths = paths.map(|(path, _)| UrlFeature {
             patterns: match path.ends_with(['*', '?']) {
                 true => vec![Pattern::new(path)],
@@ -161,7 +169,7 @@ impl GroupSurvey {
             path: Some(path.clone()),
         });
         let pieces = INJECTIONS.iter().zip(self.injections);
-        let pieces = busiest(pieces, self.requests / 200, INJECTIONS.len());
+        let pieces = busiest(pieces, self.requests / INJECTION_ONE_IN, INJECTIONS.len());
         let injected = UrlFeature {
             patterns: Vec::from_iter(pieces.map(|(it, _)| Pattern::new(&format!("/*?*{it}")))),
             path: None,

@@ -16,11 +16,12 @@ use super::server::{Proposals, Selection};
 use super::server_filter::ServerFilter;
 use super::syntax::{AddressView, LimitSupport, RequestSyntax, ServerSyntax};
 use super::{
-    ProposedRule, RuleAction, RuleInputs, RuleKind, bot_rules, names, sees_people, sparing,
+    ProposedRule, RuleAction, RuleInputs, RuleKind, bot_rules, is_verifiable_engine, names,
+    sees_people, sparing,
 };
 use crate::bots::Bot;
 use crate::model::{AgentPattern, GroupId, GroupKind, Result};
-use crate::scan::ReplayedHit;
+use crate::scan::{HitMatcher, ReplayedHit};
 use crate::util::words::{count, number};
 use crate::verify::Proxies;
 pub(super) use bucket::Refusals;
@@ -126,10 +127,6 @@ pub(super) fn unsupported(inputs: &RuleInputs<'_>, why: &str) -> Vec<String> {
     names
         .map(|name| format!("No rule for --limit {name}: {why} --for nginx writes limits."))
         .collect()
-}
-
-fn is_verifiable_engine(bot: &Bot) -> bool {
-    bot.is_search_engine() && bot.method.is_some()
 }
 
 /// Returns the ways to limit bots by their user agents, or a note on why there are none.
@@ -241,8 +238,26 @@ fn for_group(
     }
 }
 
-/// Reads the log again, and returns the arrivals of every case's options in turn. An option has none
-/// if it counts by address, and a tenth of its requests have only a proxy's.
+/// Gathers the requests that one option would count.
+struct OptionReading<'a> {
+    option: &'a LimitOption,
+    group: Option<GroupId>,
+    matcher: HitMatcher,
+    writer: ArrivalWriter,
+    requests: u64,
+    /// Those of them for which the target sees only a proxy's address.
+    proxied: u64,
+}
+
+impl OptionReading<'_> {
+    /// `None` if it counts by address, and over a tenth of its requests have only a proxy's.
+    fn finish(self) -> Result<Option<Arrivals>> {
+        let is_blind = self.option.key == LimitKey::Address && 10 * self.proxied > self.requests;
+        (!is_blind).then(|| self.writer.finish()).transpose()
+    }
+}
+
+/// Reads the log again, and returns the arrivals of every case's options in turn.
 fn read_arrivals(
     inputs: &RuleInputs<'_>,
     view: AddressView,
@@ -252,37 +267,33 @@ fn read_arrivals(
     let mut readings = Vec::new();
     for case in cases {
         for option @ LimitOption { filter, key, .. } in &case.options {
-            let matcher = inputs.scanned.crawl.matcher(&filter.hit_filter()?);
-            let writer = ArrivalWriter::new(KeyReader { key: *key, view });
-            readings.push((&case.rule, option, matcher, writer, [0u64; 2]));
+            readings.push(OptionReading {
+                option,
+                group: case.rule.group,
+                matcher: inputs.scanned.crawl.matcher(&filter.hit_filter()?),
+                writer: ArrivalWriter::new(KeyReader { key: *key, view }),
+                requests: 0,
+                proxied: 0,
+            });
         }
     }
     if readings.is_empty() {
         return Ok(Vec::new());
     }
     inputs.scanned.replay(&mut |replayed: &ReplayedHit<'_>| {
-        for (rule, option, matcher, writer, by_proxy) in &mut readings {
-            if replayed.matches(matcher) {
-                let is_protected =
-                    is_protected(inputs, rule.group, option.accepts_unproven_people, replayed);
-                writer.add(replayed, is_protected)?;
+        for reading in &mut readings {
+            if replayed.matches(&reading.matcher) {
+                let accepts_unproven = reading.option.accepts_unproven_people;
+                let is_protected = is_protected(inputs, reading.group, accepts_unproven, replayed);
+                reading.writer.add(replayed, is_protected)?;
                 let is_proxy = is_relay(view.address(replayed.request, replayed.client), proxies);
-                by_proxy[usize::from(is_proxy)] += 1;
+                reading.requests += 1;
+                reading.proxied += u64::from(is_proxy);
             }
         }
         Ok(())
     })?;
-    let finish = |(_, option, _, writer, [direct, proxied]): (
-        _,
-        &LimitOption,
-        _,
-        ArrivalWriter,
-        [u64; 2],
-    )| {
-        let is_blind = option.key == LimitKey::Address && 9 * proxied > direct;
-        (!is_blind).then(|| writer.finish()).transpose()
-    };
-    readings.into_iter().map(finish).collect()
+    readings.into_iter().map(OptionReading::finish).collect()
 }
 
 /// Whether a limit must not turn this request away. One on bots is meant for all that it matches.
@@ -317,6 +328,7 @@ fn choose(
         let Some(rate) = terms.choose(&arrivals)? else {
             continue;
         };
+        // A later option wins if it spares people, and the best so far does not or refuses a third less.
         let is_better = best.as_ref().is_none_or(|(.., best)| {
             let (new, old) = (rate.refused, best.refused);
             new.protected == 0 && (old.protected > 0 || 2 * new.others > 3 * old.others)
