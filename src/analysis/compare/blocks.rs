@@ -10,6 +10,7 @@ use crate::model::time::Period;
 use crate::model::{BotId, Error, Purpose, Result, Status, Verdict};
 use crate::report::compare::{BlockOutcome, BlockedKind};
 use crate::scan::ScanResult;
+use crate::verify::network_text;
 
 /// A client that nobody named is listed from this many refusals,
 const MIN_REFUSALS: u64 = 10;
@@ -33,8 +34,10 @@ struct Attempts {
     refused: u64,
 }
 
+/// A kind of client, and its name, id or address.
+type ClientName = (BlockedKind, String);
 /// Each period's attempts, by client.
-type AttemptTable = BTreeMap<(BlockedKind, String), [Attempts; 2]>;
+type AttemptTable = BTreeMap<ClientName, [Attempts; 2]>;
 
 /// The attempts from each of the named networks.
 #[derive(Default)]
@@ -62,14 +65,11 @@ impl AddressAttempts {
                     .zip(&mut counts)
                     .filter(|it| it.0.contains(client))
                 {
-                    add(&mut both[side], request.request.status, 1);
+                    both[side].add(request.request.status, 1);
                 }
             })?;
         }
-        let name = |network: &IpNetwork| match IpNetwork::from(network.ip()) == *network {
-            true => (BlockedKind::Address, network.ip().to_string()),
-            false => (BlockedKind::Address, network.to_string()),
-        };
+        let name = |network: &IpNetwork| (BlockedKind::Address, network_text(*network));
         Ok(Self(networks.iter().map(name).zip(counts).collect()))
     }
 }
@@ -79,10 +79,12 @@ fn is_refused(status: Status) -> bool {
     status.is_refusal() || matches!(status.0, 402 | 429 | 451)
 }
 
-fn add(attempts: &mut Attempts, status: Status, requests: u64) {
-    attempts.attempts += requests;
-    attempts.served += requests * u64::from(status.is_success());
-    attempts.refused += requests * u64::from(is_refused(status));
+impl Attempts {
+    fn add(&mut self, status: Status, requests: u64) {
+        self.attempts += requests;
+        self.served += requests * u64::from(status.is_success());
+        self.refused += requests * u64::from(is_refused(status));
+    }
 }
 
 pub(super) fn compare(
@@ -94,13 +96,9 @@ pub(super) fn compare(
 ) -> Result<Vec<BlockOutcome>> {
     let (mut table, bots) = (addresses.0.clone(), named_bots(periods, &named.bots)?);
     for (side, period) in periods.iter().enumerate() {
-        for (kind, name, status, requests) in answers(period, &bots)? {
-            add(
-                &mut table.entry((kind, name)).or_default()[side],
-                status,
-                requests,
-            );
-        }
+        for_each_answer(period, &bots, |client, status, requests| {
+            table.entry(client).or_default()[side].add(status, requests);
+        })?;
     }
     for name in named
         .bots
@@ -145,64 +143,48 @@ fn has_begun_to_refuse([before, after]: [Attempts; 2]) -> bool {
     before.attempts > 0 && after.refused >= MIN_REFUSALS && share(after) >= share(before) + MIN_RISE
 }
 
-/// Returns every client's requests by status. Bots' requests for robots.txt are left out, since a
-/// block should still let them read it. So are the probes of bots that are not `named`: a site refuses
-/// those to anyone.
-fn answers(
+/// Calls `add` with every client's requests by status. Bots' requests for robots.txt are left out,
+/// since a block should still let them read it. So are the probes of bots that are not `named`: a site
+/// refuses those to anyone.
+fn for_each_answer(
     period: &ScannedPeriod,
     named: &[&str],
-) -> Result<Vec<(BlockedKind, String, Status, u64)>> {
+    mut add: impl FnMut(ClientName, Status, u64),
+) -> Result<()> {
+    type Answers = foldhash::HashMap<(BotId, Status), u64>;
     let ScanResult { claims, crawl, .. } = &period.scanned;
-    let mut hits = sweep_pages(
-        crawl,
-        |hits: &mut foldhash::HashMap<(BotId, Status, bool), u64>, page| {
-            let (is_robots_txt, is_probe) = (page.url.is_robots_txt(), page.url.is_probe());
-            let counts =
-                |bot| !is_robots_txt && (!is_probe || named.contains(&&*crawl.bot(bot).name));
-            for hit in page.hits.iter().filter(|hit| counts(hit.sender.bot)) {
-                *hits.entry((hit.sender.bot, hit.status, false)).or_default() += 1;
-            }
-        },
-    )?;
+    let genuine = sweep_pages(crawl, |hits: &mut Answers, page| {
+        let (is_robots_txt, is_probe) = (page.url.is_robots_txt(), page.url.is_probe());
+        let counts = |bot| !is_robots_txt && (!is_probe || named.contains(&&*crawl.bot(bot).name));
+        for hit in page.hits.iter().filter(|hit| counts(hit.sender.bot)) {
+            *hits.entry((hit.sender.bot, hit.status)).or_default() += 1;
+        }
+    })?;
+    let mut spoofed = Answers::default();
     for bucket in &claims.buckets {
         let (claim, judgement) = claims.get(bucket.key.claim);
         if judgement
             .as_ref()
             .is_some_and(|it| it.verdict == Verdict::Spoofed)
         {
-            *hits
-                .entry((claim.bot, bucket.key.status, true))
-                .or_default() += bucket.hits;
+            *spoofed.entry((claim.bot, bucket.key.status)).or_default() += bucket.hits;
         }
     }
-    let of_bots = hits
-        .into_iter()
-        .map(|((bot, status, is_spoofed), requests)| {
-            let kind = if is_spoofed {
-                BlockedKind::Impostors
-            } else {
-                BlockedKind::Bot
-            };
-            (kind, crawl.bot(bot).name.clone(), status, requests)
-        });
-    let of_groups = period
-        .analysis
-        .report
-        .groups
-        .iter()
-        .flatten()
-        .flat_map(|group| {
-            let answer = |(status, requests): (&u16, &u64)| {
-                (
-                    BlockedKind::Group,
-                    group.id.clone(),
-                    Status(*status),
-                    *requests,
-                )
-            };
-            group.status.iter().map(answer)
-        });
-    Ok(of_bots.chain(of_groups).collect())
+    for (kind, answers) in [
+        (BlockedKind::Bot, genuine),
+        (BlockedKind::Impostors, spoofed),
+    ] {
+        for ((bot, status), requests) in answers {
+            add((kind, crawl.bot(bot).name.clone()), status, requests);
+        }
+    }
+    for group in period.analysis.report.groups.iter().flatten() {
+        for (&status, &requests) in &group.status {
+            let client = (BlockedKind::Group, group.id.clone());
+            add(client, Status(status), requests);
+        }
+    }
+    Ok(())
 }
 
 /// Returns the bots that have one of these names or purposes.

@@ -17,6 +17,13 @@ pub(in crate::analysis) struct LogGap {
     pub scope: Option<String>,
 }
 
+/// A part of the log that can fall silent by itself. Sources are searched for gaps before hosts.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Scope<'a> {
+    Source(&'a str),
+    Host(&'a str),
+}
+
 /// The hours in which a log, a host or a source had requests.
 pub(in crate::analysis) struct ActiveHours {
     /// From each hour's first request to its last, in order.
@@ -68,6 +75,7 @@ impl ActiveHours {
         self.threshold().max(self.by_chance())
     }
 
+    /// The silence that chance can make: ten times the mean pause between requests, up to two days.
     fn by_chance(&self) -> u32 {
         let seconds = u64::from(self.span().map_or(0, Span::seconds));
         (10 * seconds / self.requests.max(1)).min((2 * DAY).into()) as u32
@@ -103,9 +111,9 @@ pub(in crate::analysis) fn find(
 ) -> Vec<LogGap> {
     let whole = ActiveHours::of(hours).gaps(window, trim);
     let all: u64 = hours.iter().map(|hour| hour.requests).sum();
-    let mut scopes = BTreeMap::<(bool, &str), Vec<&HourlyRequests<'_>>>::new();
+    let mut scopes = BTreeMap::<Scope<'_>, Vec<&HourlyRequests<'_>>>::new();
     for hour in hours {
-        for scope in [(false, hour.source), (true, hour.host)] {
+        for scope in [Scope::Source(hour.source), Scope::Host(hour.host)] {
             scopes.entry(scope).or_default().push(hour);
         }
     }
@@ -114,7 +122,7 @@ pub(in crate::analysis) fn find(
         period,
         scope: None,
     }));
-    for ((_, name), hours) in scopes {
+    for (Scope::Source(name) | Scope::Host(name), hours) in scopes {
         let requests: u64 = hours.iter().map(|hour| hour.requests).sum();
         let active = ActiveHours::of(hours);
         if name.is_empty() || MINOR_SHARE * requests < all || !active.touches(compared) {

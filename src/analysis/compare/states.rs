@@ -13,8 +13,10 @@ const MIN_PERSISTING: u64 = 5;
 const SHORT: f64 = 0.8;
 /// A finding is not resolved while its requests go on at this share of their rate,
 const UNRESOLVED: f64 = 0.2;
-/// and not new if they came at this share of it before.
-const UNGROWN: f64 = 0.7;
+/// and not new if they came at this share of it before,
+const ALREADY_THERE: f64 = 0.7;
+/// or at this share, in an earlier period that is [`SHORT`].
+const ALREADY_THERE_IF_SHORT: f64 = 0.5;
 /// The requests behind these kinds go on when the fault is mended.
 const OUTLASTING_KINDS: [&str; 5] = [
     "errors.soft-404",
@@ -102,11 +104,11 @@ pub(in crate::analysis) fn judge(
 /// Whether the earlier period had a finding's requests, although it did not raise it.
 fn was_there(finding: &Finding, counts: Counts) -> bool {
     let is_short = counts.days[0] < SHORT * counts.days[1];
-    persists(
-        finding,
-        counts.reversed(),
-        if is_short { 0.5 } else { UNGROWN },
-    )
+    let share = match is_short {
+        true => ALREADY_THERE_IF_SHORT,
+        false => ALREADY_THERE,
+    };
+    persists(finding, counts.reversed(), share)
 }
 
 /// Whether the later rate is at least this share of the earlier.

@@ -9,12 +9,18 @@ const USUAL_RATES: (f64, f64) = (0.005, 0.03);
 /// A burst is at least e^20 times likelier than chance, so that none shows by luck in a long log.
 const MIN_LOG_LIKELIHOOD: f64 = 20.0;
 const LEAST_FAILURES: u64 = 8;
+/// A burst has at least this many times the failures that the usual rate would give.
+const MIN_EXCESS: f64 = 4.0;
+/// Failures are spread evenly if there are more candidates than this, with over a tenth of the requests.
+const MANY_CANDIDATES: usize = 20;
 /// Failures further apart than this many minutes are separate events.
 const MAX_GAP_MINUTES: u32 = 120;
 /// A quiet site may get no request at all for this long while it is down.
 const MAX_SILENT_MINUTES: u32 = 12 * 60;
-/// Failures with this many good answers between them are separate events too.
+/// Failures with this many good answers between them are separate events too,
 const RECOVERY_SUCCESSES: u64 = 100;
+/// if those last for more than this many minutes.
+const RECOVERY_MINUTES: u32 = 10;
 
 /// A minute in which there were requests.
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +48,7 @@ pub(in crate::analysis) fn find(series: &[MinuteCount]) -> Vec<RangeInclusive<u3
         .map(|burst| totals(burst))
         .fold((0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1));
     // Where failures are spread evenly, every stretch is a candidate and none stands out.
-    let usual = if candidates.len() > 20 && inside > all / 10.0 {
+    let usual = if candidates.len() > MANY_CANDIDATES && inside > all / 10.0 {
         all_failed / all
     } else {
         (all_failed - failed_inside) / (all - inside).max(1.0)
@@ -52,7 +58,7 @@ pub(in crate::analysis) fn find(series: &[MinuteCount]) -> Vec<RangeInclusive<u3
         let (failed, requests) = totals(burst);
         let expected = usual * requests;
         failed >= LEAST_FAILURES as f64
-            && failed >= 4.0 * expected
+            && failed >= MIN_EXCESS * expected
             && failed * (failed / expected).ln() - (failed - expected) >= MIN_LOG_LIKELIHOOD
     };
     candidates
@@ -78,7 +84,7 @@ fn candidates(series: &[MinuteCount], usual: f64) -> Vec<&[MinuteCount]> {
         for (index, minute) in series.iter().enumerate().skip(start) {
             score += gain(minute);
             let recovered = best - score > RECOVERY_SUCCESSES as f64 * -per_success
-                && minute.at - series[end].at > 10;
+                && minute.at - series[end].at > RECOVERY_MINUTES;
             let is_all_down = series[end..=index]
                 .iter()
                 .all(|it| it.failed == it.requests);

@@ -25,6 +25,9 @@ pub(in crate::analysis) const ROBOTS_TXT: &str = "/robots.txt";
 pub(in crate::analysis) const NOTABLE_FAILURES: u64 = 20;
 pub(in crate::analysis) const WHY_FAILURES_MATTER: &str = "Search engines slow their crawl of the whole host after 5xx and 429, and drop pages that keep failing.";
 
+/// An incident has ended once pages are served this many of its usual pauses after its last failure.
+const RECOVERY_PAUSES: u64 = 5;
+
 fn failed_hits() -> HitFilter {
     HitFilter::search_crawlers()
         .status(Status::is_failure)
@@ -240,7 +243,7 @@ impl FailureRows {
         let urls = IndexSet::<_>::from_iter(self.examples.into_iter().map(|(_, url)| url));
         // Where only some requests fail, a few good answers show no end.
         let usual_pause = u64::from(span.seconds()) / bots.total().max(1);
-        let has_recovered = u64::from(last_served.since(span.last)) > 5 * usual_pause;
+        let has_recovered = u64::from(last_served.since(span.last)) > RECOVERY_PAUSES * usual_pause;
         Failures {
             summary,
             examples: urls.into_iter().take(EXAMPLES).collect(),

@@ -24,6 +24,8 @@ const MIN_MOVED: u64 = 5;
 const MOVED_SHARE: f64 = 0.8;
 /// A page has moved by itself if it gives search crawlers this many temporary redirects, and nothing else.
 const MIN_DETOURS: u64 = 3;
+/// In the order of the URLs to mend, a lost visitor counts for this many of a crawler's requests.
+const VISIT_WEIGHT: u64 = 10;
 const PATTERNS_SHOWN: usize = 3;
 
 /// `None` if no URL has moved.
@@ -77,9 +79,8 @@ pub(super) fn compare(
         .clone()
         .select([count_where(needs_mending.clone(), "urls")]);
     let faulty: u64 = read_one(faulty, |row| row.get("urls"))?;
-    // A visitor who is lost counts for more than a crawler's request.
     let weight =
-        (col("visits") + col("visits_after")) * lit(10_u64) + col("hits") + col("hits_after");
+        (col("visits") + col("visits_after")) * lit(VISIT_WEIGHT) + col("hits") + col("hits_after");
     let to_mend = pages
         .filter(needs_mending)
         .with_column(weight.alias("weight"));
