@@ -84,8 +84,10 @@ struct BlockedUrls {
     wanted: WantedPages,
     /// The served URLs of the lines that block a whole query key.
     key_uses: KeyUses,
-    /// The trap's served URLs that other lines match, and the variants that match any of them.
-    junk: (PageDraw, VariantSet),
+    /// The trap's served URLs that other lines match.
+    junk: PageDraw,
+    /// The variants that match any of those.
+    junk_variants: VariantSet,
     /// The paths of matched URLs on which a store has landings with a query.
     landing_paths: foldhash::HashSet<u64>,
 }
@@ -141,8 +143,8 @@ impl ReplayCollector<'_> {
             let is_in = |it: &DetectedTrap| it.evidence.matches_url(page.host, url, None);
             let host = &self.traps[*index].trap.host;
             if is_in(&self.traps[*index]) {
-                blocked.junk.0.add(served);
-                blocked.junk.1.add_all(by_shape);
+                blocked.junk.add(served);
+                blocked.junk_variants.add_all(by_shape);
             } else if !(lines.starts_at(url)
                 || looks_generated(url)
                 || (self.traps.iter()).any(|it| it.trap.host == *host && is_in(it)))
@@ -192,8 +194,8 @@ impl Collector for ReplayCollector<'_> {
             }
             blocked.wanted.merge(more.wanted);
             blocked.key_uses.merge(more.key_uses);
-            blocked.junk.0.merge(more.junk.0);
-            blocked.junk.1.add_all(more.junk.1);
+            blocked.junk.merge(more.junk);
+            blocked.junk_variants.add_all(more.junk_variants);
             blocked.landing_paths.extend(more.landing_paths);
         }
         Ok(())

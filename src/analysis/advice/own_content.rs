@@ -9,7 +9,7 @@ use super::BlockedUrls;
 use super::host_pages::HostPages;
 use super::key_uses::{DrawnPage, KeyUse};
 use super::lines::{TrapLines, VariantSet};
-use crate::analysis::traps::hints::TYPED_SHARE;
+use crate::analysis::traps::hints::{TYPED_SHARE, has_spaces};
 use crate::analysis::traps::{ParameterRole as Role, SizeRange, hints, sizes};
 use crate::model::url::{decode, is_number, is_token};
 use crate::util::counting::{count_each, group_by_key, share_of};
@@ -32,11 +32,10 @@ pub(super) struct ContentVerdict {
 
 pub(super) fn judge(lines: &TrapLines, blocked: &BlockedUrls, host: &HostPages) -> ContentVerdict {
     let (mut harmful, mut useful) = (VariantSet::default(), VariantSet::default());
-    let (junk, matched) = &blocked.junk;
-    let mut sizes = Vec::from_iter(junk.pages().filter_map(|page| page.size));
+    let mut sizes = Vec::from_iter(blocked.junk.pages().filter_map(|page| page.size));
     let vary = sizes.len() >= FEW && !sizes::are_alike(&mut sizes);
     if lines.claims_junk && vary && host.has_steady_sizes() {
-        harmful.add_all(*matched);
+        harmful.add_all(blocked.junk_variants);
     }
     let by_key = (blocked.key_uses.iter()).map(|(it, used)| (it.line, (it.is_alone, used)));
     for (line, mut uses) in group_by_key(by_key) {
@@ -302,8 +301,4 @@ fn is_hash(value: &str) -> bool {
     const MIN_HEX_DIGITS: usize = 8;
     let is_hex = value.len() >= MIN_HEX_DIGITS && value.bytes().all(|b| b.is_ascii_hexdigit());
     is_token(value) || (is_hex && !is_number(value))
-}
-
-fn has_spaces(value: &str) -> bool {
-    value.contains('+') || value.contains("%20")
 }

@@ -63,9 +63,15 @@ pub(crate) struct CheckPlan<'a> {
     hosts: Vec<HostId>,
     sample: LogSample,
     suspicions: Vec<Finding>,
-    /// Each trap's id, its main bot and its evidence.
-    traps: Vec<(String, Option<BotId>, HitFilter)>,
+    traps: Vec<LoggedTrap>,
     pub notes: Vec<String>,
+}
+
+/// A trap that the log shows on the origin.
+struct LoggedTrap {
+    id: String,
+    main_bot: Option<BotId>,
+    evidence: HitFilter,
 }
 
 impl<'a> CheckPlan<'a> {
@@ -105,7 +111,11 @@ impl<'a> CheckPlan<'a> {
             let bot = crawl
                 .bots()
                 .find(|it| Some(&it.1.name) == finding.bots.first());
-            Some((finding.id.clone(), bot.map(|it| it.0), on_origin(finding)?))
+            Some(LoggedTrap {
+                id: finding.id.clone(),
+                main_bot: bot.map(|it| it.0),
+                evidence: on_origin(finding)?,
+            })
         };
         Ok(Self {
             sample: LogSample::draw(crawl, &hosts, &suspects, limit)?,
@@ -131,11 +141,10 @@ impl<'a> CheckPlan<'a> {
             .iter()
             .map(|(bot, hits)| (self.crawl.bot(*bot).name.clone(), *hits));
         page.hits = named.collect();
-        for (id, bot, evidence) in &self.traps {
+        for trap in &self.traps {
             let is_trapped = |url: &str| {
-                self.hosts
-                    .iter()
-                    .any(|host| evidence.matches_url(*host, Url::new(url), *bot))
+                let (url, mut hosts) = (Url::new(url), self.hosts.iter());
+                hosts.any(|host| trap.evidence.matches_url(*host, url, trap.main_bot))
             };
             let links = page
                 .content
@@ -148,7 +157,7 @@ impl<'a> CheckPlan<'a> {
                 page.trap_links.extend(
                     targets
                         .find(|it| is_trapped(it))
-                        .map(|url| (id.clone(), url)),
+                        .map(|url| (trap.id.clone(), url)),
                 );
             }
         }

@@ -20,6 +20,8 @@ use crate::util::words::list;
 pub(super) const PAGES_OF_A_FAMILY: usize = 3;
 /// A smaller limit is all spent on the most fetched pages.
 const MIN_LIMIT_FOR_FAMILIES: usize = 20;
+/// Pages drawn from large families may fill one in this many of the places that the limit gives.
+const DRAWN_ONE_IN: usize = 3;
 /// A site that serves this many pages of a family under random names uses them as ids.
 const MIN_PAGES_WITH_IDS: u64 = 20;
 
@@ -83,7 +85,7 @@ pub(super) fn hosts_of_origin(
     notes: &mut Vec<String>,
 ) -> Result<Vec<HostId>> {
     let known = LoggedHosts::of(crawl);
-    let names = Vec::from_iter(known.0.iter().filter_map(|it| it.1));
+    let names = Vec::from_iter(known.names());
     let own = match known.find(origin) {
         Some(own) => Some(own),
         None if names
@@ -261,24 +263,15 @@ impl LogSample {
         let mut busiest = Vec::from_iter(busiest.map(|it| it.1).filter(has_no_token));
         busiest.sort_by_cached_key(|it| (Reverse(it.total()), it.url.clone()));
 
-        let drawn = found
-            .families
-            .values()
-            .filter(|it| it.pages > PAGES_OF_A_FAMILY as u64 && limit >= MIN_LIMIT_FOR_FAMILIES);
-        let mut drawn = Vec::from_iter(drawn.map(|family| {
-            let hits: u64 = family.by_bot.values().map(|it| it.hits).sum();
-            (Reverse(hits), Vec::from_iter(family.drawn.clone().finish()))
-        }));
-        drawn.sort_by(|a, b| (a.0, &a.1[0].0).cmp(&(b.0, &b.1[0].0)));
-        let drawn = drawn
-            .into_iter()
-            .flat_map(|it| it.1)
-            .map(|it| it.1)
-            .filter(has_no_token);
+        let drawn = match limit {
+            MIN_LIMIT_FOR_FAMILIES.. => drawn_from_large_families(&found.families),
+            _ => Vec::new(),
+        };
+        let drawn = drawn.into_iter().filter(has_no_token);
 
         let mut seen = HashSet::from_iter(found.found_suspects.iter().map(|it| it.url.clone()));
         let chosen = drawn
-            .take(limit / 3)
+            .take(limit / DRAWN_ONE_IN)
             .chain(busiest)
             .filter(|it| seen.insert(it.url.clone()));
         let mut pages = Vec::from_iter(chosen.take(limit));
@@ -290,18 +283,32 @@ impl LogSample {
                 it.url.clone(),
             )
         });
-        let tokens = found
-            .random_names
-            .values()
-            .fold((0, 0), |sum, it| (sum.0 + it.pages, sum.1 + it.hits));
+        let mut with_tokens = Fetches::default();
+        for fetches in found.random_names.values() {
+            with_tokens.merge(*fetches);
+        }
         Ok(Self {
             pages,
             families: found.families,
             all: Fetches {
-                pages: found.all.pages - tokens.0,
-                hits: found.all.hits - tokens.1,
+                pages: found.all.pages - with_tokens.pages,
+                hits: found.all.hits - with_tokens.hits,
             },
-            unsafe_pages: found.unsafe_pages + tokens.0,
+            unsafe_pages: found.unsafe_pages + with_tokens.pages,
         })
     }
+}
+
+/// The drawn pages of each family that has more than those, the most fetched family first.
+fn drawn_from_large_families(families: &HashMap<UrlFamily, Family>) -> Vec<LoggedPage> {
+    let large = families
+        .values()
+        .filter(|it| it.pages > PAGES_OF_A_FAMILY as u64);
+    let mut draws = Vec::from_iter(large.map(|family| {
+        let hits: u64 = family.by_bot.values().map(|it| it.hits).sum();
+        let pages = family.drawn.clone().finish().map(|(_, page)| page);
+        (hits, Vec::from_iter(pages))
+    }));
+    draws.sort_by_cached_key(|(hits, pages)| (Reverse(*hits), pages[0].url.clone()));
+    draws.into_iter().flat_map(|(_, pages)| pages).collect()
 }

@@ -52,11 +52,9 @@ impl HostMap {
                 .iter()
                 .map(|&name| (name, known.find(name).unwrap_or(name))),
         );
-        let mut covered = BTreeSet::from_iter(known.0.iter().filter_map(|it| it.1));
+        let mut covered = BTreeSet::from_iter(known.names());
         let busiest_listed = known
-            .0
-            .iter()
-            .filter_map(|it| it.1)
+            .names()
             .find(|it| listed.values().any(|name| name == it));
         let has_unnamed_lines = known.0.iter().any(|it| it.1.is_none()) || !crawl.has_hosts();
         let mut unnamed = busiest_listed
@@ -127,13 +125,20 @@ impl HostMap {
     }
 }
 
+/// How many of a host's listed URLs the log has served. The order is by `served` first.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct PathOverlap {
+    served: u64,
+    listed: u64,
+}
+
 /// Returns the listed hosts that a log without hosts seems to be of, the likeliest first.
 fn served_hosts<'a>(
     crawl: &CrawlView,
     listings: &[PageListing],
     names: &BTreeSet<&'a str>,
 ) -> Result<Vec<&'a str>> {
-    let mut counts = BTreeMap::<&str, (u64, u64)>::new();
+    let mut counts = BTreeMap::<&str, PathOverlap>::new();
     let is_one_site = BTreeSet::from_iter(names.iter().map(|it| without_www(it))).len() <= 1;
     let key = |url: &str| JoinedHost(0).key(url);
     let served = match is_one_site {
@@ -146,11 +151,9 @@ fn served_hosts<'a>(
     };
     for listing in listings {
         for (host, url) in listing.pages()? {
-            let (matched, urls) = counts.entry(host).or_default();
-            (*matched, *urls) = (
-                *matched + u64::from(!is_one_site && served.contains(&key(url))),
-                *urls + 1,
-            );
+            let overlap = counts.entry(host).or_default();
+            overlap.served += u64::from(!is_one_site && served.contains(&key(url)));
+            overlap.listed += 1;
         }
     }
     let counts_of = |name: &str| counts.get(name).copied().unwrap_or_default();
@@ -159,10 +162,10 @@ fn served_hosts<'a>(
     let Some(&best) = names.first() else {
         return Ok(names);
     };
-    let share = |name: &str| counts_of(name).0 as f64 / counts_of(name).1.max(1) as f64;
+    let share = |name: &str| counts_of(name).served as f64 / counts_of(name).listed.max(1) as f64;
     names.retain(|name| {
         without_www(name) == without_www(best)
-            || (counts_of(name).0 >= MIN_SHARED_PATHS && 2.0 * share(name) >= share(best))
+            || (counts_of(name).served >= MIN_SHARED_PATHS && 2.0 * share(name) >= share(best))
     });
     Ok(names)
 }

@@ -32,12 +32,16 @@ impl<'a> LoggedHosts<'a> {
         )
     }
 
+    /// The hosts that have a name, busiest first.
+    pub fn names(&self) -> impl Iterator<Item = &'a str> {
+        self.0.iter().filter_map(|(_, name)| *name)
+    }
+
     /// The log's name for a host: its own, or else the same with or without `www.`.
     pub fn find(&self, name: &str) -> Option<&'a str> {
         let bare = without_www(name);
-        let names = || self.0.iter().filter_map(|(_, name)| *name);
-        let twin = || names().find(|known| without_www(known) == bare);
-        names().find(|known| *known == name).or_else(twin)
+        let twin = || self.names().find(|known| without_www(known) == bare);
+        self.names().find(|known| *known == name).or_else(twin)
     }
 
     pub fn busiest(&self) -> Option<&'a str> {

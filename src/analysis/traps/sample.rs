@@ -43,8 +43,7 @@ impl SampleEntry {
         let status = hits()
             .map(|hit| hit.status)
             .min_by_key(|s| (!s.is_success(), !s.is_redirect(), *s))?;
-        let complete = hits()
-            .filter(|hit| hit.status == Status::OK && hit.method == Method::Get && hit.bytes > 0);
+        let complete = hits().filter(|hit| sizes::is_complete_answer(hit));
         let mut sent: Vec<_> = complete.map(|hit| (hit.time, hit.bytes)).collect();
         if sent.len() > sizes::SIZED_HITS {
             sent.select_nth_unstable(sizes::SIZED_HITS);

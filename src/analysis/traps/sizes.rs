@@ -118,9 +118,13 @@ pub(in crate::analysis) fn are_reliable(entries: &[SampleEntry]) -> bool {
         && !are_alike(&mut sizes)
 }
 
+/// Whether the answer held a whole page or file.
+pub(super) fn is_complete_answer(hit: &Hit) -> bool {
+    hit.status == Status::OK && hit.method == Method::Get && hit.bytes > 0
+}
+
 /// The sizes of the answers that held a whole page or file.
 pub(in crate::analysis) fn of_complete_answers(hits: &[Hit]) -> impl Iterator<Item = u64> + Clone {
-    let is_complete =
-        |hit: &&Hit| hit.status == Status::OK && hit.method == Method::Get && hit.bytes > 0;
-    hits.iter().filter(is_complete).map(|hit| hit.bytes)
+    let complete = hits.iter().filter(|hit| is_complete_answer(hit));
+    complete.map(|hit| hit.bytes)
 }

@@ -234,10 +234,14 @@ pub(in crate::analysis) fn is_precise_time(value: &str) -> bool {
 /// Values are free text, such as search terms, if this share of them is several words.
 pub(in crate::analysis) const TYPED_SHARE: f64 = 0.3;
 
+/// Whether an escaped value has a space in it.
+pub(in crate::analysis) fn has_spaces(value: &str) -> bool {
+    value.contains('+') || value.contains("%20")
+}
+
 /// Whether a value is several words, without the capital of a title or a name.
 pub(in crate::analysis) fn is_typed(value: &str) -> bool {
-    (value.contains('+') || value.contains("%20"))
-        && !value.starts_with(|c: char| c.is_ascii_uppercase())
+    has_spaces(value) && !value.starts_with(|c: char| c.is_ascii_uppercase())
 }
 
 /// Whether the value is a path or a whole URL, escaped or not.
