@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::{take_until, take_while1};
-use nom::combinator::{iterator, opt, recognize};
+use nom::combinator::{iterator, opt, peek, recognize};
 use nom::sequence::{preceded, terminated};
 
 use crate::model::{Field, Micros, Request};
@@ -26,11 +26,11 @@ const CLIENT_HEADERS: [&str; 5] = [
     "x_real_ip",
 ];
 
-/// One field: `value`, `"value"`, `[value]` or `name=value`.
+/// One field: `value`, `"value"`, `[value]`, `name=value` or `name:"value"`.
 pub(super) fn field(input: &[u8]) -> ParseResult<'_, (Option<&[u8]>, Field<'_>)> {
     let name = terminated(
         take_while1(|b: u8| b.is_ascii_alphabetic() || b == b'_' || b == b'-'),
-        byte(b'='),
+        alt((byte(b'='), terminated(byte(b':'), peek(byte(b'"'))))),
     );
     let bracketed = recognize((byte(b'['), take_until("]"), byte(b']')));
     // Some formats leave out the space after a closing quote.

@@ -18,6 +18,8 @@ use crate::parse::wrapper;
 /// A prefix is looked for in this many lines, and may have this many bytes.
 const PREFIX_SEEDS: usize = 3;
 const MAX_PREFIX: usize = 1000;
+/// What parts the words of a prefix. Colons do not, since addresses have them.
+const MARKS: &[u8] = b" \t|,;=[]\"";
 
 /// Returns the known wrappers' envelope, if most lines surely are in one. A first field can pass
 /// for a syslog header without a program's name, or for Docker Compose's prefix.
@@ -105,9 +107,21 @@ pub(super) struct Prefix {
     pub is_record: bool,
 }
 
-/// The word that holds the byte at this position. Colons do not part words.
+impl Prefix {
+    /// Counts the public networks of the addresses that it has in `lines`.
+    pub fn networks(&self, lines: &[&[u8]]) -> usize {
+        let prefixes = lines.iter().filter_map(|line| {
+            let rest = self.envelope.open(line).ok()?.inner.len();
+            line.get(..line.len().checked_sub(rest)?)
+        });
+        let words = prefixes.flat_map(|it| it.split(|byte| MARKS.contains(byte)));
+        let addresses = words.filter(|it| is_address(it)).map(Vec::from);
+        roles::networks(&SampleField::numbered(0, addresses.collect()))
+    }
+}
+
+/// The word that holds the byte at this position.
 fn word_at(line: &[u8], at: usize) -> &[u8] {
-    const MARKS: &[u8] = b" \t|,;=[]\"";
     let start = line[..at].rfind_byteset(MARKS).map_or(0, |mark| mark + 1);
     let rest = &line[start..];
     &rest[..rest.find_byteset(MARKS).unwrap_or(rest.len())]
@@ -152,8 +166,9 @@ pub(super) fn prefixes(lines: &[&[u8]], mut reads: impl FnMut(&[u8]) -> bool) ->
                     is_record,
                 });
             }
-            // Later marks cannot be counted from the start of the line.
+            // No other mark can be counted from the start of such lines.
             if follows_labels {
+                found.retain(|it| it.is_record);
                 break;
             }
         }

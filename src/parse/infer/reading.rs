@@ -24,6 +24,8 @@ pub(super) struct Reading<'f> {
     pub statuses: usize,
     pub targets: usize,
     pub clients: usize,
+    /// How many different peers and chains there are.
+    pub distinct_clients: usize,
     pub agents: usize,
     pub sizes: Vec<u64>,
     pub hosts: usize,
@@ -38,7 +40,7 @@ impl<'f> Reading<'f> {
     pub fn of(layout: &LogLayout<'f>, lines: &[(u64, &[u8])]) -> Self {
         let (mut reading, mut parser) = (Self::default(), layout.parser());
         let mut formats = vec![0; layout.formats.all.len()];
-        let mut chains = HashSet::default();
+        let (mut peers, mut chains) = (HashSet::default(), HashSet::default());
         for &(number, line) in lines {
             let request = match parser.parse(number, line) {
                 Ok(request) => request,
@@ -82,12 +84,14 @@ impl<'f> Reading<'f> {
             );
             add(&mut reading.durations, request.duration.is_some());
             add(&mut reading.chains, chain.is_address() && peer.is_address());
+            peers.insert(request.peer.to_vec());
             chains.insert(request.forwarded.to_vec());
             add(&mut reading.referrers, referrer == Look::Link);
             add(&mut reading.misplaced, has_misplaced_value(&request));
             reading.sizes.push(request.bytes);
             reading.requests.push((number, request.time));
         }
+        reading.distinct_clients = peers.len().max(chains.len());
         // The same address on every line is the server's own.
         if chains.len() == 1 && reading.count() > 1 {
             reading.chains = 0;
@@ -185,9 +189,10 @@ pub(in crate::parse) fn has_misplaced_value(request: &Request<'_>) -> bool {
         Look::Absent | Look::Host | Look::Address => false,
         // A machine's name, unless it is something else that is often logged first.
         Look::Other => {
-            let is_country = host.len() == 2 && host.iter().all(u8::is_ascii_uppercase);
+            // A country, or a cache's HIT or MISS.
+            let is_code = host.iter().all(u8::is_ascii_uppercase);
             host.find_byteset(b" /:=").is_some()
-                || is_country
+                || is_code
                 || host.starts_with(b"TLSv")
                 || is_request_id(host)
         }
@@ -195,7 +200,10 @@ pub(in crate::parse) fn has_misplaced_value(request: &Request<'_>) -> bool {
     };
     let [referrer, agent] = [&request.referrer, &request.agent].map(|it| Look::of(it));
     let is_odd_referrer = referrer == Look::Agent || referrer.is_number() || referrer.is_address();
+    // A referrer is taken to end before the user agent, and so takes in any field between them.
+    let runs_past_referrer = request.referrer.contains_str("\" ");
     is_odd_host
+        || runs_past_referrer
         || is_odd_referrer
         || agent.is_address()
         || agent.is_number()
@@ -229,10 +237,16 @@ pub(super) fn is_standard_combined(line: &[u8]) -> bool {
         })
     });
     let is_standard = line.find(" [").is_some_and(|at| {
-        let is_client =
-            |word: &[u8]| matches!(Look::of(word), Look::Address | Look::Host | Look::Absent);
+        let is_client = |word: &[u8]| match Look::of(word) {
+            Look::Address | Look::Absent => true,
+            // The parser takes a quoted word for a forwarding chain.
+            Look::Host => !word.starts_with(b"\""),
+            _ => false,
+        };
         let has_usual_start = match Vec::from_iter(line[..at].fields())[..] {
             [client, b"-", _] => is_client(client),
+            // The last is a field that follows the user's name.
+            [client, b"-", b"-", _] if values::is_address(client) => false,
             [host, client, b"-", _] => is_client(host) && is_client(client),
             _ => false,
         };

@@ -68,6 +68,8 @@ enum Shape {
     Fields,
     /// With this sign after each label.
     Labelled(char),
+    /// Only the added fields may have labels, or other quotes.
+    Combined(Option<char>),
     Json,
     Csv,
 }
@@ -101,7 +103,60 @@ pub struct Layout {
     wrapper: Wrapper,
 }
 
+const COMBINED: [Part; 9] = [
+    Client,
+    Dash,
+    Dash,
+    Time(TIMES[0]),
+    Request,
+    Status,
+    Bytes,
+    Referrer,
+    Agent,
+];
+
+/// Returns some of the parts that a log can do without.
+fn added_parts(random: &mut Rng) -> Vec<Part> {
+    let extras = Vec::from_iter((0..random.u8(..5)).map(|_| pick(random, &EXTRAS)));
+    let optional = [Host, Seconds].into_iter().filter(|_| random.bool());
+    optional.chain(extras).collect()
+}
+
 impl Layout {
+    /// The combined format with added fields, half of them at its end.
+    pub fn extended_combined(random: &mut Rng) -> Self {
+        let mut parts = Vec::from(COMBINED);
+        for part in added_parts(random) {
+            let last = parts.len();
+            let at = if random.bool() {
+                last
+            } else {
+                random.usize(..=last)
+            };
+            if !parts.contains(&part) {
+                parts.insert(at, part);
+            }
+        }
+        // That is vhost_combined, from a server that has no name.
+        if let Some(at) = parts.windows(2).position(|it| it == [Upstream, Client]) {
+            parts.remove(at);
+        }
+        // A first field `name:443` is a virtual host, and any other `name:` is grep's file.
+        let sign = pick(random, &[None, None, Some('='), Some(':')]);
+        let sign = sign.filter(|sign| *sign != ':' || parts[0] == Client);
+        Self {
+            parts,
+            shape: Shape::Combined(sign),
+            separator: " ",
+            quoting: pick(random, &[Quoting::Text, Quoting::Text, Quoting::All]),
+            has_names: random.bool(),
+            wrapper: pick(
+                random,
+                &[Wrapper::None, Wrapper::None, Wrapper::Syslog, Wrapper::Loki],
+            ),
+        }
+    }
+
     pub fn random(random: &mut Rng) -> Self {
         let mut parts = vec![Client, Time(pick(random, &TIMES))];
         parts.extend(pick::<&[Part]>(
@@ -114,9 +169,7 @@ impl Layout {
             ],
         ));
         parts.extend([Status, Bytes, Referrer, Agent]);
-        let extras = Vec::from_iter((0..random.u8(..5)).map(|_| pick(random, &EXTRAS)));
-        let optional = Vec::from_iter([Host, Seconds].into_iter().filter(|_| random.bool()));
-        for part in optional.into_iter().chain(extras) {
+        for part in added_parts(random) {
             if !parts.contains(&part) {
                 parts.insert(random.usize(..=parts.len()), part);
             }
@@ -145,7 +198,7 @@ impl Layout {
             ),
             Shape::Labelled('=') => pick(random, &[" ", " ", "|", "\t"]),
             Shape::Labelled(_) => "\t",
-            Shape::Json | Shape::Csv => pick(random, &[",", ";", "\t"]),
+            _ => pick(random, &[",", ";", "\t"]),
         };
         let wrappers = [
             Wrapper::Syslog,
@@ -217,10 +270,11 @@ impl Layout {
 
     fn field(&self, part: Part, name: &str, value: &str) -> String {
         let value = if value.is_empty() { "-" } else { value };
+        let is_standard = matches!(self.shape, Shape::Combined(_)) && COMBINED.contains(&part);
         let is_quoted = match self.quoting {
             Quoting::None => false,
-            Quoting::Text => matches!(part, Request | Referrer | Agent),
-            Quoting::All => true,
+            Quoting::All if !is_standard => true,
+            _ => matches!(part, Request | Referrer | Agent),
         };
         let value = if is_quoted {
             format!("\"{value}\"")
@@ -228,7 +282,9 @@ impl Layout {
             value.into()
         };
         match self.shape {
-            Shape::Labelled(sign) => format!("{name}{sign}{value}"),
+            Shape::Labelled(sign) | Shape::Combined(Some(sign)) if !is_standard => {
+                format!("{name}{sign}{value}")
+            }
             _ => value,
         }
     }

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use crate::fuzz;
 use crate::model::{Micros, Request};
-use crate::parse::{FormatSettings, Formats};
+use crate::parse::{FormatSettings, Formats, values};
 use layout::{Layout, Part};
 use traffic::Visit;
 
@@ -37,14 +37,14 @@ pub(in crate::parse) fn random_log(seed: u64, lines: usize) -> String {
 /// Returns the roles in which a request differs from what was written.
 fn wrong_roles(request: &Request<'_>, visit: &Visit, layout: &Layout) -> Vec<&'static str> {
     let has = |part| layout.parts.contains(&part);
-    let client = if request.peer.is_empty() {
-        &request.forwarded
-    } else {
-        &request.peer
+    // The scan takes a private peer for a proxy.
+    let client = match &*request.peer {
+        [] | [b'1', b'0', b'.', ..] => values::last_hop(&request.forwarded),
+        peer => peer,
     };
     let checks = [
         ("time", i64::from(request.time.0) == visit.time.timestamp()),
-        ("client", **client == *visit.client.as_bytes()),
+        ("client", client == visit.client.as_bytes()),
         (
             "host",
             request.host.as_bstr() == if has(Part::Host) { visit.host } else { "" },
@@ -70,21 +70,18 @@ fn wrong_roles(request: &Request<'_>, visit: &Visit, layout: &Layout) -> Vec<&'s
         .collect()
 }
 
-fn outcome(formats: &Formats, seed: u64) -> Outcome {
+fn outcome(formats: &Formats, seed: u64, make_layout: fn(&mut Rng) -> Layout) -> Outcome {
     let mut random = Rng::with_seed(seed);
     let count = traffic::pick(&mut random, &[6, 30, 30, 120]);
     let visits = traffic::visits(&mut random, count);
-    let layout = Layout::random(&mut random);
+    let layout = make_layout(&mut random);
     let text = layout.write(&visits, &mut random);
 
-    let context = |what: String| {
-        format!(
-            "seed {seed}: {what}\n{}",
-            text.lines().nth(1).unwrap_or_default()
-        )
-    };
+    // A table's header comes before the first visit's line.
+    let line = |visit| text.lines().nth_back(count - 1 - visit).unwrap_or_default();
+    let context = |what: String, visit: usize| format!("seed {seed}: {what}\n{}", line(visit));
     let (lines, Ok(found)) = formats.open(text.as_bytes()) else {
-        return Outcome::Told(context("refused".into()));
+        return Outcome::Told(context("refused".into(), 1));
     };
     let (lines, mut parser) = (read_to_string(lines).unwrap(), found.parser());
     let outcomes = Vec::from_iter(
@@ -97,14 +94,15 @@ fn outcome(formats: &Formats, seed: u64) -> Outcome {
         .join(" ")
         .replace("response time", "duration");
     let (mut told, has_sizes) = (None, outcomes.iter().flatten().any(|it| it.bytes > 0));
-    for (outcome, visit) in outcomes[outcomes.len() - count..].iter().zip(&visits) {
+    let outcomes = outcomes[outcomes.len() - count..].iter();
+    for (at, (outcome, visit)) in outcomes.zip(&visits).enumerate() {
         let request = match outcome {
             Ok(request) => request,
             Err(crate::parse::NoRequest::Skipped) => {
-                return Outcome::Silent(context("a line was skipped".into()));
+                return Outcome::Silent(context("a line was skipped".into(), at));
             }
             Err(_) => {
-                told = Some(format!("a line was rejected: {}", visit.agent));
+                told = Some(context("a line was rejected".into(), at));
                 continue;
             }
         };
@@ -119,11 +117,11 @@ fn outcome(formats: &Formats, seed: u64) -> Outcome {
             )
         };
         if !wrong.iter().all(is_told) {
-            return Outcome::Silent(context(format!("{} {}", what(), request.agent.as_bstr())));
+            return Outcome::Silent(context(what(), at));
         }
-        told = told.or((!wrong.is_empty()).then(what));
+        told = told.or((!wrong.is_empty()).then(|| context(what(), at)));
     }
-    told.map_or(Outcome::Right, |what| Outcome::Told(context(what)))
+    told.map_or(Outcome::Right, Outcome::Told)
 }
 
 #[test]
@@ -140,18 +138,27 @@ fn rare_layouts_are_not_misread_in_silence() {
         55_834_590_373,  // one host, under an unknown key
         133_143_986_661, // a request id before the client, after a collector's prefix
     ];
-    let mut silent = Vec::from(seeds.map(|seed| outcome(&formats, seed)));
+    let mut silent = Vec::from(seeds.map(|seed| outcome(&formats, seed, Layout::random)));
     silent.retain(|it| matches!(it, Outcome::Silent(_)));
     assert_eq!(silent, []);
 }
 
 #[test]
 fn random_layouts_are_read_right_and_never_misread_in_silence() {
+    assert_property(Layout::random);
+}
+
+#[test]
+fn combined_lines_with_added_fields_are_read_right_and_never_misread_in_silence() {
+    assert_property(Layout::extended_combined);
+}
+
+fn assert_property(make_layout: fn(&mut Rng) -> Layout) {
     let formats = Formats::new(&FormatSettings::default());
     let (count, first) = (LAYOUTS * fuzz::times(), fuzz::seed() << 32);
     let outcomes: Vec<_> = (first..first + count)
         .into_par_iter()
-        .map(|seed| outcome(&formats, seed))
+        .map(|seed| outcome(&formats, seed, make_layout))
         .collect();
     let (mut silent, mut told) = (Vec::new(), Vec::new());
     for outcome in outcomes {

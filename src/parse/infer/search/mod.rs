@@ -104,7 +104,14 @@ impl Sample<'_> {
                     .into_iter()
                     .filter(|line| is_standard_combined(line))
                     .count();
-                10 * standard >= 9 * reading.count() && reading.looks_right()
+                // Another quoted field may stand in the user agent's place.
+                let browsers = inner
+                    .all()
+                    .into_iter()
+                    .filter(|it| it.contains_str("Mozilla/"));
+                10 * standard >= 9 * reading.count()
+                    && 2 * reading.agents >= browsers.count()
+                    && reading.looks_right()
             }
             _ => reading.looks_right(),
         }
@@ -158,7 +165,12 @@ impl<'f> SearchStep<'_, 'f> {
             return best;
         }
         if let Some(wrapper) = envelopes::wrapper(&lines) {
-            best = best.or_better(self.inside(wrapper, 0));
+            // The known formats take wrappers off too, but raise no doubt about what is inside.
+            let inside = self.inside(wrapper, 0).map(|it| Candidate {
+                is_correction: it.is_correction || !it.layout.inference.doubts.is_empty(),
+                ..it
+            });
+            best = best.or_better(inside);
             // Anything that a wrapper's header seems to add is the collector's.
             if is_read(&best) && best.reading.has_clients() {
                 return best;
@@ -217,7 +229,11 @@ impl<'f> SearchStep<'_, 'f> {
                 let tried = self
                     .sample
                     .try_layout(self.enveloped(prefix.envelope.clone(), 0)?);
-                (prefix.is_record || tried.reading.has_clients()).then_some(tried)
+                // A collector's senders are in a few networks, and a site's visitors in many.
+                let cuts_off_clients =
+                    || prefix.networks(lines) > 2 * tried.reading.distinct_clients.max(1);
+                (prefix.is_record || tried.reading.has_clients() && !cuts_off_clients())
+                    .then_some(tried)
             });
             // Of equals the last is taken, which leaves the least of the prefix in the line.
             let best = plausible.max_by_key(|it| {
