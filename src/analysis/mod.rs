@@ -23,9 +23,9 @@ use crate::scan::{InputSummary, ScanResult};
 use crate::site::Site;
 use crate::util::{threads, words};
 
-pub(crate) use findings::finding_kind;
 pub use findings::finding_kinds;
 use findings::{CHECKS, CheckContext, PageCollectors, RaisedFinding};
+pub(crate) use findings::{finding_kind, stale_log};
 use query::{PathLabels, Query, QueryCollector, QueryResults, QueryScope};
 pub(crate) use ranking::{profile, rank};
 pub(crate) use sections::groups::groups;

@@ -36,10 +36,7 @@ pub(super) fn run(args: &WeeklyArgs, matches: &ArgMatches) -> Result<ExitCode> {
     settings.set_hits_arguments(hits_arguments::of_run(matches, with_logs));
     let report = pipeline::weekly(&settings.logs, &settings.options)?;
     // Under cron, nobody may look at the report's file, but standard error is mailed.
-    let stale = report
-        .findings
-        .iter()
-        .find(|finding| finding.kind == "log.stale");
+    let stale = pipeline::stale_log(&report);
     if let Some(stale) = stale.filter(|_| args.report.writes_files()) {
         print_message(&format!("warning: {}", stale.title));
     }

@@ -35,7 +35,7 @@ pub use options::Options;
 pub use verify::{AddressVerdict, Claimants, claimants, verify};
 pub use weekly::weekly;
 
-pub(crate) use crate::analysis::finding_kind;
+pub(crate) use crate::analysis::{finding_kind, stale_log};
 pub(crate) use crate::parse::known_formats;
 pub(crate) use address_list::AddressList;
 pub(crate) use catalogue::{KnownBot, KnownBots};

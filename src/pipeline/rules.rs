@@ -8,7 +8,7 @@ use super::Options;
 use super::requests::RunInput;
 use crate::analysis;
 use crate::model::{Error, Result};
-use crate::report::Section;
+use crate::report::{KindFamily, Section};
 use crate::rules::{self, RulePlan, RuleRequest, Subjects};
 use crate::scan::ScanResult;
 use crate::site::Site;
@@ -70,7 +70,7 @@ pub(super) fn rules_for(
     }
     let mut plan = rules::propose(request, &subjects, &scanned, &site, &traps, &mut verifier)?;
     plan.notes.extend(ignored_among(request, options));
-    let spam = findings.iter().filter(|it| it.kind.starts_with("spam."));
+    let spam = findings.iter().filter(|it| KindFamily::Spam.has(&it.kind));
     plan.notes.extend(spam.map(|it| {
         format!("No rule for {}: search engines must see that those pages are gone. The report says what to do.", it.id)
     }));

@@ -3,10 +3,15 @@
 use anstyle::Style;
 
 use super::TextLayout;
-use crate::report::FindingKind;
+use crate::report::{FindingKind, KindFamily};
 
 /// Defines a term that the kinds about groups share.
 const BURDEN: &str = "A group is a burden if it has a tenth of the requests on the days that it ran; or a tenth of the site's bytes and 1 GB, of its server time and 10 minutes, or of its server errors and 100, at twice the rate of other clients. So is one with 100,000 requests from one client in a day. A burden's severity is high from half of the site's whole and 20 times the least amount; else medium.";
+
+/// Whether a kind's entry uses the term, and so needs its definition.
+fn uses_burden(kind: &FindingKind) -> bool {
+    kind.when.contains("burden")
+}
 
 /// The parts of a kind's entry, each with its heading.
 fn parts(kind: &FindingKind) -> [(&'static str, String); 4] {
@@ -53,7 +58,7 @@ pub(crate) fn entry(kind: &FindingKind, page: TextLayout) -> String {
     let title = page.wrap(&format!("{}: {}", kind.name, kind.summary), "", "");
     let parts = parts(kind)
         .map(|(heading, text)| format!("\n{}\n{}", bold(heading), page.wrap(&text, "  ", "  ")));
-    let term = (kind.when.contains("burden")).then(|| format!("\n{}", page.wrap(BURDEN, "", "")));
+    let term = uses_burden(kind).then(|| format!("\n{}", page.wrap(BURDEN, "", "")));
     let (title, term) = (bold(title.trim_end()), term.unwrap_or_default());
     format!("{title}\n{}{term}", parts.concat())
 }
@@ -66,7 +71,7 @@ pub(crate) fn markdown(kinds: &[&FindingKind]) -> String {
     );
     for family in by_family(kinds).chunk_by(|a, b| a.family() == b.family()) {
         page += &format!("\n## {}\n\n", family[0].family());
-        if family[0].family() == "automated" {
+        if KindFamily::Automated.has(family[0].name) {
             page += &format!("{BURDEN}\n\n");
         }
         let rows = Vec::from_iter(family.iter().map(|kind| parts(kind)));
@@ -88,4 +93,13 @@ pub(crate) fn markdown(kinds: &[&FindingKind]) -> String {
         }
     }
     page
+}
+
+#[test]
+fn a_burden_is_defined_for_every_kind_that_speaks_of_one_or_is_about_groups() {
+    for kind in crate::analysis::finding_kinds() {
+        let speaks_of_it = parts(kind).iter().any(|(_, text)| text.contains("burden"));
+        let needs_it = speaks_of_it || KindFamily::Automated.has(kind.name);
+        assert_eq!(uses_burden(kind), needs_it, "{}", kind.name);
+    }
 }

@@ -55,6 +55,10 @@ const PLAIN_WORDS: &[(&str, &str)] = &[
     ("log.stale", "the log has stopped"),
     ("log.", "a part of the log is missing or unreadable, so the figures are too low"),
 ];
+/// The kind whose harm is not in the number of its requests.
+const MEASURED_IN_BYTES: &str = "waste.downloads";
+/// The kind whose hits leave out the people who met the same fault.
+const COUNTS_ONLY_ENGINES: &str = "errors.broken";
 
 /// The news, then what else was found or how search engines fared, then who the traffic is.
 /// It is empty for a report of only some sections.
@@ -102,20 +106,22 @@ fn plain_words(finding: &Finding) -> Option<&'static str> {
     let found = known.find(|(start, _)| finding.id.starts_with(start));
     finding
         .case
-        .map(words_of_case)
+        .and_then(words_of_case)
         .or(found.map(|(_, words)| *words))
 }
 
+/// `None` if the words of its kind will do.
 #[rustfmt::skip]
-fn words_of_case(case: FindingCase) -> &'static str {
-    match case {
+fn words_of_case(case: FindingCase) -> Option<&'static str> {
+    Some(match case {
         FindingCase::ServedSecret => "the site has been giving scanners a hidden file that may hold its passwords",
         FindingCase::MissingSite => "most of the pages that Google asks for have been missing",
         FindingCase::BadLink => "a faulty link on the site's pages has been leading to addresses that do not exist",
         FindingCase::BrokenOnPhones => "pages that used to work have been failing, above all on phones",
         FindingCase::DoubtfulSpam => "search crawlers have been fetching many new pages that may be a hacker's spam",
         FindingCase::StuckBrowser => "a visitor's browser has been asking for one missing file again and again",
-    }
+        FindingCase::WordPressLogin => return None,
+    })
 }
 
 /// A sentence without its capital and full stop.
@@ -152,8 +158,8 @@ fn news(finding: &Finding, report: &Report) -> String {
     // The hits of these are not the measure of what is said.
     match (finding.case, finding.kind.as_str()) {
         (Some(FindingCase::ServedSecret | FindingCase::MissingSite | FindingCase::BadLink), _)
-        | (_, "waste.downloads") => return format!("{when}, {what}"),
-        (_, "errors.broken") => {
+        | (_, MEASURED_IN_BYTES) => return format!("{when}, {what}"),
+        (_, COUNTS_ONLY_ENGINES) => {
             let times = count(finding.hits, "time");
             return format!("{when}, {what} ({times} by search engines alone)");
         }
@@ -251,6 +257,18 @@ mod tests {
         for kind in crate::analysis::finding_kinds() {
             let is_its = |(start, _): &(&str, &str)| kind.name.starts_with(start);
             assert!(PLAIN_WORDS.iter().any(is_its), "{}", kind.name);
+        }
+    }
+
+    #[test]
+    fn only_kinds_that_exist_are_named() {
+        let starts = PLAIN_WORDS.iter().map(|(start, _)| *start);
+        for start in starts.chain([MEASURED_IN_BYTES, COUNTS_ONLY_ENGINES]) {
+            let exists = match start.strip_suffix('.') {
+                Some(family) => crate::analysis::finding_kinds().any(|it| it.family() == family),
+                None => crate::analysis::finding_kind(start).is_ok(),
+            };
+            assert!(exists, "{start}");
         }
     }
 }

@@ -8,6 +8,10 @@ use crate::model::GroupKind;
 use crate::report::{Group, Report, Traffic, TrafficShare};
 use crate::util::words::{count, duration, number, percent, size};
 
+/// The ids of the findings that bring a group out of the background.
+const SCANNER_FINDING: &str = "automated.scanner";
+const NO_AGENT_FINDING: &str = "load.flood:no-agent";
+
 /// In the order of [`Traffic::shares`].
 const CLASSES: [(&str, ColourRole); 4] = [
     ("Declared bots", ColourRole::Series(0)),
@@ -188,8 +192,8 @@ pub(super) fn groups<'a>(report: &'a Report, document: &mut Document<'a>) {
 fn is_background(group: &Group, report: &Report) -> bool {
     let is_raised = |id: &str| report.open_findings().iter().any(|it| it.id == id);
     match group.kind {
-        GroupKind::Scanner => group.id == "scanner" && !is_raised("automated.scanner"),
-        GroupKind::NoAgent => !is_raised("load.flood:no-agent"),
+        GroupKind::Scanner => group.id == "scanner" && !is_raised(SCANNER_FINDING),
+        GroupKind::NoAgent => !is_raised(NO_AGENT_FINDING),
         GroupKind::Prefetch => true,
         _ => false,
     }
@@ -257,4 +261,11 @@ fn classes_over_time(report: &Report, traffic: &Traffic) -> Option<ColumnChartDa
             counts.to_vec()
         })?
     })
+}
+
+#[test]
+fn the_findings_of_background_groups_are_of_kinds_that_exist() {
+    for id in [SCANNER_FINDING, NO_AGENT_FINDING] {
+        assert!(crate::analysis::finding_kind(id).is_ok(), "{id}");
+    }
 }

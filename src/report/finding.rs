@@ -7,6 +7,8 @@ use chrono::NaiveDate;
 use serde::Serialize;
 use strum::{Display, VariantArray};
 
+use super::KindFamily;
+
 /// How much harm a finding does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display, VariantArray)]
 #[serde(rename_all = "lowercase")]
@@ -73,7 +75,7 @@ pub struct Finding {
     pub(crate) case: Option<FindingCase>,
 }
 
-/// A form of a kind of finding that the summary has words of its own for.
+/// A form of a kind of finding that is treated apart from its other forms, as in the summary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FindingCase {
     ServedSecret,
@@ -82,6 +84,7 @@ pub(crate) enum FindingCase {
     BrokenOnPhones,
     StuckBrowser,
     DoubtfulSpam,
+    WordPressLogin,
 }
 
 impl Finding {
@@ -97,17 +100,12 @@ impl Finding {
 
     /// Whether it reports a [`Trap`].
     pub(crate) fn is_trap(&self) -> bool {
-        self.kind.starts_with("trap.") || self.kind.starts_with("waste.")
+        KindFamily::Trap.has(&self.kind) || KindFamily::Waste.has(&self.kind)
     }
 
     /// Whether it is about the log itself, and not the site.
     pub(crate) fn is_about_log(&self) -> bool {
-        self.kind.starts_with("log.")
-    }
-
-    /// Whether it is about a [`Group`](super::Group), which only classed clients can form.
-    pub(crate) fn is_about_group(&self) -> bool {
-        self.kind.starts_with("automated.") || (self.kind == "load.flood" && self.bots.is_empty())
+        KindFamily::Log.has(&self.kind)
     }
 
     /// Splits `fix` into the advice and the lines to paste.

@@ -1,6 +1,7 @@
 //! The manual's entry for a kind of finding.
 
 use serde::Serialize;
+use strum::{IntoStaticStr, VariantArray};
 
 /// What one kind of finding means. The texts are Markdown, with no markup but `code`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -25,8 +26,29 @@ pub struct FindingKind {
 impl FindingKind {
     /// The part of the name before the dot, such as `trap`.
     pub(crate) fn family(&self) -> &'static str {
-        self.name
-            .split_once('.')
-            .map_or(self.name, |(family, _)| family)
+        family_of(self.name)
     }
+}
+
+/// The families whose kinds are treated alike somewhere. A kind joins one by its name.
+#[derive(Clone, Copy, Debug, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum KindFamily {
+    Automated,
+    Errors,
+    Log,
+    Spam,
+    Trap,
+    Waste,
+}
+
+impl KindFamily {
+    /// Whether the kind with this name belongs to it.
+    pub fn has(self, kind: &str) -> bool {
+        family_of(kind) == <&str>::from(self)
+    }
+}
+
+fn family_of(kind: &str) -> &str {
+    kind.split_once('.').map_or(kind, |(family, _)| family)
 }

@@ -39,6 +39,7 @@ pub(crate) use finding::FindingCase;
 pub use finding::{Finding, Severity, Trap, TrapReplay, TrappedBot};
 pub use input::{Input, InputFile, RejectedLine};
 pub use kind::FindingKind;
+pub(crate) use kind::KindFamily;
 pub use ledger::{AiOperator, CountedPage};
 pub use owner::Owner;
 pub use pages::{

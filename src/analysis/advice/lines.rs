@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use crate::analysis::findings::kind_sets::{HISTORIES, JUNK};
 use crate::analysis::traps::disallow::{MAX_PATTERNS, covering_pattern, is_literal};
 use crate::model::url::{Pattern, Url, decode_punctuation};
 use crate::report::Trap;
@@ -66,7 +67,7 @@ impl TrapLines {
         let is_usable = |place: &&str| is_literal(place.trim_end_matches('*'));
         let places = Vec::from_iter([&*section, &*place].into_iter().filter(is_usable));
         // Each revision has content of its own, and is blocked all the same.
-        let is_history = matches!(&*trap.kind, "trap.wiki" | "trap.forge");
+        let is_history = HISTORIES.has(&trap.kind);
         let line = |text: &String| {
             let key = whole_key(text);
             DisallowLine {
@@ -79,7 +80,7 @@ impl TrapLines {
         Self {
             firsts: lines.iter().filter_map(first).collect(),
             lines,
-            claims_junk: trap.kind == "trap.unbounded",
+            claims_junk: JUNK.has(&trap.kind),
         }
     }
 

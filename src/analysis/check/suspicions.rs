@@ -1,18 +1,18 @@
 //! Settles the findings that a log can only suspect, by what their examples answer now.
 
 use super::{has_moved, is_soft_404};
+use crate::analysis::findings::kind_sets::{EMPTY_PAGES, LOOPS};
+use crate::model::Status;
 use crate::report::Finding;
 use crate::report::check::{CheckedPage, PageOutcome, Suspicion, SuspicionVerdict};
 use crate::util::words::count;
 use SuspicionVerdict::*;
 
-const LOOP: &str = "trap.redirect-loop";
-const EMPTY_PAGES: [&str; 2] = ["errors.soft-404", "trap.catch-all"];
 /// A page with less text than this has none of its own.
 const EMPTY_CHARS: u64 = 80;
 
 pub(super) fn is_suspicion(finding: &Finding) -> bool {
-    finding.kind == LOOP || EMPTY_PAGES.contains(&&*finding.kind)
+    LOOPS.has(&finding.kind) || EMPTY_PAGES.has(&finding.kind)
 }
 
 /// `examples` are the finding's URLs, each with its page unless that was not fetched. `made_up` is
@@ -25,7 +25,7 @@ pub(super) fn settle(
     let fetched = Vec::from_iter(examples.iter().filter_map(|it| it.1));
     let judge = |page: Option<&CheckedPage>| match page {
         None => (CouldNotCheck, "was not fetched".into()),
-        Some(page) if finding.kind == LOOP => judge_loop(page),
+        Some(page) if LOOPS.has(&finding.kind) => judge_loop(page),
         Some(page) => judge_content(page, &fetched, made_up),
     };
     let judged = Vec::from_iter(examples.iter().map(|(url, page)| (url, judge(*page))));
@@ -76,7 +76,7 @@ fn judge_content(
     let (content, status) = (&page.content, page.status.unwrap_or(0));
     let is_twin = |other: &&CheckedPage| other.works() && other.content.text == content.text;
     match page.outcome {
-        PageOutcome::Read | PageOutcome::NotHtml if matches!(status, 404 | 410) => {
+        PageOutcome::Read | PageOutcome::NotHtml if Status(status).is_missing() => {
             (Cleared, format!("now answers {status}"))
         }
         _ if !page.works() => unsettled(page),

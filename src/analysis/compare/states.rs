@@ -4,8 +4,9 @@ use foldhash::HashSet;
 
 use super::Recounts;
 use super::change::{Counts, MIN_PRESENT_HITS, PeriodDays};
-use crate::analysis::findings::{errors_broken, log_gap};
-use crate::report::{Finding, FindingCase, Report, State};
+use crate::analysis::findings::kind_sets::{NEEDING_BASELINE, OUTLASTING};
+use crate::analysis::findings::{errors_broken, load_flood, log_gap};
+use crate::report::{Finding, FindingCase, KindFamily, Report, State};
 
 /// Fewer of a finding's requests than this may be chance.
 const MIN_PERSISTING: u64 = 5;
@@ -17,14 +18,6 @@ const UNRESOLVED: f64 = 0.2;
 const ALREADY_THERE: f64 = 0.7;
 /// or at this share, in an earlier period that is [`SHORT`].
 const ALREADY_THERE_IF_SHORT: f64 = 0.5;
-/// The requests behind these kinds go on when the fault is mended.
-const OUTLASTING_KINDS: [&str; 5] = [
-    "errors.soft-404",
-    "trap.catch-all",
-    "spam.injected",
-    "page.depth",
-    "page.orphans",
-];
 
 /// The earlier period's findings that the later one did not raise.
 #[derive(Default)]
@@ -62,7 +55,7 @@ pub(in crate::analysis) fn judge(
         });
         let state = if was_unraised || finding.ids().any(|id| known.contains(id)) {
             State::Continuing
-        } else if before.lacks_classes && finding.is_about_group() {
+        } else if before.lacks_classes && is_about_group(finding) {
             gone.uncompared += 1;
             continue;
         } else {
@@ -72,7 +65,7 @@ pub(in crate::analysis) fn judge(
     }
     let open = HashSet::from_iter(after.findings.iter().flat_map(Finding::ids));
     for old in &before.findings {
-        if old.kind == log_gap::CHECK.kind.name || old.ids().any(|id| open.contains(id)) {
+        if log_gap::CHECK.is_kind_of(old) || old.ids().any(|id| open.contains(id)) {
             continue;
         }
         let counts = Counts {
@@ -120,14 +113,20 @@ fn persists(finding: &Finding, counts: Counts, share: f64) -> bool {
 
 /// Scanners too go on asking for a secret that has been taken away.
 fn has_outlasting_requests(finding: &Finding) -> bool {
-    OUTLASTING_KINDS.contains(&&*finding.kind) || finding.case == Some(FindingCase::ServedSecret)
+    OUTLASTING.has(&finding.kind) || finding.case == Some(FindingCase::ServedSecret)
+}
+
+/// Whether it is about a [`Group`](crate::report::Group), which only classed clients can form.
+fn is_about_group(finding: &Finding) -> bool {
+    KindFamily::Automated.has(&finding.kind)
+        || (load_flood::CHECK.is_kind_of(finding) && finding.bots.is_empty())
 }
 
 /// Where clients are not classed, groups are missing, and automated clients count as visits.
 fn is_in_doubt(old: &Finding, before: &Report, after: &Report) -> bool {
     match after.lacks_classes {
-        true => old.is_about_group(),
-        false if old.kind == "automated.swarm" => after.lacks_baseline,
-        false => before.lacks_classes && old.kind == errors_broken::CHECK.kind.name,
+        true => is_about_group(old),
+        false if NEEDING_BASELINE.has(&old.kind) => after.lacks_baseline,
+        false => before.lacks_classes && errors_broken::CHECK.is_kind_of(old),
     }
 }

@@ -5,7 +5,7 @@ use super::{Check, Detector, busiest};
 use crate::analysis::sections::group_evidence::senders;
 use crate::model::url::Url;
 use crate::model::{GroupKind, Status};
-use crate::report::{Finding, FindingKind, Group, Section, Severity};
+use crate::report::{Finding, FindingCase, FindingKind, Group, Section, Severity};
 use crate::util::words::{count, list};
 
 pub(super) static CHECK: Check = Check {
@@ -23,7 +23,7 @@ pub(super) static CHECK: Check = Check {
         queries: &[],
         raise: |context| {
             let findings = raise_for(context, &[GroupKind::Login], finding);
-            let is_on_wordpress = |it: &Finding| it.fix.contains(WORDPRESS_FIX);
+            let is_on_wordpress = |it: &Finding| it.case == Some(FindingCase::WordPressLogin);
             Ok(join(findings, context, is_on_wordpress, wordpress_logins))
         },
     },
@@ -51,10 +51,9 @@ fn finding(case: GroupCase<'_>) -> Option<Finding> {
     // A pattern has `*` in place of anything like an address.
     let forms = posts().filter_map(|it| Some((it.pattern.as_deref()?, it.load.requests)));
     let (form, _) = busiest(forms);
+    let is_wordpress = form.ends_with("/wp-login.php") || form.ends_with("/xmlrpc.php");
     let (what, fix) = match Url::new(form).is_login() {
-        _ if form.ends_with("/wp-login.php") || form.ends_with("/xmlrpc.php") => {
-            ("login", format!("{} {WORDPRESS_FIX}", CHECK.kind.fix))
-        }
+        _ if is_wordpress => ("login", format!("{} {WORDPRESS_FIX}", CHECK.kind.fix)),
         true => ("login", CHECK.kind.fix.into()),
         false => ("form", FORM_FIX.into()),
     };
@@ -67,6 +66,7 @@ fn finding(case: GroupCase<'_>) -> Option<Finding> {
             burden.map_or_else(String::new, |it| format!(": {}", it.words))
         ),
         fix: case.with_rule(&fix, "--block-group"),
+        case: is_wordpress.then_some(FindingCase::WordPressLogin),
         ..case.finding(&CHECK, severity)
     })
 }

@@ -125,7 +125,7 @@ impl Check {
         Finding::new(self.kind.name, host, detail, severity)
     }
 
-    pub(super) fn is_kind_of(&self, finding: &Finding) -> bool {
+    pub fn is_kind_of(&self, finding: &Finding) -> bool {
         finding.kind == self.kind.name
     }
 }

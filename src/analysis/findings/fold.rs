@@ -6,7 +6,7 @@ use super::{
     page_failing,
 };
 use crate::model::time::HOUR;
-use crate::report::{Finding, FindingCase};
+use crate::report::{Finding, FindingCase, KindFamily};
 
 /// A finding is folded into its cause if this share of its requests are the cause's too.
 const MIN_SHARE: f64 = 2.0 / 3.0;
@@ -143,7 +143,7 @@ pub(super) fn fold(findings: Vec<RaisedFinding>, measures: &Measures) -> Vec<Rai
         let (cause, effect) = (&findings[cause].finding, &findings[effect].finding);
         // If the pages are the site's own after all, their errors are real.
         let is_in_doubt =
-            cause.case == Some(FindingCase::DoubtfulSpam) && effect.kind.starts_with("errors.");
+            cause.case == Some(FindingCase::DoubtfulSpam) && KindFamily::Errors.has(&effect.kind);
         !is_in_doubt
             && (share >= MIN_SHARE
                 || is_one_breakdown(cause, effect)

@@ -8,7 +8,7 @@ use super::fold::fold;
 use super::measure::Measures;
 use crate::model::time::{DAY, Timestamp};
 use crate::model::{HitFilter, Result};
-use crate::report::{Finding, Report, ReportSettings};
+use crate::report::{Finding, KindFamily, Report, ReportSettings};
 use crate::scan::CrawlView;
 use crate::util::words;
 
@@ -166,7 +166,7 @@ fn rank(findings: &mut [RaisedFinding], end: Timestamp) {
         let over_for = last.map_or(0, |last| end.since(Timestamp::clamped(last.timestamp())));
         let urgency = URGENCY.iter().position(|it| finding.kind.starts_with(it));
         // A site that was hacked is not safe just because its spam is gone.
-        let is_old_news = over_for >= RECENT && !finding.kind.starts_with("spam.");
+        let is_old_news = over_for >= RECENT && !KindFamily::Spam.has(&finding.kind);
         (
             over_for >= LONG_AGO,
             Reverse(finding.severity),

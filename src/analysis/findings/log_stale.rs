@@ -3,7 +3,7 @@
 use super::{Check, Detector};
 use crate::analysis::weekly::{IsoWeek, WeekLog, hours_or_days};
 use crate::model::time::DAY;
-use crate::report::{Finding, FindingKind, Severity, State};
+use crate::report::{Finding, FindingKind, Report, Severity, State};
 
 pub(super) static CHECK: Check = Check {
     kind: FindingKind {
@@ -52,6 +52,11 @@ fn finding(log: &WeekLog<'_>) -> Option<Finding> {
         state: Some(state),
         ..CHECK.finding(None, None, Severity::High)
     })
+}
+
+/// The finding that says that the log has stopped, if the report has it.
+pub(crate) fn stale_log(report: &Report) -> Option<&Finding> {
+    report.findings.iter().find(|it| CHECK.is_kind_of(it))
 }
 
 #[cfg(test)]

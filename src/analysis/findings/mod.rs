@@ -11,6 +11,7 @@ mod fold;
 mod hits_by_bot;
 mod id;
 mod joined_pages;
+pub(super) mod kind_sets;
 mod list;
 mod measure;
 mod page_collector;
@@ -100,6 +101,7 @@ pub(super) use fold::may_explain;
 pub(super) use hits_by_bot::HitsByBot;
 use list::keep_first;
 pub(super) use list::{RaisedFinding, arrange};
+pub(crate) use log_stale::stale_log;
 pub(super) use measure::count_evidence;
 use page_collector::PageCollector;
 pub(super) use page_collector::PageCollectors;
@@ -214,4 +216,14 @@ pub(crate) fn finding_kind(id: &str) -> Result<&'static FindingKind> {
         };
         Error::usage(format!("no kind of finding is called '{name}'; {hint}"))
     })
+}
+
+#[test]
+fn every_named_family_has_a_kind() {
+    use strum::VariantArray;
+
+    for family in crate::report::KindFamily::VARIANTS {
+        let exists = finding_kinds().any(|kind| family.has(kind.name));
+        assert!(exists, "{family:?}");
+    }
 }

@@ -11,7 +11,7 @@ use super::detector::TrapKind;
 use crate::bots::Bot;
 use crate::model::time::DAY;
 use crate::model::{ClientClass, HostId, Purpose};
-use crate::report::Severity;
+use crate::report::{KindFamily, Severity};
 use crate::scan::{CrawlView, Load};
 
 /// What a trap must reach to be reported.
@@ -192,7 +192,7 @@ impl<'a> TrapHarm<'a> {
     fn lost_crawl(&self, bot: &CaughtBot<'_>) -> Severity {
         use Importance::{MajorEngine, OtherEngine};
 
-        let is_waste = self.kind.check.kind.family() == "waste";
+        let is_waste = KindFamily::Waste.has(self.kind.name());
         let is_loop = self.kind.detector.min_size == MinTrapSize::Any;
         let (high, medium): (&[_], &[_]) = match bot.importance {
             MajorEngine if is_waste => (&[], MAJOR_ENGINE_HIGH),
