@@ -2,7 +2,10 @@
 
 use super::chart::{Bar, BarChartData, ChartScale, ChartSeries, ColourRole};
 use super::document::{Cell, CellValue, ContentBlock, Document, DocumentSection, TableColumn};
-use crate::report::{JoinedPage, PageGroup, PageInput, PageList, PageSource, Pages, Report};
+use crate::model::Indexability;
+use crate::report::{
+    CrawlSpend, JoinedPage, PageGroup, PageInput, PageList, PageSource, Pages, Report,
+};
 use crate::util::words::{count, number, percent};
 
 pub(super) fn pages(report: &Report, document: &mut Document<'_>) {
@@ -160,9 +163,9 @@ fn spend(section: &mut DocumentSection<'_>, pages: &Pages) {
         return;
     }
     let label = |class: &str| match class {
-        "not-in-crawl" => "Pages that are not in the crawl".into(),
-        "not-a-page" => "Assets and other files".into(),
-        "unknown" => "Pages of the crawl".into(),
+        CrawlSpend::NOT_IN_CRAWL => "Pages that are not in the crawl".into(),
+        CrawlSpend::NOT_A_PAGE => "Assets and other files".into(),
+        class if class == <&str>::from(Indexability::Unknown) => "Pages of the crawl".into(),
         class => format!("{}{} pages", class[..1].to_uppercase(), &class[1..]),
     };
     section.subheading("Where search crawlers' requests go");

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use strum::Display;
+use strum::{Display, EnumString};
 
 use super::Finding;
 
@@ -146,10 +146,27 @@ pub(crate) struct Heading {
 pub(crate) struct Directive {
     /// In lower case. `None` for all.
     pub bot: Option<String>,
-    /// `noindex`, `nofollow`, or `none`, which means both.
-    pub rule: &'static str,
-    /// `meta` or `header`.
-    pub source: &'static str,
+    pub rule: DirectiveRule,
+    pub source: DirectiveSource,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display, EnumString)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum DirectiveRule {
+    Noindex,
+    Nofollow,
+    /// Both of the others.
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum DirectiveSource {
+    /// A robots meta tag.
+    Meta,
+    /// An `X-Robots-Tag` header.
+    Header,
 }
 
 #[derive(PartialEq, Eq, Serialize)]
@@ -213,14 +230,14 @@ impl PageContent {
 
 impl Directive {
     pub fn forbids_indexing_by(&self, bot: &str) -> bool {
-        self.rule != "nofollow" && self.applies_to(bot)
+        self.rule != DirectiveRule::Nofollow && self.applies_to(bot)
     }
 
     pub fn forbids_following_by(&self, bot: &str) -> bool {
-        self.rule != "noindex" && self.applies_to(bot)
+        self.rule != DirectiveRule::Noindex && self.applies_to(bot)
     }
 
-    pub fn applies_to(&self, bot: &str) -> bool {
+    fn applies_to(&self, bot: &str) -> bool {
         self.bot
             .as_ref()
             .is_none_or(|it| it.eq_ignore_ascii_case(bot))

@@ -131,6 +131,11 @@ pub struct CrawlSpend {
     pub search_hits: u64,
 }
 
+impl CrawlSpend {
+    pub(crate) const NOT_IN_CRAWL: &str = "not-in-crawl";
+    pub(crate) const NOT_A_PAGE: &str = "not-a-page";
+}
+
 /// Indexable pages that have something in common.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -147,6 +152,9 @@ pub struct PageGroup {
     pub search_hits: u64,
     /// People whom search engines and assistants sent to them.
     pub visits: u64,
+    /// The start of its range of depths or inlinks. `None` for a section.
+    #[serde(skip)]
+    pub(crate) least: Option<u32>,
 }
 
 /// Working pages that no bot or visitor asked for in the first half of the log.

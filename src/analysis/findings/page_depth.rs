@@ -23,8 +23,8 @@ pub(super) static CHECK: Check = Check {
     example,
 };
 
-/// The names of the groups that are not deep.
-const SHALLOW: [&str; 4] = ["0", "1", "2", "3"];
+/// A page is deep from this many clicks. One of the section's groups must start there.
+const MIN_DEPTH: u32 = 4;
 const MIN_PAGES: u64 = 20;
 
 fn finding(_: &CheckContext<'_>, pages: &Pages, _: &PageTable) -> Result<Option<RaisedFinding>> {
@@ -32,7 +32,7 @@ fn finding(_: &CheckContext<'_>, pages: &Pages, _: &PageTable) -> Result<Option<
         let groups = pages
             .by_depth
             .iter()
-            .filter(move |it| SHALLOW.contains(&&*it.name) != is_deep);
+            .filter(move |it| (it.least >= Some(MIN_DEPTH)) == is_deep);
         let sum = |figure: fn(&PageGroup) -> u64| groups.clone().map(figure).sum::<u64>();
         [
             sum(|it| it.pages),
@@ -54,7 +54,7 @@ fn finding(_: &CheckContext<'_>, pages: &Pages, _: &PageTable) -> Result<Option<
     let each = |hits: u64, pages: u64| hits as f64 / pages as f64;
     let finding = Finding {
         title: format!(
-            "Search crawlers fetched {} of the {} that lie 4 or more clicks deep, and {} of the others",
+            "Search crawlers fetched {} of the {} that lie {MIN_DEPTH} or more clicks deep, and {} of the others",
             percent(deep_crawled, deep),
             count(deep, "page"),
             percent(shallow_crawled, shallow)

@@ -3,7 +3,7 @@
 use super::{Check, Detector};
 use crate::analysis::check::CheckedSite;
 use crate::bots::Bot;
-use crate::report::check::CheckedPage;
+use crate::report::check::{CheckedPage, DirectiveSource};
 use crate::report::{Finding, FindingKind, Severity};
 use crate::site::split_address;
 
@@ -57,11 +57,10 @@ fn finding(site: &CheckedSite<'_>) -> Option<Finding> {
         .content
         .directives
         .iter()
-        .find(|it| it.rule != "nofollow" && it.applies_to(bot))?;
-    let place = if rule.source == "meta" {
-        "a meta tag"
-    } else {
-        "an X-Robots-Tag header"
+        .find(|it| it.forbids_indexing_by(bot))?;
+    let place = match rule.source {
+        DirectiveSource::Meta => "a meta tag",
+        DirectiveSource::Header => "an X-Robots-Tag header",
     };
     let whom = String::from_iter(rule.bot.iter().map(|bot| format!(" for {bot}")));
     Some(affected.finding(

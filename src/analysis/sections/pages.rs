@@ -141,8 +141,8 @@ fn spend(table: &PageTable) -> Result<Vec<CrawlSpend>> {
     let order = SortMultipleOptions::default().with_order_descending_multi([true, false]);
     read(classes.sort(["search_hits", "class"], order), |row| {
         let class: &str = match row.get::<u32>("class")? {
-            class if class == not_a_page => "not-a-page",
-            class if class == not_in_crawl => "not-in-crawl",
+            class if class == not_a_page => CrawlSpend::NOT_A_PAGE,
+            class if class == not_in_crawl => CrawlSpend::NOT_IN_CRAWL,
             class => Indexability::VARIANTS[class as usize].into(),
         };
         Ok(CrawlSpend {
@@ -176,6 +176,7 @@ fn page_group(name: String, row: Row<'_>) -> Result<PageGroup> {
         crawled_by_googlebot: row.get("crawled_by_googlebot")?,
         search_hits: row.get("search_hits")?,
         visits: row.get("visits")?,
+        least: None,
     })
 }
 
@@ -194,12 +195,16 @@ fn by_range(pages: &DataFrame, column: &str, starts: &[u32]) -> Result<Vec<PageG
             .with_column(group),
     );
     read(groups.sort(["group"], Default::default()), |row| {
-        let name = match starts[row.get::<u32>("group")? as usize..] {
+        let group = row.get::<u32>("group")? as usize;
+        let name = match starts[group..] {
             [start, next, ..] if next == start + 1 => start.to_string(),
             [start, next, ..] => format!("{start}-{}", next - 1),
             ref last => format!("{}+", last[0]),
         };
-        page_group(name, row)
+        Ok(PageGroup {
+            least: Some(starts[group]),
+            ..page_group(name, row)?
+        })
     })
 }
 

@@ -4,7 +4,7 @@ use anstyle::Style;
 
 use crate::analysis::check::chain;
 use crate::render::TextLayout;
-use crate::report::check::{CheckedPage, PageContent, PageOutcome};
+use crate::report::check::{CheckedPage, DirectiveSource, PageContent, PageOutcome};
 use crate::util::words::{count, list, number, shorten, size};
 
 const LABEL_WIDTH: usize = 14;
@@ -84,10 +84,9 @@ fn answer(page: &CheckedPage) -> Option<String> {
 fn indexing(content: &PageContent) -> Option<String> {
     content.noindex?;
     let rules = content.directives.iter().map(|it| {
-        let place = if it.source == "meta" {
-            "meta tag"
-        } else {
-            "X-Robots-Tag"
+        let place = match it.source {
+            DirectiveSource::Meta => "meta tag",
+            DirectiveSource::Header => "X-Robots-Tag",
         };
         let bot = String::from_iter(it.bot.iter().map(|bot| format!(" for {bot}")));
         format!("{}{bot} ({place})", it.rule)

@@ -1,8 +1,7 @@
 //! `noindex`, `nofollow` and `none`, in a robots meta tag or an `X-Robots-Tag` header.
 
-use crate::report::check::Directive;
+use crate::report::check::{Directive, DirectiveSource};
 
-const RULES: [&str; 3] = ["noindex", "nofollow", "none"];
 /// These have a value after a colon, which may be `none`.
 const SETTINGS: [&str; 4] = [
     "max-snippet",
@@ -14,7 +13,7 @@ const SETTINGS: [&str; 4] = [
 const OTHER_NAMES: [&str; 3] = ["yandex", "slurp", "google-extended"];
 
 /// Reads a list such as `googlebot: noindex, nofollow`. A name holds for the rest of the list.
-fn parse(list: &str, mut bot: Option<String>, source: &'static str) -> Vec<Directive> {
+fn parse(list: &str, mut bot: Option<String>, source: DirectiveSource) -> Vec<Directive> {
     let mut directives = Vec::new();
     for mut item in list.to_ascii_lowercase().split([',', ';']) {
         let is_name = |name: &str| !name.contains(' ') && !SETTINGS.contains(&name);
@@ -25,7 +24,7 @@ fn parse(list: &str, mut bot: Option<String>, source: &'static str) -> Vec<Direc
             );
         }
         let words = item.split(':').next().unwrap_or(item).split_whitespace();
-        let rules = words.filter_map(|word| RULES.into_iter().find(|it| *it == word));
+        let rules = words.filter_map(|word| word.parse().ok());
         directives.extend(rules.map(|rule| Directive {
             bot: bot.clone(),
             rule,
@@ -36,15 +35,15 @@ fn parse(list: &str, mut bot: Option<String>, source: &'static str) -> Vec<Direc
 }
 
 pub(super) fn of_header(value: &str) -> Vec<Directive> {
-    parse(value, None, "header")
+    parse(value, None, DirectiveSource::Header)
 }
 
 /// `name` is in lower case.
 pub(super) fn of_meta(name: &str, content: &str) -> Vec<Directive> {
     let is_bot = name.contains("bot") || name.ends_with("spider") || OTHER_NAMES.contains(&name);
     match name {
-        "robots" => parse(content, None, "meta"),
-        _ if is_bot => parse(content, Some(name.into()), "meta"),
+        "robots" => parse(content, None, DirectiveSource::Meta),
+        _ if is_bot => parse(content, Some(name.into()), DirectiveSource::Meta),
         _ => Vec::new(),
     }
 }
