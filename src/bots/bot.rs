@@ -49,7 +49,17 @@ pub(crate) struct Bot {
 }
 
 impl Bot {
-    pub const MAJOR_ENGINES: [&str; 2] = ["Googlebot", "bingbot"];
+    pub const GOOGLEBOT: &str = "Googlebot";
+    pub const MAJOR_ENGINES: [&str; 2] = [Self::GOOGLEBOT, "bingbot"];
+
+    /// Whether it is Google's main crawler, and not one of its others.
+    pub fn is_googlebot(&self) -> bool {
+        self.name == Self::GOOGLEBOT
+    }
+
+    pub fn is_run_by_google(&self) -> bool {
+        self.operator == "Google"
+    }
 
     /// Whether it feeds an index that sends visitors. A guess from an unlisted name is not enough.
     pub fn is_search_engine(&self) -> bool {

@@ -15,6 +15,8 @@ impl Status {
     pub const SWITCHING_PROTOCOLS: Self = Self(101);
     pub const OK: Self = Self(200);
     pub const NOT_MODIFIED: Self = Self(304);
+    pub const GONE: Self = Self(410);
+    pub const TOO_MANY_REQUESTS: Self = Self(429);
     /// A CDN logged no status, and that its origin had failed. No log can write this number. It is
     /// a server error that is shown as 0.
     pub const ORIGIN_FAILED: Self = Self(1000);
@@ -67,7 +69,7 @@ impl Status {
 
     /// The answers that make a search engine slow its crawl of the whole host.
     pub fn is_failure(self) -> bool {
-        self.0 == 429 || self.is_server_error()
+        self == Self::TOO_MANY_REQUESTS || self.is_server_error()
     }
 }
 

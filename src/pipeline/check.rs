@@ -11,7 +11,7 @@ use super::named_inputs::holds_log;
 use super::requests::RunInput;
 use crate::analysis;
 use crate::analysis::check::{self, CheckPlan, apply_robots, refusal_of_found, refusal_of_named};
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, Status};
 use crate::report::Section;
 use crate::report::check::{CheckedPage, PageCheck, PageOutcome};
 use crate::site::fetch::{FetchLimits, Origin, PageFetcher, path_of, web_url};
@@ -214,7 +214,10 @@ pub(crate) fn check_site(
 
 /// Says why no more of a log's pages are to be fetched, if that is so.
 fn cause_to_stop(pages: &[CheckedPage], started: Instant, limits: FetchLimits) -> Option<String> {
-    let latest = pages.iter().rev().take_while(|it| it.status == Some(429));
+    let latest = pages
+        .iter()
+        .rev()
+        .take_while(|it| it.status.map(Status) == Some(Status::TOO_MANY_REQUESTS));
     if latest.count() >= MOST_429S_IN_A_ROW {
         return Some("the server keeps answering 429; try a longer --delay".into());
     }

@@ -4,6 +4,7 @@ use chrono::NaiveDate;
 
 use super::chart::{Bar, BarChartData, ChartScale, ChartSeries, ColourRole, daily_bars};
 use super::document::{Cell, CellValue, ContentBlock, Document, DocumentSection, TableColumn};
+use crate::bots::Bot;
 use crate::model::Purpose;
 use crate::report::{BotRow, Report};
 use crate::util::words::{list, number, percent};
@@ -68,7 +69,7 @@ pub(super) fn main_bots(report: &Report, rows: usize, section: &mut DocumentSect
     let is_engine =
         |index: &usize| bots[*index].purpose == Purpose::Search && bots[*index].hits > 0;
     let mut engines = Vec::from_iter((0..bots.len()).filter(is_engine));
-    engines.sort_by_key(|index| bots[*index].name != "Googlebot");
+    engines.sort_by_key(|index| bots[*index].name != Bot::GOOGLEBOT);
     engines.truncate(rows / 4);
     let others = (0..bots.len()).filter(|index| !engines.contains(index));
     let mut shown = Vec::from_iter(engines.iter().copied().chain(others).take(rows));

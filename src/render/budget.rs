@@ -2,6 +2,7 @@
 
 use super::chart::{Bar, BarChartData, ChartScale, ChartSeries, ColourRole};
 use super::document::{Cell, ContentBlock, Document, DocumentSection, TableColumn};
+use crate::bots::Bot;
 use crate::report::{Budget, Report};
 use crate::util::words::{count, number, percent};
 
@@ -73,7 +74,9 @@ pub(super) fn budget(report: &Report, document: &mut Document<'_>) {
     });
     section.table(columns, rows, (crawlers.len() - shown.len()) as u64, "row");
 
-    let googlebot = crawlers.iter().position(|budget| budget.bot == "Googlebot");
+    let googlebot = crawlers
+        .iter()
+        .position(|budget| budget.bot == Bot::GOOGLEBOT);
     let others = (0..shown.len()).filter(|index| Some(*index) != googlebot);
     for index in googlebot.into_iter().chain(others).take(DETAILED_CRAWLERS) {
         let budget = crawlers[index];

@@ -162,7 +162,7 @@ impl<'a> Affected<'a> {
     pub fn search_crawler(&self) -> Option<&BotReach<'a>> {
         let engines = || self.bots.iter().filter(|it| it.bot.is_search_engine());
         engines()
-            .find(|it| it.bot.name == "Googlebot")
+            .find(|it| it.bot.is_googlebot())
             .or_else(|| engines().next())
     }
 

@@ -4,6 +4,7 @@ use super::{Check, CheckContext, HitsByBot, RaisedFinding};
 use crate::analysis::pages::{PageSelection, PageTable};
 use crate::analysis::query::EXAMPLES;
 use crate::analysis::sweep::sweep_pages;
+use crate::bots::Bot;
 use crate::model::{BotId, Result};
 use crate::report::{Finding, JoinedPage, PageList, Severity};
 use crate::util::words::{count, list, percent};
@@ -96,7 +97,7 @@ pub(super) fn has_googlebot(context: &CheckContext<'_>) -> bool {
         .report
         .bots
         .iter()
-        .any(|bot| bot.name == "Googlebot" && bot.hits > 0)
+        .any(|bot| bot.name == Bot::GOOGLEBOT && bot.hits > 0)
 }
 
 /// The table's doubts, each after a space.

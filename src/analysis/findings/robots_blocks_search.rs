@@ -243,7 +243,7 @@ fn finding(
     let is_grave = blocked.whole_site
         || (listed >= 10 && 10 * listed >= all_listed)
         || (visits >= 100 && 10 * visits >= all_visits);
-    let severity = if is_grave && engines().any(|bot| bot.operator == "Google") {
+    let severity = if is_grave && engines().any(|bot| bot.is_run_by_google()) {
         Severity::High
     } else if is_grave || listed > 0 || loses_visits || assets > 0 {
         Severity::Medium

@@ -104,7 +104,7 @@ impl LoggedRow {
                     0
                 }
             };
-            *googlebot += count_if(bot.name == "Googlebot");
+            *googlebot += count_if(bot.is_googlebot());
             *search += count_if(bot.is_search_engine());
             *ai += count_if(bot.purpose.is_ai());
             *assistant += count_if(bot.purpose == Purpose::AiAssistant);
@@ -155,7 +155,7 @@ pub(super) fn keep_earliest(earliest: &mut Option<Timestamp>, time: Timestamp) {
 fn is_failing(page: Page<'_>, crawl: &CrawlView) -> bool {
     // Sites turn minor engines away on purpose.
     let counts = |hit: &&Hit| {
-        let is_turned_away = hit.status.is_refusal() || hit.status.0 == 429;
+        let is_turned_away = hit.status.is_refusal() || hit.status == Status::TOO_MANY_REQUESTS;
         crawl.is_search_crawler(hit.sender)
             && hit.method == Method::Get
             && !hit.status.is_abandoned()

@@ -91,9 +91,9 @@ impl PageFetches {
 
     /// Whether the fault is the page's. Refusals and passing failures have findings of their own.
     fn is_page_at_fault(self) -> bool {
-        self.broken().is_some_and(|status| match status.0 {
-            429 => false,
-            500.. => self.span.seconds() >= DAY,
+        self.broken().is_some_and(|status| match status {
+            Status::TOO_MANY_REQUESTS => false,
+            Status(500..) => self.span.seconds() >= DAY,
             _ => !status.is_refusal() && !status.is_abandoned(),
         })
     }

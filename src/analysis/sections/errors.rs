@@ -51,7 +51,10 @@ static BY_BOT: Query = Query {
             hits(),
             count_where(status_is(|status| !status.is_failure()), "client_errors"),
             count_where(status_is(Status::is_server_error), "server_errors"),
-            count_where(status_is(|status| status.0 == 429), "rate_limited"),
+            count_where(
+                status_is(|status| status == Status::TOO_MANY_REQUESTS),
+                "rate_limited",
+            ),
             count_where(status_is(Status::is_refusal), "refused"),
             count_where(status_is(Status::is_abandoned), "abandoned"),
             first,

@@ -258,7 +258,11 @@ fn start_of(minute: u32) -> Timestamp {
 }
 
 fn rate_limited(incident: &Incident) -> u64 {
-    incident.status.get(&429).copied().unwrap_or(0)
+    incident
+        .status
+        .get(&Status::TOO_MANY_REQUESTS.code())
+        .copied()
+        .unwrap_or(0)
 }
 
 /// `Googlebot got 40 server errors on example.com`.

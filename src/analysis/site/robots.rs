@@ -145,7 +145,7 @@ impl<'a> RobotsPolicy<'a> {
         let google = self
             .engines
             .iter()
-            .find(|(bot, _)| bot.operator == "Google");
+            .find(|(bot, _)| bot.is_run_by_google());
         self.governs(host) && google.is_some_and(|(_, group)| forbidding_rule(group, url).is_some())
     }
 }

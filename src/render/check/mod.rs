@@ -6,6 +6,7 @@ mod rows;
 use super::document::{Cell, ContentBlock, DatedFinding, Document, DocumentSection, TableColumn};
 use super::{TextLayout, text};
 use crate::analysis::check::{has_moved, is_canonicalised};
+use crate::bots::Bot;
 use crate::report::check::{CheckedPage, PageCheck, PageOutcome, PageSample};
 use crate::util::words::{count, list, number, percent};
 
@@ -151,7 +152,7 @@ fn remarks(page: &CheckedPage, short: impl Fn(&str) -> String) -> String {
         (!page.trap_links.is_empty()).then(|| "links into a trap".into()),
         closed
             .iter()
-            .any(|bot| page.hits.contains_key(*bot) || *bot == "Googlebot")
+            .any(|bot| page.hits.contains_key(*bot) || *bot == Bot::GOOGLEBOT)
             .then(|| format!("disallowed for {}", list(&closed, 2))),
     ];
     Vec::from_iter(remarks.into_iter().flatten()).join("; ")

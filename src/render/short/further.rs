@@ -1,5 +1,6 @@
 //! A line on each section that the short report leaves out, with its name for `--only`.
 
+use crate::bots::Bot;
 use crate::render::pages;
 use crate::render::text::TextLayout;
 use crate::report::{
@@ -46,7 +47,7 @@ fn verification(verification: &Verification) -> String {
 }
 
 fn budget(all: &[Budget]) -> Option<String> {
-    let googlebot = all.iter().find(|it| it.bot == "Googlebot");
+    let googlebot = all.iter().find(|it| it.bot == Bot::GOOGLEBOT);
     let main = (googlebot.or(all.iter().find(|it| it.crawler))).or(all.first())?;
     let pages = main.classes.iter().filter(|it| it.class == Class::Pages);
     Some(format!(

@@ -9,7 +9,7 @@ use super::patterns::{LOST_VISIT_HARM, MissingPages, missing_hits};
 use crate::analysis::findings::{PageCollector, busiest};
 use crate::analysis::sweep::{Merge, sweep_pages};
 use crate::model::url::{Url, is_variable};
-use crate::model::{HostId, Result, Who};
+use crate::model::{HostId, Result, Status, Who};
 use crate::scan::CrawlView;
 use crate::scan::table::Page;
 use crate::util::hash_sample::HashSample;
@@ -302,7 +302,7 @@ fn count(hosts: &mut HashMap<HostId, Vec<BadLink>>, crawl: &CrawlView) -> Result
                     None => pages.visits += 1,
                 }
                 harm += hit.sender.bot().map_or(LOST_VISIT_HARM, |_| 1);
-                pages.gone += u64::from(hit.status.0 == 410);
+                pages.gone += u64::from(hit.status == Status::GONE);
             }
             pages.urls += 1;
             pages.examples.offer(page.url, harm);

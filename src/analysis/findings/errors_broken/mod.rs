@@ -113,7 +113,7 @@ impl GooglebotMisses {
         {
             if let Some(sender) = context.crawl.sender_of(bucket.key.claim)
                 && sender.trust > Trust::Spoofed
-                && context.crawl.bot(sender.bot).name == "Googlebot"
+                && context.crawl.bot(sender.bot).is_googlebot()
             {
                 let bot = sender.bot;
                 hosts

@@ -44,7 +44,7 @@ pub(super) static MISSING: Query = Query {
         frame.group_by(["host", "template", "bot"]).agg([
             count_where(col("visit").eq(lit(0u32)), "hits"),
             count_where(col("visit"), "visits"),
-            count_where(status_is(|status| status.0 == 410), "gone"),
+            count_where(status_is(|status| status == Status::GONE), "gone"),
             count_where(col("new_page"), "urls"),
             first,
             last,
