@@ -26,6 +26,10 @@ pub(crate) use catalogue::BotCatalogue;
 
 use crate::model::Purpose;
 
+/// Tokens that exist only in robots.txt, to opt a site out of AI training. No request carries them,
+/// because the operator's search crawler does the fetching.
+pub(crate) const ROBOTS_ONLY_TOKENS: [&str; 2] = ["Google-Extended", "Applebot-Extended"];
+
 /// What a user agent says it is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum BotIdentity {

@@ -4,6 +4,8 @@ use std::io::{self, BufRead, Read};
 
 use flate2::bufread::GzDecoder;
 
+pub(crate) const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+
 /// A gzip decoder that skips padding after a member, which flate2's own takes for damage. bsdtar
 /// fills its last block with NULs, and scripts that serve a sitemap add a line end.
 pub(crate) struct Gunzip<R>(Option<GzDecoder<R>>);

@@ -21,6 +21,6 @@ pub(crate) use chunks::{Chunk, ChunkReader, MAX_LINE};
 pub(crate) use decode::decode_text;
 pub(crate) use discover::{Inputs, LogInput};
 pub(crate) use follow::{Backlog, Follower, NewLines};
-pub(crate) use gzip::Gunzip;
+pub(crate) use gzip::{GZIP_MAGIC, Gunzip};
 pub(crate) use peek::PeekReader;
 pub(crate) use unpack::{LogStream, Progress};

@@ -7,7 +7,7 @@ use liblzma::stream::{CONCATENATED, Stream as LzmaStream};
 
 use super::decode::decode_log;
 use super::parquet::{self, ParquetReader};
-use super::{Gunzip, LogInput, PeekReader, archive};
+use super::{GZIP_MAGIC, Gunzip, LogInput, PeekReader, archive};
 use crate::model::{Error, Result};
 
 const MAX_LAYERS: usize = 6;
@@ -123,7 +123,7 @@ impl Compression {
     /// Recognises a file by its first bytes.
     pub fn of(magic: &[u8]) -> Option<Self> {
         match magic {
-            [0x1f, 0x8b, ..] => Some(Self::Gzip),
+            _ if magic.starts_with(GZIP_MAGIC) => Some(Self::Gzip),
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
             [b'B', b'Z', b'h', b'1'..=b'9', 0x31 | 0x17, ..] => Some(Self::Bzip2),
             [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Some(Self::Xz),

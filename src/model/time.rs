@@ -138,6 +138,14 @@ impl Span {
     pub fn seconds(self) -> u32 {
         self.last.since(self.first)
     }
+
+    /// The period that holds the same seconds.
+    pub fn period(self) -> Period {
+        Period {
+            start: self.first,
+            end: self.last.plus(1),
+        }
+    }
 }
 
 /// From `start` up to but not including `end`.

@@ -14,7 +14,7 @@ use crate::model::time::{HOUR, Span, Timestamp, Zone};
 use crate::report::{
     Finding, Gap, HourlyHits, Report, Section, SlotCounts, Time, TimeStep, Timeline, TimelineSlot,
 };
-use crate::util::words::{count, date, number};
+use crate::util::words::{count, date, number, weekday_and_time};
 
 const TICKS: u32 = 9;
 /// The most incidents or gaps marked on a chart. More would hide it.
@@ -223,11 +223,7 @@ fn slot_name<C>(slot: &TimelineSlot<C>, step: TimeStep) -> String {
     let (first, last) = (slot.start, slot.end - TimeDelta::seconds(1));
     match step {
         TimeStep::Minutes(_) | TimeStep::Hours(_) => {
-            format!(
-                "{}-{}",
-                first.format("%a %-d %b %Y %R"),
-                slot.end.format("%R")
-            )
+            format!("{}-{}", weekday_and_time(first), slot.end.format("%R"))
         }
         TimeStep::Days(1) => first.format("%a %-d %b %Y").to_string(),
         TimeStep::Days(_) | TimeStep::Months(_) => dates(first, last),
@@ -236,8 +232,12 @@ fn slot_name<C>(slot: &TimelineSlot<C>, step: TimeStep) -> String {
 
 fn between(start: Time, end: Time) -> String {
     let same_day = start.date_naive() == end.date_naive();
-    let end = end.format(if same_day { "%R" } else { "%a %-d %b %Y %R" });
-    format!("{} to {end}", start.format("%a %-d %b %Y %R"))
+    let end = if same_day {
+        end.format("%R").to_string()
+    } else {
+        weekday_and_time(end)
+    };
+    format!("{} to {end}", weekday_and_time(start))
 }
 
 fn by_hour(report: &Report, timeline: &Timeline) -> Option<HeatMapData> {

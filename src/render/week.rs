@@ -3,7 +3,7 @@
 use super::document::{Cell, ContentBlock, Document, TableColumn};
 use super::period::when;
 use crate::report::{Change, Comparison, Finding, Gap, Report, Section, Week};
-use crate::util::words::{count, number};
+use crate::util::words::{count, number, weekday_and_time};
 
 const GAPS_SHOWN: usize = 10;
 
@@ -104,7 +104,7 @@ pub(super) fn gap(gap: &Gap) -> String {
         .as_ref()
         .map(|scope| format!(" of {scope}"))
         .unwrap_or_default();
-    let [start, end] = [gap.start, gap.end].map(|time| time.format("%a %-d %b %Y %R"));
+    let [start, end] = [gap.start, gap.end].map(weekday_and_time);
     format!("Gap in the log{scope}: {start} to {end}.")
 }
 

@@ -115,10 +115,7 @@ fn disallow_lines(robots: &Robots) -> BTreeMap<usize, ProposedRule> {
 /// Returns the number of the line that keeps a bot from a URL.
 fn forbidding_line(robots: &Robots, bot: &Bot, url: Url<'_>) -> Option<usize> {
     let group = robots.group(&bot.robots)?;
-    group
-        .decide(url.text)
-        .filter(|rule| !rule.allow)
-        .map(|rule| rule.line)
+    group.disallowing_rule(url.text).map(|rule| rule.line)
 }
 
 impl RobotsDraft<'_> {

@@ -18,12 +18,8 @@ const SHARED_BROWSERS: usize = 10;
 
 /// Returns every address that made a spoofed claim.
 pub(super) fn spoofed(scanned: &ScanResult) -> BTreeSet<IpAddr> {
-    let refuted = scanned.claims.judged.iter().filter(|(_, judgement)| {
-        judgement
-            .as_ref()
-            .is_some_and(|judgement| judgement.verdict == Verdict::Spoofed)
-    });
-    refuted.filter_map(|(key, _)| key.address).collect()
+    let refuted = scanned.claims.spoofed();
+    refuted.filter_map(|key| key.address).collect()
 }
 
 /// Adds the rule against the impostors' addresses, if any is safe to block.

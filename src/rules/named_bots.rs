@@ -1,13 +1,9 @@
 //! The bots that a name given to `--block` or `--limit` stands for.
 
-use crate::bots::Bot;
+use crate::bots::{Bot, ROBOTS_ONLY_TOKENS};
 use crate::model::Purpose;
 use crate::scan::ScanResult;
 use crate::util::words::closest;
-
-/// Tokens that exist only in robots.txt, to opt a site out of AI training. No request carries them,
-/// because the operator's search crawler does the fetching.
-const ROBOTS_ONLY: [&str; 2] = ["Google-Extended", "Applebot-Extended"];
 
 /// The bots of one argument.
 pub(super) struct NamedBots<'a> {
@@ -40,12 +36,12 @@ impl<'a> NamedBots<'a> {
                 !bot.operator.is_empty() || scanned.crawl.catalogue.find(&bot.name).is_some()
             };
             let bots = bots().filter(|bot| bot.purpose == purpose && listed(bot));
-            let tokens = ROBOTS_ONLY
+            let tokens = ROBOTS_ONLY_TOKENS
                 .into_iter()
                 .filter(|_| purpose == Purpose::AiTraining);
             return block(purpose.key(), bots.collect(), tokens.collect());
         }
-        if let Some(token) = ROBOTS_ONLY
+        if let Some(token) = ROBOTS_ONLY_TOKENS
             .into_iter()
             .find(|token| token.eq_ignore_ascii_case(name))
         {
@@ -54,7 +50,9 @@ impl<'a> NamedBots<'a> {
         if let Some(bot) = bots().find(|bot| bot.name.eq_ignore_ascii_case(name)) {
             return block(&bot.name, vec![bot], Vec::new());
         }
-        let known = bots().map(|bot| bot.name.as_str()).chain(ROBOTS_ONLY);
+        let known = bots()
+            .map(|bot| bot.name.as_str())
+            .chain(ROBOTS_ONLY_TOKENS);
         let hint = closest(name, known.chain(Purpose::ALL.map(Purpose::key)))
             .map_or("`botlog bots` lists them".into(), |closest| {
                 format!("did you mean {closest}?")

@@ -9,7 +9,6 @@ use crate::model::url::Url;
 use crate::model::{Result, Trust, Verdict};
 use crate::scan::{ReplayedHit, ScanResult};
 use crate::site::Site;
-use crate::verify::Judgement;
 
 /// What becomes of a request that a rule matches.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,13 +48,8 @@ pub(super) fn run(
         return Ok(());
     }
     (rules.iter_mut()).for_each(|rule| rule.replay.lacks_people = !super::sees_people(scanned));
-    let is_spoofed = |it: &Judgement| it.verdict == Verdict::Spoofed;
-    let refuted = scanned
-        .claims
-        .judged
-        .iter()
-        .filter(|(_, it)| it.as_ref().is_some_and(is_spoofed));
-    let refuted: HashSet<_> = refuted.map(|(key, _)| (key.bot, key.address)).collect();
+    let refuted = scanned.claims.spoofed();
+    let refuted: HashSet<_> = refuted.map(|key| (key.bot, key.address)).collect();
     scanned.replay(&mut |replayed: &ReplayedHit<'_>| {
         let host = scanned.crawl.host(replayed.hit.host);
         // An address that was spoofed on one day also counts as an impostor on days without

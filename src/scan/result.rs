@@ -104,4 +104,17 @@ impl Claims {
     pub fn get(&self, id: ClaimId) -> &(ClaimKey, Option<Judgement>) {
         &self.judged[id.0 as usize]
     }
+
+    pub fn is_spoofed(&self, id: ClaimId) -> bool {
+        is_spoofed(self.get(id))
+    }
+
+    pub fn spoofed(&self) -> impl Iterator<Item = &ClaimKey> {
+        let spoofed = self.judged.iter().filter(|claim| is_spoofed(claim));
+        spoofed.map(|(key, _)| key)
+    }
+}
+
+fn is_spoofed((_, judgement): &(ClaimKey, Option<Judgement>)) -> bool {
+    (judgement.as_ref()).is_some_and(|it| it.verdict == Verdict::Spoofed)
 }

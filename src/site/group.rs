@@ -80,6 +80,11 @@ impl RobotsGroup {
         &self.0.rules
     }
 
+    /// Returns the rule that decides a normalised URL, if that is a `Disallow`.
+    pub fn disallowing_rule(&self, url: &str) -> Option<&RobotsRule> {
+        self.decide(url).filter(|rule| !rule.allow)
+    }
+
     /// Returns the rule that decides a normalised URL, or `None` if it is allowed by default.
     pub fn decide(&self, url: &str) -> Option<&RobotsRule> {
         if url == "/robots.txt" {

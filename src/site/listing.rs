@@ -5,7 +5,7 @@ use std::io::Read;
 
 use super::faults::LineFaults;
 use super::{source, url_list, xml};
-use crate::input::{Gunzip, decode_text};
+use crate::input::{GZIP_MAGIC, Gunzip, decode_text};
 
 /// The most bytes that a sitemap may have, before or after unpacking.
 pub(super) const LARGEST: u64 = 50 << 20;
@@ -32,7 +32,7 @@ pub(super) struct SitemapFile {
 impl SitemapFile {
     /// The error is a reason, worded to follow the file's name.
     pub fn parse(mut bytes: Vec<u8>) -> Result<Self, String> {
-        if bytes.starts_with(b"\x1f\x8b") && bytes.len() as u64 <= LARGEST {
+        if bytes.starts_with(GZIP_MAGIC) && bytes.len() as u64 <= LARGEST {
             let packed = std::mem::take(&mut bytes);
             Gunzip::new(&packed[..])
                 .take(LARGEST + 1)

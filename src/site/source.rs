@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::time::{Duration, UNIX_EPOCH};
 
+use crate::input::GZIP_MAGIC;
 use crate::model::time::Timestamp;
 use crate::model::{Error, Result};
 use crate::net::download;
@@ -66,7 +67,7 @@ pub(super) fn is_binary(bytes: &[u8]) -> bool {
     let odd = start
         .iter()
         .filter(|b| b.is_ascii_control() && !b.is_ascii_whitespace());
-    start.starts_with(b"\x1f\x8b") || odd.count() * BYTES_PER_CONTROL > start.len()
+    start.starts_with(GZIP_MAGIC) || odd.count() * BYTES_PER_CONTROL > start.len()
 }
 
 pub(super) fn is_rich_text(bytes: &[u8]) -> bool {

@@ -45,6 +45,11 @@ pub(crate) fn date_and_time(time: DateTime<FixedOffset>) -> String {
     time.format("%-d %b %Y %R").to_string()
 }
 
+/// `Mon 2 Mar 2026 14:05`.
+pub(crate) fn weekday_and_time(time: DateTime<FixedOffset>) -> String {
+    time.format("%a %-d %b %Y %R").to_string()
+}
+
 /// Formats a size in decimal units.
 pub(crate) fn size(bytes: u64) -> String {
     let mut value = bytes as f64;

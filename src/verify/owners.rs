@@ -8,11 +8,10 @@ use foldhash::HashSet;
 use maxminddb::{LookupResult, MaxMindDbError, Reader, WithinOptions};
 use serde::Deserialize;
 
+use crate::input::GZIP_MAGIC;
 use crate::model::{Error, ErrorDetail, Result};
 use crate::report::Owner;
 use crate::util::words::inert;
-
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// The default one knows no owner. Clones share the file's contents.
 #[derive(Clone, Default)]
@@ -44,7 +43,7 @@ impl AsnDatabase {
     pub fn open(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
         let bytes = std::fs::read(path).map_err(|cause| Error::read(&name, cause))?;
-        if bytes.starts_with(&GZIP_MAGIC) {
+        if bytes.starts_with(GZIP_MAGIC) {
             return Err(Error::usage(format!(
                 "{name} is compressed; unpack it, and give --asn the .mmdb file"
             )));

@@ -7,7 +7,7 @@ use ipnetwork::IpNetwork;
 use super::{RateScale, ScannedPeriod};
 use crate::analysis::sweep::sweep_pages;
 use crate::model::time::Period;
-use crate::model::{BotId, Error, Purpose, Result, Status, Verdict};
+use crate::model::{BotId, Error, Purpose, Result, Status};
 use crate::report::compare::{BlockOutcome, BlockedKind};
 use crate::scan::ScanResult;
 use crate::verify::network_text;
@@ -162,11 +162,8 @@ fn for_each_answer(
     })?;
     let mut spoofed = Answers::default();
     for bucket in &claims.buckets {
-        let (claim, judgement) = claims.get(bucket.key.claim);
-        if judgement
-            .as_ref()
-            .is_some_and(|it| it.verdict == Verdict::Spoofed)
-        {
+        if claims.is_spoofed(bucket.key.claim) {
+            let (claim, _) = claims.get(bucket.key.claim);
             *spoofed.entry((claim.bot, bucket.key.status)).or_default() += bucket.hits;
         }
     }

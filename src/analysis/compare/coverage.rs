@@ -46,10 +46,7 @@ impl LogCoverage {
         };
         let trim = |gap, active: &ActiveHours| within_days(gap, active.usual_silence(), zone);
         let gaps = gaps::find(&hours, extent, extent, &trim);
-        let logged = Period {
-            start: span.first,
-            end: span.last.plus(1),
-        };
+        let logged = span.period();
         Some(Self {
             extent,
             logged,

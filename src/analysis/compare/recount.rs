@@ -74,10 +74,10 @@ fn outside_table(evidence: &HitFilter, scanned: &ScanResult) -> Option<u64> {
         || (evidence.trust.as_ref()).is_some_and(|it| *it.end() == Trust::Spoofed);
     if is_of_impostors {
         let claims = &scanned.claims;
-        let spoofed = claims.buckets.iter().filter(|bucket| {
-            (claims.get(bucket.key.claim).1.as_ref())
-                .is_some_and(|it| it.verdict == Verdict::Spoofed)
-        });
+        let spoofed = claims
+            .buckets
+            .iter()
+            .filter(|bucket| claims.is_spoofed(bucket.key.claim));
         return Some(spoofed.map(|bucket| bucket.hits).sum());
     }
     let is_named = |id: &String| evidence.senders.contains(&Who::Group(id.clone()));

@@ -4,6 +4,7 @@ use super::{Check, Detector};
 use crate::analysis::weekly::{MAX_MISSING, WeekLog, hours_or_days, missing_seconds};
 use crate::model::time::HOUR;
 use crate::report::{Finding, FindingKind, Severity, State};
+use crate::util::words::weekday_and_time;
 
 pub(in crate::analysis) static CHECK: Check = Check {
     kind: FindingKind {
@@ -33,7 +34,7 @@ fn finding(log: &WeekLog<'_>) -> Option<Finding> {
         longest.period.end.min(week.end),
     ]
     .map(|time| zone.local(time));
-    let [start, end] = [first, last].map(|time| time.format("%a %-d %b %Y %R"));
+    let [start, end] = [first, last].map(weekday_and_time);
     let blank = |severity| Finding {
         first: Some(first),
         last: Some(last),

@@ -4,6 +4,7 @@ use super::{Check, Detector};
 use crate::analysis::weekly::{IsoWeek, WeekLog, hours_or_days};
 use crate::model::time::DAY;
 use crate::report::{Finding, FindingKind, Report, Severity, State};
+use crate::util::words::weekday_and_time;
 
 pub(super) static CHECK: Check = Check {
     kind: FindingKind {
@@ -40,7 +41,7 @@ fn finding(log: &WeekLog<'_>) -> Option<Finding> {
         State::New
     };
     let since = zone.local(last);
-    let last = since.format("%a %-d %b %Y %R");
+    let last = weekday_and_time(since);
     Some(Finding {
         first: Some(since),
         last: Some(since),

@@ -4,7 +4,6 @@ use foldhash::HashMap;
 
 use super::robots_answers::{BadAnswer, FETCHES};
 use super::{Check, CheckContext, Detector, RaisedFinding, errors_incident};
-use crate::model::time::Period;
 use crate::model::{Result, Status};
 use crate::report::{FindingKind, Section, Severity};
 
@@ -37,10 +36,7 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
     // A failure during an outage of the whole site is part of that finding.
     let mut outages = HashMap::<_, Vec<_>>::default();
     for (host, span) in errors_incident::times_down(context) {
-        outages.entry(host).or_default().push(Period {
-            start: span.first,
-            end: span.last.plus(1),
-        });
+        outages.entry(host).or_default().push(span.period());
     }
     answer.raise(context, |host, fetches| {
         let periods = outages.get(&host).into_iter().flatten().copied();

@@ -73,8 +73,7 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
         ..HitFilter::of([Who::Bots])
     };
     let activity = Activity::of_buckets(context.claims, context.crawl, |bucket| {
-        let (_, judgement) = context.claims.get(bucket.key.claim);
-        (judgement.as_ref()).is_some_and(|it| it.verdict == Verdict::Spoofed)
+        context.claims.is_spoofed(bucket.key.claim)
     });
     Ok(vec![finding.about(evidence).with_activity(activity)])
 }

@@ -3,16 +3,12 @@
 use std::cmp::Reverse;
 
 use crate::analysis::site::{RobotsPolicy, closing_rule};
-use crate::bots::Obedience;
+use crate::bots::{Obedience, ROBOTS_ONLY_TOKENS};
 use crate::model::Purpose;
 use crate::report::{Access, AiAccess};
 
-/// Tokens that no bot sends, each with its fallback. They govern training on what others fetch.
-const TOKENS: &[&[&str]] = &[
-    &["Google-Extended", "*"],
-    &["Applebot-Extended", "*"],
-    &["__usage_ai-training"],
-];
+/// Like [`ROBOTS_ONLY_TOKENS`], but it does not fall back to `*`.
+const USAGE_TOKEN: &str = "__usage_ai-training";
 
 pub(super) fn access(policy: &RobotsPolicy<'_>) -> Vec<AiAccess> {
     let crawl = policy.crawl;
@@ -46,13 +42,9 @@ pub(super) fn access(policy: &RobotsPolicy<'_>) -> Vec<AiAccess> {
         exempt: bot.obedience == Obedience::Exempt,
         ..row(&bot.name, &bot.robots)
     });
-    let tokens = TOKENS.iter().map(|tokens| {
-        row(
-            tokens[0],
-            &Vec::from_iter(tokens.iter().copied().map(String::from)),
-        )
-    });
-    let mut rows: Vec<_> = bots.chain(tokens).collect();
+    let tokens = ROBOTS_ONLY_TOKENS.map(|token| row(token, &[token.into(), "*".into()]));
+    let usage = row(USAGE_TOKEN, &[USAGE_TOKEN.into()]);
+    let mut rows: Vec<_> = bots.chain(tokens).chain([usage]).collect();
     rows.sort_by_key(|row| Reverse(row.hits));
     rows
 }

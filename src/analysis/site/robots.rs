@@ -29,14 +29,12 @@ impl BotRules {
     }
 }
 
-/// The `Disallow` rule that decides on a URL, if one does.
+/// The `Disallow` rule that decides on a URL, if one does. None does for an empty URL.
 pub(in crate::analysis) fn forbidding_rule<'a>(
     group: &'a RobotsGroup,
     url: &str,
 ) -> Option<&'a RobotsRule> {
-    group
-        .decide(url)
-        .filter(|rule| !rule.allow && !url.is_empty())
+    group.disallowing_rule(url).filter(|_| !url.is_empty())
 }
 
 /// The rule that closes the whole site, such as `Disallow: /`. Single pages may still be allowed.
@@ -142,10 +140,7 @@ impl<'a> RobotsPolicy<'a> {
 
     /// Whether Googlebot may not fetch a page of the sitemap.
     pub fn hides(&self, host: Option<&str>, url: &str) -> bool {
-        let google = self
-            .engines
-            .iter()
-            .find(|(bot, _)| bot.is_run_by_google());
+        let google = self.engines.iter().find(|(bot, _)| bot.is_run_by_google());
         self.governs(host) && google.is_some_and(|(_, group)| forbidding_rule(group, url).is_some())
     }
 }

@@ -8,12 +8,12 @@ use super::{Check, CheckContext, Detector, RaisedFinding, on_host};
 use crate::analysis::sections::incidents::{
     Failures, NOTABLE_FAILURES, ROBOTS_TXT, WHY_FAILURES_MATTER, advice, headline, main_pattern,
 };
-use crate::model::time::{MINUTE, Period, Span, Timestamp};
+use crate::model::time::{MINUTE, Span, Timestamp};
 use crate::model::{HitFilter, Result, Status, Trust, Who};
 use crate::report::{Finding, FindingKind, Incident, Severity, Time};
 use crate::scan::CrawlView;
 use crate::util::counting::group_by_key;
-use crate::util::words::{count, date_and_time, duration, number, percent};
+use crate::util::words::{count, date_and_time, duration, number, percent, weekday_and_time};
 use outage::{BotAnswers, Outage};
 
 pub(super) static CHECK: Check = Check {
@@ -231,10 +231,7 @@ fn outage_finding(outage: &Outage, crawl: &CrawlView) -> RaisedFinding {
         .min_trust(Trust::Doubted)
         .on_host(host)
         .status(Status::is_server_error)
-        .during(Period {
-            start: span.first,
-            end: span.last.plus(1),
-        });
+        .during(span.period());
     RaisedFinding {
         is_outage: true,
         ..finding
@@ -246,11 +243,11 @@ fn outage_finding(outage: &Outage, crawl: &CrawlView) -> RaisedFinding {
 /// `Tue 22 Sep 2026 02:10-03:05`.
 fn when(start: Time, end: Time) -> String {
     let until = if start.date_naive() == end.date_naive() {
-        "-%R"
+        end.format("-%R").to_string()
     } else {
-        " to %a %-d %b %Y %R"
+        format!(" to {}", weekday_and_time(end))
     };
-    format!("{}{}", start.format("%a %-d %b %Y %R"), end.format(until))
+    weekday_and_time(start) + &until
 }
 
 #[cfg(test)]
