@@ -126,7 +126,7 @@ impl RequestSource for StoreSource {
                 id: FileId { input, member: 0 },
                 name: self.name(input),
                 format: FORMAT.into(),
-                is_preprocessed: true,
+                is_store: true,
                 ..FileSummary::default()
             });
             for day in store.days()?.into_iter().filter(|day| wanted.contains(day)) {

@@ -219,7 +219,7 @@ impl<S: Sink> Scanner<(RequestCounter, S)> {
         let clients = clients.map(|table| table.classify(&files)).transpose()?;
         let mut notes = Vec::from_iter(self.notes.all());
         notes.extend(stray_note.clone());
-        let is_history = files.iter().any(|file| file.is_preprocessed);
+        let is_history = files.iter().any(|file| file.is_store);
         let url_note = url_note(&settings.filter, is_history);
         notes.extend(url_note.clone());
         notes.extend(ids.notes().chain(site_warning.clone()).chain(judged.notes));

@@ -63,7 +63,7 @@ impl SiteRule {
 pub(crate) fn parallel_logs(files: &[FileSummary]) -> Option<String> {
     let mut hostless: Vec<_> = files
         .iter()
-        .filter(|file| !file.is_preprocessed && !file.lines.span.is_empty())
+        .filter(|file| !file.is_store && !file.lines.span.is_empty())
         .filter(|file| file.site.is_empty() && !file.lines.names_hosts())
         .collect();
     hostless.sort_by_key(|file| file.lines.span);

@@ -87,7 +87,7 @@ impl LoggedDates {
         }
         let place = |&(file, line, time): &(&FileSummary, &u64, &Timestamp)| {
             let date = zone.local(*time).format("%-d %b %Y");
-            if file.is_preprocessed {
+            if file.is_store {
                 return format!("{date} in {}", file.name);
             }
             format!("{date} at {}:{line}", file.name)

@@ -210,8 +210,8 @@ pub(crate) struct FileSummary {
     pub site: String,
     /// Whether its last line was unfinished, and left for the next ingest.
     pub held_line: bool,
-    /// Whether it stands for requests that were identified earlier, and has no lines of text.
-    pub is_preprocessed: bool,
+    /// Whether it is a store, whose requests were identified at ingest. It has no lines of text.
+    pub is_store: bool,
 }
 
 /// What the reader should know about a source of requests.

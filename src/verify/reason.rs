@@ -254,6 +254,8 @@ impl fmt::Display for SnapshotRef {
     }
 }
 
+/// Part of the store's format, so it must not be reworded: [`StoredJudgement::names_owner`] looks for
+/// it in reasons that earlier versions wrote.
 const OWNER_CLAUSE: &str = "; but the address is ";
 
 fn describe_owner(operator: &str) -> String {
