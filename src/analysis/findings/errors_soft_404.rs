@@ -107,6 +107,25 @@ struct Peak {
     urls: u64,
 }
 
+/// A width at which peaks are looked for.
+struct PeakWidth {
+    /// The peak spans one part in this many of its smallest size.
+    one_in: u64,
+    /// A wide range also holds many real pages, but their sizes all differ.
+    needs_few_sizes: bool,
+}
+
+/// The page may quote its URL, which moves its size by 2%.
+const NARROW_PEAK: PeakWidth = PeakWidth {
+    one_in: 50,
+    needs_few_sizes: false,
+};
+/// Two sizes that close make one wide peak.
+const WIDE_PEAK: PeakWidth = PeakWidth {
+    one_in: 16,
+    needs_few_sizes: true,
+};
+
 /// Removes the highest peak from the counts of URLs by size. Thin pages with content have no peak,
 /// since the sizes beside theirs are as common.
 fn take_peak(counts: &mut BTreeMap<u64, u64>) -> Option<Peak> {
@@ -122,18 +141,17 @@ fn take_peak(counts: &mut BTreeMap<u64, u64>) -> Option<Peak> {
     };
     let urls_in =
         |sizes: RangeInclusive<u64>| urls_below(sizes.end() + 1) - urls_below(*sizes.start());
-    // The page may quote its URL, which moves its size by 2%. Two sizes that close make one wide peak.
-    let peak = [(50, false), (16, true)]
+    let peak = [NARROW_PEAK, WIDE_PEAK]
         .into_iter()
-        .find_map(|(parts, is_wide)| {
-            let width = |bytes: u64| bytes.max(1_600) / parts;
-
+        .find_map(|peak_width| {
+            let width = |bytes: u64| bytes.max(1_600) / peak_width.one_in;
             let windows =
                 (counts.keys()).map(|&least| (urls_in(least..=least + width(least)), least));
             let (urls, least) = windows.max()?;
             let (sizes, margin) = (least..=least + width(least), 2 * width(least));
             let around = urls_in(least.saturating_sub(margin)..=sizes.end() + margin) - urls;
-            let is_few_sizes = !is_wide || counts.range(sizes.clone()).count() as u64 * 10 <= urls;
+            let is_few_sizes = !peak_width.needs_few_sizes
+                || counts.range(sizes.clone()).count() as u64 * 10 <= urls;
             (urls >= MIN_URLS_OF_A_SIZE && 2 * around <= urls && is_few_sizes)
                 .then_some(Peak { sizes, urls })
         })?;

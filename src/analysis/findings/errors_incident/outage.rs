@@ -3,6 +3,7 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
@@ -101,6 +102,46 @@ pub(super) struct Outage {
 }
 
 impl Outage {
+    /// Adds up the `minutes` of a burst of errors. The later ones show whether it has ended.
+    fn of_burst(
+        host: HostId,
+        minutes: &BTreeMap<u32, Minute>,
+        burst: RangeInclusive<u32>,
+        log: Span,
+    ) -> Self {
+        let (mut all, later) = (Minute::default(), minutes.range(burst.end() + 1..));
+        for minute in minutes.range(burst.clone()).map(|it| it.1) {
+            all.served += minute.served;
+            all.served_to_people += minute.served_to_people;
+            all.errors.merge(&minute.errors);
+            all.peoples_errors += minute.peoples_errors;
+            all.bots.merge(&minute.bots);
+        }
+        let errors = minutes
+            .range(burst)
+            .map(|(at, minute)| (*at, minute.errors.all));
+        let activity = Activity::of_minutes(errors.filter(|it| it.1 > 0), all.errors.span);
+        // A cache may serve a few pages while the site is down, so one good answer shows no end.
+        let served_later: u64 = later
+            .take(MIN_FAILURES as usize)
+            .map(|it| it.1.served)
+            .sum();
+        let served_share = (all.served + 1) as f64 / (all.served + all.errors.on_pages + 2) as f64;
+        let has_recovered = served_share.powf(served_later as f64) < MAX_CHANCE;
+        let span = all.errors.span;
+        let is_unanswered = served_later == 0 && log.last.since(span.last) < span.seconds();
+        Self {
+            host,
+            errors: all.errors,
+            peoples_errors: all.peoples_errors,
+            bots: all.bots,
+            served_pages: all.served,
+            served_to_people: all.served_to_people,
+            has_ended: has_recovered || !(is_unanswered || activity.is_ongoing(log)),
+            activity,
+        }
+    }
+
     pub fn span(&self) -> Span {
         self.errors.span
     }
@@ -150,7 +191,9 @@ fn find(bots: &BotAnswers, crawl: &CrawlView) -> Vec<Outage> {
         for ((host, at), errors) in in_order(&answers.errors).filter(|it| it.1.span.meets(log)) {
             let minute = hosts.entry(host).or_default().entry(at).or_default();
             minute.errors.merge(errors);
-            minute.peoples_errors += errors.all * u64::from(is_people);
+            if is_people {
+                minute.peoples_errors += errors.all;
+            }
         }
     }
     hosts.retain(|_, minutes| {
@@ -162,7 +205,9 @@ fn find(bots: &BotAnswers, crawl: &CrawlView) -> Vec<Outage> {
             if let Some(minutes) = hosts.get_mut(&host) {
                 let minute = minutes.entry(at).or_default();
                 minute.served += u64::from(served);
-                minute.served_to_people += u64::from(served) * u64::from(is_people);
+                if is_people {
+                    minute.served_to_people += u64::from(served);
+                }
             }
         }
     }
@@ -196,39 +241,7 @@ fn on_host(host: HostId, minutes: &BTreeMap<u32, Minute>, log: Span) -> Vec<Outa
         })
     };
     let series = Vec::from_iter(minutes.iter().filter_map(count));
-    let outage = |burst: std::ops::RangeInclusive<u32>| {
-        let (mut all, later) = (Minute::default(), minutes.range(burst.end() + 1..));
-        for minute in minutes.range(burst.clone()).map(|it| it.1) {
-            all.served += minute.served;
-            all.served_to_people += minute.served_to_people;
-            all.errors.merge(&minute.errors);
-            all.peoples_errors += minute.peoples_errors;
-            all.bots.merge(&minute.bots);
-        }
-        let errors = minutes
-            .range(burst)
-            .map(|(at, minute)| (*at, minute.errors.all));
-        let activity = Activity::of_minutes(errors.filter(|it| it.1 > 0), all.errors.span);
-        // A cache may serve a few pages while the site is down, so one good answer shows no end.
-        let served_later: u64 = later
-            .take(MIN_FAILURES as usize)
-            .map(|it| it.1.served)
-            .sum();
-        let served_share = (all.served + 1) as f64 / (all.served + all.errors.on_pages + 2) as f64;
-        let has_recovered = served_share.powf(served_later as f64) < MAX_CHANCE;
-        let span = all.errors.span;
-        let is_unanswered = served_later == 0 && log.last.since(span.last) < span.seconds();
-        Outage {
-            host,
-            errors: all.errors,
-            peoples_errors: all.peoples_errors,
-            bots: all.bots,
-            served_pages: all.served,
-            served_to_people: all.served_to_people,
-            has_ended: has_recovered || !(is_unanswered || activity.is_ongoing(log)),
-            activity,
-        }
-    };
+    let outage = |burst| Outage::of_burst(host, minutes, burst, log);
     let outages = bursts::find(&series).into_iter().map(outage);
     outages.filter(Outage::is_notable).collect()
 }

@@ -50,8 +50,18 @@ const MIN_LOST_VISITS: u64 = 5;
 /// It takes more pages to show a breakage if those that worked are not those that fail.
 const MIN_UNSEEN_PAGES: usize = 20;
 /// With fewer failures for search crawlers and visitors, it takes many pages to matter.
-const MIN_WANTED_FAILURES: u64 = 10;
+const MIN_FAILURES_FROM_SEARCH: u64 = 10;
 const MANY_PAGES: u64 = 20;
+/// Search is affected from this many failures, unless others fail over so many times as often.
+const MIN_FAILURES_TO_AFFECT_SEARCH: u64 = 3;
+const MAX_TIMES_AS_OFTEN: f64 = 4.0;
+/// If search is not affected, so many good answers to it show that the pages work.
+const ANSWERS_THAT_SHOW_HEALTH: u64 = 10;
+/// One bot alone may be one that the site turns away.
+const MIN_FAILING_BOTS: usize = 2;
+const HIGH_PAGES: u64 = 10;
+const HIGH_SHARE: f64 = 0.2;
+const MEDIUM_SHARE: f64 = 0.02;
 const MAX_EXAMPLE_IN_TITLE: usize = 60;
 /// They ask for whatever they like, and sites refuse them in all sorts of ways.
 const UNRELIABLE: [Purpose; 2] = [Purpose::Scanner, Purpose::Tool];
@@ -146,19 +156,25 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
 
 /// `None` if the pages are too few, work again, or fail only for a bot that the site turns away.
 fn severity(all: &Outcomes, onset: Timestamp, log: Span) -> Option<Severity> {
-    let (share, wanted) = (all.after.failing_share(), all.wanted);
-    let hits_wanted = wanted.failed >= 3 && 4.0 * wanted.failing_share() >= share;
-    let hits_all = hits_wanted || (wanted.worked < 10 && all.bots.iter().count() >= 2);
+    let (share, from_search) = (all.after.failing_share(), all.from_search);
+    let affects_search = from_search.failed >= MIN_FAILURES_TO_AFFECT_SEARCH
+        && MAX_TIMES_AS_OFTEN * from_search.failing_share() >= share;
+    let affects_all = affects_search
+        || (from_search.worked < ANSWERS_THAT_SHOW_HEALTH
+            && all.bots.iter().count() >= MIN_FAILING_BOTS);
     let is_enough = all.broken_pages >= MIN_PAGES as u64 || all.has_important_page;
     let is_young_incident = all.is_server_error() && log.last.since(onset) < HOUR;
-    if !(is_enough && hits_all && all.lasts(log)) || is_young_incident {
+    if !(is_enough && affects_all && all.lasts(log)) || is_young_incident {
         return None;
     }
-    let matters = all.wanted_failures >= MIN_WANTED_FAILURES || all.broken_pages >= MANY_PAGES;
+    let matters =
+        all.failures_from_search >= MIN_FAILURES_FROM_SEARCH || all.broken_pages >= MANY_PAGES;
     Some(
-        if all.has_home_page || (all.broken_pages >= 10 && share >= 0.2 && hits_wanted && matters) {
+        if all.has_home_page
+            || (all.broken_pages >= HIGH_PAGES && share >= HIGH_SHARE && affects_search && matters)
+        {
             Severity::High
-        } else if (share >= 0.02 && matters) || all.lost_visits >= MIN_LOST_VISITS {
+        } else if (share >= MEDIUM_SHARE && matters) || all.lost_visits >= MIN_LOST_VISITS {
             Severity::Medium
         } else {
             Severity::Low
@@ -194,53 +210,13 @@ fn finding(
         (false, None) => ("404", CHECK.kind.fix),
         (false, Some(_)) => ("404, above all on phones", PHONE_FIX),
     };
-    let (what, place) = match all.broken_pages {
-        1 => (
-            format!("{} worked and now answers", examples.first()?),
-            String::new(),
-        ),
-        pages => (
-            format!(
-                "{} {}that worked now answer",
-                count(pages, "page"),
-                if all.unseen_pages > 0 {
-                    "of a kind "
-                } else {
-                    ""
-                }
-            ),
-            match patterns
-                .iter()
-                .all(|it| it.trim_matches(['/', '*']).is_empty())
-            {
-                true => (examples.iter().find(|it| it.len() <= MAX_EXAMPLE_IN_TITLE))
-                    .map_or_else(String::new, |it| format!(", such as {it}")),
-                false => format!(": {}", list(&Vec::from_iter(&patterns), 2)),
-            },
-        ),
-    };
-    let [worked, failed] =
-        [all.last_worked, span.first].map(|it| date_and_time(crawl.zone.local(it)));
-    let visits = match all.lost_visits {
-        0 => String::new(),
-        visits => format!(" {} from search met the error.", count(visits, "visitor")),
-    };
-    let remark = match on_phones {
-        Some(remark) => remark,
-        None if all.wanted.worked > 0 => {
-            " If they work for you, try a phone, and each of the site's host names.".into()
-        }
-        None => String::new(),
-    };
+    let what = title_subject(&all, &examples)?;
+    let place = title_place(&all, &patterns, &examples);
+    let failed = date_and_time(crawl.zone.local(span.first));
     let blank = CHECK.finding(host, patterns.first().map(String::as_str), severity);
     let finding = Finding {
         title: format!("{what} {answer}{}, since {failed}{place}", on_host(host)),
-        evidence: format!(
-            "They last worked on {worked}. Since then {} of {} from bots and search visitors for such pages have failed, against {} before.{visits}{remark}",
-            percent(all.after.failed, all.after.all()),
-            count(all.after.all(), "request"),
-            percent(all.before.failed, all.before.all()),
-        ),
+        evidence: evidence_text(&all, on_phones, crawl),
         hits: all.bots.total(),
         bots: all.bots.names(crawl),
         examples,
@@ -262,6 +238,50 @@ fn finding(
         .status(is_broken)
         .url(UrlTest::In(pages));
     Some(finding.about(evidence))
+}
+
+/// The start of the title, up to the answer that the pages now give.
+fn title_subject(all: &Outcomes, examples: &[String]) -> Option<String> {
+    let pages = count(all.broken_pages, "page");
+    Some(match all.broken_pages {
+        1 => format!("{} worked and now answers", examples.first()?),
+        _ if all.unseen_pages > 0 => format!("{pages} of a kind that worked now answer"),
+        _ => format!("{pages} that worked now answer"),
+    })
+}
+
+/// The end of the title: the pages' patterns, or an example where those are only wildcards.
+fn title_place(all: &Outcomes, patterns: &IndexSet<String>, examples: &[String]) -> String {
+    let is_wildcard = |it: &String| it.trim_matches(['/', '*']).is_empty();
+    match all.broken_pages {
+        1 => String::new(),
+        _ if patterns.iter().all(is_wildcard) => {
+            (examples.iter().find(|it| it.len() <= MAX_EXAMPLE_IN_TITLE))
+                .map_or_else(String::new, |it| format!(", such as {it}"))
+        }
+        _ => format!(": {}", list(&Vec::from_iter(patterns), 2)),
+    }
+}
+
+fn evidence_text(all: &Outcomes, on_phones: Option<String>, crawl: &CrawlView) -> String {
+    let worked = date_and_time(crawl.zone.local(all.last_worked));
+    let visits = match all.lost_visits {
+        0 => String::new(),
+        visits => format!(" {} from search met the error.", count(visits, "visitor")),
+    };
+    let remark = match on_phones {
+        Some(remark) => remark,
+        None if all.from_search.worked > 0 => {
+            " If they work for you, try a phone, and each of the site's host names.".into()
+        }
+        None => String::new(),
+    };
+    format!(
+        "They last worked on {worked}. Since then {} of {} from bots and search visitors for such pages have failed, against {} before.{visits}{remark}",
+        percent(all.after.failed, all.after.all()),
+        count(all.after.all(), "request"),
+        percent(all.before.failed, all.before.all()),
+    )
 }
 
 #[cfg(test)]

@@ -56,14 +56,14 @@ pub(super) struct Outcomes {
     pub before: Tally,
     pub after: Tally,
     /// Of search crawlers and visitors alone.
-    pub wanted: Tally,
+    pub from_search: Tally,
     by_step: HashMap<u32, Tally>,
     pub failures: Activity,
     pub bots: HitsByBot,
     /// Failed visits to the pages that worked.
     pub lost_visits: u64,
     /// Failures for search crawlers and visitors on the pages that worked.
-    pub wanted_failures: u64,
+    pub failures_from_search: u64,
     pub server_errors: u64,
     /// The pages that worked, and now fail.
     pub broken_pages: u64,
@@ -85,7 +85,7 @@ impl Outcomes {
             return;
         }
         let step = (crawl.span.last.since(onset) / STEPS).max(1);
-        let (mut harm, mut lost_visits, mut wanted_failures) = (0, 0, 0);
+        let (mut harm, mut lost_visits, mut failures_from_search) = (0, 0, 0);
         let failed_before = self.before.failed;
         for answer in answers(page, crawl) {
             if answer.time < onset {
@@ -95,18 +95,18 @@ impl Outcomes {
                 }
                 continue;
             }
-            let is_wanted = answer.is_visit() || answer.is_search_crawler(crawl);
+            let is_from_search = answer.is_visit() || answer.is_search_crawler(crawl);
             self.after.add(answer.works);
             self.by_step
                 .entry(answer.time.since(onset) / step)
                 .or_default()
                 .add(answer.works);
-            if is_wanted {
-                self.wanted.add(answer.works);
+            if is_from_search {
+                self.from_search.add(answer.works);
             }
             if !answer.works {
-                harm += if is_wanted { 10 } else { 1 };
-                wanted_failures += u64::from(is_wanted);
+                harm += if is_from_search { 10 } else { 1 };
+                failures_from_search += u64::from(is_from_search);
                 self.failures.add(answer.time, 1, crawl.span);
                 self.server_errors += u64::from(answer.is_server_error);
                 match answer.bot {
@@ -118,14 +118,14 @@ impl Outcomes {
         if let Some(broken) = BrokenPage::of(page, crawl).filter(|_| harm > 0) {
             self.broken_pages += 1;
             self.lost_visits += lost_visits;
-            self.wanted_failures += wanted_failures;
+            self.failures_from_search += failures_from_search;
             self.has_important_page |= broken.is_important;
             self.has_home_page |= broken.is_important && page.url.text == "/";
             self.examples.offer(page.url, harm);
             if broken.worked < onset {
                 self.last_worked = self.last_worked.max(broken.worked);
             }
-        } else if wanted_failures > 0 && self.before.failed == failed_before {
+        } else if failures_from_search > 0 && self.before.failed == failed_before {
             self.unseen_pages += 1;
             self.unseen_examples.offer(page.url, harm);
         }
@@ -137,7 +137,7 @@ impl Outcomes {
         let least = MIN_UNSEEN_PAGES as u64;
         if unseen >= least.max(self.broken_pages)
             && self.before.worked >= least
-            && self.wanted.worked == 0
+            && self.from_search.worked == 0
         {
             self.broken_pages += unseen;
             self.unseen_pages = unseen;
@@ -182,12 +182,12 @@ impl Merge for Outcomes {
     fn merge(&mut self, other: Self) {
         self.before.merge(other.before);
         self.after.merge(other.after);
-        self.wanted.merge(other.wanted);
+        self.from_search.merge(other.from_search);
         self.by_step.merge(other.by_step);
         self.failures.merge(other.failures);
         self.bots.merge(&other.bots);
         self.lost_visits += other.lost_visits;
-        self.wanted_failures += other.wanted_failures;
+        self.failures_from_search += other.failures_from_search;
         self.unseen_pages += other.unseen_pages;
         self.unseen_examples.merge(other.unseen_examples);
         self.any_last_worked = self.any_last_worked.max(other.any_last_worked);
