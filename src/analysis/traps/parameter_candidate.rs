@@ -22,6 +22,23 @@ impl<'a> From<&'a UrlParameter<'a>> for TrapParameter<'a> {
     }
 }
 
+impl TrapParameter<'_> {
+    /// Returns the `Disallow` patterns for it on the paths that begin with `prefix`.
+    fn disallow_patterns(&self, prefix: &str) -> Vec<String> {
+        let starts = disallow::for_key(prefix, self.key.name);
+        if self.values.is_empty() {
+            return starts;
+        }
+        let values = self
+            .values
+            .iter()
+            .filter(|value| disallow::is_literal(value));
+        values
+            .flat_map(|value| starts.iter().map(move |start| format!("{start}{value}")))
+            .collect()
+    }
+}
+
 /// The paths on which a parameter counts as a trap.
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::analysis) enum ParameterScope {
@@ -53,48 +70,17 @@ pub(in crate::analysis) fn parameter_candidate<'a>(
             .map(|(_, entry)| entry.url().path)
     });
     let paths: Vec<&str> = paths.collect();
-    let only: Option<foldhash::HashSet<String>> = (scope == ParameterScope::SampledPaths)
-        .then(|| paths.iter().map(|&path| path.into()).collect());
-    let own = |parameter: &TrapParameter<'_>| -> (String, Vec<String>) {
-        (
-            parameter.key.name.into(),
-            parameter.values.iter().map(|&value| value.into()).collect(),
-        )
-    };
-    let known: Vec<_> = parameters.iter().map(own).collect();
-    let rule = move |url: Url<'_>| {
-        let is_trapped = |(key, value): (&str, &str)| {
-            let has =
-                |values: &[String]| values.is_empty() || values.iter().any(|known| known == value);
-            known
-                .iter()
-                .any(|(name, values)| name == key && has(values))
-                && fits(value)
-        };
-        !url.query.is_empty()
-            && only.as_ref().is_none_or(|only| only.contains(url.path))
-            && url.parameters().any(is_trapped)
-            && is_page(url)
-    };
-
+    let rule = parameter_rule(&parameters, &paths, scope, fits);
     let protected = ProtectedUrls::of(sample, &rule);
     let path_pattern = disallow::covering_pattern(paths.iter().copied());
     let prefixes = ["/", path_pattern.trim_end_matches('*')];
     let prefixes = &prefixes[usize::from(scope == ParameterScope::SampledPaths)..];
     let patterns = |parameter: &TrapParameter<'_>| {
-        protected.first_safe(prefixes.iter().map(|prefix| {
-            let starts = disallow::for_key(prefix, parameter.key.name);
-            if parameter.values.is_empty() {
-                return starts;
-            }
-            let values = parameter
-                .values
+        protected.first_safe(
+            prefixes
                 .iter()
-                .filter(|value| disallow::is_literal(value));
-            values
-                .flat_map(|value| starts.iter().map(move |start| format!("{start}{value}")))
-                .collect()
-        }))
+                .map(|prefix| parameter.disallow_patterns(prefix)),
+        )
     };
     let description = TrapDescription {
         pattern: format!(
@@ -121,6 +107,38 @@ pub(in crate::analysis) fn parameter_candidate<'a>(
             .collect(),
     };
     Some(TrapCandidate::new(description, rule))
+}
+
+/// Returns the test for a trapped URL. It owns its texts, since it outlives the sample.
+fn parameter_rule(
+    parameters: &[TrapParameter<'_>],
+    paths: &[&str],
+    scope: ParameterScope,
+    fits: fn(&str) -> bool,
+) -> impl Fn(Url<'_>) -> bool + use<> {
+    let only: Option<foldhash::HashSet<String>> = (scope == ParameterScope::SampledPaths)
+        .then(|| paths.iter().map(|&path| path.into()).collect());
+    let own = |parameter: &TrapParameter<'_>| -> (String, Vec<String>) {
+        (
+            parameter.key.name.into(),
+            parameter.values.iter().map(|&value| value.into()).collect(),
+        )
+    };
+    let known: Vec<_> = parameters.iter().map(own).collect();
+    move |url: Url<'_>| {
+        let is_trapped = |(key, value): (&str, &str)| {
+            let has =
+                |values: &[String]| values.is_empty() || values.iter().any(|known| known == value);
+            known
+                .iter()
+                .any(|(name, values)| name == key && has(values))
+                && fits(value)
+        };
+        !url.query.is_empty()
+            && only.as_ref().is_none_or(|only| only.contains(url.path))
+            && url.parameters().any(is_trapped)
+            && is_page(url)
+    }
 }
 
 /// Returns a candidate for the pages that `rule` matches because their paths contain `segment`.

@@ -59,6 +59,20 @@ struct FilterKey<'a> {
     is_small: bool,
 }
 
+impl<'a> FilterKey<'a> {
+    fn of(key: &UrlParameter<'a>) -> Self {
+        let is_small = key.values.len() <= MAX_MENU_VALUES;
+        let is_named = key.hint == Some(ParameterRole::Filter);
+        let is_menu = is_named || (is_small && key.values.len() > 1 && !key.is_numeric());
+        Self {
+            name: key.name,
+            is_named,
+            is_menu,
+            is_small,
+        }
+    }
+}
+
 /// A URL that has two filters or more.
 struct FilterSelection<'a> {
     path: &'a str,
@@ -128,41 +142,12 @@ pub(super) fn filter_sets<'a>(
         .map(|key| key.name)
         .collect();
     filters.sort_by_key(|key| std::cmp::Reverse(key.uses.len()));
-    let filter = |key: &&UrlParameter<'a>| {
-        let is_small = key.values.len() <= MAX_MENU_VALUES;
-        let is_named = key.hint == Some(ParameterRole::Filter);
-        let is_menu = is_named || (is_small && key.values.len() > 1 && !key.is_numeric());
-        FilterKey {
-            name: key.name,
-            is_named,
-            is_menu,
-            is_small,
-        }
-    };
-    let filters: Vec<FilterKey<'a>> = filters.iter().take(MAX_KEYS).map(filter).collect();
-    let numbers: HashMap<&str, usize> = filters
-        .iter()
-        .enumerate()
-        .map(|(number, key)| (key.name, number))
+    let filters: Vec<FilterKey<'a>> = filters
+        .into_iter()
+        .take(MAX_KEYS)
+        .map(FilterKey::of)
         .collect();
-    let selection = |url: &SplitUrl<'a>| {
-        let mut selection = FilterSelection {
-            path: url.entry.url().path,
-            base: url.base.clone(),
-            values: Vec::new(),
-            keys: 0,
-        };
-        for &(name, value) in url.pairs.iter().filter(|(_, value)| !value.is_empty()) {
-            if let Some(&number) = numbers.get(name) {
-                selection.values.push((number, value));
-                selection.keys |= 1 << number;
-            } else if listing_keys.contains(name) {
-                selection.base.push(value);
-            }
-        }
-        (selection.keys.count_ones() >= 2).then_some(selection)
-    };
-    let selections: Vec<FilterSelection<'a>> = urls.iter().filter_map(selection).collect();
+    let selections = filter_selections(urls, &filters, &listing_keys);
     let clusters = clusters(&KeyPairCounts::of(selections.iter()));
     let in_cluster = |cluster: u64| {
         selections
@@ -191,6 +176,37 @@ pub(super) fn filter_sets<'a>(
             presentation_keys: presentation_keys.clone(),
         })
         .collect()
+}
+
+/// Returns the URLs that have two of `filters` or more. Values of `listing_keys` join their bases.
+fn filter_selections<'a>(
+    urls: &[SplitUrl<'a>],
+    filters: &[FilterKey<'a>],
+    listing_keys: &HashSet<&str>,
+) -> Vec<FilterSelection<'a>> {
+    let numbers: HashMap<&str, usize> = filters
+        .iter()
+        .enumerate()
+        .map(|(number, key)| (key.name, number))
+        .collect();
+    let selection = |url: &SplitUrl<'a>| {
+        let mut selection = FilterSelection {
+            path: url.entry.url().path,
+            base: url.base.clone(),
+            values: Vec::new(),
+            keys: 0,
+        };
+        for &(name, value) in url.pairs.iter().filter(|(_, value)| !value.is_empty()) {
+            if let Some(&number) = numbers.get(name) {
+                selection.values.push((number, value));
+                selection.keys |= 1 << number;
+            } else if listing_keys.contains(name) {
+                selection.base.push(value);
+            }
+        }
+        (selection.keys.count_ones() >= 2).then_some(selection)
+    };
+    urls.iter().filter_map(selection).collect()
 }
 
 fn bits(set: u64) -> impl Iterator<Item = usize> {

@@ -42,6 +42,11 @@ struct PathFilters<'a> {
     paths: Vec<&'a str>,
 }
 
+/// A path's segments without its editions, and the path.
+type SplitPath<'a> = (Vec<&'a str>, &'a str);
+/// A segment, and its depth in each path that has it.
+type WordDepths<'a> = (&'a str, Vec<usize>);
+
 fn name_and_value(segment: &str) -> Option<(&str, &str)> {
     segment
         .split_once(['-', '_', ':', '='])
@@ -215,30 +220,7 @@ fn named_filters<'a>(entries: &[&'a SampleEntry]) -> Option<PathFilters<'a>> {
 
 /// Finds filters that have no name, by how their segments combine.
 fn bare_filters<'a>(entries: &[&'a SampleEntry]) -> Option<PathFilters<'a>> {
-    let uses = count_each(entries.iter().flat_map(|entry| entry.url().segments()));
-    let anonymous = entries
-        .iter()
-        .map(|entry| entry.url())
-        .filter(|url| url.segments().all(|segment| uses[segment] >= RECURRING));
-    let split = |url: Url<'a>| {
-        (
-            url.segments()
-                .filter(|segment| !is_edition(segment))
-                .collect::<Vec<_>>(),
-            url.path,
-        )
-    };
-    let mut urls: Vec<(Vec<&str>, &str)> = anonymous.map(split).collect();
-    // Numbers may be pages or dates, and add nothing to the count of combinations.
-    let words_of = |segments: &[&'a str]| {
-        segments
-            .iter()
-            .copied()
-            .filter(|segment| !is_number(segment))
-            .collect::<Vec<_>>()
-    };
-    urls.sort_by_cached_key(|(segments, path)| (words_of(segments), *path));
-    urls.dedup_by_key(|(segments, _)| words_of(segments));
+    let urls = distinct_combinations(entries);
     let depths = group_by_key(
         urls.iter()
             .flat_map(|(segments, _)| segments.iter().copied().zip(0_usize..))
@@ -247,56 +229,9 @@ fn bare_filters<'a>(entries: &[&'a SampleEntry]) -> Option<PathFilters<'a>> {
     if urls.len() < MIN_COMBINATIONS || share(urls.len(), depths.len()) < MULTIPLICATION {
         return None;
     }
-    let floats = |depths: &[usize]| {
-        let usual = count_each(depths).into_values().max().unwrap_or(0);
-        share(depths.len() - usual, depths.len()) >= FLOATING_SHARE
-    };
-    let floating: HashSet<&str> = depths
-        .iter()
-        .filter(|(word, depths)| {
-            floats(depths) && hints::role_of_name(word) != Some(ParameterRole::Page)
-        })
-        .map(|&(word, _)| word)
-        .collect();
-    let chosen: Vec<Vec<&str>> = urls
-        .iter()
-        .map(|(segments, _)| {
-            segments
-                .iter()
-                .copied()
-                .filter(|word| floating.contains(word))
-                .collect()
-        })
-        .collect();
-    let combine =
-        share_of(&chosen, |words| words.len() >= 2) >= COMBINED_SHARE && are_menus(&chosen);
-
-    let names_a_filter = |word: &str| {
-        hints::is_colour(word)
-            || hints::role_of_name(name_and_value(word).map_or(word, |(name, _)| name))
-                == Some(ParameterRole::Filter)
-    };
-    // At a fixed depth only names tell filters from folders. `color/red` is one filter, not two.
-    let filters = |segments: &[&str], hints: &HashSet<&str>| {
-        let is_value = |pair: &[&str]| {
-            hints.contains(pair[0])
-                && hints::is_colour(pair[1])
-                && name_and_value(pair[0]).is_none()
-        };
-        segments
-            .windows(2)
-            .filter(|pair| hints.contains(pair[1]) && !is_value(pair))
-            .count()
-    };
-    let hinted = || {
-        let hints: HashSet<&str> = depths
-            .iter()
-            .map(|&(word, _)| word)
-            .filter(|word| names_a_filter(word))
-            .collect();
-        share_of(&urls, |(segments, _)| filters(segments, &hints) >= 2) >= 0.5
-    };
-    if !(combine || (depths.len() <= SMALL_VOCABULARY && hinted())) {
+    let floating = floating_words(&depths);
+    let combine = combine_freely(&urls, &floating);
+    if !(combine || (depths.len() <= SMALL_VOCABULARY && are_named_like_filters(&urls, &depths))) {
         return None;
     }
     // Where filters have a fixed order, the first does not float, and nor does the listing before
@@ -319,4 +254,91 @@ fn bare_filters<'a>(entries: &[&'a SampleEntry]) -> Option<PathFilters<'a>> {
         words,
         paths: urls.iter().map(|&(_, path)| path).collect(),
     })
+}
+
+/// Returns one path for each sequence of words. A path with a rare segment may be an item's, and
+/// is left out.
+fn distinct_combinations<'a>(entries: &[&'a SampleEntry]) -> Vec<SplitPath<'a>> {
+    let uses = count_each(entries.iter().flat_map(|entry| entry.url().segments()));
+    let anonymous = entries
+        .iter()
+        .map(|entry| entry.url())
+        .filter(|url| url.segments().all(|segment| uses[segment] >= RECURRING));
+    let split = |url: Url<'a>| {
+        (
+            url.segments()
+                .filter(|segment| !is_edition(segment))
+                .collect::<Vec<_>>(),
+            url.path,
+        )
+    };
+    let mut urls: Vec<SplitPath<'a>> = anonymous.map(split).collect();
+    // Numbers may be pages or dates, and add nothing to the count of combinations.
+    let words_of = |segments: &[&'a str]| {
+        segments
+            .iter()
+            .copied()
+            .filter(|segment| !is_number(segment))
+            .collect::<Vec<_>>()
+    };
+    urls.sort_by_cached_key(|(segments, path)| (words_of(segments), *path));
+    urls.dedup_by_key(|(segments, _)| words_of(segments));
+    urls
+}
+
+/// Returns the words that float, as [`FLOATING_SHARE`] defines it, except those for paging.
+fn floating_words<'a>(depths: &[WordDepths<'a>]) -> HashSet<&'a str> {
+    let floats = |depths: &[usize]| {
+        let usual = count_each(depths).into_values().max().unwrap_or(0);
+        share(depths.len() - usual, depths.len()) >= FLOATING_SHARE
+    };
+    depths
+        .iter()
+        .filter(|(word, depths)| {
+            floats(depths) && hints::role_of_name(word) != Some(ParameterRole::Page)
+        })
+        .map(|&(word, _)| word)
+        .collect()
+}
+
+/// Whether many paths have several `floating` words, and those are chosen as from menus.
+fn combine_freely(urls: &[SplitPath<'_>], floating: &HashSet<&str>) -> bool {
+    let chosen: Vec<Vec<&str>> = urls
+        .iter()
+        .map(|(segments, _)| {
+            segments
+                .iter()
+                .copied()
+                .filter(|word| floating.contains(word))
+                .collect()
+        })
+        .collect();
+    share_of(&chosen, |words| words.len() >= 2) >= COMBINED_SHARE && are_menus(&chosen)
+}
+
+/// Whether half of the paths have two words that are colours or filters' names.
+fn are_named_like_filters(urls: &[SplitPath<'_>], depths: &[WordDepths<'_>]) -> bool {
+    let names_a_filter = |word: &str| {
+        hints::is_colour(word)
+            || hints::role_of_name(name_and_value(word).map_or(word, |(name, _)| name))
+                == Some(ParameterRole::Filter)
+    };
+    // At a fixed depth only names tell filters from folders. `color/red` is one filter, not two.
+    let filters = |segments: &[&str], hints: &HashSet<&str>| {
+        let is_value = |pair: &[&str]| {
+            hints.contains(pair[0])
+                && hints::is_colour(pair[1])
+                && name_and_value(pair[0]).is_none()
+        };
+        segments
+            .windows(2)
+            .filter(|pair| hints.contains(pair[1]) && !is_value(pair))
+            .count()
+    };
+    let hints: HashSet<&str> = depths
+        .iter()
+        .map(|&(word, _)| word)
+        .filter(|word| names_a_filter(word))
+        .collect();
+    share_of(urls, |(segments, _)| filters(segments, &hints) >= 2) >= 0.5
 }
