@@ -57,13 +57,8 @@ pub(super) fn plan(inputs: &RuleInputs<'_>) -> Result<RulePlan> {
     for trap in inputs.traps {
         let (bots, own) = (inputs.bots_in(trap), trap.host.as_deref());
         let mut rule = for_trap(trap, &bots, robots_for_host(present, own));
-        if let (Ok(rule), Some(own)) = (
-            &mut rule,
-            own.filter(|own| host.is_some_and(|host| host != *own)),
-        ) {
-            rule.withheld = Some(format!(
-                "it belongs in the robots.txt of {own}. Use --host for that."
-            ));
+        if let Ok(rule) = &mut rule {
+            withhold_if_for_other_host(rule, own, host);
         }
         add(rule, own, &bots);
     }
@@ -76,30 +71,44 @@ pub(super) fn plan(inputs: &RuleInputs<'_>) -> Result<RulePlan> {
         &mut rule_set,
         &mut rules,
     )?;
-    for rule in &mut rules {
-        if rule.kind == RuleKind::Block {
-            // Losing CSS and scripts does not matter to a bot that is blocked from the whole site.
-            rule.replay.styles_and_scripts = Default::default();
-        } else if rule.replay.styles_and_scripts.count > 0 {
-            rule.withheld = Some("crawlers need CSS and JavaScript to render pages.".into());
-        }
+    rules.iter_mut().for_each(protect_styles_and_scripts);
+    let inexpressible = inexpressible(inputs);
+    notes.extend(inexpressible.iter().cloned());
+    declined.extend(inexpressible);
+    Ok(RulePlan {
+        declined,
+        ..RulePlan::new(RuleTarget::Robots, notes, frame(present), rules)
+    })
+}
+
+/// A robots.txt speaks for one `host`, so a rule whose `own` is another cannot go in it.
+fn withhold_if_for_other_host(rule: &mut ProposedRule, own: Option<&str>, host: Option<&str>) {
+    if let Some(own) = own.filter(|own| host.is_some_and(|host| host != *own)) {
+        rule.withheld = Some(format!(
+            "it belongs in the robots.txt of {own}. Use --host for that."
+        ));
     }
+}
+
+fn protect_styles_and_scripts(rule: &mut ProposedRule) {
+    if rule.kind == RuleKind::Block {
+        // Losing CSS and scripts does not matter to a bot that is blocked from the whole site.
+        rule.replay.styles_and_scripts = Default::default();
+    } else if rule.replay.styles_and_scripts.count > 0 {
+        rule.withheld = Some("crawlers need CSS and JavaScript to render pages.".into());
+    }
+}
+
+fn frame(present: Option<&RobotsFile>) -> RuleFrame {
     let preamble = if present.is_some_and(|file| has_empty_group(&file.robots)) {
         "# Keeps a last group that has no rules from running on into the next one.\nDisallow:\n"
     } else {
         ""
     };
-    let inexpressible = inexpressible(inputs);
-    notes.extend(inexpressible.iter().cloned());
-    declined.extend(inexpressible);
-    let frame = RuleFrame {
+    RuleFrame {
         preamble,
         ..RuleFrame::default()
-    };
-    Ok(RulePlan {
-        declined,
-        ..RulePlan::new(RuleTarget::Robots, notes, frame, rules)
-    })
+    }
 }
 
 /// Returns a note on each request that robots.txt has no words for.

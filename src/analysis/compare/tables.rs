@@ -95,7 +95,8 @@ impl PeriodTotals {
     }
 }
 
-fn period_totals(crawl: &CrawlView, settings: &ReportSettings) -> Result<DataFrame> {
+/// Runs [`QUERIES`]. If there are too many sections, a second run names only the busiest.
+fn run_queries(crawl: &CrawlView, settings: &ReportSettings) -> Result<QueryResults> {
     let scope = QueryScope {
         crawl,
         top: settings.top,
@@ -109,6 +110,11 @@ fn period_totals(crawl: &CrawlView, settings: &ReportSettings) -> Result<DataFra
             &PathLabels::busiest(crawl, settings.sections.clone())?,
         )?;
     }
+    Ok(results)
+}
+
+fn period_totals(crawl: &CrawlView, settings: &ReportSettings) -> Result<DataFrame> {
+    let results = run_queries(crawl, settings)?;
     // Each scan numbers its sections in its own way, so the periods are joined by name.
     let (mut sections, mut statuses, mut counts) =
         (Vec::new(), Vec::new(), [const { Vec::new() }; 3]);

@@ -17,7 +17,7 @@ use crate::model::time::{MINUTE, Timestamp, Zone};
 use crate::report::RankOrder;
 use crate::report::live::{Alert, LiveTotals, LiveView, LiveWindow, ViewSettings};
 use crate::scan::Clients;
-use crate::scan::live::{KnownSenders, LiveRequests, LiveSender, RecentLines};
+use crate::scan::live::{KnownSenders, LiveRequest, LiveRequests, LiveSender, RecentLines};
 use alerts::AlertCheck;
 use clock::ClockEvidence;
 use timeline::{FINE_SLOTS, Timeline};
@@ -110,18 +110,7 @@ impl LiveCounts {
             reference,
             counted,
         } = *scanned;
-        let now = Timestamp::now();
-        requests.for_each(lines, senders, |index, _, request| {
-            if index >= counted {
-                self.clock.add(request.time, now);
-            }
-        });
-        let latest = self.clock.latest_believed(now, self.newest);
-        requests.for_each(lines, senders, |index, _, request| {
-            if index >= counted && request.time <= latest {
-                self.newest = self.newest.max(Some(request.time));
-            }
-        });
+        let latest = self.advance_clock(scanned);
         let newest = self.newest.unwrap_or_default();
         let backlog_start =
             *(self.backlog_start).get_or_insert(Timestamp(newest.0.saturating_sub(BACKLOG)));
@@ -142,12 +131,7 @@ impl LiveCounts {
                 request.time = arrival.unwrap_or(newest);
             }
             if index >= counted {
-                let totals = &mut self.totals;
-                totals.requests += 1;
-                totals.bytes = totals.bytes.saturating_add(request.bytes);
-                totals.errors += u64::from(request.status.is_error());
-                totals.server_errors += u64::from(request.status.is_server_error());
-                self.untimely += u64::from(!is_timely);
+                self.add_to_totals(&request, is_timely);
             }
             match unsettled {
                 _ if !is_shown(request.time) => {}
@@ -162,6 +146,39 @@ impl LiveCounts {
             self.settled.shrink(newest);
             self.unsettled.shrink(newest);
         }
+    }
+
+    /// Moves `newest` on to the new lines' latest believable time. Returns the limit of such times.
+    fn advance_clock(&mut self, scanned: &ScannedLines<'_>) -> Timestamp {
+        let ScannedLines {
+            lines,
+            requests,
+            senders,
+            counted,
+            ..
+        } = *scanned;
+        let now = Timestamp::now();
+        requests.for_each(lines, senders, |index, _, request| {
+            if index >= counted {
+                self.clock.add(request.time, now);
+            }
+        });
+        let latest = self.clock.latest_believed(now, self.newest);
+        requests.for_each(lines, senders, |index, _, request| {
+            if index >= counted && request.time <= latest {
+                self.newest = self.newest.max(Some(request.time));
+            }
+        });
+        latest
+    }
+
+    fn add_to_totals(&mut self, request: &LiveRequest<'_>, is_timely: bool) {
+        let totals = &mut self.totals;
+        totals.requests += 1;
+        totals.bytes = totals.bytes.saturating_add(request.bytes);
+        totals.errors += u64::from(request.status.is_error());
+        totals.server_errors += u64::from(request.status.is_server_error());
+        self.untimely += u64::from(!is_timely);
     }
 
     fn alert_check(&self, now: Timestamp) -> AlertCheck<'_> {
