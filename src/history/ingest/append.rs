@@ -79,6 +79,16 @@ impl Appended {
     }
 }
 
+/// What was added to one day.
+#[derive(Default)]
+struct AddedRows {
+    appended: Appended,
+    /// How many rows got traits.
+    hashed: u64,
+    /// Set when the first of them does, so that a day with none gets no key.
+    hasher: Option<IdentityHasher>,
+}
+
 impl Appender<'_, '_> {
     pub fn append(&self) -> Result<Appended> {
         let day = |_, (day, bins): &(Day, Vec<u32>)| self.append_day(*day, bins);
@@ -95,8 +105,11 @@ impl Appender<'_, '_> {
     fn append_day(&self, day: Day, bins: &[u32]) -> Result<Appended> {
         let open_key = lock(self.keys).hasher(day);
         let was_closed = open_key.is_none();
-        let (mut hasher, mut appended) = (None, Appended::default());
-        let hashed = self.add_rows(day, bins, &mut hasher, &mut appended)?;
+        let AddedRows {
+            mut appended,
+            hashed,
+            hasher,
+        } = self.add_rows(day, bins)?;
         // Also with no new rows, since the last run may have been killed before this step.
         if let Some(mut hasher) = hasher.or(open_key) {
             let namer = Namer {
@@ -112,41 +125,23 @@ impl Appender<'_, '_> {
         Ok(appended)
     }
 
-    /// Returns how many rows got traits. `hasher` is set when the first of them does.
-    fn add_rows(
-        &self,
-        day: Day,
-        bins: &[u32],
-        hasher: &mut Option<IdentityHasher>,
-        appended: &mut Appended,
-    ) -> Result<u64> {
+    fn add_rows(&self, day: Day, bins: &[u32]) -> Result<AddedRows> {
         let (store, scanned, buffered) = (self.store, self.scanned, self.buffered);
         let stored = stored_ids(store, day)?;
-        let mut old_rows = match self.completes_old_rows {
-            true => OldRows::load(store, day)?,
-            false => OldRows::default(),
-        };
-        let [mut hits, mut people] =
-            StoreTable::ALL.map(|table| TableAppender::new(store, table, day));
-        let mut judgements = HashMap::<ClaimId, Option<StoredJudgement>>::default();
-        let (mut buffer, mut hashed) = (Vec::new(), 0);
+        let mut writer = DayWriter::new(self, day)?;
+        let mut buffer = Vec::new();
         let order = LineOrder::of(&scanned.input.files);
-        let files = scanned
-            .input
-            .files
-            .iter()
-            .filter(|file| logs_no_agents(file));
-        let without_agents = HashSet::from_iter(files.map(|file| file.id));
         for &bin in bins {
             let mut requests = buffered.load(bin, &mut buffer)?;
             for request in &mut requests {
                 request.position = order.start_of(request.file).plus(request.position);
             }
             requests.sort_unstable_by_key(|request| (request.time, request.id, request.position));
-            appended.shared.count(&requests, &stored, self.new_logs);
+            let shared = &mut writer.outcome.appended.shared;
+            shared.count(&requests, &stored, self.new_logs);
             let wanted = distinct_with_ids(&requests).filter(|(id, request)| {
                 (!stored.contains(id) && !self.cut_ids.contains(id))
-                    || (request.claim.is_none() && old_rows.includes(*id))
+                    || (request.claim.is_none() && writer.old_rows.includes(*id))
             });
             let mut wanted = Vec::from_iter(wanted);
             // The order of the rows is all that tells which request of a second came last.
@@ -155,41 +150,87 @@ impl Appender<'_, '_> {
                 let mut row = buffered.unpack(request);
                 row.id = id;
                 row[TextColumn::Source] = self.source;
-                let Some(claim) = request.claim else {
-                    let hasher = match hasher {
-                        Some(hasher) => hasher,
-                        None => hasher.insert(lock(self.keys).open(day)),
-                    };
-                    row.traits = request.traits().map(|mut traits| {
-                        let is_unlogged = without_agents.contains(&request.file);
-                        traits.signs.set(RequestSigns::AGENT_UNLOGGED, is_unlogged);
-                        hasher.conceal(traits)
-                    });
-                    hashed += 1;
-                    if old_rows.includes(id) {
-                        old_rows.complete(&row);
-                    } else {
-                        appended.added += 1;
-                        people.push(&row)?;
-                    }
-                    continue;
-                };
-                let (key, judgement) = scanned.claims.get(claim);
-                let bot = scanned.crawl.bot(key.bot);
-                row[TextColumn::Bot] = &bot.name;
-                row[TextColumn::Purpose] = bot.purpose.key();
-                let save = || judgement.as_ref().map(StoredJudgement::from);
-                if let Some(saved) = judgements.entry(claim).or_insert_with(save) {
-                    set_judgement(&mut row, saved);
+                match request.claim {
+                    Some(claim) => writer.add_bot_row(row, claim)?,
+                    None => writer.add_client_row(row, request)?,
                 }
-                appended.added += 1;
-                hits.push(&row)?;
             }
         }
-        hits.finish()?;
-        people.finish()?;
-        appended.completed = old_rows.save(store, day)?;
-        Ok(hashed)
+        writer.finish()
+    }
+}
+
+/// Completes a day's new rows, and writes each to its table.
+struct DayWriter<'a, 's> {
+    appender: &'a Appender<'a, 's>,
+    day: Day,
+    hits: TableAppender<'a>,
+    people: TableAppender<'a>,
+    old_rows: OldRows,
+    judgements: HashMap<ClaimId, Option<StoredJudgement>>,
+    without_agents: HashSet<FileId>,
+    outcome: AddedRows,
+}
+
+impl<'a, 's> DayWriter<'a, 's> {
+    fn new(appender: &'a Appender<'a, 's>, day: Day) -> Result<Self> {
+        let (store, files) = (appender.store, &appender.scanned.input.files);
+        let old_rows = match appender.completes_old_rows {
+            true => OldRows::load(store, day)?,
+            false => OldRows::default(),
+        };
+        let [hits, people] = StoreTable::ALL.map(|table| TableAppender::new(store, table, day));
+        let files = files.iter().filter(|file| logs_no_agents(file));
+        Ok(Self {
+            appender,
+            day,
+            hits,
+            people,
+            old_rows,
+            judgements: HashMap::default(),
+            without_agents: files.map(|file| file.id).collect(),
+            outcome: AddedRows::default(),
+        })
+    }
+
+    /// Adds a request that names no bot, or completes its row of format 1.
+    fn add_client_row(&mut self, mut row: StoredHit<'_>, request: &PackedHit<'_>) -> Result<()> {
+        let open_key = || lock(self.appender.keys).open(self.day);
+        let hasher = self.outcome.hasher.get_or_insert_with(open_key);
+        row.traits = request.traits().map(|mut traits| {
+            let is_unlogged = self.without_agents.contains(&request.file);
+            traits.signs.set(RequestSigns::AGENT_UNLOGGED, is_unlogged);
+            hasher.conceal(traits)
+        });
+        self.outcome.hashed += 1;
+        if self.old_rows.includes(row.id) {
+            self.old_rows.complete(&row);
+        } else {
+            self.outcome.appended.added += 1;
+            self.people.push(&row)?;
+        }
+        Ok(())
+    }
+
+    fn add_bot_row<'r>(&'r mut self, mut row: StoredHit<'r>, claim: ClaimId) -> Result<()> {
+        let scanned = self.appender.scanned;
+        let (key, judgement) = scanned.claims.get(claim);
+        let bot = scanned.crawl.bot(key.bot);
+        row[TextColumn::Bot] = &bot.name;
+        row[TextColumn::Purpose] = bot.purpose.key();
+        let save = || judgement.as_ref().map(StoredJudgement::from);
+        if let Some(saved) = self.judgements.entry(claim).or_insert_with(save) {
+            set_judgement(&mut row, saved);
+        }
+        self.outcome.appended.added += 1;
+        self.hits.push(&row)
+    }
+
+    fn finish(mut self) -> Result<AddedRows> {
+        self.hits.finish()?;
+        self.people.finish()?;
+        self.outcome.appended.completed = self.old_rows.save(self.appender.store, self.day)?;
+        Ok(self.outcome)
     }
 }
 
