@@ -60,6 +60,15 @@ impl Chunk {
     }
 }
 
+/// When an unfinished last line is left out.
+enum HoldLastLine {
+    Never,
+    /// If the stream ends in an error.
+    IfCut,
+    /// The file is still being written.
+    Always,
+}
+
 /// Reads a stream as chunks.
 pub(crate) struct ChunkReader<R> {
     reader: R,
@@ -67,8 +76,7 @@ pub(crate) struct ChunkReader<R> {
     carry: Vec<u8>,
     next_line: u64,
     ended: bool,
-    /// Set by [`Self::hold_unfinished_line`] to whether the file is still being written.
-    holding: Option<bool>,
+    holding: HoldLastLine,
     /// Whether an unfinished last line was left out.
     pub held_line: bool,
     /// The error that ended the stream early. The lines before it have been delivered.
@@ -82,7 +90,7 @@ impl<R: Read> ChunkReader<R> {
             carry: Vec::new(),
             next_line: 1,
             ended: false,
-            holding: None,
+            holding: HoldLastLine::Never,
             held_line: false,
             failure: None,
         }
@@ -91,7 +99,10 @@ impl<R: Read> ChunkReader<R> {
     /// Leaves out a last line without a line feed if the file is live or turns out to be cut,
     /// since more of that line may come.
     pub fn hold_unfinished_line(&mut self, is_live: bool) {
-        self.holding = Some(is_live);
+        self.holding = match is_live {
+            true => HoldLastLine::Always,
+            false => HoldLastLine::IfCut,
+        };
     }
 
     /// Whether the stream held nothing but an unfinished line.
@@ -123,10 +134,12 @@ impl<R: Read> ChunkReader<R> {
             chunk.buffer.copy_within(padding..chunk.length, 0);
             chunk.length = (chunk.length - padding).min(MAX_LINE + 1);
         }
-        if self
-            .holding
-            .is_some_and(|is_live| is_live || self.failure.is_some())
-        {
+        let holds_last_line = match self.holding {
+            HoldLastLine::Never => false,
+            HoldLastLine::IfCut => self.failure.is_some(),
+            HoldLastLine::Always => true,
+        };
+        if holds_last_line {
             let whole = memrchr(b'\n', chunk.text()).map_or(0, |last| last + 1);
             if !is_finished(&chunk.text()[whole..]) {
                 (chunk.length, self.held_line) = (whole, true);

@@ -45,28 +45,35 @@ pub(crate) struct LogPlace {
     pub needs_sudo: bool,
 }
 
+/// Whether this user may read a log.
+#[derive(PartialEq)]
+enum LogAccess {
+    Readable,
+    NeedsSudo,
+}
+
 /// Returns the current folder's logs, newest first, and then the usual folders that have any.
 pub(crate) fn find_usual_logs(options: &Options) -> Vec<LogPlace> {
     let mut places = Vec::new();
-    let mut add = |path, server, needs_sudo| {
+    let mut add = |path, server, access| {
         places.push(LogPlace {
             path,
             server,
-            needs_sudo,
+            needs_sudo: access == LogAccess::NeedsSudo,
         });
     };
     for file in likely_files(Path::new("."), is_named_like_log).unwrap_or_default() {
-        if let Some(needs_sudo) = inspect(&file, options) {
-            add(file, "in this folder", needs_sudo);
+        if let Some(access) = inspect(&file, options) {
+            add(file, "in this folder", access);
         }
     }
     let mut seen = HashSet::new();
     for (pattern, server) in USUAL_FOLDERS {
         for folder in folders(pattern).into_iter().take(MAX_FILES_OPENED) {
             if seen.insert(folder.canonicalize().unwrap_or_else(|_| folder.clone()))
-                && let Some(needs_sudo) = inspect_folder(&folder, options)
+                && let Some(access) = inspect_folder(&folder, options)
             {
-                add(folder, server, needs_sudo);
+                add(folder, server, access);
             }
         }
     }
@@ -80,22 +87,24 @@ fn folders(pattern: &str) -> Vec<PathBuf> {
     }
 }
 
-/// Returns `None` if it has no log, and otherwise whether reading it needs sudo.
-fn inspect_folder(folder: &Path, options: &Options) -> Option<bool> {
+/// Returns `None` if it has no log.
+fn inspect_folder(folder: &Path, options: &Options) -> Option<LogAccess> {
     // Panels name a log after its site, so any name will do here.
     match likely_files(folder, |_| true) {
         Ok(files) => files.iter().find_map(|file| inspect(file, options)),
-        Err(cause) => (is_forbidden(&cause) && folder.is_dir()).then_some(true),
+        Err(cause) => (is_forbidden(&cause) && folder.is_dir()).then_some(LogAccess::NeedsSudo),
     }
 }
 
 /// Like [`inspect_folder`]. A file that may not be read is judged by its name alone.
-fn inspect(file: &Path, options: &Options) -> Option<bool> {
+fn inspect(file: &Path, options: &Options) -> Option<LogAccess> {
     match File::open(file) {
-        Ok(_) => holds_log(file, options).ok()?.then_some(false),
+        Ok(_) => holds_log(file, options)
+            .ok()?
+            .then_some(LogAccess::Readable),
         Err(cause) => {
             let is_closed_log = is_forbidden(&cause) && !lower_case_name(file).contains("error");
-            is_closed_log.then_some(true)
+            is_closed_log.then_some(LogAccess::NeedsSudo)
         }
     }
 }

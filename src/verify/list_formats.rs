@@ -82,6 +82,15 @@ pub(super) fn parse(bytes: &[u8], shape: ListFormat) -> Result<ParsedList, ListF
     parser.finish()
 }
 
+/// Where a value stands in a JSON document. A string is an entry only if both hold.
+#[derive(Clone, Copy)]
+struct JsonPlace {
+    /// The nearest key above it names addresses, or there is none.
+    is_address: bool,
+    /// It is within an array, or the format needs none.
+    in_list: bool,
+}
+
 #[derive(Default)]
 struct ListParser {
     shape: ListFormat,
@@ -111,18 +120,28 @@ impl ListParser {
     fn json(&mut self, text: &str) -> Result<(), ListFormatError> {
         let root: Value = serde_json::from_str(text).map_err(ListFormatError::Json)?;
         self.created = root["creationTime"].as_str().and_then(parse_date);
-        self.walk(&root, true, self.shape == ListFormat::Locations);
+        let place = JsonPlace {
+            is_address: true,
+            in_list: self.shape == ListFormat::Locations,
+        };
+        self.walk(&root, place);
         Ok(())
     }
 
     /// Collects the addresses in a JSON value. The recursion is bounded by serde_json's limit on
     /// nesting.
-    fn walk(&mut self, value: &Value, is_address: bool, in_list: bool) {
+    fn walk(&mut self, value: &Value, place: JsonPlace) {
         match value {
-            Value::String(entry) if is_address && in_list => self.add(entry),
+            Value::String(entry) if place.is_address && place.in_list => self.add(entry),
             Value::Array(items) => {
                 for item in items {
-                    self.walk(item, is_address, true);
+                    self.walk(
+                        item,
+                        JsonPlace {
+                            in_list: true,
+                            ..place
+                        },
+                    );
                 }
             }
             Value::Object(fields) => {
@@ -133,7 +152,14 @@ impl ListParser {
                     return;
                 }
                 for (key, field) in fields {
-                    self.walk(field, is_address_key(key), in_list);
+                    let is_address = is_address_key(key);
+                    self.walk(
+                        field,
+                        JsonPlace {
+                            is_address,
+                            ..place
+                        },
+                    );
                 }
             }
             _ => {}
