@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use foldhash::HashSet;
 
-use super::look::{Look, is_usual_status};
-use crate::model::Request;
+use super::look::{Look, is_usual_status, last_address};
 use crate::model::time::Timestamp;
 use crate::model::url::split_target;
+use crate::model::{Request, is_local};
 use crate::parse::formats::{FormatSyntax, LogFormat};
 use crate::parse::template_parser::{Matching, TemplateParser};
 use crate::parse::{LogLayout, NoRequest, values, wrapper};
@@ -26,6 +26,8 @@ pub(super) struct Reading<'f> {
     pub clients: usize,
     /// How many different peers and chains there are.
     pub distinct_clients: usize,
+    /// Whether all requests have the same public address as their peer.
+    pub has_one_public_peer: bool,
     pub agents: usize,
     pub sizes: Vec<u64>,
     pub hosts: usize,
@@ -92,6 +94,8 @@ impl<'f> Reading<'f> {
             reading.requests.push((number, request.time));
         }
         reading.distinct_clients = peers.len().max(chains.len());
+        let is_public = |peer: &Vec<u8>| last_address(peer).is_some_and(|(it, _)| !is_local(it));
+        reading.has_one_public_peer = peers.len() == 1 && peers.iter().all(is_public);
         // The same address on every line is the server's own.
         if chains.len() == 1 && reading.count() > 1 {
             reading.chains = 0;
@@ -245,8 +249,8 @@ pub(super) fn is_standard_combined(line: &[u8]) -> bool {
         };
         let has_usual_start = match Vec::from_iter(line[..at].fields())[..] {
             [client, b"-", _] => is_client(client),
-            // The last is a field that follows the user's name.
-            [client, b"-", b"-", _] if values::is_address(client) => false,
+            // An address without a port is no virtual host, so one of the others is an added field.
+            [first, _, b"-", _] if matches!(last_address(first), Some((_, None))) => false,
             [host, client, b"-", _] => is_client(host) && is_client(client),
             _ => false,
         };

@@ -43,6 +43,12 @@ impl TextLayout {
         after.take_while(|it| !it.1.quoted).map(|it| it.0)
     }
 
+    /// Returns the client's field, if its addresses are as varied as a site's visitors.
+    pub fn visitors(&self) -> Option<&SampleField> {
+        let is_client = |it: &&SampleField| it.role() == Some(FieldRole::Client);
+        (self.fields.iter().find(is_client)).filter(|it| roles::has_visitors(it))
+    }
+
     pub fn has_size_after_status(&self) -> bool {
         self.after_status()
             .next()

@@ -138,7 +138,16 @@ fn rare_layouts_are_not_misread_in_silence() {
         55_834_590_373,  // one host, under an unknown key
         133_143_986_661, // a request id before the client, after a collector's prefix
     ];
+    let combined_seeds = [
+        4_294_967_514,  // a host in the user agent's place
+        4_294_968_140,  // a quote among Loki's labels
+        4_294_968_478,  // a host before the time, in syslog
+        8_589_934_599,  // the client in the place of the identity
+        8_589_934_735,  // labelled fields at both ends
+        12_884_903_567, // the server's address after the client's
+    ];
     let mut silent = Vec::from(seeds.map(|seed| outcome(&formats, seed, Layout::random)));
+    silent.extend(combined_seeds.map(|seed| outcome(&formats, seed, Layout::extended_combined)));
     silent.retain(|it| matches!(it, Outcome::Silent(_)));
     assert_eq!(silent, []);
 }

@@ -43,6 +43,10 @@ pub(in crate::parse::infer) fn networks(field: &SampleField) -> usize {
     HashSet::from_iter(field.present().filter_map(network)).len()
 }
 
+pub(in crate::parse::infer) fn has_visitors(field: &SampleField) -> bool {
+    holds_addresses(field) && field.presence() >= 0.95 && networks(field) >= 3
+}
+
 /// Whether every record has exactly one address, as it has for the peer.
 fn could_be_peer(field: &SampleField) -> bool {
     field.presence() >= 0.95
@@ -88,9 +92,6 @@ impl Assigner<'_> {
 
     fn client(&mut self) {
         // One public address on every line is the site's own, or a collector's.
-        let has_visitors = |field: &SampleField| {
-            holds_addresses(field) && field.presence() >= 0.95 && networks(field) >= 3
-        };
         let is_own = |field: &SampleField| {
             field.distinct() == 1 && networks(field) == 1 && self.fields.iter().any(has_visitors)
         };

@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 
 use super::{Candidate, SearchStep};
 use crate::parse::columns::ColumnLayout;
+use crate::parse::envelope::Envelope;
 use crate::parse::infer::keyed::{self, KeyedSample};
 use crate::parse::infer::sample::SampleField;
 use crate::parse::infer::{envelopes, tables, text};
@@ -24,7 +25,8 @@ impl<'f> SearchStep<'_, 'f> {
         lines: &[&[u8]],
     ) -> Candidate<'f> {
         let mut sample = KeyedSample::of_records(syntax, lines);
-        let envelope = envelopes::key(syntax, &sample, self.choices());
+        let envelope = envelopes::key(syntax, &sample, self.choices())
+            .filter(|it| !is_unlabelled_middle(it, &sample, lines));
         let best = best.or_better(self.with_keys(syntax, &mut sample));
         self.keys_or_line(
             best,
@@ -155,6 +157,23 @@ impl<'f> SearchStep<'_, 'f> {
         });
         keyed.or_better(line)
     }
+}
+
+/// Whether a key's value is no line of its own, but the fields between two labelled ones of a line.
+fn is_unlabelled_middle(envelope: &Envelope, sample: &KeyedSample, lines: &[&[u8]]) -> bool {
+    let Envelope::Key {
+        syntax: RecordSyntax::Labelled(labels),
+        name,
+        ..
+    } = envelope
+    else {
+        return false;
+    };
+    let before_quote = [name.as_bytes(), &[labels.sign, b'"']].concat();
+    labels.separator == b' '
+        && !labels.is_event
+        && sample.fields.last().is_some_and(|last| last.key != *name)
+        && !lines.iter().any(|line| line.contains_str(&before_quote))
 }
 
 /// Returns the kind of labelled text that gives the most keys which most lines have.

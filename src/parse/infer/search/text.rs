@@ -75,9 +75,11 @@ impl<'f> SearchStep<'_, 'f> {
         let gains_duration = reading.durations > other.durations + other.count() / 2
             && !reading.loses_extras_of(other)
             && !(found.doubts.iter()).any(|it| it.role == Some(FieldRole::Duration));
+        let gains_clients = other.distinct_clients == 1 && found.visitors().is_some();
         is_chosen
             || !other.looks_right() && reading.looks_right()
-            || other.is_combined() && (has_other_size || gains_host || gains_duration)
+            || other.is_combined()
+                && (has_other_size || gains_host || gains_duration || gains_clients)
     }
 }
 
@@ -95,7 +97,17 @@ fn doubts_about_combined(found: &TextLayout, combined: &Reading<'_>) -> Vec<Doub
         (2 * read < field.present().count()).then(|| roles::unread(field, binding))
     });
     let on_size = on_size.filter(|_| found.has_second_size());
-    on_size.chain(lost).collect()
+    // A chain and a proxy look just like a client and the server's own address.
+    let on_client = found.visitors().filter(|_| combined.has_one_public_peer);
+    let on_client = on_client.map(|field| Doubt {
+        role: Some(FieldRole::Client),
+        text: format!(
+            "{} was read as a forwarding chain, and the one address that every line has as a proxy's. If that is the server's own, give --field client={}, and otherwise --log-format combined.",
+            field.name(),
+            field.key
+        ),
+    });
+    on_size.chain(lost).chain(on_client).collect()
 }
 
 impl Sample<'_> {
