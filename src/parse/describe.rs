@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use indexmap::IndexSet;
 
 use super::combined::ExtraRole;
-use super::formats::{DEFINITIONS, FormatSyntax};
+use super::formats::{CUSTOM_FORMAT, DEFINITIONS, FormatSyntax};
 use super::infer::ExtrasSample;
 use super::role::{FieldRole, RoleBinding};
 use super::{DetectionError, Formats, LogLayout, NoRequest, detect, infer};
@@ -148,7 +148,7 @@ impl LogLayout<'_> {
         for (number, line) in (1..).zip(head.lines()) {
             if let (Ok(request), Some(extras)) = (parser.parse(number, line), parser.extras.take())
             {
-                sample.push(request, extras.fields);
+                sample.push(request, extras.fields, false);
             }
         }
         sample.describe(&self.combined.extra_roles)
@@ -209,7 +209,7 @@ impl LogLayout<'_> {
                     }
                 }
             }
-            (None, _, [format]) if format.name != "custom" => {
+            (None, _, [format]) if format.name != CUSTOM_FORMAT => {
                 pin.format = Some(format.name.clone());
                 let flag =
                     |it: &ExtraRole| Some(format!("{}={}", it.binding.name(), it.key.as_ref()?));

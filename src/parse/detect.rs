@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 
 use super::columns::{ColumnLayout, MAX_TITLE_ROWS};
 use super::combined::CombinedParser;
-use super::formats::{FormatSyntax, Formats, GENERIC_FORMAT, LogFormat};
+use super::formats::{FieldChoice, FormatSyntax, Formats, GENERIC_FORMAT, LogFormat};
 use super::host_position::HostPosition;
 use super::infer::{self, Inference};
 use super::keys::KeyMap;
@@ -75,6 +75,8 @@ pub(crate) struct FormatCertainty {
     pub is_sites_own: bool,
     /// Whether it is a vendor's JSON, which has no key where it has no value.
     pub omits_empty_fields: bool,
+    /// The roles that the user says no field has.
+    pub denied_roles: Vec<&'static str>,
     /// Sentences that follow "In FILE,".
     pub doubts: Vec<String>,
 }
@@ -163,11 +165,14 @@ impl<'f> LogLayout<'f> {
         let has_common_keys = first.is_some_and(|it| it.has_common_keys());
         let is_sites_own = self.is_inferred() || has_common_keys && !self.has_directives;
         let has_keys = first.is_some_and(|it| matches!(it.syntax, FormatSyntax::Keys(_)));
+        let denied =
+            (self.formats.settings.fields.iter()).filter(|it| it.key == FieldChoice::NO_KEY);
         FormatCertainty {
             is_inferred: self.is_inferred(),
             needs_inference: self.inference.is_needed,
             is_sites_own,
             omits_empty_fields: has_keys && !is_sites_own && !self.has_directives,
+            denied_roles: Vec::from_iter(denied.map(|it| it.binding.name())),
             doubts: Vec::from_iter(self.inference.doubts.iter().map(|it| it.text.clone())),
         }
     }
@@ -281,7 +286,7 @@ impl<'f> LogLayout<'f> {
             self.usual.retain(|format| !is_keyed(format));
         }
         (self.wrapped, self.is_trial) = (stats.wrapper.is_some(), false);
-        self.apply_extras(&mut stats);
+        self.apply_extras(&stats);
         self.host_position =
             HostPosition::usual_of(take(&mut stats.host_positions), stats.requests);
         let is_bare = self.inference.envelopes.is_empty() && !self.wrapped && !self.has_directives;
@@ -294,25 +299,18 @@ impl<'f> LogLayout<'f> {
     }
 
     /// Decides what the extra fields of combined lines mean.
-    fn apply_extras(&mut self, stats: &mut SampleStats<'_>) {
-        let (roles, doubts) = stats.extras.roles(&self.formats.settings.fields);
-        if (roles.iter()).any(|it| it.binding.role == FieldRole::Duration) {
-            (self.combined.lone_number_unit, stats.longer_times) = (None, 0);
-        } else {
-            self.combined.lone_number_unit = stats.lone_number_unit();
-        }
-        // What a template has said about a role is replaced.
-        let decided = Vec::from_iter(
-            roles
-                .iter()
-                .map(|it| Some(it.binding.role))
-                .chain(doubts.iter().map(|it| it.role)),
-        );
+    fn apply_extras(&mut self, stats: &SampleStats<'_>) {
+        let found = stats.extras.roles(&self.formats.settings);
+        self.combined.lone_number_unit =
+            (stats.lone_number_unit()).filter(|_| !found.has(FieldRole::Duration));
+        // A template that was not taken may have raised a doubt about the same field.
+        let is_settled =
+            |role| found.has(role) || found.doubts.iter().any(|it| it.role == Some(role));
         if self.inference.format.is_none() {
-            (self.inference.doubts).retain(|it| !decided.contains(&it.role));
+            (self.inference.doubts).retain(|it| !it.role.is_some_and(is_settled));
         }
-        self.inference.doubts.extend(doubts);
-        self.combined.extra_roles = roles;
+        self.inference.doubts.extend(found.doubts);
+        self.combined.extra_roles = found.roles;
     }
 
     fn display_name(&self, stats: &SampleStats<'_>, is_combined: bool) -> String {
@@ -355,13 +353,8 @@ impl<'f> LogLayout<'f> {
                 DurationUnit::Milliseconds => "%{ms}T",
                 _ => "%D",
             };
-            format!("The number at the end of each line was read as a response time in {unit} ({directive}). If that is wrong, give the server's format with --log-format.")
+            format!("The number at the end of each line was read as a response time in {unit} ({directive}). If it is none, give --field duration=-. For another unit, give the server's format with --log-format.")
         }));
-        if 20 * stats.longer_times > stats.requests {
-            self.assumptions.push(
-                "Lines have several response times. The first was read, though a later one is longer. To choose, give the server's format with --log-format.".into(),
-            );
-        }
         if let Some(unit) = values::guess_unit(stats.unitless_duration.iter().map(Vec::as_slice)) {
             self.unit = unit;
             self.assumptions.push(format!(

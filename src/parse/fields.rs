@@ -274,6 +274,7 @@ impl<'a> FieldValues<'a> {
             (method, target) = Default::default();
         } else if method.is_empty() && (line.starts_with(b"/") || line.starts_with(b"http")) {
             target = line;
+            restore::add_query(&mut target, self.get(FieldRole::Query));
         }
         if method.is_empty() {
             method = self.take(FieldRole::Method);

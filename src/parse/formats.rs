@@ -17,6 +17,8 @@ use crate::util::words;
 
 /// The format whose keys are shared by all formats with the `aliases` quirk.
 pub(super) const GENERIC_FORMAT: &str = "json";
+/// The name of the format that `--log-format` spells out.
+pub(super) const CUSTOM_FORMAT: &str = "custom";
 /// The first rank of shared keys, which puts them below a format's own.
 const SHARED: usize = 16;
 
@@ -316,12 +318,12 @@ impl Formats {
                 .map(compile)
                 .collect(),
             Some(ChosenFormat::Custom(template)) => vec![LogFormat::of_template(
-                "custom",
+                CUSTOM_FORMAT,
                 template,
                 &[Matching::Literal],
             )],
             Some(ChosenFormat::Pattern(template)) => vec![LogFormat::of_template(
-                "custom",
+                CUSTOM_FORMAT,
                 template,
                 Matching::INFERRED,
             )],

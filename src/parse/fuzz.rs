@@ -58,6 +58,17 @@ fn text_logs() {
 }
 
 #[test]
+fn added_fields() {
+    let start = r#"10.0.0.1 - - [02/Mar/2026:10:00:00 +0000] "GET /a HTTP/1.1" 200 5 "https://a.example/" "A/1""#;
+    let extras = [
+        r#"rt=0.1 cip=9.9.9.9, 66.1.1.1 d:"a.example" "https://a.example" ?a=1&b=2"#,
+        r#" 431 812 9100 **0/96152** [a b] "X-Real-IP: 66.1.1.1" took:12"#,
+        " b.example a.example 0.001 0.356 203.0.113.5 66.1.1.1",
+    ];
+    detect(extras.map(|extras| format!("{start}{extras}\n").repeat(3)));
+}
+
+#[test]
 fn json_logs() {
     let framings = |line: String| {
         let indented = line.replace(",\"", ",\n  \"");

@@ -21,8 +21,6 @@ pub(super) struct SampleStats<'f> {
     lone_numbers: Vec<(u32, Status)>,
     /// The durations whose keys name no unit.
     pub unitless_duration: Vec<Vec<u8>>,
-    /// How many combined lines have a longer response time after the first.
-    pub longer_times: usize,
     pub extras: ExtrasSample,
     pub host_positions: Vec<usize>,
     pub has_quoted_agent: bool,
@@ -71,13 +69,11 @@ impl<'f> SampleStats<'f> {
         stats
     }
 
-    fn add_combined(&mut self, mut request: Request<'_>, extras: LineExtras) {
-        // A labelled field may prove to be the response time, and the number something else.
-        if let Some(number) = request.duration.take_if(|_| extras.ends_in_lone_number) {
+    fn add_combined(&mut self, request: Request<'_>, extras: LineExtras) {
+        if let Some(number) = request.duration.filter(|_| extras.ends_in_lone_number) {
             self.lone_numbers.push((number.0, request.status));
         }
-        self.longer_times += usize::from(extras.has_longer_time);
-        self.extras.push(request, extras.fields);
+        (self.extras).push(request, extras.fields, extras.ends_in_lone_number);
     }
 
     /// Guesses the unit of the numbers that end combined lines. Apache's `%T` (seconds) is mostly zero.

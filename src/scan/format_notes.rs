@@ -87,7 +87,7 @@ impl MissingValue {
         let is_own = file.certainty.is_sites_own;
         if missing == 0 {
             None
-        } else if missing == all && is_own {
+        } else if missing == all && is_own && !file.certainty.denied_roles.contains(role) {
             let advice = format!(
                 "If a field has it, give --field {role}=FIELD; `botlog formats` with the file shows them."
             );

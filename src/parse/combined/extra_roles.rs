@@ -6,12 +6,12 @@ use std::fmt;
 use bstr::{BString, ByteSlice};
 use nom::combinator::iterator;
 
-use super::extras::field;
+use super::extras::{field, response_time};
 use crate::model::{Field, Request};
 use crate::parse::grammar::ParseResult;
 use crate::parse::restore;
 use crate::parse::role::{FieldRole, RoleBinding};
-use crate::parse::values::{self, DurationUnit, is_address, is_host_name, is_link};
+use crate::parse::values::{self, DurationUnit, is_address, is_link};
 
 /// What `--field` calls an extra field.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -35,13 +35,22 @@ impl fmt::Display for ExtraKey {
 pub(in crate::parse) struct ExtraField<'a> {
     name: Option<Field<'a>>,
     value: Field<'a>,
+    is_quoted: bool,
 }
 
 impl<'a> ExtraField<'a> {
     fn parse(input: &'a [u8]) -> ParseResult<'a, Self> {
         let (rest, (name, value)) = field(input)?;
         let name = name.map(Field::from);
-        Ok((rest, Self { name, value }))
+        let is_quoted = input.trim_ascii_start().starts_with(b"\"");
+        Ok((
+            rest,
+            Self {
+                name,
+                value,
+                is_quoted,
+            },
+        ))
     }
 
     /// Returns the fields before and after a line's headers.
@@ -55,10 +64,11 @@ impl<'a> ExtraField<'a> {
         ExtraField {
             name: self.name.map(|name| name.into_owned().into()),
             value: self.value.into_owned().into(),
+            is_quoted: self.is_quoted,
         }
     }
 
-    /// Returns the label and the value of `rt=0.1`, `rt:0.1` or `"Time: 0.1"`.
+    /// Returns the label and the value of `rt=0.1` or `rt:0.1`. Within quotes, a visitor could write one.
     pub fn labelled(&self) -> Option<(&[u8], Field<'a>)> {
         if let Some(name) = &self.name {
             return Some((name, self.value.clone()));
@@ -66,8 +76,8 @@ impl<'a> ExtraField<'a> {
         let text = &self.value;
         let (label, rest) = text.split_once_str(":")?;
         let is_word = |byte: &u8| byte.is_ascii_alphabetic() || b"_-".contains(byte);
-        let is_label = !label.is_empty() && label.iter().all(is_word);
-        let start = text.len() - rest.trim_ascii_start().len();
+        let is_label = !self.is_quoted && !label.is_empty() && label.iter().all(is_word);
+        let start = text.len() - rest.len();
         (is_label && !is_link(text) && !is_address(text))
             .then(|| (label, values::part(text, start..text.len())))
     }
@@ -106,32 +116,18 @@ impl ExtraRole {
     pub const KNOWN_BY_LOOK: [FieldRole; 3] =
         [FieldRole::Forwarded, FieldRole::Host, FieldRole::Duration];
 
-    /// Puts the field's value into `request`, unless the line lacks it.
+    /// Gives `request` the field's value, in place of any that another field has given it.
     pub(super) fn read<'a>(&self, extras: [&'a [u8]; 2], request: &mut Request<'a>) {
         let mut fields = ExtraField::all(extras);
-        let value = match &self.key {
-            None => return self.store(Field::default(), request),
-            Some(ExtraKey::Label(wanted)) => fields.find_map(|field| {
+        let value = self.key.as_ref().and_then(|key| match key {
+            ExtraKey::Label(wanted) => fields.find_map(|field| {
                 let (label, value) = field.labelled()?;
                 (wanted == label).then_some(value)
             }),
-            Some(ExtraKey::Place(index)) => {
-                let value = fields.nth(*index).map(|field| field.whole());
-                value.filter(|value| self.could_be(value))
-            }
-        };
-        if let Some(value) = value.filter(|value| !values::present(value).is_empty()) {
-            self.store(value, request);
-        }
-    }
-
-    /// A list without quotes, such as that of a retry's upstreams, moves another field into the place.
-    fn could_be(&self, value: &[u8]) -> bool {
-        match self.binding.role {
-            FieldRole::Client | FieldRole::Forwarded => is_address(values::last_hop(value)),
-            FieldRole::Host => is_host_name(value) || is_address(value) || is_link(value),
-            _ => true,
-        }
+            ExtraKey::Place(index) => fields.nth(*index).map(|field| field.whole()),
+        });
+        let value = value.filter(|value| !values::present(value).is_empty());
+        self.store(value.unwrap_or_default(), request);
     }
 
     fn store<'a>(&self, value: Field<'a>, request: &mut Request<'a>) {
@@ -140,12 +136,12 @@ impl ExtraRole {
             FieldRole::Forwarded => request.forwarded = value,
             FieldRole::Host => request.host = restore::host(value),
             FieldRole::Query => restore::add_query(&mut request.target, &value),
-            FieldRole::Bytes => request.bytes = values::size(&value).unwrap_or(request.bytes),
+            FieldRole::Bytes => request.bytes = values::size(&value).unwrap_or_default(),
             FieldRole::Referrer => request.referrer = value,
             FieldRole::Agent => (request.agent, request.missing.agent) = (value, false),
             FieldRole::Duration => {
                 let unit = self.binding.unit.unwrap_or(DurationUnit::Seconds);
-                request.duration = values::duration(&value, unit);
+                request.duration = values::duration(&value, unit).or_else(|| response_time(&value));
             }
             _ => {}
         }

@@ -13,9 +13,6 @@ use crate::parse::grammar::{ParseResult, blanks, byte, quoted, quoted_until, wor
 use crate::parse::host_position::HostPosition;
 use crate::parse::values::{self, DurationUnit, is_address, is_host_name};
 
-/// nginx times its upstreams with a coarser clock, so a part may seem this much longer than the whole.
-const CLOCK_TICK: Micros = Micros(4000);
-
 const CHAIN_HEADERS: [&str; 4] = ["xff", "x_forwarded_for", "forwarded_for", "fwd"];
 /// Headers with the client's address alone, which serve where there is no X-Forwarded-For.
 const CLIENT_HEADERS: [&str; 5] = [
@@ -35,9 +32,21 @@ pub(super) fn field(input: &[u8]) -> ParseResult<'_, (Option<&[u8]>, Field<'_>)>
     let bracketed = recognize((byte(b'['), take_until("]"), byte(b']')));
     // Some formats leave out the space after a closing quote.
     let in_quotes = alt((quoted, quoted_until(|_| true)));
-    let bare = alt((bracketed, word)).map(Field::from);
+    let bare = alt((bracketed, word_or_list)).map(Field::from);
     let in_quotes = in_quotes.map(|text| without_header_name(text.value()));
     preceded(blanks, (opt(name), alt((in_quotes, bare)))).parse(input)
+}
+
+/// A word, or all of `a, b, c`. A chain's first address may be forged.
+fn word_or_list(input: &[u8]) -> ParseResult<'_, &[u8]> {
+    let (mut rest, mut last) = word(input)?;
+    while last.ends_with(b",")
+        && let Ok(next @ (_, [b'0'..=b'9' | b'a'..=b'z' | b'-' | b':', ..])) =
+            preceded(blanks, word).parse(rest)
+    {
+        (rest, last) = next;
+    }
+    Ok((rest, &input[..input.len() - rest.len()]))
 }
 
 /// Turns `X-Real-IP: 192.0.2.1` into the address. A client can write such a name into any header that
@@ -116,17 +125,9 @@ impl ExtraFields<'_> {
     }
 }
 
-/// A list without quotes, such as that of a retry's upstreams, moves the host further on.
+/// Upstreams that are joined by ` : ` move the host further on.
 fn names_host(fields: &[u8]) -> bool {
     iterator(fields, field).any(|(name, value)| name.is_none() && is_host_name(&value))
-}
-
-/// Whether `line` has an unnamed response time that is longer than the one `taken`. The request's
-/// time includes its upstream's, so the wrong one may have come first.
-pub(in crate::parse) fn has_longer_time(line: &[u8], taken: Micros) -> bool {
-    iterator(line, field)
-        .filter_map(|(name, value)| response_time(&value).filter(|_| name.is_none()))
-        .any(|time| time.0.saturating_sub(taken.0) > CLOCK_TICK.0)
 }
 
 /// A header's name may be spelt as in HTTP or as nginx's variable: `X-Real-IP`, `http_x_real_ip`.
@@ -163,12 +164,25 @@ fn store_named<'a>(name: &[u8], value: Field<'a>, request: &mut Request<'a>) {
 /// Reads seconds with three or six decimals, as nginx writes them, or a number with its unit. With
 /// fewer decimals it would be a compression ratio, and with more digits before the point a
 /// timestamp.
-fn response_time(value: &[u8]) -> Option<Micros> {
+pub(in crate::parse) fn response_time(value: &[u8]) -> Option<Micros> {
+    if let [b'*', ..] | [_, b'/', ..] | [_, _, b'/', ..] = value {
+        return seconds_and_micros(value);
+    }
     let decimal = value
         .split_once_str(".")
         .is_some_and(|(whole, fraction)| whole.len() <= 5 && matches!(fraction.len(), 3 | 6));
     (value.first()?.is_ascii_digit() && (decimal || value.ends_with(b"s")))
         .then(|| values::duration(value, DurationUnit::Seconds))?
+}
+
+/// Reads Apache's `%T/%D`, which may stand between stars. No answer is as quick as a small count.
+fn seconds_and_micros(value: &[u8]) -> Option<Micros> {
+    let (seconds, micros) = value.trim_with(|mark| mark == '*').split_once_str("/")?;
+    let (seconds, micros) = (values::integer(seconds)?, values::integer(micros)?);
+    let micros = u32::try_from(micros)
+        .ok()
+        .filter(|_| micros / 1_000_000 == seconds && micros >= 50)?;
+    Some(Micros(micros))
 }
 
 /// Whether a value is a forwarding chain. The addresses of upstream servers look much the same, but

@@ -30,10 +30,11 @@ use crate::model::{Field, MissingFields, Request};
 use client::client_fields;
 pub(super) use extra_roles::{ExtraField, ExtraKey, ExtraRole};
 use extras::ExtraFields;
-pub(super) use extras::has_longer_time;
+pub(super) use extras::response_time;
 
 /// How many opening brackets are tried as the start of the time.
 const MAX_BRACKETS: usize = 8;
+const MAX_LABEL: usize = 40;
 
 /// The parser of this family of formats.
 #[derive(Clone, Debug, Default)]
@@ -65,7 +66,7 @@ impl CombinedParser {
         times: &mut TimeParser,
         hosts: &mut HostPosition,
     ) -> Result<Request<'a>, Mismatch> {
-        own_fields(line, times, |[before_headers, after_headers], request| {
+        standard_fields(line, times, |[before_headers, after_headers], request| {
             let mut extras = ExtraFields { hosts, count: 0 };
             if before_headers.len() > 1 {
                 extras.read(before_headers, None, request);
@@ -83,7 +84,7 @@ impl CombinedParser {
 /// Returns the extra fields of a line, or none if it is not in this format.
 pub(super) fn extra_fields(line: &[u8], times: &mut TimeParser) -> Vec<ExtraField<'static>> {
     let mut fields = Vec::new();
-    let _ = own_fields(&as_logged(line), times, |extras, _| {
+    let _ = standard_fields(&as_logged(line), times, |extras, _| {
         fields.extend(ExtraField::all(extras).map(ExtraField::into_owned))
     });
     fields
@@ -91,7 +92,7 @@ pub(super) fn extra_fields(line: &[u8], times: &mut TimeParser) -> Vec<ExtraFiel
 
 /// Parses the format's own fields. `read_extras` gets the other text before and after the headers.
 #[inline(always)]
-fn own_fields<'a>(
+fn standard_fields<'a>(
     line: &'a [u8],
     times: &mut TimeParser,
     read_extras: impl FnOnce([&'a [u8]; 2], &mut Request<'a>),
@@ -205,13 +206,26 @@ fn referrer(input: &[u8]) -> ParseResult<'_, QuotedText<'_>> {
     quoted_until(|after| matches!(after, [] | [b' ' | b'\t', b'"', ..]))(input)
 }
 
+/// The user agent. In an example of nginx's manual, `rt=` follows it without a space.
+#[inline(always)]
+fn agent(input: &[u8]) -> ParseResult<'_, QuotedText<'_>> {
+    let starts_label = |after: &[u8]| {
+        let is_name = |byte: &&u8| byte.is_ascii_lowercase() || **byte == b'_';
+        let name = after.iter().take(MAX_LABEL).take_while(is_name).count();
+        name > 0 && after.get(name) == Some(&b'=')
+    };
+    quoted_until(|after| after.first().is_none_or(u8::is_ascii_whitespace) || starts_label(after))(
+        input,
+    )
+}
+
 /// The referrer and the user agent. The common format has neither, and some sites log only one.
 #[inline(always)]
 fn headers(
     input: &[u8],
 ) -> ParseResult<'_, (Option<QuotedText<'_>>, Option<QuotedText<'_>>), Mismatch> {
     let first = alt((referrer.map(Some), quoted.map(Some), value(None, eof)));
-    let second = alt((quoted.map(Some), value(None, not(byte(b'"')))));
+    let second = alt((agent.map(Some), value(None, not(byte(b'"')))));
     let (rest, first) = expect("a referrer with its closing quote", first).parse(input)?;
     let (rest, second) =
         expect("a user agent with its closing quote", second).parse(rest.trim_ascii_start())?;

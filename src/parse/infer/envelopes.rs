@@ -45,8 +45,8 @@ pub(super) fn key(
     Some(Envelope::Key {
         syntax,
         name: sample.fields[line].key.clone(),
-        key: sample.keys[line].0,
-        time: time.map(|at| sample.keys[at].0),
+        key: sample.keys[line].hash,
+        time: time.map(|at| sample.keys[at].hash),
     })
 }
 

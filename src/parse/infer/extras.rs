@@ -3,63 +3,112 @@
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
+use super::roles::extras::{Certainty, Proposal, ReadValues, propose};
 use super::sample::SampleField;
 use super::{Doubt, roles};
-use crate::model::Request;
-use crate::parse::combined::{ExtraField, ExtraKey, ExtraRole};
-use crate::parse::formats::FieldChoice;
+use crate::model::{Micros, Request};
+use crate::parse::combined::{ExtraField, ExtraKey, ExtraRole, response_time};
+use crate::parse::formats::{FieldChoice, FormatSettings};
 use crate::parse::role::{FieldRole, RoleBinding};
 use crate::parse::values::{self, DurationUnit};
 use crate::parse::{describe, restore};
 use crate::report::formats::FieldDescription;
+use crate::util::words;
 
 /// Later extra fields of a line are passed over.
 const MAX_FIELDS: usize = 100;
+/// nginx times its upstreams with a coarser clock, so a part may seem this much longer than the whole.
+const CLOCK_TICK: Micros = Micros(4000);
 
 /// Combined lines, each as it was read and with its extra fields.
 #[derive(Default)]
 pub(in crate::parse) struct ExtrasSample {
     requests: Vec<Request<'static>>,
     extras: Vec<Vec<ExtraField<'static>>>,
+    lone_numbers: usize,
 }
 
 impl ExtrasSample {
-    pub fn push(&mut self, request: Request<'_>, mut extras: Vec<ExtraField<'static>>) {
+    /// `is_lone_number` says that the request's response time is only a whole number at its end.
+    pub fn push(
+        &mut self,
+        request: Request<'_>,
+        mut extras: Vec<ExtraField<'static>>,
+        is_lone_number: bool,
+    ) {
         extras.truncate(MAX_FIELDS);
-        self.requests.push(request.into_owned());
+        self.lone_numbers += usize::from(is_lone_number);
+        let duration = request.duration.filter(|_| !is_lone_number);
+        self.requests.push(Request {
+            duration,
+            ..request.into_owned()
+        });
         self.extras.push(extras);
     }
 
-    /// Returns the roles that the user has chosen, and those that the lines lack and a field surely has.
-    pub fn roles(&self, choices: &[FieldChoice]) -> (Vec<ExtraRole>, Vec<Doubt>) {
+    /// Returns the roles that the user has chosen and, unless the format is pinned, those that the
+    /// values show.
+    pub fn roles(&self, settings: &FormatSettings) -> FoundRoles {
         let (keys, mut fields): (Vec<_>, Vec<_>) = self.fields().into_iter().unzip();
-        if keys.is_empty() && (choices.is_empty() || self.requests.is_empty()) {
-            return Default::default();
+        let mut found = FoundRoles::default();
+        for choice in settings.fields.iter().filter(|_| !self.requests.is_empty()) {
+            found.apply(choice, &keys, &mut fields);
         }
-        let (mut found, mut doubts, mut applied) = (Vec::new(), Vec::new(), Vec::new());
-        for choice in choices {
-            let binding = choice.binding;
-            match fields.iter_mut().find(|field| field.key == choice.key) {
-                Some(field) if ExtraRole::POSSIBLE.contains(&binding.role) => {
-                    field.binding = Some(binding)
-                }
-                Some(field) => doubts.push(misplaced_choice(field, binding)),
-                None if choice.key == FieldChoice::NO_KEY => {
-                    let is_guessed = ExtraRole::KNOWN_BY_LOOK.contains(&binding.role);
-                    found.extend(is_guessed.then_some(ExtraRole { key: None, binding }));
-                    applied.push(choice.clone());
-                }
-                // It is meant for another of the run's files.
-                None => {}
+        if keys.is_empty() || settings.format.is_some() {
+            return found;
+        }
+        for proposal in propose(&fields, &self.read_values(&fields)) {
+            let Proposal {
+                field,
+                binding,
+                certainty,
+            } = proposal;
+            if found.has(binding.role) || found.denied.contains(&binding.role) {
+                continue;
+            }
+            found.doubts.extend(match certainty {
+                Certainty::Sure => None,
+                Certainty::Likely => Some(roles::guessed(field, binding)),
+                Certainty::Possible => Some(roles::unread_in_combined(field, binding)),
+            });
+            if certainty != Certainty::Possible {
+                let key = keys
+                    .iter()
+                    .find(|key| key.to_string() == field.key)
+                    .cloned();
+                found.roles.push(ExtraRole { key, binding });
             }
         }
-        fields.extend(self.own_fields());
-        doubts.extend(roles::assign_extras(&mut fields, &applied));
-        found.extend(keys.into_iter().zip(fields).filter_map(|(key, field)| {
-            let (key, binding) = (Some(key), field.binding?);
-            Some(ExtraRole { key, binding })
-        }));
-        (found, doubts)
+        if !found.has(FieldRole::Duration) {
+            found.doubts.extend(self.longer_time(&fields));
+        }
+        found
+    }
+
+    /// The first response time of a line is read. But the request's includes its upstream's, so it is
+    /// the wrong one if a later one is often longer.
+    fn longer_time(&self, fields: &[SampleField]) -> Option<Doubt> {
+        let unnamed = Vec::from_iter(fields.iter().filter(|it| !it.is_keyed));
+        let time = |field: &SampleField, line: usize| response_time(&field.values[line]);
+        let has_several =
+            |line: &usize| unnamed.iter().filter_map(|it| time(it, *line)).count() > 1;
+        let lines = Vec::from_iter((0..self.requests.len()).filter(has_several));
+        let is_often_longer = |field: &&&SampleField| {
+            let is_longer = |line: &&usize| {
+                let times = time(field, **line).zip(self.requests[**line].duration);
+                times.is_some_and(|(own, taken)| own.0.saturating_sub(taken.0) > CLOCK_TICK.0)
+            };
+            20 * lines.iter().filter(is_longer).count() > lines.len()
+        };
+        let longer = unnamed.iter().rfind(is_often_longer)?;
+        let flag = roles::flag(RoleBinding::duration(DurationUnit::Seconds), &longer.key);
+        Some(Doubt {
+            role: Some(FieldRole::Duration),
+            text: format!(
+                "lines have several response times. The first was read, though {} is longer. Give {flag} for that one, or --log-format combined for the first.",
+                longer.name()
+            ),
+        })
     }
 
     /// Describes each extra field. `roles` are those with which the lines were read.
@@ -108,23 +157,23 @@ impl ExtrasSample {
         columns.into_iter().map(field).collect()
     }
 
-    /// Returns the values that the requests have already, by role.
-    fn own_fields(&self) -> impl Iterator<Item = SampleField> {
-        let roles = [
-            FieldRole::Client,
-            FieldRole::Forwarded,
-            FieldRole::Host,
-            FieldRole::Url,
-            FieldRole::Referrer,
-            FieldRole::Duration,
-        ];
-        roles.into_iter().map(|role| {
+    fn read_values(&self, extras: &[SampleField]) -> ReadValues {
+        let values = |role| {
             let values = self.requests.iter().map(|it| describe::value(it, role));
-            SampleField {
-                binding: Some(RoleBinding::new(role)),
-                ..SampleField::keyed(role.noun().into(), values.collect())
-            }
-        })
+            SampleField::numbered(0, values.collect())
+        };
+        ReadValues {
+            peers: values(FieldRole::Client),
+            chains: values(FieldRole::Forwarded),
+            hosts: values(FieldRole::Host),
+            urls: values(FieldRole::Url),
+            sizes: values(FieldRole::Bytes),
+            referrers: values(FieldRole::Referrer),
+            durations: values(FieldRole::Duration),
+            is_host_extra: (extras.iter())
+                .any(|it| !it.is_keyed && self.role_of(it) == Some(FieldRole::Host)),
+            has_lone_number: 2 * self.lone_numbers > self.requests.len(),
+        }
     }
 
     /// Returns the role in which the requests have a field's values.
@@ -152,7 +201,8 @@ impl ExtrasSample {
             .into_iter()
             .find(|unit| {
                 self.mostly_agrees(field, |value, it| {
-                    it.duration.is_some() && values::duration(value, *unit) == it.duration
+                    let time = values::duration(value, *unit).or_else(|| response_time(value));
+                    time.is_some() && time == it.duration
                 })
             })
     }
@@ -170,13 +220,46 @@ impl ExtrasSample {
     }
 }
 
-fn misplaced_choice(field: &SampleField, binding: RoleBinding) -> Doubt {
-    Doubt {
-        role: Some(binding.role),
-        text: format!(
-            "--field gives {} the role {}, which has its own place in a combined line. To read it from there, give --log-format.",
-            field.name(),
-            binding.name()
-        ),
+/// What is made of a log's extra fields.
+#[derive(Default)]
+pub(in crate::parse) struct FoundRoles {
+    pub roles: Vec<ExtraRole>,
+    pub doubts: Vec<Doubt>,
+    /// The roles that the user says no field has.
+    denied: Vec<FieldRole>,
+}
+
+impl FoundRoles {
+    pub fn has(&self, role: FieldRole) -> bool {
+        self.roles.iter().any(|it| it.binding.role == role)
+    }
+
+    /// `keys` are those of `fields`.
+    fn apply(&mut self, choice: &FieldChoice, keys: &[ExtraKey], fields: &mut [SampleField]) {
+        let binding = choice.binding;
+        let mut doubt = |text| self.doubts.push(Doubt { role: None, text });
+        match fields.iter().position(|field| field.key == choice.key) {
+            Some(at) if ExtraRole::POSSIBLE.contains(&binding.role) => {
+                fields[at].binding = Some(binding);
+                let key = Some(keys[at].clone());
+                self.roles.push(ExtraRole { key, binding });
+            }
+            Some(at) => doubt(format!(
+                "--field gives {} the role {}, which has its own place in a combined line. To read it from there, give --log-format.",
+                fields[at].name(),
+                binding.name()
+            )),
+            None if choice.key == FieldChoice::NO_KEY => {
+                self.denied.push(binding.role);
+                if ExtraRole::KNOWN_BY_LOOK.contains(&binding.role) {
+                    self.roles.push(ExtraRole { key: None, binding });
+                }
+            }
+            None if keys.is_empty() || choice.is_numbered() => {}
+            None => doubt(format!(
+                "--field names {}, which the first lines do not have. `botlog formats` with the file shows their fields.",
+                words::excerpt(choice.key.as_bytes())
+            )),
+        }
     }
 }

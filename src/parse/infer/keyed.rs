@@ -5,17 +5,20 @@ use indexmap::IndexMap;
 
 use super::look::{Look, mentions_request};
 use super::names::Hint;
-use super::sample::SampleField;
+use super::sample::{SampleField, quantile};
 use super::{Doubt, roles};
 use crate::parse::columns::{self, ColumnLayout};
 use crate::parse::formats::FieldChoice;
 use crate::parse::keys::{KeyHash, KeyMap, NESTED};
 use crate::parse::record::RecordSyntax;
 use crate::parse::role::{FieldRole, RoleBinding};
+use crate::parse::values::DurationUnit;
 use crate::parse::{datetime, restore};
 
 /// Keys past this many are ids or the like, and get no role.
 const MAX_KEYS: usize = 300;
+/// Nine in ten answers take no longer than this.
+const MAX_USUAL_SECONDS: f64 = 2.0;
 
 /// Keys that show a collector's record, whose `host` is the machine that sent it.
 const COLLECTORS_KEYS: [&str; 6] = [
@@ -30,8 +33,15 @@ const COLLECTORS_KEYS: [&str; 6] = [
 /// The fields of a sample of records.
 pub(super) struct KeyedSample {
     pub fields: Vec<SampleField>,
-    /// For each field, its whole key and that key's last part if it is nested.
-    pub keys: Vec<(KeyHash, Vec<u8>, bool)>,
+    /// One for each field.
+    pub keys: Vec<FieldKey>,
+}
+
+pub(super) struct FieldKey {
+    /// Of the whole key, with its parents.
+    pub hash: KeyHash,
+    last_part: Vec<u8>,
+    is_nested: bool,
 }
 
 impl KeyedSample {
@@ -49,7 +59,11 @@ impl KeyedSample {
             }
             for (name, field) in record {
                 if columns.len() < MAX_KEYS || columns.contains_key(&name) {
-                    let key = (field.key, field.name.to_vec(), field.nested);
+                    let key = FieldKey {
+                        hash: field.key,
+                        last_part: field.name.to_vec(),
+                        is_nested: field.nested,
+                    };
                     let (_, values) = columns.entry(name).or_insert((key, Vec::new()));
                     // Of a list, the first item counts.
                     if values.len() <= records {
@@ -70,9 +84,11 @@ impl KeyedSample {
 
     /// Gives the fields the roles of their keys.
     pub fn bind(&mut self, keys: &KeyMap) {
-        for (field, (key, name, is_nested)) in self.fields.iter_mut().zip(&self.keys) {
-            let binding = keys.find(*key, is_nested.then_some(name)).0;
-            field.binding = binding.filter(|_| !keys.passes_over(*key, name));
+        for (field, key) in self.fields.iter_mut().zip(&self.keys) {
+            let binding = keys
+                .find(key.hash, key.is_nested.then_some(&key.last_part))
+                .0;
+            field.binding = binding.filter(|_| !keys.passes_over(key.hash, &key.last_part));
         }
     }
 
@@ -80,11 +96,14 @@ impl KeyedSample {
     pub fn amend(&self, keys: &KeyMap) -> KeyMap {
         let mut amended = keys.clone();
         let all = || self.fields.iter().zip(&self.keys);
-        for (field, (key, name, _)) in all() {
-            let twin_has_role = all().any(|(twin, it)| it.0 == *key && twin.binding.is_some());
+        for (field, key) in all() {
+            let twin_has_role =
+                all().any(|(twin, it)| it.hash == key.hash && twin.binding.is_some());
             match field.binding {
-                None if twin_has_role => amended.passed_over.push((*key, name.clone())),
-                binding => amended.rules.entry(*key).or_default().binding = binding,
+                None if twin_has_role => {
+                    amended.passed_over.push((key.hash, key.last_part.clone()))
+                }
+                binding => amended.rules.entry(key.hash).or_default().binding = binding,
             }
         }
         amended
@@ -211,11 +230,17 @@ fn is_doubted(fields: &[SampleField], at: usize, choices: &[FieldChoice]) -> boo
         && roles::networks(field) == 0
         && others().any(|it| it.role() == Some(FieldRole::Client) && roles::networks(it) > 0);
     let is_ruled_out = binding.rank >= NESTED && field.hint(binding.role) == Hint::Against;
+    // nginx's `request_time` is in seconds, but sites give the name to Apache's microseconds too.
+    let has_other_unit = binding.unit == Some(DurationUnit::Seconds)
+        && field.words.unit().is_none()
+        && field.share(|look| look == Look::Integer) == 1.0
+        && quantile(field.numbers().flatten(), 0.9) > Some(MAX_USUAL_SECONDS);
     let adds_up = matches!(binding.role, FieldRole::Duration | FieldRole::Forwarded);
     has_twin && !(adds_up && binding.rank < NESTED)
         || is_collectors_time
         || is_proxy
         || is_ruled_out
+        || has_other_unit
         || !fits(field, binding.role)
 }
 

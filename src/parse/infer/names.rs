@@ -21,7 +21,7 @@ const WORDS: [(FieldRole, &str, &str); 10] = [
     ),
     (
         FieldRole::Forwarded,
-        "forward* xff fwd xforward* connecting true real*",
+        "forward* xff fwd xforward* connecting true real* cf cfip",
         "upstream* server* backend* local lan dest* dst host proto* port",
     ),
     (
@@ -49,7 +49,7 @@ const WORDS: [(FieldRole, &str, &str); 10] = [
     (
         FieldRole::Duration,
         "duration* dur latenc* elapsed taken took time rt reqtime service ms millis* micros*",
-        "upstream* ups urt uct uht connect* header* first ttfb queue* ssl tls dns origin backend* rtt stamp \
+        "upstream* ups urt uct uht ut connect* header* first ttfb queue* ssl tls dns origin backend* rtt stamp \
          timestamp port timeout* limit* zone lat latitude lon lng longitude version ratio",
     ),
     (

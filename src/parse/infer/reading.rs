@@ -32,6 +32,8 @@ pub(super) struct Reading<'f> {
     pub sizes: Vec<u64>,
     pub hosts: usize,
     pub durations: usize,
+    /// Response times that are only a guess at the number that ends a combined line.
+    pub lone_numbers: usize,
     pub chains: usize,
     pub referrers: usize,
     /// See [`has_misplaced_value`].
@@ -84,7 +86,12 @@ impl<'f> Reading<'f> {
                 &mut reading.hosts,
                 host == Look::Host || request.host.is_empty() && !url_host.is_empty(),
             );
-            add(&mut reading.durations, request.duration.is_some());
+            let is_lone = (parser.extras.as_ref()).is_some_and(|it| it.ends_in_lone_number);
+            add(
+                &mut reading.durations,
+                request.duration.is_some() && !is_lone,
+            );
+            add(&mut reading.lone_numbers, is_lone);
             add(&mut reading.chains, chain.is_address() && peer.is_address());
             peers.insert(request.peer.to_vec());
             chains.insert(request.forwarded.to_vec());

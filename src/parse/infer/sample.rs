@@ -61,6 +61,11 @@ impl SampleField {
         ratio(self.present().count(), self.values.len())
     }
 
+    /// Whether every record has a value, but for a few broken ones.
+    pub fn is_always_present(&self) -> bool {
+        self.presence() >= 0.95
+    }
+
     /// Returns the share of the values that have a look.
     pub fn share(&self, test: impl Fn(Look) -> bool) -> f64 {
         let present = self.looks.iter().filter(|look| **look != Look::Absent);

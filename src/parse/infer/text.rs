@@ -14,7 +14,7 @@ use super::sample::SampleField;
 use super::tokens::{self, SplitStyle};
 use super::{Doubt, roles};
 use crate::parse::formats::FieldChoice;
-use crate::parse::role::FieldRole;
+use crate::parse::role::{FieldRole, RoleBinding};
 use crate::parse::template::{FieldContent, Template};
 use crate::parse::template_parser::{FIELD_MARKS, Matching, TemplateParser};
 
@@ -43,10 +43,30 @@ impl TextLayout {
         after.take_while(|it| !it.1.quoted).map(|it| it.0)
     }
 
-    /// Returns the client's field, if its addresses are as varied as a site's visitors.
+    /// Returns the client's field, if it is before the time and as varied as a site's visitors. A
+    /// later one is a header, which a visitor can forge.
     pub fn visitors(&self) -> Option<&SampleField> {
-        let is_client = |it: &&SampleField| it.role() == Some(FieldRole::Client);
-        (self.fields.iter().find(is_client)).filter(|it| roles::has_visitors(it))
+        let mut start = (self.fields.iter()).take_while(|it| it.role() != Some(FieldRole::Time));
+        start.find(|it| it.role() == Some(FieldRole::Client) && roles::has_visitors(it))
+    }
+
+    /// Returns the template with the roles that a combined reading has, which differs in `doubted`.
+    pub fn as_combined(&self, doubted: &[FieldRole]) -> Template {
+        let value = |role| FieldContent::Value(RoleBinding::new(role));
+        let mut template = self.template.clone();
+        for (field, sampled) in template.fields.iter_mut().zip(&self.fields) {
+            let is_constant_address = sampled.mostly(Look::Address) && sampled.distinct() == 1;
+            field.content = match field.role() {
+                None if is_constant_address && doubted.contains(&FieldRole::Client) => {
+                    value(FieldRole::Client)
+                }
+                Some(role) if !doubted.contains(&role) => continue,
+                Some(FieldRole::Client) => value(FieldRole::Forwarded),
+                Some(FieldRole::Host | FieldRole::Duration) => FieldContent::Anything,
+                _ => continue,
+            };
+        }
+        template
     }
 
     pub fn has_size_after_status(&self) -> bool {

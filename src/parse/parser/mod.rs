@@ -51,8 +51,6 @@ pub(super) struct LineExtras {
     pub fields: Vec<ExtraField<'static>>,
     /// Whether its response time is a whole number at its end.
     pub ends_in_lone_number: bool,
-    /// Whether it has a longer response time than the one that was read.
-    pub has_longer_time: bool,
 }
 
 type LineResult<'a> = Result<Request<'a>, NoRequest>;
@@ -394,7 +392,6 @@ impl<'l> LineParser<'l> {
         };
         LineExtras {
             ends_in_lone_number: taken.is_some() && has_no_other_time(),
-            has_longer_time: taken.is_some_and(|taken| combined::has_longer_time(line, taken)),
             fields: combined::extra_fields(line, &mut self.times),
         }
     }

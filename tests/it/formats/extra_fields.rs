@@ -31,6 +31,16 @@ fn a_field_whose_values_leave_no_doubt_is_read_under_any_label() {
         (r#""https://example.com""#, json!({"host": "example.com"})),
         ("https://example.com/N", json!({"host": "example.com"})),
         ("443 took=0.25N", json!({"response_ms": 251.0})),
+        (
+            "203.0.113.10 \"66.N.66.1\"",
+            json!({"address": "66.1.66.1"}),
+        ),
+        (
+            "web1.example.net example.com",
+            json!({"host": "example.com"}),
+        ),
+        ("0/96152", json!({"response_ms": 96.152})),
+        ("**2/2000500**", json!({"response_ms": 2000.5})),
         ("rt:0.250", json!({"response_ms": 250.0})),
         ("time_ms=N0", json!({"response_ms": 10.0})),
     ] {
@@ -43,65 +53,32 @@ fn a_field_whose_values_leave_no_doubt_is_read_under_any_label() {
 
 #[test]
 fn a_field_that_may_have_a_role_is_left_out_with_a_warning_whose_flags_work() {
-    for (extras, flag, key, unread, read) in [
-        (
-            "lb=a.example.net",
-            "host=lb",
-            "host",
-            json!(null),
-            json!("a.example.net"),
-        ),
-        (
-            "https://a.example.net",
-            "host=extra1",
-            "host",
-            json!(null),
-            json!("a.example.net"),
-        ),
-        (
-            "at=66.249.66.1",
-            "forwarded=at",
-            "address",
-            json!("10.0.0.1"),
-            json!("66.249.66.1"),
-        ),
-        (
-            "took=N000",
-            "duration-us=took",
-            "response_ms",
-            json!(null),
-            json!(1.0),
-        ),
-        (
-            r#"args="a=N&b=2""#,
-            "query=args",
-            "url",
-            json!("/1"),
-            json!("/1?a=1&b=2"),
-        ),
-        (
-            "HIT ?a=N",
-            "query=extra2",
-            "url",
-            json!("/1"),
-            json!("/1?a=1"),
-        ),
-    ] {
-        let text = combined(extras);
-        let refusal = format!("{}=-", flag.split_once('=').unwrap().0);
-        let said = [
-            "was not read",
-            &format!("--field {flag} "),
-            &format!("--field {refusal} "),
-        ];
-        assert_says(&notes_on(&text, &[]), &said);
+    #[rustfmt::skip]
+    let cases = [
+        ("lb=a.example.net", "host=lb", "host", json!(null), json!("a.example.net")),
+        ("https://www.example.net", "host=extra1", "host", json!(null), json!("www.example.net")),
+        ("example.com aN.example.com", "host=extra2", "host", json!("example.com"), json!("a1.example.com")),
+        ("at=66.249.66.1", "forwarded=at", "address", json!("10.0.0.1"), json!("66.249.66.1")),
+        ("to=52.1.2.N", "forwarded=to", "address", json!("10.0.0.1"), json!("52.1.2.1")),
+        ("a=66.N.1.1 b=77.N.1.1", "forwarded=a", "address", json!("10.0.0.1"), json!("66.1.1.1")),
+        ("took=N000 2500", "duration-us=took", "response_ms", json!(2.5), json!(1.0)),
+        (r#"args="a=N&b=2""#, "query=args", "url", json!("/1"), json!("/1?a=1&b=2")),
+        ("HIT ?a=N", "query=extra2", "url", json!("/1"), json!("/1?a=1")),
+    ];
+    for (extras, choice, key, unread, read) in cases {
+        // One line is on the site's first host.
+        let text = combined(extras).replace("a12.example.com", "example.com");
+        let advice = format!("Give --field {choice} if it is, or --log-format combined if not");
+        assert_says(&notes_on(&text, &[]), &[&advice]);
         assert_eq!(hits_in(&text, &[])[0][key], unread, "{extras}");
-        for (choice, value) in [(flag, read), (&refusal, unread)] {
-            let flags = ["--field", choice];
-            assert_eq!(hits_in(&text, &flags)[0][key], value, "{choice}");
+        for (flags, value) in [
+            (["--field", choice], read),
+            (["--log-format", "combined"], unread),
+        ] {
+            assert_eq!(hits_in(&text, &flags)[0][key], value, "{flags:?}");
             assert!(
                 !notes_on(&text, &flags).contains("was not read"),
-                "{choice}"
+                "{flags:?}"
             );
         }
     }
@@ -160,13 +137,88 @@ fn field_overrides_what_an_extra_field_looks_like() {
     assert_says(&notes, &["the role status, which has its own place"]);
 }
 
+/// Returns the hit of one more line with `odd` fields, which comes first in the log.
+fn odd_hit(usual: &str, odd: &str, flags: &[&str]) -> Value {
+    let first = combined(odd).lines().next().unwrap().to_owned();
+    hits_in(first + "\n" + &combined(usual), flags)[0].take()
+}
+
 #[test]
-fn a_list_that_moves_a_field_does_not_give_its_role_to_another() {
-    let retried = combined("502, 200 66.N.66.1");
-    let text = combined("200 66.N.66.1") + retried.lines().next().unwrap();
-    let hits = hits_in(text, &[]);
-    assert_eq!(
-        [&hits[0]["address"], &hits[12]["address"]],
-        ["66.1.66.1", "10.0.0.1"]
+fn a_visitor_cannot_choose_the_address_through_an_extra_field() {
+    for (usual, forged, address) in [
+        (r#"user="-""#, r#"user="9.9.9.9""#, "10.0.0.1"),
+        ("HIT -", "HIT 9.9.9.9", "10.0.0.1"),
+        (
+            r#""-" cip=66.N.66.1"#,
+            r#""cip: 9.9.9.9" cip=77.1.1.1"#,
+            "77.1.1.1",
+        ),
+        (
+            r#""-" cip=66.N.66.1"#,
+            r#""9.9.9.9" cip=77.1.1.1"#,
+            "77.1.1.1",
+        ),
+        ("cip=66.N.66.1", "cip=9.9.9.9, 77.1.1.1", "77.1.1.1"),
+        ("xff=66.N.66.1", "xff=9.9.9.9, 77.1.1.1", "77.1.1.1"),
+        ("200 66.N.66.1", "502, 200 9.9.9.9, 77.1.1.1", "77.1.1.1"),
+    ] {
+        assert_eq!(odd_hit(usual, forged, &[])["address"], address, "{forged}");
+    }
+    let chosen = odd_hit(
+        "- cf=66.N.66.1",
+        "9.9.9.9 cf=-",
+        &["--field", "forwarded=cf"],
+    );
+    assert_eq!(chosen["address"], "10.0.0.1");
+}
+
+#[test]
+fn a_header_is_not_the_client_because_the_peer_never_changes() {
+    let text = combined("HIT 66.N.66.1").replace("10.0.0.1", "52.1.2.3");
+    let text = text.replace(" 512 ", " 512 example.com ");
+    assert_eq!(hits_in(&text, &[])[0]["address"], "52.1.2.3");
+    let trusted = hits_in(&text, &["--trusted-proxy", "52.1.2.3"]);
+    assert_eq!(trusted[0]["address"], "66.1.66.1");
+}
+
+#[test]
+fn a_field_of_unknown_meaning_does_not_displace_apaches_response_time() {
+    for (usual, odd) in [
+        (r#"tag="-" 2N00"#, r#"tag="5ms" 2500"#),
+        ("ttl=60s 2N00", "ttl=60s 2500"),
+    ] {
+        assert_eq!(odd_hit(usual, odd, &[])["response_ms"], 2.5, "{odd}");
+    }
+}
+
+#[test]
+fn apaches_response_time_is_found_beside_the_bytes_received_and_sent() {
+    let times = [
+        9100, 250, 48_000, 1200, 77_000, 5300, 640, 21_000, 300, 8000, 150, 60_000,
+    ];
+    for order in ["431 812 TIME", "TIME 431 812"] {
+        let text = combined(order);
+        let lines = text.lines().zip(times);
+        let text = log(lines.map(|(line, time)| line.replace("TIME", &time.to_string())));
+        assert_eq!(hits_in(&text, &[])[0]["response_ms"], 9.1, "{order}");
+        assert_says(&notes_on(&text, &[]), &["response time in microseconds"]);
+    }
+}
+
+#[test]
+fn a_label_may_follow_the_user_agent_without_a_space() {
+    let text = combined(r#"rt=0.145 uct="0.001" urt="0.144""#).replace("\" rt=", "\"rt=");
+    let expected = json!({"user_agent": GOOGLEBOT, "response_ms": 145.0});
+    assert_has(&hits_in(text, &[])[0], expected);
+}
+
+#[test]
+fn a_longer_time_is_named_even_if_few_requests_have_an_upstream() {
+    let text =
+        combined("- - 0.000").repeat(3) + combined("0.001 0.356 0.357").lines().next().unwrap();
+    assert_says(&notes_on(&text, &[]), &["--field duration=extra3"]);
+    assert_says(
+        &notes_on(&text, &["--field", "host=dd"]),
+        &["--field names dd"],
     );
 }

@@ -615,3 +615,27 @@ fn a_number_that_the_combined_format_passes_over_is_named_with_its_flag() {
     let chosen = hits_in(text, &["--field", "duration-ms=4"]);
     assert_eq!(chosen[0]["response_ms"], 310.0);
 }
+
+#[test]
+fn a_request_that_is_only_a_path_takes_its_query() {
+    let record = json!({"time": "2026-03-02T10:00:00Z", "remoteIP": "192.0.2.1", "request": "/a", "query": "?b=1", "method": "GET", "status": "200", "userAgent": GOOGLEBOT});
+    let text = record.to_string();
+    assert_eq!(hits_in(&text, &[])[0]["url"], "/a?b=1");
+    assert_says(&notes_on(&text, &[]), &["--field bytes=FIELD"]);
+    assert!(!notes_on(&text, &["--field", "bytes=-"]).contains("--field bytes"));
+}
+
+#[test]
+fn a_request_time_in_large_whole_numbers_is_not_in_seconds() {
+    let log_of = |factor: u64| {
+        lines(|at, size| {
+            json!({"time": "2026-03-02T10:00:00Z", "remote_addr": "192.0.2.1", "request": format!("GET /{at} HTTP/1.1"), "status": 200, "bytes": 512, "request_time": u64::from(size) * factor / 50_000, "user_agent": GOOGLEBOT}).to_string()
+        })
+    };
+    assert_eq!(hits_in(log_of(50_000), &[])[0]["response_ms"], 9.1);
+    assert_says(
+        &notes_on(log_of(50_000), &[]),
+        &["--field duration-us=request_time"],
+    );
+    assert_eq!(hits_in(log_of(1), &[])[4]["response_ms"], 1000.0);
+}

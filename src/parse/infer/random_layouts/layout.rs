@@ -138,7 +138,9 @@ impl Layout {
             }
         }
         // That is vhost_combined, from a server that has no name.
-        if let Some(at) = parts.windows(2).position(|it| it == [Upstream, Client]) {
+        if let Some(at) =
+            (parts.windows(2)).position(|it| matches!(it, [Upstream, Client | Server]))
+        {
             parts.remove(at);
         }
         // A first field `name:443` is a virtual host, and any other `name:` is grep's file.

@@ -139,6 +139,7 @@ fn rare_layouts_are_not_misread_in_silence() {
         133_143_986_661, // a request id before the client, after a collector's prefix
     ];
     let combined_seeds = [
+        80,             // a duration before the time, and a port at the end
         4_294_967_514,  // a host in the user agent's place
         4_294_968_140,  // a quote among Loki's labels
         4_294_968_478,  // a host before the time, in syslog

@@ -15,20 +15,16 @@ use crate::parse::role::{FieldRole, RoleBinding};
 const CLIENT_PORTS: u16 = 10_000;
 
 /// With `HostnameLookups`, Apache logs a client's name where it has one.
-fn holds_addresses(field: &SampleField) -> bool {
+pub(super) fn holds_addresses(field: &SampleField) -> bool {
     let addresses = field.share(Look::is_address);
     let has_names =
         addresses + field.share(|look| look == Look::Host) >= 0.9 && field.distinct() > 20;
     addresses >= 0.8 || has_names && addresses >= 0.1
 }
 
-fn is_upstream(field: &SampleField) -> bool {
-    let port = |value| last_address(value).and_then(|(_, port)| port);
-    let is_listening = |value: &[u8]| {
-        last_address(value)
-            .and_then(|it| it.1)
-            .is_some_and(|it| it < CLIENT_PORTS)
-    };
+pub(super) fn is_upstream(field: &SampleField) -> bool {
+    let port = |value: &[u8]| last_address(value).and_then(|(_, port)| port);
+    let is_listening = |value: &[u8]| port(value).is_some_and(|it| it < CLIENT_PORTS);
     let ports = HashSet::from_iter(field.present().filter_map(port));
     field.share_where(is_listening) >= 0.9 && ports.len() <= 8 && field.distinct() <= 20
 }
@@ -44,12 +40,12 @@ pub(in crate::parse::infer) fn networks(field: &SampleField) -> usize {
 }
 
 pub(in crate::parse::infer) fn has_visitors(field: &SampleField) -> bool {
-    holds_addresses(field) && field.presence() >= 0.95 && networks(field) >= 3
+    holds_addresses(field) && field.is_always_present() && networks(field) >= 3
 }
 
 /// Whether every record has exactly one address, as it has for the peer.
 fn could_be_peer(field: &SampleField) -> bool {
-    field.presence() >= 0.95
+    field.is_always_present()
         && field.share(|look| look == Look::Chain) == 0.0
         && field.hint(FieldRole::Forwarded) != Hint::For
 }

@@ -1,6 +1,7 @@
 //! Which field is the site's host.
 
 use bstr::ByteSlice;
+use foldhash::HashSet;
 
 use super::Assigner;
 use super::texts::extends;
@@ -11,7 +12,7 @@ use crate::parse::restore;
 use crate::parse::role::{FieldRole, RoleBinding};
 
 /// Returns a host's name without a scheme or a port.
-fn name_in(value: &[u8]) -> Vec<u8> {
+pub(super) fn name_in(value: &[u8]) -> Vec<u8> {
     let host = restore::host(value.into());
     host.split_str(":").next().unwrap_or(&host).into()
 }
@@ -29,7 +30,9 @@ impl Assigner<'_> {
                 || field.hint(FieldRole::Host) == Hint::For
                 || self.is_site(field)
         };
-        let possible = self.candidates(FieldRole::Host, |it| is_host(it) || self.links_to_site(it));
+        let possible = self.candidates(FieldRole::Host, |it| {
+            is_host(it) || links_to_site(it, self.target_field())
+        });
         // One name under an unknown key may be the machine's, and a link the upstream's.
         let mut candidates = possible.clone();
         candidates.retain(|at| {
@@ -58,26 +61,34 @@ impl Assigner<'_> {
         }
     }
 
-    /// A site's pages link to each other, and never to the machine that serves them.
     fn is_site(&self, field: &SampleField) -> bool {
-        let is_in = |host: &[u8], link: &[u8]| link.contains_str(name_in(host));
-        let referrer = self.holder(FieldRole::Referrer);
-        referrer.is_some_and(|referrer| field.agreement(referrer, is_in) > 0.0)
-            || field.present().any(|it| name_in(it).starts_with(b"www."))
+        let referrers = self.holder(FieldRole::Referrer);
+        referrers.is_some_and(|referrers| is_linked(field, referrers))
+            || field.present().any(|it| it.starts_with(b"www."))
     }
+}
 
-    /// Whether every record has `https://example.com`, alone or before its URL. An upstream's has a
-    /// port, and few requests have an Origin header.
-    fn links_to_site(&self, field: &SampleField) -> bool {
-        let names_site = |link: &[u8]| {
-            let host = restore::host(link.into());
-            is_site_name(&host) && !host.contains(&b':')
-        };
-        let has_no_path = |link: &[u8]| link.find_iter("/").count() == 2;
-        field.mostly(Look::Link)
-            && field.presence() >= 0.95
-            && field.share_where(names_site) >= 0.6
-            && (field.share_where(has_no_path) >= 0.95
-                || self.target_field().is_some_and(|url| extends(field, url)))
-    }
+/// Whether a referrer is on one of the field's hosts. A site's pages link to each other, and never to
+/// the machine that serves them.
+pub(super) fn is_linked(field: &SampleField, referrers: &SampleField) -> bool {
+    let site = |value: &[u8]| {
+        let name = name_in(value);
+        name.strip_prefix(b"www.").unwrap_or(&name).to_vec()
+    };
+    let linked = HashSet::from_iter(referrers.present().map(site));
+    field.present().any(|host| linked.contains(&site(host)))
+}
+
+/// Whether every record has `https://example.com`, alone or before its URL. An upstream's has a
+/// port, and few requests have an Origin header.
+pub(super) fn links_to_site(field: &SampleField, urls: Option<&SampleField>) -> bool {
+    let names_site = |link: &[u8]| {
+        let host = restore::host(link.into());
+        is_site_name(&host) && !host.contains(&b':')
+    };
+    let has_no_path = |link: &[u8]| link.find_iter("/").count() == 2;
+    field.mostly(Look::Link)
+        && field.is_always_present()
+        && field.share_where(names_site) >= 0.6
+        && (field.share_where(has_no_path) >= 0.95 || urls.is_some_and(|urls| extends(field, urls)))
 }

@@ -1,6 +1,7 @@
 //! Gives each field its role, by what its values look like across a sample and by its name.
 
 mod addresses;
+pub(super) mod extras;
 mod host;
 mod numbers;
 mod texts;
@@ -27,7 +28,6 @@ pub(super) fn assign(fields: &mut [SampleField], choices: &[FieldChoice]) -> Vec
     let mut assigner = Assigner {
         fields,
         choices,
-        takes_guesses: true,
         doubts: Vec::new(),
     };
     assigner.target();
@@ -43,22 +43,6 @@ pub(super) fn assign(fields: &mut [SampleField], choices: &[FieldChoice]) -> Vec
     assigner.duration();
     assigner.size();
     assigner.whole_duration();
-    assigner.doubts
-}
-
-/// Gives out the roles that a combined line may have among its extra fields. A guess is only told
-/// of, since the line can be read without it.
-pub(super) fn assign_extras(fields: &mut [SampleField], choices: &[FieldChoice]) -> Vec<Doubt> {
-    let mut assigner = Assigner {
-        fields,
-        choices,
-        takes_guesses: false,
-        doubts: Vec::new(),
-    };
-    assigner.addresses();
-    assigner.query();
-    assigner.host();
-    assigner.duration();
     assigner.doubts
 }
 
@@ -93,8 +77,6 @@ pub(super) fn are_enough(
 struct Assigner<'a> {
     fields: &'a mut [SampleField],
     choices: &'a [FieldChoice],
-    /// Whether a field keeps a role that is in doubt.
-    takes_guesses: bool,
     doubts: Vec<Doubt>,
 }
 
@@ -162,9 +144,6 @@ impl Assigner<'_> {
         let (Some(binding), Some(first)) = (self.fields[taken].binding, rivals.first()) else {
             return;
         };
-        if !self.takes_guesses {
-            return self.doubt_unread(taken, binding);
-        }
         let names = Vec::from_iter(rivals.iter().map(|at| self.fields[*at].name()));
         let text = format!(
             "{} was read as the {}, but that could also be {}. To settle it, give {} or {}.",
@@ -180,49 +159,28 @@ impl Assigner<'_> {
         });
     }
 
-    /// Leaves a field without a role, and notes that it may have this one.
+    /// Notes that a field which has no role may have this one.
     fn doubt_unread(&mut self, at: usize, binding: RoleBinding) {
-        self.fields[at].binding = None;
-        self.doubts.push(unread(&self.fields[at], binding));
+        let otherwise = flag(binding, FieldChoice::NO_KEY);
+        (self.doubts).push(unread(&self.fields[at], binding, &otherwise));
     }
 
     /// Notes that a field's role is a guess.
     fn doubt_about(&mut self, at: usize) {
         let field = &self.fields[at];
-        let Some(binding) = field.binding else { return };
-        if !self.takes_guesses {
-            return self.doubt_unread(at, binding);
-        }
-        let unit = binding.unit.map(|unit| format!(" in {unit}"));
-        let other_units = match binding.unit {
-            Some(_) => " For another unit, the roles are duration, duration-ms and duration-us.",
-            None => "",
-        };
-        let text = format!(
-            "{} was read as the {}{}, which its values do not prove. Give {} if it is, or {} if not.{other_units}",
-            field.name(),
-            binding.role.noun(),
-            unit.unwrap_or_default(),
-            flag(binding, &field.key),
-            flag(binding, FieldChoice::NO_KEY),
-        );
-        self.doubts.push(Doubt {
-            role: Some(binding.role),
-            text,
-        });
+        (self.doubts).extend(field.binding.map(|binding| guessed(field, binding)));
     }
 }
 
-/// Says that a field may have a role in which it is not read.
-pub(super) fn unread(field: &SampleField, binding: RoleBinding) -> Doubt {
-    let unit = binding.unit.map(|unit| format!(" in {unit}"));
+/// Says that a field's role is a guess.
+pub(super) fn guessed(field: &SampleField, binding: RoleBinding) -> Doubt {
     let text = format!(
-        "{} may be the {}{}, and was not read. Give {} if it is, or {} if not.",
+        "{} was read as the {}, which its values do not prove. Give {} if it is, or {} if not.{}",
         field.name(),
-        binding.role.noun(),
-        unit.unwrap_or_default(),
+        meaning(binding),
         flag(binding, &field.key),
         flag(binding, FieldChoice::NO_KEY),
+        other_units(binding),
     );
     Doubt {
         role: Some(binding.role),
@@ -230,7 +188,39 @@ pub(super) fn unread(field: &SampleField, binding: RoleBinding) -> Doubt {
     }
 }
 
-fn flag(binding: RoleBinding, key: &str) -> String {
+/// Says that a field may have a role in which it is not read. The flag `otherwise` denies it.
+fn unread(field: &SampleField, binding: RoleBinding, otherwise: &str) -> Doubt {
+    let text = format!(
+        "{} may be the {}, and was not read. Give {} if it is, or {otherwise} if not.{}",
+        field.name(),
+        meaning(binding),
+        flag(binding, &field.key),
+        other_units(binding),
+    );
+    Doubt {
+        role: Some(binding.role),
+        text,
+    }
+}
+
+/// The same in a combined log, where `--field ROLE=-` would also drop what is read already.
+pub(super) fn unread_in_combined(field: &SampleField, binding: RoleBinding) -> Doubt {
+    unread(field, binding, "--log-format combined")
+}
+
+fn meaning(binding: RoleBinding) -> String {
+    let unit = binding.unit.map(|unit| format!(" in {unit}"));
+    binding.role.noun().to_owned() + &unit.unwrap_or_default()
+}
+
+fn other_units(binding: RoleBinding) -> &'static str {
+    match binding.unit {
+        Some(_) => " For another unit, the roles are duration, duration-ms and duration-us.",
+        None => "",
+    }
+}
+
+pub(super) fn flag(binding: RoleBinding, key: &str) -> String {
     let choice = format!("{}={}", binding.name(), words::excerpt(key.as_bytes()));
     format!("--field {}", words::shell_quote(&choice))
 }

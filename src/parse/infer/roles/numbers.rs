@@ -26,7 +26,7 @@ pub(super) fn has_successes(field: &SampleField) -> bool {
 }
 
 /// Whether whole numbers could measure a request, unlike a port, an id or a counter.
-fn is_measure(field: &SampleField) -> bool {
+pub(super) fn is_measure(field: &SampleField) -> bool {
     let numbers = Vec::from_iter(field.numbers().flatten());
     let steps = numbers.len().saturating_sub(1);
     let rises = numbers.windows(2).filter(|pair| pair[1] > pair[0]).count();
@@ -39,22 +39,29 @@ fn is_measure(field: &SampleField) -> bool {
 }
 
 /// Whether nearly all values are within a factor of three, as the lengths of requests are.
-fn is_narrow(field: &SampleField) -> bool {
+pub(super) fn is_narrow(field: &SampleField) -> bool {
     let [low, high] = [0.1, 0.9].map(|share| quantile(field.numbers().flatten(), share));
     field.present().count() >= 3 && low.zip(high).is_some_and(|(low, high)| high < 3.0 * low)
 }
 
 /// Whether the values are those of the ports that clients connect from.
-fn is_client_port(field: &SampleField) -> bool {
+pub(super) fn is_client_port(field: &SampleField) -> bool {
     let numbers = || field.numbers().flatten();
     numbers().count() >= 8
         && numbers().all(|it| (1024.0..65_536.0).contains(&it))
         && quantile(numbers(), 0.5) > Some(25_000.0)
 }
 
+/// Whether the values have the decimals of seconds. A ratio has two, and a coordinate four or five.
+pub(super) fn has_nginx_fraction(field: &SampleField) -> bool {
+    let places = |value: &[u8]| value.iter().rev().position(|b| *b == b'.');
+    field.mostly(Look::Decimal)
+        && field.share_where(|it| matches!(places(it), Some(3 | 6 | 9))) >= 0.8
+}
+
 /// A site's own field is in milliseconds more often than not, unlike the number after a combined
 /// line. Apache and Varnish log microseconds, and even their quickest answers take about a hundred.
-fn likely_unit(field: &SampleField) -> Option<DurationUnit> {
+pub(super) fn likely_unit(field: &SampleField) -> Option<DurationUnit> {
     let [low, high] = [0.1, 0.9].map(|share| quantile(field.numbers().flatten(), share));
     match values::guess_unit(field.present())? {
         DurationUnit::Milliseconds if low >= Some(100.0) || high >= Some(20_000.0) => {
@@ -83,16 +90,10 @@ impl Assigner<'_> {
 
     /// Finds a response time that has a unit, a name or nginx's decimals.
     pub(super) fn duration(&mut self) {
-        let has_fraction = |field: &SampleField| {
-            let places = |value: &[u8]| value.iter().rev().position(|b| *b == b'.');
-            // A ratio has two, and a coordinate four or five.
-            field.mostly(Look::Decimal)
-                && field.share_where(|it| matches!(places(it), Some(3 | 6 | 9))) >= 0.8
-        };
         let candidates = self.candidates(FieldRole::Duration, |field| {
             let is_named =
                 field.hint(FieldRole::Duration) == Hint::For && field.share(Look::is_number) >= 0.8;
-            let is_timed = field.mostly(Look::Duration) || is_named || has_fraction(field);
+            let is_timed = field.mostly(Look::Duration) || is_named || has_nginx_fraction(field);
             is_timed && !field.numbers().flatten().any(|it| it >= 1e11) && !is_time(field)
         });
         // The whole time is logged for every request, and includes the parts that others measure.
@@ -100,7 +101,7 @@ impl Assigner<'_> {
             let unit = field.words.unit().unwrap_or(DurationUnit::Seconds);
             let times = field.present().filter_map(|it| values::duration(it, unit));
             (
-                field.presence() >= 0.95,
+                field.is_always_present(),
                 times.map(|time| u64::from(time.0)).sum::<u64>(),
             )
         };
@@ -132,7 +133,7 @@ impl Assigner<'_> {
             let follows_size = size.is_some_and(|size| field.agreement(size, is_near) >= 0.9);
             field.words.is_empty()
                 && self.is_spare_measure(field)
-                && field.presence() >= 0.95
+                && field.is_always_present()
                 && quantile(field.numbers().flatten(), 0.9) > Some(20.0)
                 && !follows_size
                 && !is_narrow(field)

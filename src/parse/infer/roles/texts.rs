@@ -7,7 +7,7 @@ use crate::parse::infer::Doubt;
 use crate::parse::infer::look::Look;
 use crate::parse::infer::names::Hint;
 use crate::parse::infer::sample::SampleField;
-use crate::parse::role::{FieldRole, RoleBinding};
+use crate::parse::role::FieldRole;
 
 /// A path that starts with one of these is a file on the server.
 const SERVER_FOLDERS: [&str; 8] = [
@@ -72,7 +72,7 @@ impl Assigner<'_> {
                 (
                     kind,
                     field.hint(FieldRole::Url),
-                    field.presence() >= 0.95,
+                    field.is_always_present(),
                     field.distinct(),
                 )
             };
@@ -97,7 +97,7 @@ impl Assigner<'_> {
                 !is_request
                     && is_alike
                     && field.hint(FieldRole::Url) == taken.hint(FieldRole::Url)
-                    && field.presence() >= 0.95
+                    && field.is_always_present()
                     && 2 * field.distinct() > taken.distinct()
                     && !extends(field, taken)
                     && !extends(taken, field)
@@ -192,10 +192,7 @@ impl Assigner<'_> {
         };
         if !is_path {
             // Only a path takes a query. A request line is complete as it is.
-            let is_marked = marked(&self.fields[best]) > 0.0;
-            if is_marked && !self.takes_guesses {
-                self.doubt_unread(best, RoleBinding::new(FieldRole::Query));
-            } else if is_marked {
+            if marked(&self.fields[best]) > 0.0 {
                 let text = format!(
                     "{} looks like a query, and was not added to the URL. If it is one, give --log-format with {{path}} and {{query}}.",
                     self.fields[best].name()

@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 
 use bstr::ByteSlice;
 
+use super::envelopes::Prefix;
 use super::lines::{InnerLines, SAMPLE_LINES, Sample};
 use super::reading::{Reading, is_standard_combined};
 use super::sample::{SampleField, ratio};
@@ -22,6 +23,8 @@ use crate::parse::{LogLayout, NoRequest};
 /// How many lines show whether a known format is right.
 const FIRST_LINES: usize = 20;
 const MAX_ENVELOPES: usize = 3;
+/// How many prefixes of each kind are tried.
+const MAX_PREFIXES: usize = 8;
 
 /// Returns the provisional layout that reads `text`, the start of a file, best.
 pub(in crate::parse) fn improve<'f>(known: LogLayout<'f>, text: &[u8]) -> LogLayout<'f> {
@@ -176,8 +179,9 @@ impl<'f> SearchStep<'_, 'f> {
                 return best;
             }
         }
-        let (collectors, other) = self.best_prefixes(&lines);
-        best = best.or_better(collectors);
+        let prefixes = self.prefixes(&lines).into_iter();
+        let (collectors, others): (Vec<_>, Vec<_>) = prefixes.partition(|it| it.is_collectors);
+        best = best.or_better(self.best_after(&collectors, &lines));
         if best.layout.inference.envelopes.len() > self.base.inference.envelopes.len()
             && is_read(&best)
             && 2 * best.reading.agents > best.reading.count()
@@ -187,7 +191,8 @@ impl<'f> SearchStep<'_, 'f> {
         if let Some(syntax) = records::labels(&lines) {
             best = self.best_of_records(best, RecordSyntax::Labelled(syntax), &lines);
         }
-        self.best_of_text(best, &lines).or_better(other)
+        self.best_of_text(best, &lines)
+            .or_better(self.best_after(&others, &lines))
     }
 
     /// Returns the best layout inside one more envelope, which has `title_lines` above it.
@@ -208,8 +213,8 @@ impl<'f> SearchStep<'_, 'f> {
         (layout.inference.envelopes.len() <= MAX_ENVELOPES).then_some(layout)
     }
 
-    /// Returns the best layout after a collector's prefix, and after any other.
-    fn best_prefixes(&self, lines: &[&[u8]]) -> (Option<Candidate<'f>>, Option<Candidate<'f>>) {
+    /// Returns the prefixes after which a known format finds a request with a client.
+    fn prefixes(&self, lines: &[&[u8]]) -> Vec<Prefix> {
         let mut bare = self.base.clone();
         (bare.header, bare.inference) = (None, Inference::default());
         let mut parser = bare.parser();
@@ -219,37 +224,32 @@ impl<'f> SearchStep<'_, 'f> {
                 .parse(1, rest)
                 .is_ok_and(|it| is_client(&it.peer) || !it.forwarded.is_empty())
         };
-        let found = envelopes::prefixes(lines, reads);
-        let best = |is_collectors: bool| {
-            let prefixes = found
-                .iter()
-                .filter(|it| it.is_collectors == is_collectors)
-                .take(8);
-            let plausible = prefixes.filter_map(|prefix| {
-                let tried = self
-                    .sample
-                    .try_layout(self.enveloped(prefix.envelope.clone(), 0)?);
-                // A collector's senders are in a few networks, and a site's visitors in many.
-                let cuts_off_clients =
-                    || prefix.networks(lines) > 2 * tried.reading.distinct_clients.max(1);
-                (prefix.is_record || tried.reading.has_clients() && !cuts_off_clients())
-                    .then_some(tried)
-            });
-            // Of equals the last is taken, which leaves the least of the prefix in the line.
-            let best = plausible.max_by_key(|it| {
-                (
-                    it.reading.essentials(),
-                    Reverse(it.reading.misplaced),
-                    it.reading.extras(),
-                )
-            })?;
-            // What it corrects is within the suffix, and says nothing against the whole line.
-            Some(Candidate {
-                is_correction: false,
-                ..self.sample.search(best)
-            })
-        };
-        (best(true), best(false))
+        envelopes::prefixes(lines, reads)
+    }
+
+    /// Returns the best layout after one of `prefixes`.
+    fn best_after(&self, prefixes: &[Prefix], lines: &[&[u8]]) -> Option<Candidate<'f>> {
+        let plausible = prefixes.iter().take(MAX_PREFIXES).filter_map(|prefix| {
+            let tried = (self.sample).try_layout(self.enveloped(prefix.envelope.clone(), 0)?);
+            // A collector's senders are in a few networks, and a site's visitors in many.
+            let cuts_off_clients =
+                || prefix.networks(lines) > tried.reading.distinct_clients.max(2);
+            (prefix.is_record || tried.reading.has_clients() && !cuts_off_clients())
+                .then_some(tried)
+        });
+        // Of equals the last is taken, which leaves the least of the prefix in the line.
+        let best = plausible.max_by_key(|Candidate { reading, .. }| {
+            (
+                reading.essentials(),
+                Reverse(reading.misplaced),
+                reading.extras(),
+            )
+        })?;
+        // What it corrects is within the suffix, and says nothing against the whole line.
+        Some(Candidate {
+            is_correction: false,
+            ..self.sample.search(best)
+        })
     }
 
     /// Tries a layout whose `fields` have inferred roles. Returns `None` unless they make an access log.

@@ -40,7 +40,7 @@ impl<'f> SearchStep<'_, 'f> {
             .fields
             .iter()
             .map(|it| it.present().next().unwrap_or_default());
-        let record = Vec::from_iter(sample.keys.iter().map(|it| it.0).zip(first_values));
+        let record = Vec::from_iter(sample.keys.iter().map(|it| it.hash).zip(first_values));
         let (format, keys) = self.base.formats.for_record(&record)?;
         sample.bind(keys);
         let mut layout = self.base.clone();

@@ -6,7 +6,7 @@ use super::{Candidate, SearchStep};
 use crate::parse::LogLayout;
 use crate::parse::formats::{FieldChoice, LogFormat};
 use crate::parse::infer::lines::Sample;
-use crate::parse::infer::look::mentions_request;
+use crate::parse::infer::look::{Look, mentions_request};
 use crate::parse::infer::reading::Reading;
 use crate::parse::infer::text::{self, TextLayout};
 use crate::parse::infer::{Doubt, roles};
@@ -49,8 +49,10 @@ impl<'f> SearchStep<'_, 'f> {
         } else if is_plain && best.reading.is_combined() {
             let doubts = doubts_about_combined(&found, &best.reading);
             if !doubts.is_empty() {
+                // `botlog formats` shows the template, for its fields' numbers.
+                let doubted = Vec::from_iter(doubts.iter().filter_map(|it| it.role));
                 best.layout.inference.doubts = doubts;
-                best.layout.inference.template = Some(found.template);
+                best.layout.inference.template = Some(found.as_combined(&doubted));
             }
         }
         best.or_better(candidate)
@@ -91,10 +93,13 @@ fn doubts_about_combined(found: &TextLayout, combined: &Reading<'_>) -> Vec<Doub
         let binding = field.binding?;
         let read = match binding.role {
             FieldRole::Host => combined.hosts,
+            FieldRole::Duration if field.mostly(Look::Integer) => {
+                combined.durations + combined.lone_numbers
+            }
             FieldRole::Duration => combined.durations,
             _ => return None,
         };
-        (2 * read < field.present().count()).then(|| roles::unread(field, binding))
+        (2 * read < field.present().count()).then(|| roles::unread_in_combined(field, binding))
     });
     let on_size = on_size.filter(|_| found.has_second_size());
     // A chain and a proxy look just like a client and the server's own address.
