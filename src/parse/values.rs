@@ -86,11 +86,16 @@ pub(super) fn duration(text: &[u8], unit: DurationUnit) -> Option<Micros> {
         "" => unit,
         "s" => DurationUnit::Seconds,
         "ms" => DurationUnit::Milliseconds,
-        "us" | "µs" => DurationUnit::Microseconds,
+        // The micro sign, and the Greek letter.
+        "us" | "µs" | "μs" => DurationUnit::Microseconds,
         "ns" => DurationUnit::Nanoseconds,
         _ => return None,
     };
-    let value: f64 = number.parse().ok().filter(|value| *value >= 0.0)?;
+    let value: f64 = number
+        .trim_end()
+        .parse()
+        .ok()
+        .filter(|value| *value >= 0.0)?;
     let scale = match unit {
         DurationUnit::SecondsOrNanos if value >= 1e4 => 1e-3,
         DurationUnit::Seconds | DurationUnit::SecondsOrNanos => 1e6,

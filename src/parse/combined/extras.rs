@@ -13,6 +13,8 @@ use crate::parse::grammar::{ParseResult, blanks, byte, quoted, quoted_until, wor
 use crate::parse::host_position::HostPosition;
 use crate::parse::values::{self, DurationUnit, is_address, is_host_name};
 
+/// The units that may stand after a response time as words of their own.
+const UNITS: [&str; 5] = ["s", "ms", "us", "µs", "μs"];
 const CHAIN_HEADERS: [&str; 4] = ["xff", "x_forwarded_for", "forwarded_for", "fwd"];
 /// Headers with the client's address alone, which serve where there is no X-Forwarded-For.
 const CLIENT_HEADERS: [&str; 5] = [
@@ -37,9 +39,16 @@ pub(super) fn field(input: &[u8]) -> ParseResult<'_, (Option<&[u8]>, Field<'_>)>
     preceded(blanks, (opt(name), alt((in_quotes, bare)))).parse(input)
 }
 
-/// A word, or all of `a, b, c`. A chain's first address may be forged.
+/// A word, `3.123 ms`, or all of `a, b, c`. A chain's first address may be forged.
 fn word_or_list(input: &[u8]) -> ParseResult<'_, &[u8]> {
     let (mut rest, mut last) = word(input)?;
+    if let [b' ', b'm' | b'u' | b's' | 0x80.., ..] = rest
+        && let Ok((after, unit)) = word(&rest[1..])
+        && UNITS.iter().any(|it| it.as_bytes() == unit)
+        && last.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.'))
+    {
+        rest = after;
+    }
     while last.ends_with(b",")
         && let Ok(next @ (_, [b'0'..=b'9' | b'a'..=b'z' | b'-' | b':', ..])) =
             preceded(blanks, word).parse(rest)

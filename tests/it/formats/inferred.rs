@@ -639,3 +639,19 @@ fn a_request_time_in_large_whole_numbers_is_not_in_seconds() {
     );
     assert_eq!(hits_in(log_of(1), &[])[4]["response_ms"], 1000.0);
 }
+
+#[test]
+fn whole_response_times_are_read_or_named() {
+    let log_of = |end: fn(usize) -> String| {
+        lines(|at, size| {
+            format!(
+                r#"[{TIME}] 192.0.2.1 "GET /{at} HTTP/1.1" 200 {size} "-" "{GOOGLEBOT}" {}"#,
+                end(at)
+            )
+        })
+    };
+    let short = log_of(|at| [3, 0, 1, 9, 0, 1, 0, 2][at].to_string());
+    assert_eq!(hits_in(short, &[])[0]["response_ms"], 3.0);
+    let twice = log_of(|at| format!("{0} {0}", [310, 45, 1200, 88, 19, 640, 2900, 73][at]));
+    assert_says(&notes_on(twice, &[]), &["--field duration-ms=8"]);
+}

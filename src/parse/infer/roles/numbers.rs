@@ -124,6 +124,10 @@ impl Assigner<'_> {
     /// Takes the one number that is left for a response time, as Apache's `%D` is.
     pub(super) fn whole_duration(&mut self) {
         let size = self.holder(FieldRole::Bytes);
+        // Static files take only a few milliseconds, so in its usual place it may be small.
+        let ends_line = |field: &SampleField| {
+            self.fields.last().is_some_and(|last| last.key == field.key) && field.distinct() > 2
+        };
         let candidates = self.candidates(FieldRole::Duration, |field| {
             let is_near = |a: &[u8], b: &[u8]| {
                 values::integer(a)
@@ -134,13 +138,19 @@ impl Assigner<'_> {
             field.words.is_empty()
                 && self.is_spare_measure(field)
                 && field.is_always_present()
-                && quantile(field.numbers().flatten(), 0.9) > Some(20.0)
+                && (quantile(field.numbers().flatten(), 0.9) > Some(20.0) || ends_line(field))
                 && !follows_size
                 && !is_narrow(field)
                 && !is_client_port(field)
         });
-        if let ([only], Some(_)) = (&candidates[..], size) {
-            self.take_duration(*only, None);
+        match (&candidates[..], size) {
+            ([only], Some(_)) => self.take_duration(*only, None),
+            ([first, ..], Some(_)) => {
+                if let Some(unit) = likely_unit(&self.fields[*first]) {
+                    self.doubt_unread(*first, RoleBinding::duration(unit));
+                }
+            }
+            _ => {}
         }
     }
 
