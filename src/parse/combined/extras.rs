@@ -4,12 +4,12 @@
 use bstr::ByteSlice;
 use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::{take_until, take_while1};
+use nom::bytes::complete::take_while1;
 use nom::combinator::{iterator, opt, peek, recognize};
 use nom::sequence::{preceded, terminated};
 
 use crate::model::{Field, Micros, Request};
-use crate::parse::grammar::{ParseResult, blanks, byte, quoted, quoted_until, word};
+use crate::parse::grammar::{ParseResult, blanks, byte, quoted, quoted_until, till_byte, word};
 use crate::parse::host_position::HostPosition;
 use crate::parse::values::{self, DurationUnit, is_address, is_host_name};
 
@@ -31,7 +31,7 @@ pub(super) fn field(input: &[u8]) -> ParseResult<'_, (Option<&[u8]>, Field<'_>)>
         take_while1(|b: u8| b.is_ascii_alphabetic() || b == b'_' || b == b'-'),
         alt((byte(b'='), terminated(byte(b':'), peek(byte(b'"'))))),
     );
-    let bracketed = recognize((byte(b'['), take_until("]"), byte(b']')));
+    let bracketed = recognize((byte(b'['), till_byte(b']'), byte(b']')));
     // Some formats leave out the space after a closing quote.
     let in_quotes = alt((quoted, quoted_until(|_| true)));
     let bare = alt((bracketed, word_or_list)).map(Field::from);
@@ -68,7 +68,7 @@ fn without_header_name(value: Field<'_>) -> Field<'_> {
             || (is_among(name, &["host"]) && is_host_name(value))
     };
     match value {
-        Field::Borrowed(text) => match text.split_once_str(":") {
+        Field::Borrowed(text) => match split_at_byte(b':', text) {
             Some((name, [b' ', rest @ ..])) if is_known(name, rest) => values::present(rest).into(),
             _ => value,
         },
@@ -177,8 +177,7 @@ pub(in crate::parse) fn response_time(value: &[u8]) -> Option<Micros> {
     if let [b'*', ..] | [_, b'/', ..] | [_, _, b'/', ..] = value {
         return seconds_and_micros(value);
     }
-    let decimal = value
-        .split_once_str(".")
+    let decimal = split_at_byte(b'.', value)
         .is_some_and(|(whole, fraction)| whole.len() <= 5 && matches!(fraction.len(), 3 | 6));
     (value.first()?.is_ascii_digit() && (decimal || value.ends_with(b"s")))
         .then(|| values::duration(value, DurationUnit::Seconds))?
@@ -197,12 +196,18 @@ fn seconds_and_micros(value: &[u8]) -> Option<Micros> {
 /// Whether a value is a forwarding chain. The addresses of upstream servers look much the same, but
 /// they have ports and do not come first.
 fn is_chain(value: &[u8], comes_first: bool, was_quoted: bool) -> bool {
+    if !comes_first && !was_quoted {
+        return false;
+    }
     let last = values::last_hop(value);
-    let has_port = last.contains_str("]:") || last.iter().filter(|&&b| b == b':').count() == 1;
-    is_address(last)
-        && if has_port {
-            comes_first && was_quoted
-        } else {
-            comes_first || was_quoted
-        }
+    let has_port = || {
+        last.iter().filter(|&&b| b == b':').count() == 1 || last.windows(2).any(|it| it == b"]:")
+    };
+    is_address(last) && (comes_first && was_quoted || !has_port())
+}
+
+/// Like `split_once_str`, whose search takes longer to set up than these values take to read.
+fn split_at_byte(mark: u8, text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let at = text.iter().position(|byte| *byte == mark)?;
+    Some((&text[..at], &text[at + 1..]))
 }
