@@ -7,10 +7,10 @@ use crate::support::{
     BROWSER, GOOGLEBOT, Line, Report, Sandbox, assert_has, assert_says, log, report,
 };
 
-const TIME: &str = "02/Mar/2026:10:00:00 +0000";
+pub(super) const TIME: &str = "02/Mar/2026:10:00:00 +0000";
 
 /// Eight requests, each written by `line` from its number and its size.
-fn lines(line: impl Fn(usize, u32) -> String) -> String {
+pub(super) fn lines(line: impl Fn(usize, u32) -> String) -> String {
     log([9100, 250, 48_000, 1200, 77_000, 5300, 640, 21_000]
         .into_iter()
         .enumerate()
@@ -146,18 +146,6 @@ fn a_delimiter_in_a_user_agent_moves_no_other_field() {
 }
 
 #[test]
-fn a_new_field_that_the_old_layout_swallows_gets_a_warning() {
-    let line = |at, sizes: String| {
-        format!(
-            "{TIME}|192.0.2.1|GET /{at} HTTP/1.1|200|{sizes}|https://example.com/from-{at}|{GOOGLEBOT}"
-        )
-    };
-    let text = lines(|at, size| line(at, size.to_string())).repeat(20)
-        + &lines(|at, size| line(at, format!("333|{size}")));
-    assert_says(&notes_on(text, &[]), &["as if the layout had changed"]);
-}
-
-#[test]
 fn two_sizes_get_a_warning_with_flags_that_each_settle_it() {
     let text = lines(|at, size| {
         format!(
@@ -197,29 +185,6 @@ fn the_common_format_with_a_further_number_is_read_as_before_but_not_in_silence(
         &["--field bytes=7 or --field bytes=8"],
     );
     assert_eq!(hits_in(&text, &["--field", "bytes=8"])[0]["bytes"], 90_000);
-}
-
-#[test]
-fn a_guessed_response_time_can_be_changed_or_taken_away() {
-    let text = lines(|at, size| {
-        format!(
-            "{TIME}\t192.0.2.1\tGET /{at} HTTP/1.1\t200\t{size}\t{GOOGLEBOT}\t{}",
-            [30, 900, 41, 12][at % 4]
-        )
-    });
-    assert_says(
-        &notes_on(&text, &[]),
-        &["field 7 was read as the response time in milliseconds"],
-    );
-    for (choice, millis) in [
-        ("duration-us=7", json!(0.03)),
-        ("duration-ms=-", json!(null)),
-    ] {
-        assert_eq!(
-            hits_in(&text, &["--field", choice])[0]["response_ms"],
-            millis
-        );
-    }
 }
 
 #[test]
@@ -287,25 +252,6 @@ fn junk_requests_padding_and_words_of_any_length_cost_no_line() {
             "{text}"
         );
         assert_eq!(found.column("bytes")[1], 250, "{text}");
-    }
-}
-
-#[test]
-fn a_log_that_changes_its_layout_is_read_whole() {
-    let own =
-        lines(|at, size| format!("{TIME}|192.0.2.1|GET /{at} HTTP/1.1|200|{size}|{GOOGLEBOT}"));
-    for combined in [3, 40] {
-        let text = Line::googlebot("/a").times(combined) + &own;
-        assert_eq!(report(&text, &[]).bot("Googlebot")["hits"], combined + 8);
-    }
-}
-
-#[test]
-fn lines_that_were_cut_short_stay_rejected() {
-    let whole = Line::browser("/a").to_string();
-    for length in [whole.len() - 20, whole.find(" 200 ").unwrap()] {
-        let text = log([&whole; 20]) + &log([&whole[..length]; 10]);
-        assert_eq!(report(&text, &[]).line_counts(), [20, 0, 0, 10]);
     }
 }
 
@@ -413,24 +359,6 @@ fn a_log_without_statuses_is_read_once_the_user_says_so() {
 }
 
 #[test]
-fn a_layout_that_changes_after_the_sample_gets_a_warning() {
-    let line = |headers: [&str; 2]| {
-        lines(|at, size| {
-            format!(
-                "{TIME}|192.0.2.1|GET /{at} HTTP/1.1|200|{size}|{}",
-                headers.join("|")
-            )
-        })
-    };
-    let before = line(["https://example.com/", GOOGLEBOT]).repeat(500);
-    let after = line([GOOGLEBOT, "https://example.com/"]);
-    let notes = notes_on(before.clone() + &after.repeat(50), &[]);
-    assert_says(&notes, &["out of place, as line 4026 has"]);
-    let few = notes_on(before.clone() + &after + &before, &[]);
-    assert!(!few.contains("out of place"), "{few}");
-}
-
-#[test]
 fn hits_says_what_was_assumed_or_missing() {
     let sandbox = Sandbox::new();
     let line = |at, size| format!("2026-03-02 10:00:00|GET /{at} HTTP/1.1|200|{size}|{GOOGLEBOT}");
@@ -438,19 +366,6 @@ fn hits_says_what_was_assumed_or_missing() {
     assert_says(
         &sandbox.botlog(&["hits", "own.log"]).run().stderr,
         &["no zone were read as UTC", "no client address"],
-    );
-}
-
-#[test]
-fn a_lone_number_too_small_for_microseconds_is_milliseconds() {
-    let response_time = |numbers: [u32; 8]| {
-        let line = |at: usize, _| format!("{} {}", Line::googlebot("/"), numbers[at]);
-        hits_in(lines(line), &[])[0]["response_ms"].as_f64()
-    };
-    assert_eq!(response_time([210, 1, 40, 90, 33, 700, 5, 61]), Some(210.0));
-    assert_eq!(
-        response_time([210, 95, 400, 900, 330, 7000, 150, 610]),
-        Some(0.21)
     );
 }
 
@@ -476,86 +391,6 @@ fn marks_beside_the_client_or_the_host_do_not_hide_it() {
 }
 
 #[test]
-fn the_first_of_two_response_times_is_read_and_a_longer_second_gets_a_note() {
-    let line = |times: &str| {
-        format!(r#"192.0.2.1 - - [{TIME}] "GET / HTTP/1.1" 200 512 "-" "{GOOGLEBOT}" {times}"#)
-    };
-    for (times, has_note) in [
-        ("0.106 5.106", true),
-        ("0.106 0.108", false),
-        ("0.106 urt=5.106", false),
-    ] {
-        let text = log([&line(times); 8]);
-        assert_has(
-            &hits_in(text.clone(), &[])[0],
-            json!({"response_ms": 106.0}),
-        );
-        let report = Sandbox::new().analyse(text, &[]).run().stdout;
-        assert_eq!(
-            report.contains("several response times"),
-            has_note,
-            "{report}"
-        );
-    }
-}
-
-fn record_with_keys(agent_key: &str, agent: &str, size_key: &str) -> String {
-    let record = json!({"time": TIME, "ip": "192.0.2.1", "host": "web:8080", "url": "/", "status": 200, size_key: 5, agent_key: agent});
-    format!("{record}\n")
-}
-
-#[test]
-fn keys_that_are_renamed_in_a_part_of_the_file_get_a_warning() {
-    let usual = record_with_keys("ua", GOOGLEBOT, "bytes");
-    let renamed = record_with_keys("wer", GOOGLEBOT, "wieviel").repeat(300);
-    for later_lines in [0, 1200] {
-        let text = usual.repeat(1200) + &renamed + &usual.repeat(later_lines);
-        assert_says(
-            &Sandbox::new().analyse(text, &[]).run().stderr,
-            &[
-                "300 requests in lines 1201 to 1500 have no user agent",
-                "300 requests in lines 1201 to 1500 have no response size",
-            ],
-        );
-    }
-}
-
-#[test]
-fn an_empty_user_agent_gets_no_note_and_a_key_left_out_now_and_then_no_warning() {
-    let usual = record_with_keys("ua", GOOGLEBOT, "bytes").repeat(3);
-    let notes = |odd: String| {
-        let sandbox = Sandbox::new();
-        let output = sandbox
-            .analyse((odd + &usual).repeat(300), &["--json"])
-            .run();
-        assert!(
-            !output.stderr.contains("In access.log"),
-            "{}",
-            output.stderr
-        );
-        output.stdout
-    };
-    let empty = notes(record_with_keys("ua", "-", "bytes"));
-    assert!(!empty.contains("have no user agent"), "{empty}");
-    let left_out = notes(record_with_keys("pid", "7", "bytes"));
-    assert_says(
-        &left_out,
-        &["300 requests in lines 1 to 1197 have no user agent"],
-    );
-}
-
-#[test]
-fn common_lines_among_combined_ones_get_a_note() {
-    let common = format!("192.0.2.1 - - [{TIME}] \"GET / HTTP/1.1\" 200 512");
-    let combined = format!("{common} \"-\" \"{GOOGLEBOT}\"\n");
-    let text = combined.repeat(300) + &format!("{common}\n").repeat(100);
-    assert_says(
-        &Sandbox::new().analyse(text, &["--json"]).run().stdout,
-        &["100 requests in lines 301 to 400 have no user agent"],
-    );
-}
-
-#[test]
 fn the_visitor_is_found_in_what_application_servers_write() {
     let request = format!(r#"[{TIME}] "GET / HTTP/1.1" 200 512 "-" "{GOOGLEBOT}""#);
     let keys = json!({"time": TIME, "remote_addr": "127.0.0.1:0", "remote_ip": "192.0.2.1", "uri": "/", "status": 200, "user_agent": GOOGLEBOT});
@@ -570,17 +405,6 @@ fn the_visitor_is_found_in_what_application_servers_write() {
         let expected = json!({"address": "192.0.2.1", "host": null, "status": 200});
         assert_has(&hits_in(log([&line; 8]), &[])[0], expected);
     }
-}
-
-#[test]
-fn a_user_agent_that_is_empty_from_some_line_on_gets_a_warning() {
-    let record = |agent| record_with_keys("ua", agent, "bytes");
-    let text = record(GOOGLEBOT).repeat(1200) + &record("").repeat(300);
-    let warnings = Sandbox::new().analyse(text, &[]).run().stderr;
-    assert_says(
-        &warnings,
-        &["the requests after line 1200 have no user agent"],
-    );
 }
 
 #[test]
@@ -604,54 +428,10 @@ fn a_request_id_before_the_client_is_no_host() {
 }
 
 #[test]
-fn a_number_that_the_combined_format_passes_over_is_named_with_its_flag() {
-    let text = lines(|at, size| {
-        let took = [310, 45, 1200, 88, 19, 640, 2900, 73][at];
-        format!(
-            r#"192.0.2.1 - - {took} [{TIME}] "GET /{at} HTTP/1.1" 200 {size} "-" "{GOOGLEBOT}""#
-        )
-    });
-    assert_says(&notes_on(&text, &[]), &["--field duration-ms=4"]);
-    let chosen = hits_in(text, &["--field", "duration-ms=4"]);
-    assert_eq!(chosen[0]["response_ms"], 310.0);
-}
-
-#[test]
 fn a_request_that_is_only_a_path_takes_its_query() {
     let record = json!({"time": "2026-03-02T10:00:00Z", "remoteIP": "192.0.2.1", "request": "/a", "query": "?b=1", "method": "GET", "status": "200", "userAgent": GOOGLEBOT});
     let text = record.to_string();
     assert_eq!(hits_in(&text, &[])[0]["url"], "/a?b=1");
     assert_says(&notes_on(&text, &[]), &["--field bytes=FIELD"]);
     assert!(!notes_on(&text, &["--field", "bytes=-"]).contains("--field bytes"));
-}
-
-#[test]
-fn a_request_time_in_large_whole_numbers_is_not_in_seconds() {
-    let log_of = |factor: u64| {
-        lines(|at, size| {
-            json!({"time": "2026-03-02T10:00:00Z", "remote_addr": "192.0.2.1", "request": format!("GET /{at} HTTP/1.1"), "status": 200, "bytes": 512, "request_time": u64::from(size) * factor / 50_000, "user_agent": GOOGLEBOT}).to_string()
-        })
-    };
-    assert_eq!(hits_in(log_of(50_000), &[])[0]["response_ms"], 9.1);
-    assert_says(
-        &notes_on(log_of(50_000), &[]),
-        &["--field duration-us=request_time"],
-    );
-    assert_eq!(hits_in(log_of(1), &[])[4]["response_ms"], 1000.0);
-}
-
-#[test]
-fn whole_response_times_are_read_or_named() {
-    let log_of = |end: fn(usize) -> String| {
-        lines(|at, size| {
-            format!(
-                r#"[{TIME}] 192.0.2.1 "GET /{at} HTTP/1.1" 200 {size} "-" "{GOOGLEBOT}" {}"#,
-                end(at)
-            )
-        })
-    };
-    let short = log_of(|at| [3, 0, 1, 9, 0, 1, 0, 2][at].to_string());
-    assert_eq!(hits_in(short, &[])[0]["response_ms"], 3.0);
-    let twice = log_of(|at| format!("{0} {0}", [310, 45, 1200, 88, 19, 640, 2900, 73][at]));
-    assert_says(&notes_on(twice, &[]), &["--field duration-ms=8"]);
 }

@@ -6,11 +6,13 @@ mod envelopes;
 mod every_format;
 mod extra_fields;
 mod inferred;
+mod layout_changes;
 mod layouts;
 mod meaning;
 mod packing;
 mod parquet;
 mod real_servers;
+mod response_times;
 mod second_logs;
 mod tables;
 
