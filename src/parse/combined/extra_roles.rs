@@ -6,7 +6,7 @@ use std::fmt;
 use bstr::{BString, ByteSlice};
 use nom::combinator::iterator;
 
-use super::extras::{field, response_time};
+use super::extras::{MAX_FIELDS, field, response_time};
 use crate::model::{Field, Request};
 use crate::parse::grammar::ParseResult;
 use crate::parse::restore;
@@ -58,6 +58,7 @@ impl<'a> ExtraField<'a> {
         texts
             .into_iter()
             .flat_map(|text| iterator(text, Self::parse))
+            .take(MAX_FIELDS)
     }
 
     pub(super) fn into_owned(self) -> ExtraField<'static> {

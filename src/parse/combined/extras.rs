@@ -13,6 +13,8 @@ use crate::parse::grammar::{ParseResult, blanks, byte, quoted, quoted_until, til
 use crate::parse::host_position::HostPosition;
 use crate::parse::values::{self, DurationUnit, is_address, is_host_name};
 
+/// Later fields are passed over, since each may search the rest of the line for its closing mark.
+pub(super) const MAX_FIELDS: usize = 100;
 /// The units that may stand after a response time as words of their own.
 const UNITS: [&str; 5] = ["s", "ms", "us", "µs", "μs"];
 const CHAIN_HEADERS: [&str; 4] = ["xff", "x_forwarded_for", "forwarded_for", "fwd"];
@@ -95,7 +97,9 @@ impl ExtraFields<'_> {
     ) {
         let (mut numbers, mut number, first) = (0, None, self.count);
         let mut client_header = None;
-        while let Ok((after, (name, value))) = field(rest) {
+        while self.count < MAX_FIELDS
+            && let Ok((after, (name, value))) = field(rest)
+        {
             let (was_quoted, position) = (rest.trim_ascii_start().starts_with(b"\""), self.count);
             (rest, self.count) = (after, position + 1);
             if name.is_some_and(|name| is_among(name, &CLIENT_HEADERS)) {
@@ -136,7 +140,9 @@ impl ExtraFields<'_> {
 
 /// Upstreams that are joined by ` : ` move the host further on.
 fn names_host(fields: &[u8]) -> bool {
-    iterator(fields, field).any(|(name, value)| name.is_none() && is_host_name(&value))
+    iterator(fields, field)
+        .take(MAX_FIELDS)
+        .any(|(name, value)| name.is_none() && is_host_name(&value))
 }
 
 /// A header's name may be spelt as in HTTP or as nginx's variable: `X-Real-IP`, `http_x_real_ip`.

@@ -195,6 +195,20 @@ fn what_stands_after_the_user_agent() {
 }
 
 #[test]
+fn only_the_first_hundred_extra_fields_are_read() {
+    for (before, host) in [(99, "example.com"), (100, "")] {
+        let extras = "x ".repeat(before);
+        let line =
+            format!(r#"192.0.2.1 - - {TIME} "GET / HTTP/1.1" 200 1 "-" "A" {extras}example.com"#);
+        assert_eq!(text(&parse(&line).unwrap().host), host);
+        assert_eq!(
+            extra_fields(line.as_bytes(), &mut TimeParser::default()).len(),
+            100
+        );
+    }
+}
+
+#[test]
 fn hosters_layouts() {
     let request =
         parse(r#"192.0.2.1 - - {T} "GET / HTTP/1.1" 200 512 example.org "-" "A" "-""#).unwrap();

@@ -15,8 +15,6 @@ use crate::parse::{describe, restore};
 use crate::report::formats::FieldDescription;
 use crate::util::words;
 
-/// Later extra fields of a line are passed over.
-const MAX_FIELDS: usize = 100;
 /// nginx times its upstreams with a coarser clock, so a part may seem this much longer than the whole.
 const CLOCK_TICK: Micros = Micros(4000);
 
@@ -33,10 +31,9 @@ impl ExtrasSample {
     pub fn push(
         &mut self,
         request: Request<'_>,
-        mut extras: Vec<ExtraField<'static>>,
+        extras: Vec<ExtraField<'static>>,
         is_lone_number: bool,
     ) {
-        extras.truncate(MAX_FIELDS);
         self.lone_numbers += usize::from(is_lone_number);
         let duration = request.duration.filter(|_| !is_lone_number);
         self.requests.push(Request {
