@@ -51,7 +51,12 @@ fn ipv6(text: &[u8]) -> Option<Ipv6Addr> {
         text = is_optional_port(rest.as_bytes()).then_some(inside)?;
     }
     let address = text.split_once('%').map_or(text, |(address, _)| address);
-    address.parse().ok()
+    // `$remote_addr:$remote_port` has no brackets.
+    let before_port = || {
+        let (address, port) = address.split_at(address.rfind(':')?);
+        is_optional_port(port.as_bytes()).then(|| address.parse().ok())?
+    };
+    address.parse().ok().or_else(before_port)
 }
 
 fn is_optional_port(text: &[u8]) -> bool {
