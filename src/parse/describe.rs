@@ -146,9 +146,12 @@ impl LogLayout<'_> {
         (layout.plain, layout.is_trial) = (None, true);
         let (mut parser, mut sample) = (layout.parser(), ExtrasSample::default());
         for (number, line) in (1..).zip(head.lines()) {
-            if let (Ok(request), Some(extras)) = (parser.parse(number, line), parser.extras.take())
+            if let (Ok(request), Some(mut extras)) =
+                (parser.parse(number, line), parser.extras.take())
             {
-                sample.push(request, extras.fields, false);
+                // The unit is settled by now, so the number is a response time like any other.
+                extras.ends_in_lone_number = false;
+                sample.push(request, extras);
             }
         }
         sample.describe(&self.combined.extra_roles)

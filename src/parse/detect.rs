@@ -11,7 +11,7 @@ use super::columns::{ColumnLayout, MAX_TITLE_ROWS};
 use super::combined::CombinedParser;
 use super::formats::{FieldChoice, FormatSyntax, Formats, GENERIC_FORMAT, LogFormat};
 use super::host_position::HostPosition;
-use super::infer::{self, Inference};
+use super::infer::{self, Inference, UnreadAddresses};
 use super::keys::KeyMap;
 use super::own_output::{self, OwnOutput};
 use super::parser::{LineParser, trim_line, trim_row};
@@ -287,6 +287,7 @@ impl<'f> LogLayout<'f> {
         }
         (self.wrapped, self.is_trial) = (stats.wrapper.is_some(), false);
         self.apply_extras(&stats);
+        self.doubt_unread_addresses(take(&mut stats.addresses));
         self.host_position =
             HostPosition::usual_of(take(&mut stats.host_positions), stats.requests);
         let is_bare = self.inference.envelopes.is_empty() && !self.wrapped && !self.has_directives;
@@ -311,6 +312,22 @@ impl<'f> LogLayout<'f> {
         }
         self.inference.doubts.extend(found.doubts);
         self.combined.extra_roles = found.roles;
+    }
+
+    /// Warns of visitors' addresses that no field has given, unless the client is settled or doubted.
+    fn doubt_unread_addresses(&mut self, addresses: UnreadAddresses) {
+        let settings = &self.formats.settings;
+        let doubted = self.inference.doubts.iter().filter_map(|it| it.role);
+        let given = self.combined.extra_roles.iter().map(|it| it.binding);
+        let chosen = settings.fields.iter().map(|it| it.binding).chain(given);
+        let mut roles = doubted.chain(chosen.map(|it| it.role));
+        let is_settled = settings.format.is_some()
+            || roles.any(|role| matches!(role, FieldRole::Client | FieldRole::Forwarded));
+        // A vendor's other addresses are its own.
+        let is_combined = |it: &&LogFormat| matches!(it.syntax, FormatSyntax::Combined);
+        if !is_settled && (self.certainty().is_sites_own || self.usual.iter().any(is_combined)) {
+            self.inference.doubts.extend(addresses.doubt());
+        }
     }
 
     fn display_name(&self, stats: &SampleStats<'_>, is_combined: bool) -> String {

@@ -2,16 +2,14 @@
 
 use std::borrow::Cow;
 
-use bstr::ByteSlice;
 use strum::EnumCount;
 
 use super::formats::LogFormat;
 use super::restore;
 use super::role::{FieldRole, RoleBinding};
-use super::values::{self, DurationUnit, part};
+use super::values::{self, DurationUnit};
 use super::{Mismatch, NoRequest, TimeParser};
 use crate::model::{Field, Micros, MissingFields, Request, Status};
-use crate::util::find;
 
 /// Where a format departs from the usual. `formats.toml` explains each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
@@ -235,17 +233,7 @@ impl<'a> FieldValues<'a> {
             self.take(FieldRole::Client),
             self.take(FieldRole::Forwarded),
         );
-        if find::either(b',', b' ', &peer).is_some() {
-            let end = peer.trim_ascii_end().len();
-            let start = end - values::last_hop(&peer).len();
-            let earlier = peer[..start]
-                .trim_end_with(|c| matches!(c, ',' | ' '))
-                .len();
-            if earlier > 0 {
-                forwarded = part(&peer, 0..earlier);
-            }
-            peer = part(&peer, start..end);
-        }
+        restore::split_chain(&mut peer, &mut forwarded);
         let [referrer, agent] =
             restore::unquoted([FieldRole::Referrer, FieldRole::Agent].map(|role| self.take(role)));
         Ok(Request {

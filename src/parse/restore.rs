@@ -5,6 +5,7 @@ use percent_encoding::percent_decode;
 
 use super::grammar::hex_byte;
 use super::values::{self, is_host_name};
+use crate::model::url::split_link;
 use crate::model::{Field, Status};
 use crate::util::find;
 
@@ -36,12 +37,26 @@ pub(super) fn size(text: &[u8]) -> Option<u64> {
 /// Returns the host of a link, as `$scheme://$host` is, or any other value as it is.
 #[inline]
 pub(super) fn host(text: Field<'_>) -> Field<'_> {
-    if !values::is_link(&text) {
+    let Some((host, rest)) = split_link(&text) else {
         return text;
+    };
+    let end = text.len() - rest.len();
+    values::part(&text, end - host.len()..end)
+}
+
+/// Where the client's field holds a chain, keeps its last hop as the peer and the others as the chain.
+#[inline]
+pub(super) fn split_chain<'a>(peer: &mut Field<'a>, forwarded: &mut Field<'a>) {
+    if find::either(b',', b' ', peer).is_none() {
+        return;
     }
-    let start = text.find("://").map_or(0, |at| at + "://".len());
-    let length = text[start..].find_byteset(b"/?#");
-    values::part(&text, start..length.map_or(text.len(), |it| start + it))
+    let end = peer.trim_ascii_end().len();
+    let start = end - values::last_hop(peer).len();
+    let earlier = peer[..start].trim_end_with(|c| matches!(c, ',' | ' '));
+    if !earlier.is_empty() {
+        *forwarded = values::part(peer, 0..earlier.len());
+    }
+    *peer = values::part(peer, start..end);
 }
 
 /// Adds a query from a field of its own, unless the target has one.

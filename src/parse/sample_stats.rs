@@ -2,9 +2,10 @@
 
 use bstr::ByteSlice;
 
+use super::combined::LineExtras;
 use super::formats::{Formats, GENERIC_FORMAT, LogFormat};
-use super::infer::ExtrasSample;
-use super::parser::{LineExtras, LineParser};
+use super::infer::{ExtrasSample, UnreadAddresses};
+use super::parser::LineParser;
 use super::values::{self, DurationUnit};
 use crate::model::{Request, Status};
 
@@ -22,6 +23,7 @@ pub(super) struct SampleStats<'f> {
     /// The durations whose keys name no unit.
     pub unitless_duration: Vec<Vec<u8>>,
     pub extras: ExtrasSample,
+    pub addresses: UnreadAddresses,
     pub host_positions: Vec<usize>,
     pub has_quoted_agent: bool,
     pub requests: usize,
@@ -56,6 +58,7 @@ impl<'f> SampleStats<'f> {
                 .unitless_duration
                 .extend(parser.unitless_duration.take());
             stats.has_quoted_agent |= !request.agent.is_empty() || line.ends_with(b"\"-\"");
+            stats.addresses.push(line, &request);
             if let Some(extras) = parser.extras.take() {
                 stats.add_combined(request, extras);
             }
@@ -73,7 +76,7 @@ impl<'f> SampleStats<'f> {
         if let Some(number) = request.duration.filter(|_| extras.ends_in_lone_number) {
             self.lone_numbers.push((number.0, request.status));
         }
-        (self.extras).push(request, extras.fields, extras.ends_in_lone_number);
+        self.extras.push(request, extras);
     }
 
     /// Guesses the unit of the numbers that end combined lines. Apache's `%T` (seconds) is mostly zero.

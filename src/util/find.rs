@@ -25,3 +25,10 @@ pub(crate) fn either(one: u8, other: u8, text: &[u8]) -> Option<usize> {
     }
     memchr::memchr2(one, other, text)
 }
+
+/// Returns the text before the first `mark`, and the text after it.
+#[inline(always)]
+pub(crate) fn split_once(mark: u8, text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let at = byte(mark, text)?;
+    Some((&text[..at], &text[at + 1..]))
+}

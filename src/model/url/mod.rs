@@ -87,20 +87,23 @@ pub(crate) fn split_target(target: &[u8]) -> (&[u8], Cow<'_, [u8]>) {
     if target.starts_with(b"/") {
         return (b"", target.into());
     }
-    let scheme = target
-        .iter()
-        .take_while(|b| b.is_ascii_alphabetic())
-        .count();
-    let Some(rest) = target[scheme..].strip_prefix(b"://") else {
+    let Some((host, path)) = split_link(target) else {
         return (b"", Cow::Borrowed(b""));
     };
-    let (host, path) = rest.split_at(memchr::memchr3(b'/', b'?', b'#', rest).unwrap_or(rest.len()));
     let path = if path.starts_with(b"/") {
         path.into()
     } else {
         [b"/", path].concat().into()
     };
     (host, path)
+}
+
+/// Splits an absolute URL into its host and all that follows it.
+#[inline]
+pub(crate) fn split_link(link: &[u8]) -> Option<(&[u8], &[u8])> {
+    let scheme = link.iter().take_while(|b| b.is_ascii_alphabetic()).count();
+    let rest = link[scheme..].strip_prefix(b"://")?;
+    Some(rest.split_at(memchr::memchr3(b'/', b'?', b'#', rest).unwrap_or(rest.len())))
 }
 
 /// Decodes all percent-escapes. Bytes that are not UTF-8 become U+FFFD.

@@ -6,6 +6,7 @@
 //! ```
 
 mod client;
+mod extra_field;
 mod extra_roles;
 mod extras;
 #[cfg(test)]
@@ -28,7 +29,9 @@ use super::{Mismatch, TimeParser};
 use crate::model::time::Timestamp;
 use crate::model::{Field, MissingFields, Request};
 use client::client_fields;
-pub(super) use extra_roles::{ExtraField, ExtraKey, ExtraRole};
+use extra_field::ExtraField;
+use extra_roles::ChosenValues;
+pub(super) use extra_roles::{ExtraKey, ExtraRole};
 use extras::ExtraFields;
 pub(super) use extras::response_time;
 
@@ -54,9 +57,21 @@ impl CombinedParser {
         times: &mut TimeParser,
         hosts: &mut HostPosition,
     ) -> Result<Request<'a>, Mismatch> {
+        self.parse_keeping(line, times, hosts, None)
+    }
+
+    /// Like [`Self::parse`], but also copies the line's extra fields to `kept`.
+    #[inline(always)]
+    pub fn parse_keeping<'a>(
+        &self,
+        line: &'a [u8],
+        times: &mut TimeParser,
+        hosts: &mut HostPosition,
+        kept: Option<&mut LineExtras>,
+    ) -> Result<Request<'a>, Mismatch> {
         match as_logged(line) {
-            Field::Borrowed(line) => self.line(line, times, hosts),
-            Field::Owned(line) => self.line(&line, times, hosts).map(Request::into_owned),
+            Field::Borrowed(line) => self.line(line, times, hosts, kept),
+            Field::Owned(line) => (self.line(&line, times, hosts, kept)).map(Request::into_owned),
         }
     }
 
@@ -65,29 +80,55 @@ impl CombinedParser {
         line: &'a [u8],
         times: &mut TimeParser,
         hosts: &mut HostPosition,
+        kept: Option<&mut LineExtras>,
     ) -> Result<Request<'a>, Mismatch> {
-        standard_fields(line, times, |[before_headers, after_headers], request| {
-            let mut extras = ExtraFields { hosts, count: 0 };
-            if before_headers.len() > 1 {
-                extras.read(before_headers, None, request);
-            }
-            if !after_headers.is_empty() {
-                extras.read(after_headers, self.lone_number_unit, request);
-            }
-            for role in &self.extra_roles {
-                role.read([before_headers, after_headers], request);
+        standard_fields(line, times, |texts @ [before, after], request| {
+            if before.len() > 1 || !after.is_empty() || !self.extra_roles.is_empty() {
+                self.extras(texts, hosts, request, kept);
             }
         })
     }
+
+    #[inline(never)]
+    fn extras<'a>(
+        &self,
+        texts @ [before_headers, after_headers]: [&'a [u8]; 2],
+        hosts: &mut HostPosition,
+        request: &mut Request<'a>,
+        kept: Option<&mut LineExtras>,
+    ) {
+        let mut extras = ExtraFields {
+            hosts,
+            chosen: ChosenValues::new(&self.extra_roles),
+            count: 0,
+        };
+        if before_headers.len() > 1 {
+            extras.read(before_headers, None, request);
+        }
+        let ends_in_lone_number = extras.read(after_headers, self.lone_number_unit, request);
+        extras.chosen.store(request);
+        if let Some(kept) = kept {
+            *kept = LineExtras {
+                texts: texts.map(Vec::from),
+                ends_in_lone_number,
+            };
+        }
+    }
 }
 
-/// Returns the extra fields of a line, or none if it is not in this format.
-pub(super) fn extra_fields(line: &[u8], times: &mut TimeParser) -> Vec<ExtraField<'static>> {
-    let mut fields = Vec::new();
-    let _ = standard_fields(&as_logged(line), times, |extras, _| {
-        fields.extend(ExtraField::all(extras).map(ExtraField::into_owned))
-    });
-    fields
+/// What a combined line has beside the format's own fields.
+#[derive(Clone, Default)]
+pub(super) struct LineExtras {
+    /// Before the headers, and after them.
+    texts: [Vec<u8>; 2],
+    /// Whether its response time is a whole number at its end.
+    pub ends_in_lone_number: bool,
+}
+
+impl LineExtras {
+    pub fn fields(&self) -> impl Iterator<Item = ExtraField<'_>> {
+        ExtraField::all(self.texts.iter().map(Vec::as_slice))
+    }
 }
 
 /// Parses the format's own fields. `read_extras` gets the other text before and after the headers.

@@ -201,10 +201,7 @@ fn only_the_first_hundred_extra_fields_are_read() {
         let line =
             format!(r#"192.0.2.1 - - {TIME} "GET / HTTP/1.1" 200 1 "-" "A" {extras}example.com"#);
         assert_eq!(text(&parse(&line).unwrap().host), host);
-        assert_eq!(
-            extra_fields(line.as_bytes(), &mut TimeParser::default()).len(),
-            100
-        );
+        assert_eq!(ExtraField::all([extras.as_bytes(), b"x"]).count(), 100);
     }
 }
 

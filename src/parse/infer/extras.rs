@@ -7,7 +7,7 @@ use super::roles::extras::{Certainty, Proposal, ReadValues, propose};
 use super::sample::SampleField;
 use super::{Doubt, roles};
 use crate::model::{Micros, Request};
-use crate::parse::combined::{ExtraField, ExtraKey, ExtraRole, response_time};
+use crate::parse::combined::{ExtraKey, ExtraRole, LineExtras, response_time};
 use crate::parse::formats::{FieldChoice, FormatSettings};
 use crate::parse::role::{FieldRole, RoleBinding};
 use crate::parse::values::{self, DurationUnit};
@@ -22,20 +22,12 @@ const CLOCK_TICK: Micros = Micros(4000);
 #[derive(Default)]
 pub(in crate::parse) struct ExtrasSample {
     requests: Vec<Request<'static>>,
-    extras: Vec<Vec<ExtraField<'static>>>,
-    lone_numbers: usize,
+    extras: Vec<LineExtras>,
 }
 
 impl ExtrasSample {
-    /// `is_lone_number` says that the request's response time is only a whole number at its end.
-    pub fn push(
-        &mut self,
-        request: Request<'_>,
-        extras: Vec<ExtraField<'static>>,
-        is_lone_number: bool,
-    ) {
-        self.lone_numbers += usize::from(is_lone_number);
-        let duration = request.duration.filter(|_| !is_lone_number);
+    pub fn push(&mut self, request: Request<'_>, extras: LineExtras) {
+        let duration = request.duration.filter(|_| !extras.ends_in_lone_number);
         self.requests.push(Request {
             duration,
             ..request.into_owned()
@@ -60,7 +52,7 @@ impl ExtrasSample {
                 binding,
                 certainty,
             } = proposal;
-            if found.has(binding.role) || found.denied.contains(&binding.role) {
+            if found.has(binding.role) {
                 continue;
             }
             found.doubts.extend(match certainty {
@@ -125,13 +117,14 @@ impl ExtrasSample {
 
     /// Returns a field for each label that most lines have, and for each other place.
     fn fields(&self) -> IndexMap<ExtraKey, SampleField> {
+        let lines = Vec::from_iter(self.extras.iter().map(|it| Vec::from_iter(it.fields())));
         let mut label_counts = HashMap::<&[u8], usize>::default();
-        for (label, _) in self.extras.iter().flatten().filter_map(|it| it.labelled()) {
+        for (label, _) in lines.iter().flatten().filter_map(|it| it.labelled()) {
             *label_counts.entry(label).or_default() += 1;
         }
         let is_usual = |label: &[u8]| 2 * label_counts[label] > self.extras.len();
         let mut columns = IndexMap::<ExtraKey, Vec<Vec<u8>>>::new();
-        for (line, extras) in self.extras.iter().enumerate() {
+        for (line, extras) in lines.iter().enumerate() {
             for (place, extra) in extras.iter().enumerate() {
                 let (key, value) = match extra.labelled().filter(|(label, _)| is_usual(label)) {
                     Some((label, value)) => (ExtraKey::Label(label.into()), value),
@@ -159,6 +152,7 @@ impl ExtrasSample {
             let values = self.requests.iter().map(|it| describe::value(it, role));
             SampleField::numbered(0, values.collect())
         };
+        let lone_numbers = self.extras.iter().filter(|it| it.ends_in_lone_number);
         ReadValues {
             peers: values(FieldRole::Client),
             chains: values(FieldRole::Forwarded),
@@ -169,7 +163,7 @@ impl ExtrasSample {
             durations: values(FieldRole::Duration),
             is_host_extra: (extras.iter())
                 .any(|it| !it.is_keyed && self.role_of(it) == Some(FieldRole::Host)),
-            has_lone_number: 2 * self.lone_numbers > self.requests.len(),
+            has_lone_number: 2 * lone_numbers.count() > self.requests.len(),
         }
     }
 
@@ -222,8 +216,6 @@ impl ExtrasSample {
 pub(in crate::parse) struct FoundRoles {
     pub roles: Vec<ExtraRole>,
     pub doubts: Vec<Doubt>,
-    /// The roles that the user says no field has.
-    denied: Vec<FieldRole>,
 }
 
 impl FoundRoles {
@@ -235,8 +227,13 @@ impl FoundRoles {
     fn apply(&mut self, choice: &FieldChoice, keys: &[ExtraKey], fields: &mut [SampleField]) {
         let binding = choice.binding;
         let mut doubt = |text| self.doubts.push(Doubt { role: None, text });
+        let is_possible = ExtraRole::POSSIBLE.contains(&binding.role);
+        let has_own_place = [FieldRole::Time, FieldRole::Method, FieldRole::Status]
+            .iter()
+            .chain(&FieldRole::TARGETS)
+            .any(|it| *it == binding.role);
         match fields.iter().position(|field| field.key == choice.key) {
-            Some(at) if ExtraRole::POSSIBLE.contains(&binding.role) => {
+            Some(at) if is_possible => {
                 fields[at].binding = Some(binding);
                 let key = Some(keys[at].clone());
                 self.roles.push(ExtraRole { key, binding });
@@ -246,13 +243,16 @@ impl FoundRoles {
                 fields[at].name(),
                 binding.name()
             )),
-            None if choice.key == FieldChoice::NO_KEY => {
-                self.denied.push(binding.role);
-                if ExtraRole::KNOWN_BY_LOOK.contains(&binding.role) {
-                    self.roles.push(ExtraRole { key: None, binding });
-                }
+            None if choice.key == FieldChoice::NO_KEY && is_possible => {
+                self.roles.push(ExtraRole { key: None, binding });
             }
-            None if keys.is_empty() || choice.is_numbered() => {}
+            None if choice.key == FieldChoice::NO_KEY && has_own_place => doubt(format!(
+                "--field {}=- has no effect, since that role has its own place in a combined line. To leave it out, give --log-format.",
+                binding.name()
+            )),
+            None if choice.key == FieldChoice::NO_KEY
+                || keys.is_empty()
+                || choice.is_numbered() => {}
             None => doubt(format!(
                 "--field names {}, which the first lines do not have. `botlog formats` with the file shows their fields.",
                 words::excerpt(choice.key.as_bytes())

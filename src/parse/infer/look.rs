@@ -126,9 +126,10 @@ pub(super) fn is_method(word: &[u8]) -> bool {
 
 fn is_request(text: &[u8]) -> bool {
     text.split_once_str(" ").is_some_and(|(method, target)| {
-        let is_target =
-            target.starts_with(b"/") || is_link(target) || target.contains_str(" HTTP/");
-        is_method(method) && is_target
+        // `GET text/html HTTP/2.0` and `GET example.com HTTP/2.0` are three fields each.
+        let has_host = (target.split_once_str("/")).is_some_and(|(host, _)| is_site_name(host));
+        let is_url = matches!(target, [b'/' | b'*', ..]) || is_link(target) || has_host;
+        is_method(method) && is_url || method == b"CONNECT" && target.contains_str(" HTTP/")
     })
 }
 
@@ -253,6 +254,10 @@ mod tests {
             ("1.2.10", Look::Other),
             ("192.0.2.1, unknown", Look::Chain),
             ("GET /a", Look::Request),
+            ("GET example.com/a HTTP/1.1", Look::Request),
+            ("CONNECT example.com:443 HTTP/1.1", Look::Request),
+            ("GET example.com HTTP/2.0", Look::Other),
+            ("GET text/html HTTP/2.0", Look::Other),
             ("GET", Look::Method),
             ("example.com/a", Look::Link),
             ("example.com:443", Look::Host),

@@ -21,6 +21,7 @@ mod search;
 mod tables;
 mod text;
 mod tokens;
+mod unread_addresses;
 
 use std::sync::Arc;
 
@@ -36,6 +37,7 @@ pub(super) use fields::sampled_fields;
 pub(super) use look::{holds_whole_request, mentions_request};
 pub(super) use reading::has_misplaced_value;
 pub(super) use search::improve;
+pub(super) use unread_addresses::UnreadAddresses;
 
 /// What inference has added to the layout of a file. The default adds nothing.
 #[derive(Clone, Default)]

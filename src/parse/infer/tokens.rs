@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::look::{Look, is_method, is_product};
+use super::look::{Look, is_product};
 use crate::parse::datetime;
 use crate::parse::grammar::until_closing_quote;
 use crate::parse::labelled::label;
@@ -281,10 +281,7 @@ fn long_value(text: &[u8]) -> Option<usize> {
     };
     let request = || {
         let (_, line) = request_line(text).ok()?;
-        line.split_str(" ")
-            .next()
-            .is_some_and(is_method)
-            .then_some(line.len())
+        (Look::of(line) == Look::Request).then_some(line.len())
     };
     time.filter(is_time)
         .or_else(request)

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use memchr::memmem;
 
 use super::columns::ColumnLayout;
-use super::combined::{self, CombinedParser, ExtraField};
+use super::combined::LineExtras;
 use super::detect::PlainLines;
 use super::fields::FieldValues;
 use super::formats::{FormatSyntax, LogFormat};
@@ -17,7 +17,7 @@ use super::infer::{has_misplaced_value, mentions_request};
 use super::messages::{is_error_log_line, is_message, resembles_request};
 use super::record::RecordSyntax;
 use super::{LogLayout, Mismatch, NoRequest, TimeParser, datetime, haproxy, json};
-use crate::model::{Micros, Request};
+use crate::model::Request;
 
 const MAX_WRAPPERS: usize = 3;
 /// A prime, so that it cannot keep step with a regular visitor.
@@ -43,14 +43,6 @@ pub(crate) struct LineParser<'l> {
     pub(super) extras: Option<LineExtras>,
     /// The format that the last rejected line came closest to.
     pub(super) nearest: Option<(&'l LogFormat, Mismatch)>,
-}
-
-/// What a combined line has beside the format's own fields.
-#[derive(Clone)]
-pub(super) struct LineExtras {
-    pub fields: Vec<ExtraField<'static>>,
-    /// Whether its response time is a whole number at its end.
-    pub ends_in_lone_number: bool,
 }
 
 type LineResult<'a> = Result<Request<'a>, NoRequest>;
@@ -344,13 +336,11 @@ impl<'l> LineParser<'l> {
     fn parse_as<'a>(&mut self, format: &'l LogFormat, line: &'a [u8]) -> LineResult<'a> {
         match &format.syntax {
             FormatSyntax::Combined => {
-                let request = self
-                    .layout
-                    .combined
-                    .parse(line, &mut self.times, &mut self.hosts)?;
-                if self.layout.is_trial {
-                    self.extras = Some(self.extras_of(line, request.duration));
-                }
+                let mut extras = self.layout.is_trial.then(LineExtras::default);
+                let (times, hosts) = (&mut self.times, &mut self.hosts);
+                let parser = &self.layout.combined;
+                let request = parser.parse_keeping(line, times, hosts, extras.as_mut())?;
+                self.extras = extras;
                 Ok(request)
             }
             FormatSyntax::Haproxy => Ok(haproxy::parse(line, &mut self.times, &mut self.hosts)?),
@@ -381,18 +371,6 @@ impl<'l> LineParser<'l> {
                 }
                 Err(furthest.into())
             }
-        }
-    }
-
-    /// `taken` is the response time that the combined `line` was read with.
-    fn extras_of(&mut self, line: &[u8], taken: Option<Micros>) -> LineExtras {
-        let mut has_no_other_time = || {
-            let plain = CombinedParser::default().parse(line, &mut self.times, &mut self.hosts);
-            plain.is_ok_and(|it| it.duration.is_none())
-        };
-        LineExtras {
-            ends_in_lone_number: taken.is_some() && has_no_other_time(),
-            fields: combined::extra_fields(line, &mut self.times),
         }
     }
 

@@ -140,6 +140,61 @@ fn field_overrides_what_an_extra_field_looks_like() {
     assert_says(&notes, &["the role status, which has its own place"]);
 }
 
+#[test]
+fn a_chosen_field_is_read_as_in_any_other_layout() {
+    let first = |extras, flag| hits_in(combined(extras), &["--field", flag])[0].take();
+    let chain = first("cip=9.9.9.9, 66.249.66.N", "client=cip");
+    assert_eq!(chain["address"], "66.249.66.1");
+    let agent = first("ua=curl/8%20(x)", "agent=ua");
+    assert_eq!(agent["user_agent"], "curl/8 (x)");
+    let referrer = first("from=https%3A%2F%2Fa.example%2F", "referrer=from");
+    assert_eq!(referrer["referrer"], "https://a.example/");
+    assert_eq!(first("sent=1,20N", "bytes=sent")["bytes"], 1201);
+    let notes = notes_on(combined("sent=many"), &["--field", "bytes=sent"]);
+    assert_says(&notes, &["no response size"]);
+}
+
+#[test]
+fn a_role_that_is_denied_is_left_out_or_gets_a_warning() {
+    let text = combined("HIT");
+    for (flag, key, value) in [
+        ("agent=-", "user_agent", json!(null)),
+        ("referrer=-", "referrer", json!(null)),
+        ("client=-", "address", json!(null)),
+        ("bytes=-", "bytes", json!(0)),
+    ] {
+        let hits = hits_in(&text, &["--all", "--field", flag]);
+        assert_eq!(hits[0][key], value, "{flag}");
+    }
+    let notes = notes_on(&text, &["--field", "status=-"]);
+    assert_says(&notes, &["--field status=- has no effect"]);
+}
+
+#[test]
+fn visitors_addresses_within_other_text_get_a_warning() {
+    const WARNING: &str = "addresses such as 66.1.66.1, which may be the visitors'";
+    let text = combined(r#"Headers:"66.N.66.1 https""#);
+    let piped = text.replace(" - - [", "|").replace("] ", "|");
+    let json = log((1..=12).map(|number| {
+        let route = format!("66.{number}.66.1:40000->10.0.0.1:443");
+        let time = "2026-03-02T10:00:00Z";
+        json!({"time": time, "ip": "10.0.0.1", "url": "/", "status": 200, "route": route})
+            .to_string()
+    }));
+    for text in [&text, &piped, &json] {
+        assert_says(&notes_on(text, &[]), &[WARNING]);
+        assert!(!notes_on(text, &["--field", "forwarded=-"]).contains(WARNING));
+    }
+    let format = r#"%h %l %u %t "%r" %>s %b "%{Referer}i" "%{User-Agent}i" Headers:"%{X-Forwarded-For}i %{X-Forwarded-Proto}i""#;
+    let pinned = hits_in(&text, &["--log-format", format]);
+    assert_eq!(pinned[0]["address"], "66.1.66.1");
+    // Behind no proxy, the other addresses are no more varied than the clients.
+    let direct = combined(r#""via 77.N.1.1 x""#);
+    let direct =
+        (direct.lines().zip(1..)).map(|(line, at)| line.replace("10.0.", &format!("66.{at}.")));
+    assert_eq!(described(&log(direct))["notes"], json!([]));
+}
+
 /// Returns the hit of one more line with `odd` fields, which comes first in the log.
 fn odd_hit(usual: &str, odd: &str, flags: &[&str]) -> Value {
     let first = combined(odd).lines().next().unwrap().to_owned();

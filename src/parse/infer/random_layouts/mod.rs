@@ -137,6 +137,7 @@ fn rare_layouts_are_not_misread_in_silence() {
         55_834_590_354,  // an IPv6 client after another field, whose start is no prefix
         55_834_590_373,  // one host, under an unknown key
         133_143_986_661, // a request id before the client, after a collector's prefix
+        330_712_487_650, // a content type between the method and the protocol
     ];
     let combined_seeds = [
         80,             // a duration before the time, and a port at the end

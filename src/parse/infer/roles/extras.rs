@@ -7,7 +7,10 @@ use bstr::ByteSlice;
 
 use super::addresses::{holds_addresses, is_upstream, networks};
 use super::host::{is_linked, links_to_site, name_in};
-use super::numbers::{has_nginx_fraction, is_client_port, is_measure, is_narrow, likely_unit};
+use super::numbers::{
+    has_large_numbers, has_nginx_fraction, is_measure, is_named_duration, likely_unit,
+    total_micros, varies_like_duration,
+};
 use super::times::is_time;
 use crate::parse::infer::look::{Look, last_address};
 use crate::parse::infer::names::Hint;
@@ -155,8 +158,7 @@ fn duration<'a>(
         let is_short = field.mostly(Look::Decimal) && median < Some(MAX_MEDIAN_SECONDS);
         let is_seconds = field.mostly(Look::Duration)
             || is_short && (is_named(field) || has_nginx_fraction(field));
-        let named =
-            (field.words.unit()).filter(|_| is_named(field) && field.share(Look::is_number) >= 0.8);
+        let named = (field.words.unit()).filter(|_| is_named_duration(field));
         named.or(is_seconds.then_some(DurationUnit::Seconds))
     };
     let mut fields = fields.to_vec();
@@ -166,21 +168,13 @@ fn duration<'a>(
         binding: RoleBinding::duration(unit),
         certainty,
     };
-    // The whole time includes the parts that others measure.
-    let total = |(field, unit): &(&SampleField, DurationUnit)| {
-        let times = field.present().filter_map(|it| values::duration(it, *unit));
-        (
-            is_named(field),
-            times.map(|it| u64::from(it.0)).sum::<u64>(),
-        )
-    };
     let timed = fields.iter().filter_map(|it| Some((*it, stated(it)?)));
-    if let Some((field, unit)) = timed.max_by_key(total) {
+    if let Some((field, unit)) =
+        timed.max_by_key(|(it, unit)| (is_named(it), total_micros(it, *unit)))
+    {
         return Some(proposal(field, unit, Certainty::Sure));
     }
-    let named = fields
-        .iter()
-        .find(|it| is_named(it) && it.share(Look::is_number) >= 0.8);
+    let named = fields.iter().find(|it| is_named_duration(it));
     let (field, certainty) = match named {
         Some(field) if read.has_lone_number => (*field, Certainty::Possible),
         Some(field) => (*field, Certainty::Likely),
@@ -208,9 +202,8 @@ fn whole_duration<'a>(
         !field.is_keyed
             && traffic.iter().all(|it| it.key != field.key)
             && is_measure(field)
-            && !is_narrow(field)
-            && !is_client_port(field)
-            && quantile(field.numbers().flatten(), 0.9) > Some(20.0)
+            && varies_like_duration(field)
+            && has_large_numbers(field)
             && field.agreement(&read.sizes, |a, b| a == b) < 0.9
     };
     match Vec::from_iter(fields.iter().filter(is_spare))[..] {

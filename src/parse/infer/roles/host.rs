@@ -25,22 +25,24 @@ impl Assigner<'_> {
         let is_host = |field: &SampleField| {
             field.share(|look| look == Look::Host) >= 0.6 && field.presence() >= 0.6
         };
-        let is_likely = |field: &SampleField| {
-            field.words.is_empty() && is_host(field)
-                || field.hint(FieldRole::Host) == Hint::For
-                || self.is_site(field)
-        };
         let possible = self.candidates(FieldRole::Host, |it| {
             is_host(it) || links_to_site(it, self.target_field())
         });
+        let sites = possible.iter().map(|at| &self.fields[*at]);
+        let sites = Vec::from_iter(sites.filter(|it| self.is_site(it)).map(|it| &it.key));
+        let is_site = |field: &SampleField| sites.contains(&&field.key);
+        let is_likely = |field: &SampleField| {
+            field.words.is_empty() && is_host(field)
+                || field.hint(FieldRole::Host) == Hint::For
+                || is_site(field)
+        };
         // One name under an unknown key may be the machine's, and a link the upstream's.
         let mut candidates = possible.clone();
         candidates.retain(|at| {
             let field = &self.fields[*at];
             is_likely(field) || is_host(field) && field.distinct() > 1
         });
-        let preference =
-            |field: &SampleField| (self.is_site(field), is_host(field), field.distinct());
+        let preference = |field: &SampleField| (is_site(field), is_host(field), field.distinct());
         let Some(best) = self.best(&candidates, preference) else {
             if let Some(&first) = possible.first() {
                 self.doubt_unread(first, RoleBinding::new(FieldRole::Host));
@@ -50,7 +52,7 @@ impl Assigner<'_> {
         let taken = &self.fields[best];
         candidates.retain(|at| {
             let field = &self.fields[*at];
-            self.is_site(field) == self.is_site(taken)
+            is_site(field) == is_site(taken)
                 && field.agreement(taken, |a, b| name_in(a) == name_in(b)) < 0.5
         });
         let is_guess = !is_likely(taken);

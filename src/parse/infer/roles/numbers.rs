@@ -39,13 +39,13 @@ pub(super) fn is_measure(field: &SampleField) -> bool {
 }
 
 /// Whether nearly all values are within a factor of three, as the lengths of requests are.
-pub(super) fn is_narrow(field: &SampleField) -> bool {
+fn is_narrow(field: &SampleField) -> bool {
     let [low, high] = [0.1, 0.9].map(|share| quantile(field.numbers().flatten(), share));
     field.present().count() >= 3 && low.zip(high).is_some_and(|(low, high)| high < 3.0 * low)
 }
 
 /// Whether the values are those of the ports that clients connect from.
-pub(super) fn is_client_port(field: &SampleField) -> bool {
+fn is_client_port(field: &SampleField) -> bool {
     let numbers = || field.numbers().flatten();
     numbers().count() >= 8
         && numbers().all(|it| (1024.0..65_536.0).contains(&it))
@@ -57,6 +57,26 @@ pub(super) fn has_nginx_fraction(field: &SampleField) -> bool {
     let places = |value: &[u8]| value.iter().rev().position(|b| *b == b'.');
     field.mostly(Look::Decimal)
         && field.share_where(|it| matches!(places(it), Some(3 | 6 | 9))) >= 0.8
+}
+
+pub(super) fn is_named_duration(field: &SampleField) -> bool {
+    field.hint(FieldRole::Duration) == Hint::For && field.share(Look::is_number) >= 0.8
+}
+
+/// Adds up a field's times. The whole time includes the parts that other fields measure.
+pub(super) fn total_micros(field: &SampleField, unit: DurationUnit) -> u64 {
+    let times = field.present().filter_map(|it| values::duration(it, unit));
+    times.map(|time| u64::from(time.0)).sum()
+}
+
+/// Whether whole numbers are spread as response times are.
+pub(super) fn varies_like_duration(field: &SampleField) -> bool {
+    !is_narrow(field) && !is_client_port(field)
+}
+
+/// Whether a tenth of the numbers are too large for a count of retries or connections.
+pub(super) fn has_large_numbers(field: &SampleField) -> bool {
+    quantile(field.numbers().flatten(), 0.9) > Some(20.0)
 }
 
 /// A site's own field is in milliseconds more often than not, unlike the number after a combined
@@ -91,19 +111,15 @@ impl Assigner<'_> {
     /// Finds a response time that has a unit, a name or nginx's decimals.
     pub(super) fn duration(&mut self) {
         let candidates = self.candidates(FieldRole::Duration, |field| {
-            let is_named =
-                field.hint(FieldRole::Duration) == Hint::For && field.share(Look::is_number) >= 0.8;
-            let is_timed = field.mostly(Look::Duration) || is_named || has_nginx_fraction(field);
+            let is_timed = field.mostly(Look::Duration)
+                || is_named_duration(field)
+                || has_nginx_fraction(field);
             is_timed && !field.numbers().flatten().any(|it| it >= 1e11) && !is_time(field)
         });
-        // The whole time is logged for every request, and includes the parts that others measure.
+        // The whole time is logged for every request.
         let total = |field: &SampleField| {
             let unit = field.words.unit().unwrap_or(DurationUnit::Seconds);
-            let times = field.present().filter_map(|it| values::duration(it, unit));
-            (
-                field.is_always_present(),
-                times.map(|time| u64::from(time.0)).sum::<u64>(),
-            )
+            (field.is_always_present(), total_micros(field, unit))
         };
         let Some(best) = self.best(&candidates, total) else {
             return;
@@ -138,10 +154,9 @@ impl Assigner<'_> {
             field.words.is_empty()
                 && self.is_spare_measure(field)
                 && field.is_always_present()
-                && (quantile(field.numbers().flatten(), 0.9) > Some(20.0) || ends_line(field))
+                && (has_large_numbers(field) || ends_line(field))
                 && !follows_size
-                && !is_narrow(field)
-                && !is_client_port(field)
+                && varies_like_duration(field)
         });
         match (&candidates[..], size) {
             ([only], Some(_)) => self.take_duration(*only, None),

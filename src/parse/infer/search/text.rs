@@ -130,6 +130,11 @@ impl Sample<'_> {
             layout.inference.doubts.push(Doubt { role: None, text });
             layout.inference.has_misplaced_values = true;
         }
+        if layout.is_inferred() && 2 * reading.targets < reading.count() {
+            let text = "most URLs have no path, so their field may be the wrong one. `botlog formats` with the file shows the fields.".into();
+            let role = Some(FieldRole::Url);
+            layout.inference.doubts.push(Doubt { role, text });
+        }
         let unread = self
             .0
             .iter()

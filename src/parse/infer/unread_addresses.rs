@@ -1,0 +1,74 @@
+//! Notices visitors' addresses that are in the lines but were not read, as where one shares its field
+//! with other text.
+
+use std::net::IpAddr;
+
+use bstr::ByteSlice;
+
+use super::Doubt;
+use super::roles::networks;
+use super::sample::SampleField;
+use crate::model::{Request, is_local};
+use crate::parse::role::FieldRole;
+
+/// A site's own servers are seldom in this many networks.
+const MIN_NETWORKS: usize = 3;
+/// Each is searched for in the line's values, so a line that is full of them would take long.
+const MAX_ADDRESSES: usize = 50;
+
+/// The addresses of a sample's lines.
+#[derive(Default)]
+pub(in crate::parse) struct UnreadAddresses {
+    read: Vec<Vec<u8>>,
+    unread: Vec<Vec<u8>>,
+    lines: usize,
+    lines_with_unread: usize,
+}
+
+impl UnreadAddresses {
+    pub fn push(&mut self, line: &[u8], request: &Request<'_>) {
+        // A browser's version looks like an address.
+        let values = [
+            &request.peer,
+            &request.forwarded,
+            &request.host,
+            &request.target,
+            &request.referrer,
+            &request.agent,
+        ];
+        let is_unread = |word: &&[u8]| !values.iter().any(|it| it.contains_str(word));
+        let before = self.unread.len();
+        (self.unread).extend(public_addresses(line).filter(is_unread).map(Vec::from));
+        self.lines_with_unread += usize::from(self.unread.len() > before);
+        self.lines += 1;
+        let hops = public_addresses(&request.peer).chain(public_addresses(&request.forwarded));
+        self.read.extend(hops.map(Vec::from));
+    }
+
+    /// Returns a doubt if nearly every line has another address, and these are more varied than the
+    /// clients.
+    pub fn doubt(self) -> Option<Doubt> {
+        let [read, unread] = [self.read, self.unread].map(|it| SampleField::numbered(0, it));
+        let are_visitors = 10 * self.lines_with_unread >= 9 * self.lines
+            && networks(&unread) >= MIN_NETWORKS.max(networks(&read) + 1);
+        let example = unread.values.first().filter(|_| are_visitors)?;
+        Some(Doubt {
+            role: Some(FieldRole::Forwarded),
+            text: format!(
+                "lines have addresses such as {}, which may be the visitors' and were not read. If they are, give the server's format with --log-format, and otherwise --field forwarded=-.",
+                example.as_bstr()
+            ),
+        })
+    }
+}
+
+/// Returns the first public addresses anywhere in a text.
+fn public_addresses(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let fours = text.split(|byte| !matches!(byte, b'0'..=b'9' | b'.'));
+    let sixes = text.split(|byte| !byte.is_ascii_hexdigit() && *byte != b':');
+    let is_public = |word: &&[u8]| {
+        let address = word.to_str().ok().and_then(|it| it.parse::<IpAddr>().ok());
+        address.is_some_and(|it| !is_local(it))
+    };
+    fours.chain(sixes).filter(is_public).take(MAX_ADDRESSES)
+}
