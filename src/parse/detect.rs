@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 
 use super::columns::{ColumnLayout, MAX_TITLE_ROWS};
 use super::combined::CombinedParser;
-use super::formats::{FieldChoice, FormatSyntax, Formats, GENERIC_FORMAT, LogFormat};
+use super::formats::{FormatSyntax, Formats, GENERIC_FORMAT, LogFormat};
 use super::host_position::HostPosition;
 use super::infer::{self, Inference, UnreadAddresses};
 use super::keys::KeyMap;
@@ -165,8 +165,7 @@ impl<'f> LogLayout<'f> {
         let has_common_keys = first.is_some_and(|it| it.has_common_keys());
         let is_sites_own = self.is_inferred() || has_common_keys && !self.has_directives;
         let has_keys = first.is_some_and(|it| matches!(it.syntax, FormatSyntax::Keys(_)));
-        let denied =
-            (self.formats.settings.fields.iter()).filter(|it| it.key == FieldChoice::NO_KEY);
+        let denied = (self.formats.settings.fields.iter()).filter(|it| it.denies_role());
         FormatCertainty {
             is_inferred: self.is_inferred(),
             needs_inference: self.inference.is_needed,

@@ -212,9 +212,7 @@ pub(super) fn unused_fields(
     let unused = choices
         .iter()
         .filter(|choice| {
-            choice.key != FieldChoice::NO_KEY
-                && !choice.is_numbered()
-                && trial.inference.envelopes.is_empty()
+            !choice.denies_role() && !choice.is_numbered() && trial.inference.envelopes.is_empty()
         })
         .filter(|choice| !keys.is_empty() && !keys.contains(&KeyHash::of(&choice.key)));
     unused

@@ -130,13 +130,13 @@ impl FormatDefinition {
         for choice in choices {
             // The user's choice must win even over a key whose role would take precedence.
             keys.unbind(choice.binding.role.outranked_by());
-            if choice.key == FieldChoice::NO_KEY {
+            if choice.denies_role() {
                 keys.unbind(&[choice.binding.role]);
             }
         }
         choices
             .iter()
-            .filter(|choice| choice.key != FieldChoice::NO_KEY)
+            .filter(|choice| !choice.denies_role())
             .for_each(|choice| keys.bind(&choice.key, choice.binding));
         for (conditions, wanted) in [(&self.only, true), (&self.never, false)] {
             for (name, starts) in conditions {
@@ -268,6 +268,10 @@ pub(crate) struct FieldChoice {
 impl FieldChoice {
     /// The key that says that no field has the role.
     pub(super) const NO_KEY: &str = "-";
+
+    pub(super) fn denies_role(&self) -> bool {
+        self.key == Self::NO_KEY
+    }
 
     /// Whether it names a field of text, by its number.
     pub(super) fn is_numbered(&self) -> bool {

@@ -13,8 +13,16 @@ pub(in crate::analysis) const MIN_BASE_HITS: u64 = 50;
 pub(super) const MIN_PRESENT_HITS: u64 = 10;
 
 /// The days that the log covers of the earlier period and of the later one.
-pub(in crate::analysis) type PeriodDays = [f64; 2];
-pub(in crate::analysis) const EQUAL_LENGTHS: PeriodDays = [7.0; 2];
+#[derive(Clone, Copy)]
+pub(in crate::analysis) struct PeriodDays {
+    pub before: f64,
+    pub after: f64,
+}
+
+pub(in crate::analysis) const EQUAL_LENGTHS: PeriodDays = PeriodDays {
+    before: 7.0,
+    after: 7.0,
+};
 
 /// One figure in two periods.
 #[derive(Clone, Copy)]
@@ -35,7 +43,7 @@ impl Counts {
 
     /// What `after` would be if the rate had not changed.
     pub fn expected(self) -> f64 {
-        self.before as f64 * (self.days[1] / self.days[0])
+        self.before as f64 * (self.days.after / self.days.before)
     }
 
     /// The same counts, as if the later period had come first.
@@ -43,7 +51,10 @@ impl Counts {
         Self {
             before: self.after,
             after: self.before,
-            days: [self.days[1], self.days[0]],
+            days: PeriodDays {
+                before: self.days.after,
+                after: self.days.before,
+            },
         }
     }
 
@@ -59,28 +70,28 @@ impl Counts {
         Rates {
             before: self.before,
             after: self.after,
-            before_per_day: per_day(self.before, self.days[0]),
-            after_per_day: per_day(self.after, self.days[1]),
+            before_per_day: per_day(self.before, self.days.before),
+            after_per_day: per_day(self.after, self.days.after),
             change_percent: self.percent(),
         }
     }
 
-    /// How a bot's traffic changed, if markedly. `came` says whether it was seen at all before and
-    /// after, even at times that these counts leave out.
-    pub fn trend(self, bot: &BotRow, came: [bool; 2]) -> Option<Trend> {
+    /// How a bot's traffic changed, if markedly. A bot came in a period if it was seen at all, even at
+    /// times that these counts leave out.
+    pub fn trend(self, bot: &BotRow, [came_before, came_after]: [bool; 2]) -> Option<Trend> {
         // Both are cut to the shorter period, which is what limits the evidence.
-        let shorter = self.days[0].min(self.days[1]);
-        let then = self.before as f64 * (shorter / self.days[0]);
-        let now = self.after as f64 * (shorter / self.days[1]);
+        let shorter = self.days.before.min(self.days.after);
+        let then = self.before as f64 * (shorter / self.days.before);
+        let now = self.after as f64 * (shorter / self.days.after);
         let least_new = if bot.operator.is_empty() {
             MIN_PRESENT_HITS
         } else {
             1
         };
         let is_large = (now - then).abs() >= MIN_BASE_HITS as f64;
-        if !came[0] && now >= least_new as f64 {
+        if !came_before && now >= least_new as f64 {
             Some(Trend::New)
-        } else if !came[1] && then >= MIN_PRESENT_HITS as f64 {
+        } else if !came_after && then >= MIN_PRESENT_HITS as f64 {
             Some(Trend::Gone)
         } else if is_large && now >= 2.0 * then {
             Some(Trend::Surging)
@@ -103,9 +114,9 @@ pub(in crate::analysis) fn explain(
             false,
         )),
         (Trend::New | Trend::Surging, Some([before, after])) => {
-            cause(bot, [after, before], [days[1], days[0]], "more")
+            cause(bot, [after, before], [days.after, days.before], "more")
         }
-        (Trend::Falling, Some(reports)) => cause(bot, reports, days, "fewer"),
+        (Trend::Falling, Some(reports)) => cause(bot, reports, [days.before, days.after], "fewer"),
         _ => None,
     };
     let (cause, in_trap) = cause.unzip();
@@ -122,11 +133,11 @@ pub(in crate::analysis) fn explain(
 fn cause(
     bot: &str,
     [busier, quieter]: [&Report; 2],
-    days: PeriodDays,
+    [busier_days, quieter_days]: [f64; 2],
     word: &str,
 ) -> Option<(String, bool)> {
     let excess = |busy: u64, quiet: u64| {
-        busy.saturating_sub((quiet as f64 * (days[0] / days[1])).round() as u64)
+        busy.saturating_sub((quiet as f64 * (busier_days / quieter_days)).round() as u64)
     };
     let hits = |report: &Report| {
         report
@@ -181,9 +192,9 @@ fn cause(
     let is_trap = trap.is_some();
     let (excess, place) = trap.or_else(|| sections.filter(explains).max())?;
     // Counts of periods that differ in length compare only as rates.
-    let (excess, unit) = match days[0] == days[1] {
+    let (excess, unit) = match busier_days == quieter_days {
         true => (excess, ""),
-        false => ((excess as f64 / days[0]).ceil() as u64, " a day"),
+        false => ((excess as f64 / busier_days).ceil() as u64, " a day"),
     };
     let noun = if excess == 1 { "hit" } else { "hits" };
     Some((

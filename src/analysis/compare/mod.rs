@@ -86,8 +86,9 @@ pub(crate) fn compare(
     let times = periods.each_ref().map(|it| it.period);
     let is_whole =
         |period: &Period| coverage.partly_missing_in(*period) <= coverage.seconds_in(*period) / 10;
+    let [before, after] = times.map(|period| coverage.days_in(period));
     let scale = RateScale {
-        days: times.map(|period| coverage.days_in(period)),
+        days: PeriodDays { before, after },
         gives_percentages: times.iter().all(is_whole),
     };
     let mut notes = notes(&periods, scale);
@@ -143,7 +144,7 @@ fn notes(periods: &[ScannedPeriod; 2], scale: RateScale) -> Vec<String> {
     if !scale.gives_percentages {
         notes.push("One host's or server's log has gaps while the others go on, so the rates are too low and no change is given in percent. Compare the others with --host, or choose other periods.".into());
     }
-    for (days, name) in scale.days.into_iter().zip(["earlier", "later"]) {
+    for (days, name) in [(scale.days.before, "earlier"), (scale.days.after, "later")] {
         if days * f64::from(DAY) < f64::from(DAY - DAY / 10) {
             notes.push(format!("The {name} period is shorter than a day, so its daily rates are projected, and may reflect the time of day."));
         }

@@ -31,18 +31,18 @@ pub(in crate::analysis) struct GoneFindings {
     pub uncompared: usize,
 }
 
-/// Gives the later report's findings their states. `recounts` holds the earlier period's counts
-/// for those findings, and then the later period's counts for the earlier ones.
+/// Gives the later report's findings their states. `counts_before` holds the earlier period's counts
+/// for those findings, and `counts_after` the later period's counts for the earlier ones.
 pub(in crate::analysis) fn judge(
     before: &Report,
     after: &mut Report,
-    recounts: [&Recounts; 2],
+    [counts_before, counts_after]: [&Recounts; 2],
     days: PeriodDays,
 ) -> GoneFindings {
     let mut gone = GoneFindings::default();
     let known = HashSet::from_iter(before.findings.iter().flat_map(Finding::ids));
     for finding in &mut after.findings {
-        let was_unraised = recounts[0].get(&finding.id).is_some_and(|&before| {
+        let was_unraised = counts_before.get(&finding.id).is_some_and(|&before| {
             let after = finding.hits;
             was_there(
                 finding,
@@ -70,11 +70,11 @@ pub(in crate::analysis) fn judge(
         }
         let counts = Counts {
             before: old.hits,
-            after: recounts[1].get(&old.id).copied().unwrap_or(0),
+            after: counts_after.get(&old.id).copied().unwrap_or(0),
             days,
         };
         let is_too_early = old.ongoing
-            && days[1] < SHORT * days[0]
+            && days.after < SHORT * days.before
             && (counts.expected() < MIN_PRESENT_HITS as f64 || has_outlasting_requests(old));
         let with = |state, ongoing| Finding {
             state,
@@ -96,7 +96,7 @@ pub(in crate::analysis) fn judge(
 
 /// Whether the earlier period had a finding's requests, although it did not raise it.
 fn was_there(finding: &Finding, counts: Counts) -> bool {
-    let is_short = counts.days[0] < SHORT * counts.days[1];
+    let is_short = counts.days.before < SHORT * counts.days.after;
     let share = match is_short {
         true => ALREADY_THERE_IF_SHORT,
         false => ALREADY_THERE,

@@ -157,7 +157,7 @@ fn side_by_side(frames: [LazyFrame; 2], key: &str, counts: &[&str]) -> LazyFrame
 fn busiest_first(joined: LazyFrame, key: &str, counts: &[&str], scale: RateScale) -> LazyFrame {
     let rate = |name: String, days: f64| col(name).cast(DataType::Float64) / lit(days);
     let both = |name: &&str| {
-        rate((*name).into(), scale.days[0]) + rate(format!("{name}_after"), scale.days[1])
+        rate((*name).into(), scale.days.before) + rate(format!("{name}_after"), scale.days.after)
     };
     let weight = counts
         .iter()

@@ -228,10 +228,6 @@ impl FoundRoles {
         let binding = choice.binding;
         let mut doubt = |text| self.doubts.push(Doubt { role: None, text });
         let is_possible = ExtraRole::POSSIBLE.contains(&binding.role);
-        let has_own_place = [FieldRole::Time, FieldRole::Method, FieldRole::Status]
-            .iter()
-            .chain(&FieldRole::TARGETS)
-            .any(|it| *it == binding.role);
         match fields.iter().position(|field| field.key == choice.key) {
             Some(at) if is_possible => {
                 fields[at].binding = Some(binding);
@@ -243,16 +239,14 @@ impl FoundRoles {
                 fields[at].name(),
                 binding.name()
             )),
-            None if choice.key == FieldChoice::NO_KEY && is_possible => {
+            None if choice.denies_role() && is_possible => {
                 self.roles.push(ExtraRole { key: None, binding });
             }
-            None if choice.key == FieldChoice::NO_KEY && has_own_place => doubt(format!(
-                "--field {}=- has no effect, since that role has its own place in a combined line. To leave it out, give --log-format.",
+            None if choice.denies_role() => doubt(format!(
+                "--field {}=- has no effect on a combined line. To leave that role out, give --log-format.",
                 binding.name()
             )),
-            None if choice.key == FieldChoice::NO_KEY
-                || keys.is_empty()
-                || choice.is_numbered() => {}
+            None if keys.is_empty() || choice.is_numbered() => {}
             None => doubt(format!(
                 "--field names {}, which the first lines do not have. `botlog formats` with the file shows their fields.",
                 words::excerpt(choice.key.as_bytes())

@@ -58,7 +58,8 @@ pub(super) struct Inference<'f> {
     pub has_misplaced_values: bool,
     /// The layout of the sample's other lines, which is tried last.
     pub second_format: Option<Arc<LogFormat>>,
-    /// The fields that were found in text, whether or not they are used to read it.
+    /// The fields that were found in text. `format` is compiled from it. Where that is `None`, it only
+    /// numbers the fields for a refusal or a doubt.
     pub template: Option<Template>,
     /// Whether no line could be read without guessing the roles of its fields.
     pub is_needed: bool,

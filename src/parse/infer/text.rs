@@ -303,7 +303,7 @@ fn with_roles(template: Template, lines: &[&[u8]], choices: &[FieldChoice]) -> T
     let choices = Vec::from_iter(
         choices
             .iter()
-            .filter(|it| it.is_numbered() || it.key == FieldChoice::NO_KEY)
+            .filter(|it| it.is_numbered() || it.denies_role())
             .cloned(),
     );
     let unknown = choices

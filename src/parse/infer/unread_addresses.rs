@@ -11,8 +11,6 @@ use super::sample::SampleField;
 use crate::model::{Request, is_local};
 use crate::parse::role::FieldRole;
 
-/// A site's own servers are seldom in this many networks.
-const MIN_NETWORKS: usize = 3;
 /// Each is searched for in the line's values, so a line that is full of them would take long.
 const MAX_ADDRESSES: usize = 50;
 
@@ -49,8 +47,8 @@ impl UnreadAddresses {
     /// clients.
     pub fn doubt(self) -> Option<Doubt> {
         let [read, unread] = [self.read, self.unread].map(|it| SampleField::numbered(0, it));
-        let are_visitors = 10 * self.lines_with_unread >= 9 * self.lines
-            && networks(&unread) >= MIN_NETWORKS.max(networks(&read) + 1);
+        let are_visitors =
+            10 * self.lines_with_unread >= 9 * self.lines && networks(&unread) > networks(&read);
         let example = unread.values.first().filter(|_| are_visitors)?;
         Some(Doubt {
             role: Some(FieldRole::Forwarded),

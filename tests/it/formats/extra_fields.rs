@@ -181,7 +181,8 @@ fn visitors_addresses_within_other_text_get_a_warning() {
         json!({"time": time, "ip": "10.0.0.1", "url": "/", "status": 200, "route": route})
             .to_string()
     }));
-    for text in [&text, &piped, &json] {
+    let one_visitor = combined(r#"Headers:"66.1.66.1 https""#);
+    for text in [&text, &piped, &json, &one_visitor] {
         assert_says(&notes_on(text, &[]), &[WARNING]);
         assert!(!notes_on(text, &["--field", "forwarded=-"]).contains(WARNING));
     }
