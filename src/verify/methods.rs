@@ -39,6 +39,7 @@ static SIBLINGS: LazyLock<Vec<Vec<MethodId>>> = LazyLock::new(|| {
 pub(super) struct MethodCatalogue {
     pub private: NetworkList,
     pub masked: NetworkList,
+    pub google_balancers: NetworkList,
     pub documentation: NetworkList,
     pub canaries: Vec<IpAddr>,
     pub rented_hosts: Vec<HostPattern>,

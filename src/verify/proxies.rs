@@ -4,6 +4,7 @@ use std::fmt;
 use std::net::IpAddr;
 use std::str::FromStr;
 
+use bstr::ByteSlice;
 use ipnetwork::IpNetwork;
 use serde::Deserialize;
 use strum::{EnumString, IntoStaticStr, VariantArray};
@@ -55,6 +56,7 @@ pub(crate) enum HiddenCause {
     Masked,
     #[strum(transparent)]
     Edge(Cdn),
+    GoogleBalancer,
     TrustedProxy,
     ProbableProxy,
 }
@@ -71,6 +73,7 @@ impl HiddenCause {
             Self::NoAddress,
             Self::Private,
             Self::Masked,
+            Self::GoogleBalancer,
             Self::TrustedProxy,
             Self::ProbableProxy,
         ];
@@ -86,6 +89,7 @@ impl fmt::Display for HiddenCause {
             Self::Private => f.write_str("a private or loopback address"),
             Self::Masked => f.write_str("a masked address"),
             Self::Edge(cdn) => write!(f, "a {} edge address", cdn.name()),
+            Self::GoogleBalancer => f.write_str("a Google Cloud load balancer's address"),
             Self::TrustedProxy => f.write_str("a trusted proxy's address"),
             Self::ProbableProxy => f.write_str("a probable proxy's address"),
         }
@@ -122,6 +126,7 @@ pub(crate) struct Proxies {
     trusted: NetworkSet,
     kinds: Vec<(HiddenCause, NetworkSet)>,
     masked: NetworkSet,
+    google_balancers: NetworkSet,
 }
 
 impl Proxies {
@@ -136,6 +141,8 @@ impl Proxies {
                 .iter()
                 .map(|&cdn| (HiddenCause::Edge(cdn), edges(cdn))),
         );
+        let google_balancers = &METHOD_CATALOGUE.google_balancers.0;
+        kinds.push((HiddenCause::GoogleBalancer, google_balancers.clone()));
         kinds.push((HiddenCause::Private, METHOD_CATALOGUE.private.0.clone()));
         kinds.push((HiddenCause::TrustedProxy, own.collect()));
         Self {
@@ -145,6 +152,7 @@ impl Proxies {
                 .map(|(kind, networks)| (*kind, NetworkSet::new(networks)))
                 .collect(),
             masked: NetworkSet::new(&METHOD_CATALOGUE.masked.0),
+            google_balancers: NetworkSet::new(google_balancers),
         }
     }
 
@@ -166,17 +174,17 @@ impl Proxies {
     /// left. A hop that is not an address leaves the client unknown.
     pub(super) fn client(&self, peer: Option<IpAddr>, forwarded: &[u8]) -> Option<IpAddr> {
         let mut client = peer;
-        if matches!(forwarded, b"" | b"-") {
-            return client;
-        }
-        for hop in forwarded.rsplit(|&byte| matches!(byte, b',' | b' ')) {
-            if client.is_some_and(|address| !self.trusted.contains(address)) {
-                break;
+        let hops = forwarded.rsplit(|&byte| matches!(byte, b',' | b' '));
+        let mut hops = hops.map(trim_hop).filter(|hop| !matches!(*hop, b"" | b"-"));
+        let is_google = |address| self.google_balancers.contains(address);
+        while let Some(mut hop) = hops.next()
+            && client.is_none_or(|address| self.trusted.contains(address))
+        {
+            // Google's balancer appends the client, and then the site's own address.
+            if client.is_some_and(is_google) && !parse_address(hop).is_some_and(is_google) {
+                hop = hops.next().unwrap_or(hop);
             }
-            match trim_hop(hop) {
-                b"" | b"-" => {}
-                hop => client = Some(parse_address(hop)?),
-            }
+            client = Some(parse_address(hop).or_else(|| address_for(hop))?);
         }
         client
     }
@@ -198,4 +206,12 @@ fn trim_hop(mut hop: &[u8]) -> &[u8] {
         hop = rest;
     }
     hop.trim_ascii()
+}
+
+/// Reads a hop of the `Forwarded` header (RFC 7239), such as `for="[2001:db8::1]:80";proto=https`.
+#[cold]
+fn address_for(hop: &[u8]) -> Option<IpAddr> {
+    let mut pairs = hop.split_str(";").filter_map(|it| it.split_once_str("="));
+    let (_, value) = pairs.find(|(name, _)| name.eq_ignore_ascii_case(b"for"))?;
+    parse_address(value.trim_with(|mark| mark == '"'))
 }

@@ -79,7 +79,7 @@ fn raise(context: &CheckContext<'_>) -> Result<Vec<RaisedFinding>> {
 fn fix(cause: HiddenCause, proxies: BTreeMap<IpAddr, u64>) -> String {
     match cause {
         HiddenCause::Edge(Cdn::Cloudflare) => format!("Restore the visitor's address from the CF-Connecting-IP header, or let botlog find it. {LOG_FORWARDED_FOR}"),
-        HiddenCause::Edge(_) | HiddenCause::Private | HiddenCause::TrustedProxy => LOG_FORWARDED_FOR.into(),
+        HiddenCause::Edge(_) | HiddenCause::GoogleBalancer | HiddenCause::Private | HiddenCause::TrustedProxy => LOG_FORWARDED_FOR.into(),
         HiddenCause::ProbableProxy => {
             let mut proxies = Vec::from_iter(proxies);
             proxies.sort_by_key(|(_, requests)| Reverse(*requests));

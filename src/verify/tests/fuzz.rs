@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use super::super::list_formats::{ListFormat, parse};
 use super::super::networks::{NetworkList, NetworkSet};
 use super::super::parse_address;
+use super::VerifierFixture;
 use crate::fuzz;
 
 #[test]
@@ -46,5 +47,27 @@ fn addresses() {
             assert_eq!(address, Some(standard.to_canonical()));
         }
         address.is_some()
+    });
+}
+
+/// Whatever a visitor puts before the hop that the proxy adds, that hop is the client.
+#[test]
+fn forwarding_chains() {
+    let verifier = VerifierFixture::new().start().unwrap();
+    let client_of = |peer: &str, chain: &[u8]| verifier.proxies().client_of(peer.as_bytes(), chain);
+    let seeds = [
+        "192.0.2.1, 10.0.0.2,+162.158.0.1",
+        "192.0.2.1,34.120.1.9, 35.191.3.8",
+        r#"for="[2001:db8::1]:80";proto=https, for=2001:db8::5:40000"#,
+    ];
+    fuzz::run(3000, seeds, |text| {
+        for (peer, added) in [
+            ("10.0.0.1", ", 203.0.113.9"),
+            ("35.191.3.8", ",203.0.113.9,34.120.1.9"),
+        ] {
+            let chain = [text, added.as_bytes()].concat();
+            assert_eq!(client_of(peer, &chain), "203.0.113.9".parse().ok());
+        }
+        client_of("10.0.0.1", text).is_some()
     });
 }

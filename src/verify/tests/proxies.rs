@@ -64,6 +64,39 @@ fn the_client_is_the_rightmost_untrusted_hop() {
         ("-", "203.0.113.9, 192.0.2.1:5000", "192.0.2.1", Verified),
         ("10.0.0.1", "192.0.2.1, unknown", "-", Unverifiable),
         ("-", "", "-", Unverifiable),
+        ("35.191.3.8", "192.0.2.1,34.120.1.9", "192.0.2.1", Verified),
+        ("35.191.3.8", "192.0.2.1", "192.0.2.1", Verified),
+        (
+            "10.0.0.1",
+            "192.0.2.1,34.120.1.9, 130.211.0.7",
+            "192.0.2.1",
+            Verified,
+        ),
+        (
+            "35.191.3.8",
+            "192.0.2.1,34.120.1.9, 35.191.3.8",
+            "192.0.2.1",
+            Verified,
+        ),
+        (
+            "35.191.3.8",
+            "192.0.2.1,203.0.113.9,34.120.1.9",
+            "203.0.113.9",
+            Spoofed,
+        ),
+        (
+            "10.0.0.1",
+            "proto=https;For=\"192.0.2.1:80\"",
+            "192.0.2.1",
+            Verified,
+        ),
+        (
+            "10.0.0.1",
+            "for=192.0.2.1, for=203.0.113.9;by=192.0.2.1",
+            "203.0.113.9",
+            Spoofed,
+        ),
+        ("10.0.0.1", "for=192.0.2.1, for=_hidden", "-", Unverifiable),
     ] {
         let address = verifier
             .proxies()
@@ -91,6 +124,7 @@ fn hidden_clients_are_never_accused() {
         ("2606:4700::1", HiddenCause::Edge(Cdn::Cloudflare)),
         ("151.101.1.1", HiddenCause::Edge(Cdn::Fastly)),
         ("130.176.1.1", HiddenCause::Edge(Cdn::CloudFront)),
+        ("35.191.3.8", HiddenCause::GoogleBalancer),
         ("203.0.113.255", HiddenCause::TrustedProxy),
     ] {
         let judgement = fixture.judgement(claim("google-common", address));
