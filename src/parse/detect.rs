@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 
 use super::columns::{ColumnLayout, MAX_TITLE_ROWS};
 use super::combined::CombinedParser;
-use super::formats::{FormatSyntax, Formats, GENERIC_FORMAT, LogFormat};
+use super::formats::{FormatChoice, FormatSyntax, Formats, GENERIC_FORMAT, LogFormat};
 use super::host_position::HostPosition;
 use super::infer::{self, Inference, UnreadAddresses};
 use super::keys::KeyMap;
@@ -253,6 +253,9 @@ impl<'f> LogLayout<'f> {
             text,
         ));
         layout.apply_sample(stats);
+        layout
+            .assumptions
+            .extend(diagnose::unread_duration(&layout, text));
         Ok(layout)
     }
 
@@ -320,11 +323,15 @@ impl<'f> LogLayout<'f> {
         let given = self.combined.extra_roles.iter().map(|it| it.binding);
         let chosen = settings.fields.iter().map(|it| it.binding).chain(given);
         let mut roles = doubted.chain(chosen.map(|it| it.role));
-        let is_settled = settings.format.is_some()
+        // A server's format string may have them in a variable that botlog does not know.
+        let is_string = (settings.format.as_ref()).is_some_and(FormatChoice::is_format_string);
+        let is_settled = settings.format.is_some() && !is_string
             || roles.any(|role| matches!(role, FieldRole::Client | FieldRole::Forwarded));
         // A vendor's other addresses are its own.
         let is_combined = |it: &&LogFormat| matches!(it.syntax, FormatSyntax::Combined);
-        if !is_settled && (self.certainty().is_sites_own || self.usual.iter().any(is_combined)) {
+        if !is_settled
+            && (is_string || self.certainty().is_sites_own || self.usual.iter().any(is_combined))
+        {
             self.inference.doubts.extend(addresses.doubt());
         }
     }

@@ -190,6 +190,24 @@ fn missing_keys(trial: &LogLayout<'_>, line: &[u8]) -> Option<String> {
     ))
 }
 
+/// Returns a note if `--field` has named a response time, and no request in `text` has one. The scan
+/// tells of the other values that are missing.
+pub(super) fn unread_duration(layout: &LogLayout<'_>, text: &[u8]) -> Option<String> {
+    let mut choices = layout.formats.settings.fields.iter();
+    let choice = choices.find(|it| it.binding.role == FieldRole::Duration && !it.denies_role())?;
+    let mut parser = layout.parser();
+    let mut requests = (1..)
+        .zip(text.lines())
+        .filter_map(|(number, line)| parser.parse(number, line).ok());
+    requests.all(|it| it.duration.is_none()).then(|| {
+        format!(
+            "--field {}={} gives a log's first requests no response time. `botlog formats` with the file shows its fields.",
+            choice.binding.name(),
+            words::excerpt(choice.key.as_bytes())
+        )
+    })
+}
+
 /// Returns a note for each key given with `--field` that the first records do not have.
 pub(super) fn unused_fields(
     trial: &LogLayout<'_>,

@@ -219,6 +219,12 @@ enum ChosenFormat {
     Pattern(Template),
 }
 
+impl FormatChoice {
+    pub(super) fn is_format_string(&self) -> bool {
+        matches!(self.0, ChosenFormat::Custom(_))
+    }
+}
+
 impl FromStr for FormatChoice {
     type Err = String;
 

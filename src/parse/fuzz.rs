@@ -64,8 +64,23 @@ fn added_fields() {
         r#"rt=0.1 cip=9.9.9.9, 66.1.1.1 d:"a.example" "https://a.example" ?a=1&b=2"#,
         r#" 431 812 9100 **0/96152** [a b] "X-Real-IP: 66.1.1.1" took:12"#,
         " b.example a.example 0.001 0.356 203.0.113.5 66.1.1.1",
+        r#" 61(us) (0.250) "for=\x22[2001:db8::1]:80\x22" up=77.1.1.1:443"#,
     ];
-    detect(extras.map(|extras| format!("{start}{extras}\n").repeat(3)));
+    let seeds = extras.map(|extras| format!("{start}{extras}\n").repeat(3));
+    let choices = [
+        "client=cip",
+        "agent=extra2",
+        "bytes=extra1",
+        "duration-ms=took",
+        "host=-",
+    ];
+    let settings = FormatSettings {
+        fields: choices.map(|it| it.parse().unwrap()).into(),
+        ..FormatSettings::default()
+    };
+    let chosen = Formats::new(&settings);
+    fuzz::run(100, seeds.clone(), |text| read(&chosen, text));
+    detect(seeds);
 }
 
 #[test]

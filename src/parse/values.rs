@@ -62,8 +62,8 @@ pub(super) enum DurationUnit {
     MillisOrSeconds,
 }
 
-/// Reads a response time in `unit`, unless it names its own (`6.3ms`). A negative value gives
-/// `None`.
+/// Reads a response time in `unit`, unless it names its own: `6.3ms`, or `6300(us)`. A negative
+/// value gives `None`.
 pub(super) fn duration(text: &[u8], unit: DurationUnit) -> Option<Micros> {
     // nginx's seconds, which most lines have.
     if let ([whole @ .., b'.', _, _, _], DurationUnit::Seconds) = (text, unit)
@@ -81,8 +81,8 @@ pub(super) fn duration(text: &[u8], unit: DurationUnit) -> Option<Micros> {
     {
         (minutes, text) = (whole.parse::<u32>().ok()?, seconds);
     }
-    let number = text.trim_end_matches(char::is_alphabetic);
-    let unit = match &text[number.len()..] {
+    let number = text.trim_end_matches(|it: char| it.is_alphabetic() || matches!(it, '(' | ')'));
+    let unit = match text[number.len()..].trim_matches(['(', ')']) {
         "" => unit,
         "s" => DurationUnit::Seconds,
         "ms" => DurationUnit::Milliseconds,

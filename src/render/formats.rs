@@ -70,7 +70,9 @@ fn headline(log: &LogDescription) -> String {
 fn details(log: &LogDescription, page: TextLayout) -> String {
     let mut parts = vec![headline(log) + "\n"];
     parts.extend((!log.fields.is_empty()).then(|| text_table(&table(&log.fields), page, "  ")));
-    let paragraph = |text: &str| textwrap::fill(&inert(text), page.width.min(100)) + "\n";
+    let width = page.width.min(100);
+    let narrow = TextLayout { width, ..page };
+    let paragraph = |text: &str| narrow.wrap(text, "", "");
     parts.extend(log.notes.iter().map(|note| paragraph(note)));
     let has_keys = log.fields.iter().any(|field| field.field.is_some());
     if !log.flags.is_empty() {

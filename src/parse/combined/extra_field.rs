@@ -64,7 +64,7 @@ impl<'a> ExtraField<'a> {
     #[inline]
     pub fn labelled(&self) -> Option<(&[u8], Field<'a>)> {
         if let Some(name) = self.name {
-            return Some((name, self.value.clone()));
+            return Some((name, without_brackets(&self.value)));
         }
         let text = &self.value;
         let length = text.iter().take_while(|it| is_name_byte(**it)).count();
@@ -77,8 +77,15 @@ impl<'a> ExtraField<'a> {
     pub fn whole(&self) -> Field<'a> {
         match self.name {
             Some(name) => [name, b"=", &self.value].concat().into(),
-            None => self.value.clone(),
+            None => without_brackets(&self.value),
         }
+    }
+}
+
+fn without_brackets<'a>(text: &Field<'a>) -> Field<'a> {
+    match **text {
+        [b'[', .., b']'] | [b'(', .., b')'] => values::part(text, 1..text.len() - 1),
+        _ => text.clone(),
     }
 }
 

@@ -82,7 +82,9 @@ impl Look {
             {
                 Self::Decimal
             }
-            [b'0'..=b'9', .., b's'] if values::duration(value, DurationUnit::Seconds).is_some() => {
+            [b'0'..=b'9', .., b's' | b')']
+                if values::duration(value, DurationUnit::Seconds).is_some() =>
+            {
                 Self::Duration
             }
             _ if is_address(value) => Self::Address,

@@ -48,7 +48,7 @@ const WORDS: [(FieldRole, &str, &str); 10] = [
     ),
     (
         FieldRole::Duration,
-        "duration* dur latenc* elapsed taken took time rt reqtime service ms millis* micros*",
+        "duration* dur latenc* elapsed taken took time rt reqtime service ms msec* usec* millis* micros*",
         "upstream* ups urt uct uht ut connect* header* first ttfb queue* ssl tls dns origin backend* rtt stamp \
          timestamp port timeout* limit* zone lat latitude lon lng longitude version ratio id",
     ),
@@ -154,6 +154,14 @@ fn is_in(word: &str, list: &str) -> bool {
         Some(start) => word.starts_with(start),
         None => word == entry,
     })
+}
+
+/// Returns the last word of text such as ` status=`.
+pub(super) fn label_at_end(text: &str) -> &str {
+    let is_gap = |letter: char| !(letter.is_ascii_alphanumeric() || "_-.".contains(letter));
+    text.rsplit(is_gap)
+        .find(|word| !word.is_empty())
+        .unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -28,6 +28,8 @@ pub(super) struct Reading<'f> {
     pub distinct_clients: usize,
     /// Whether all requests have the same public address as their peer.
     pub has_one_public_peer: bool,
+    /// Whether any peer or chain is a public address.
+    pub has_public_client: bool,
     pub agents: usize,
     pub sizes: Vec<u64>,
     pub hosts: usize,
@@ -103,6 +105,7 @@ impl<'f> Reading<'f> {
         reading.distinct_clients = peers.len().max(chains.len());
         let is_public = |peer: &Vec<u8>| last_address(peer).is_some_and(|(it, _)| !is_local(it));
         reading.has_one_public_peer = peers.len() == 1 && peers.iter().all(is_public);
+        reading.has_public_client = peers.iter().chain(&chains).any(is_public);
         // The same address on every line is the server's own.
         if chains.len() == 1 && reading.count() > 1 {
             reading.chains = 0;

@@ -9,7 +9,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::look::{Look, is_product};
-use super::names::NameWords;
+use super::names::{NameWords, label_at_end};
 use super::sample::SampleField;
 use super::tokens::{self, SplitStyle};
 use super::{Doubt, roles};
@@ -17,6 +17,7 @@ use crate::parse::formats::FieldChoice;
 use crate::parse::role::{FieldRole, RoleBinding};
 use crate::parse::template::{FieldContent, Template};
 use crate::parse::template_parser::{FIELD_MARKS, Matching, TemplateParser};
+use crate::util::words;
 
 /// How many lines propose templates, and on how many these are tried.
 const SEEDS: usize = 8;
@@ -300,23 +301,24 @@ fn with_roles(template: Template, lines: &[&[u8]], choices: &[FieldChoice]) -> T
             field.binding = Some(choice.binding);
         }
     }
-    let choices = Vec::from_iter(
-        choices
-            .iter()
-            .filter(|it| it.is_numbered() || it.denies_role())
-            .cloned(),
-    );
-    let unknown = choices
-        .iter()
-        .filter(|it| it.is_numbered() && !fields.iter().any(|field| field.key == it.key));
+    // A name may be meant for another file of the run, unless a number shows that this one is meant.
+    let has_numbers = choices.iter().any(FieldChoice::is_numbered);
+    let unknown = choices.iter().filter(|it| {
+        let is_field = fields.iter().any(|field| field.key == it.key);
+        has_numbers && !is_field && !it.denies_role() && it.binding.role != FieldRole::Line
+    });
     let mut doubts = Vec::from_iter(unknown.map(|choice| Doubt {
         role: Some(choice.binding.role),
         text: format!(
             "--field names field {}, but the fields are 1 to {}.",
-            choice.key,
+            words::excerpt(choice.key.as_bytes()),
             fields.len()
         ),
     }));
+    let own = choices
+        .iter()
+        .filter(|it| it.is_numbered() || it.denies_role());
+    let choices = Vec::from_iter(own.cloned());
     doubts.extend(roles::assign(&mut fields, &choices));
     TextLayout {
         doubts,
@@ -382,14 +384,6 @@ pub(super) fn sample(template: &Template, lines: &[&[u8]]) -> Vec<SampleField> {
         fields[at].words = NameWords::of(&name);
     }
     fields
-}
-
-/// Returns the last word of literal text such as ` status=`.
-fn label_at_end(text: &str) -> &str {
-    let is_gap = |letter: char| !(letter.is_ascii_alphanumeric() || "_-.".contains(letter));
-    text.rsplit(is_gap)
-        .find(|word| !word.is_empty())
-        .unwrap_or_default()
 }
 
 /// Returns the word that all of a field's values start with.

@@ -6,10 +6,13 @@ use std::net::IpAddr;
 use bstr::ByteSlice;
 
 use super::Doubt;
+use super::names::{Hint, NameWords, label_at_end};
 use super::roles::networks;
 use super::sample::SampleField;
 use crate::model::{Request, is_local};
+use crate::parse::grammar::unescape;
 use crate::parse::role::FieldRole;
+use crate::parse::values::{integer, is_server_port};
 
 /// Each is searched for in the line's values, so a line that is full of them would take long.
 const MAX_ADDRESSES: usize = 50;
@@ -34,9 +37,13 @@ impl UnreadAddresses {
             &request.referrer,
             &request.agent,
         ];
-        let is_unread = |word: &&[u8]| !values.iter().any(|it| it.contains_str(word));
+        // The digits of `\x22` would run into an address after it.
+        let line = unescape(line);
+        let is_unread = |word: &&[u8]| {
+            !values.iter().any(|it| it.contains_str(word)) && !is_servers(word, &line)
+        };
         let before = self.unread.len();
-        (self.unread).extend(public_addresses(line).filter(is_unread).map(Vec::from));
+        (self.unread).extend(public_addresses(&line).filter(is_unread).map(Vec::from));
         self.lines_with_unread += usize::from(self.unread.len() > before);
         self.lines += 1;
         let hops = public_addresses(&request.peer).chain(public_addresses(&request.forwarded));
@@ -53,11 +60,21 @@ impl UnreadAddresses {
         Some(Doubt {
             role: Some(FieldRole::Forwarded),
             text: format!(
-                "lines have addresses such as {}, which may be the visitors' and were not read. If they are, give the server's format with --log-format, and otherwise --field forwarded=-.",
+                "lines have addresses such as {}, which may be the clients' and were not read. If they are, give --field forwarded=FIELD, or --log-format with $http_x_forwarded_for in their place. If not, give --field forwarded=-.",
                 example.as_bstr()
             ),
         })
     }
+}
+
+/// Whether an address has a server's port, or follows a word such as `upstream`.
+fn is_servers(address: &[u8], line: &[u8]) -> bool {
+    let (before, after) = line.split_once_str(address).unwrap_or_default();
+    let port = (after.strip_prefix(b":"))
+        .and_then(|it| integer(it.split(|it| !it.is_ascii_digit()).next()?));
+    port.is_some_and(is_server_port)
+        || NameWords::of(label_at_end(&before.to_str_lossy())).hint(FieldRole::Forwarded)
+            == Hint::Against
 }
 
 /// Returns the first public addresses anywhere in a text.

@@ -44,6 +44,12 @@ fn a_field_whose_values_leave_no_doubt_is_read_under_any_label() {
         (r#""75μs""#, json!({"response_ms": 0.075})),
         ("0/96152", json!({"response_ms": 96.152})),
         ("**2/2000500**", json!({"response_ms": 2000.5})),
+        ("606N(us)", json!({"response_ms": 6.061})),
+        (
+            "[0.251] [example.com]",
+            json!({"response_ms": 251.0, "host": "example.com"}),
+        ),
+        ("HIT (66.N.66.1)", json!({"address": "66.1.66.1"})),
         ("rt:0.250", json!({"response_ms": 250.0})),
         ("time_ms=N0", json!({"response_ms": 10.0})),
     ] {
@@ -172,7 +178,7 @@ fn a_role_that_is_denied_is_left_out_or_gets_a_warning() {
 
 #[test]
 fn visitors_addresses_within_other_text_get_a_warning() {
-    const WARNING: &str = "addresses such as 66.1.66.1, which may be the visitors'";
+    const WARNING: &str = "addresses such as 66.1.66.1, which may be the clients'";
     let text = combined(r#"Headers:"66.N.66.1 https""#);
     let piped = text.replace(" - - [", "|").replace("] ", "|");
     let json = log((1..=12).map(|number| {
@@ -182,7 +188,8 @@ fn visitors_addresses_within_other_text_get_a_warning() {
             .to_string()
     }));
     let one_visitor = combined(r#"Headers:"66.1.66.1 https""#);
-    for text in [&text, &piped, &json, &one_visitor] {
+    let as_user = combined("").replace(" - - ", " - 66.1.66.1 ");
+    for text in [&text, &piped, &json, &one_visitor, &as_user] {
         assert_says(&notes_on(text, &[]), &[WARNING]);
         assert!(!notes_on(text, &["--field", "forwarded=-"]).contains(WARNING));
     }
@@ -194,6 +201,37 @@ fn visitors_addresses_within_other_text_get_a_warning() {
     let direct =
         (direct.lines().zip(1..)).map(|(line, at)| line.replace("10.0.", &format!("66.{at}.")));
     assert_eq!(described(&log(direct))["notes"], json!([]));
+}
+
+#[test]
+fn the_standard_forwarded_header_gets_a_warning_whose_advice_works() {
+    let text = combined(r#""for=\x2266.N.66.1:2675\x22;proto=https""#);
+    let start = r#"$remote_addr - - [$time_local] "$request" $status $body_bytes_sent "$http_referer" "$http_user_agent""#;
+    let [known, unknown] =
+        ["forwarded", "x_visitor"].map(|name| format!(r#"{start} "$http_{name}""#));
+    for flags in [&[][..], &["--log-format", &unknown]] {
+        assert_says(&notes_on(&text, flags), &["addresses such as 66.1.66.1"]);
+    }
+    for flags in [["--field", "forwarded=extra1"], ["--log-format", &known]] {
+        assert_eq!(hits_in(&text, &flags)[0]["address"], "66.1.66.1");
+        assert!(!notes_on(&text, &flags).contains("addresses such as"));
+    }
+}
+
+#[test]
+fn a_choice_that_gives_nothing_is_named() {
+    let text = combined("HIT 0.25N");
+    let notes = notes_on(&text, &["--field", "duration=extra1"]);
+    assert_says(
+        &notes,
+        &["--field duration=extra1 gives a log's first requests no response time"],
+    );
+    assert!(!notes_on(&text, &["--field", "duration=extra2"]).contains("no response time"));
+    let notes = notes_on(&text, &["--field", "bytes=7", "--field", "host=extra1"]);
+    assert_says(
+        &notes,
+        &["--field names field extra1, but the fields are 1 to 11"],
+    );
 }
 
 /// Returns the hit of one more line with `odd` fields, which comes first in the log.

@@ -109,3 +109,27 @@ fn whole_response_times_are_read_or_named() {
     let twice = log_of(|at| format!("{0} {0}", [310, 45, 1200, 88, 19, 640, 2900, 73][at]));
     assert_says(&notes_on(twice, &[]), &["--field duration-ms=8"]);
 }
+
+#[test]
+fn a_response_time_is_found_by_its_unit_or_beside_sizes_that_hardly_vary() {
+    const TOOK: [u32; 8] = [107, 42, 18, 640, 73, 9, 310, 55];
+    let uwsgi = lines(|at, size| {
+        let took = TOOK[at];
+        format!(
+            "192.0.2.1 [{TIME}] GET /{at} => generated {size} bytes in {took} msecs (HTTP/1.1 200) 7 headers"
+        )
+    });
+    let squid = lines(|at, _| {
+        let took = TOOK[at];
+        format!(
+            "177244560{at}.123 {took} 192.0.2.1 TCP_MISS/503 299 GET http://example.com/{at} - HIER_NONE/-"
+        )
+    });
+    for text in [uwsgi, squid] {
+        assert_eq!(
+            hits_in(&text, &["--all"])[0]["response_ms"],
+            107.0,
+            "{text}"
+        );
+    }
+}

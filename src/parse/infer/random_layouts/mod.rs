@@ -140,13 +140,14 @@ fn rare_layouts_are_not_misread_in_silence() {
         330_712_487_650, // a content type between the method and the protocol
     ];
     let combined_seeds = [
-        80,             // a duration before the time, and a port at the end
-        4_294_967_514,  // a host in the user agent's place
-        4_294_968_140,  // a quote among Loki's labels
-        4_294_968_478,  // a host before the time, in syslog
-        8_589_934_599,  // the client in the place of the identity
-        8_589_934_735,  // labelled fields at both ends
-        12_884_903_567, // the server's address after the client's
+        80,              // a duration before the time, and a port at the end
+        4_294_967_514,   // a host in the user agent's place
+        4_294_968_140,   // a quote among Loki's labels
+        4_294_968_478,   // a host before the time, in syslog
+        8_589_934_599,   // the client in the place of the identity
+        8_589_934_735,   // labelled fields at both ends
+        12_884_903_567,  // the server's address after the client's
+        377_957_127_629, // an upstream and a host before the client
     ];
     let mut silent = Vec::from(seeds.map(|seed| outcome(&formats, seed, Layout::random)));
     silent.extend(combined_seeds.map(|seed| outcome(&formats, seed, Layout::extended_combined)));

@@ -140,6 +140,8 @@ impl Assigner<'_> {
     /// Takes the one number that is left for a response time, as Apache's `%D` is.
     pub(super) fn whole_duration(&mut self) {
         let size = self.holder(FieldRole::Bytes);
+        // Where all sizes are small, any small number is near them.
+        let large_size = size.filter(|it| it.numbers().flatten().any(|size| size >= 2000.0));
         // Static files take only a few milliseconds, so in its usual place it may be small.
         let ends_line = |field: &SampleField| {
             self.fields.last().is_some_and(|last| last.key == field.key) && field.distinct() > 2
@@ -150,7 +152,7 @@ impl Assigner<'_> {
                     .zip(values::integer(b))
                     .is_some_and(|(a, b)| a.abs_diff(b) < 1000)
             };
-            let follows_size = size.is_some_and(|size| field.agreement(size, is_near) >= 0.9);
+            let follows_size = large_size.is_some_and(|size| field.agreement(size, is_near) >= 0.9);
             field.words.is_empty()
                 && self.is_spare_measure(field)
                 && field.is_always_present()

@@ -144,11 +144,10 @@ impl Assigner<'_> {
         let candidates = self.candidates(FieldRole::Agent, |field| {
             let is_named = field.words.has("ua agent* useragent browser");
             let products = field.share(|look| look == Look::Agent);
-            // One product on every line is more likely the server's.
+            // One product on every line is more likely the server's, which lists no platform.
             let is_client = |value: &[u8]| {
-                CLIENT_WORDS
-                    .iter()
-                    .any(|it| value.to_ascii_lowercase().contains_str(it))
+                let lower = value.to_ascii_lowercase();
+                lower.contains_str("; ") || CLIENT_WORDS.iter().any(|it| lower.contains_str(it))
             };
             let varies = || field.distinct() > 2 || field.present().any(is_client);
             browsers(field) >= 0.2 || products >= 0.3 && (is_named || varies())

@@ -77,7 +77,8 @@ impl<'f> SearchStep<'_, 'f> {
         let gains_duration = reading.durations > other.durations + other.count() / 2
             && !reading.loses_extras_of(other)
             && !(found.doubts.iter()).any(|it| it.role == Some(FieldRole::Duration));
-        let gains_clients = other.distinct_clients == 1 && found.visitors().is_some();
+        let gains_clients =
+            (other.distinct_clients == 1 || !other.has_public_client) && found.visitors().is_some();
         is_chosen
             || !other.looks_right() && reading.looks_right()
             || other.is_combined()
