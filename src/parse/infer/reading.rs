@@ -1,5 +1,6 @@
 //! How well a layout reads a sample, by which two layouts are compared.
 
+use std::net::IpAddr;
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
@@ -26,10 +27,8 @@ pub(super) struct Reading<'f> {
     pub clients: usize,
     /// How many different peers and chains there are.
     pub distinct_clients: usize,
-    /// Whether all requests have the same public address as their peer.
-    pub has_one_public_peer: bool,
-    /// Whether any peer or chain is a public address.
-    pub has_public_client: bool,
+    /// How many different public addresses the scan would take for the client.
+    pub public_clients: usize,
     pub agents: usize,
     pub sizes: Vec<u64>,
     pub hosts: usize,
@@ -47,6 +46,7 @@ impl<'f> Reading<'f> {
         let (mut reading, mut parser) = (Self::default(), layout.parser());
         let mut formats = vec![0; layout.formats.all.len()];
         let (mut peers, mut chains) = (HashSet::default(), HashSet::default());
+        let mut public_clients = HashSet::default();
         for &(number, line) in lines {
             let request = match parser.parse(number, line) {
                 Ok(request) => request,
@@ -97,15 +97,14 @@ impl<'f> Reading<'f> {
             add(&mut reading.chains, chain.is_address() && peer.is_address());
             peers.insert(request.peer.to_vec());
             chains.insert(request.forwarded.to_vec());
+            public_clients.extend(public_client(&request));
             add(&mut reading.referrers, referrer == Look::Link);
             add(&mut reading.misplaced, has_misplaced_value(&request));
             reading.sizes.push(request.bytes);
             reading.requests.push((number, request.time));
         }
         reading.distinct_clients = peers.len().max(chains.len());
-        let is_public = |peer: &Vec<u8>| last_address(peer).is_some_and(|(it, _)| !is_local(it));
-        reading.has_one_public_peer = peers.len() == 1 && peers.iter().all(is_public);
-        reading.has_public_client = peers.iter().chain(&chains).any(is_public);
+        reading.public_clients = public_clients.len();
         // The same address on every line is the server's own.
         if chains.len() == 1 && reading.count() > 1 {
             reading.chains = 0;
@@ -191,6 +190,15 @@ impl<'f> Reading<'f> {
             Some([*time, other.requests[at].1])
         })
     }
+}
+
+/// Returns the peer, or else the chain's last hop, if it is a public address.
+fn public_client(request: &Request<'_>) -> Option<IpAddr> {
+    let hops = [&request.peer, &request.forwarded].map(|it| last_address(it));
+    hops.into_iter()
+        .flatten()
+        .map(|(address, _)| address)
+        .find(|it| !is_local(*it))
 }
 
 /// Whether a value looks like another role's: a number as the host, a user agent as the referrer.

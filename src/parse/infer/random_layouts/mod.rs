@@ -148,6 +148,7 @@ fn rare_layouts_are_not_misread_in_silence() {
         8_589_934_735,   // labelled fields at both ends
         12_884_903_567,  // the server's address after the client's
         377_957_127_629, // an upstream and a host before the client
+        425_201_768_397, // the server's address and an upstream after the client's
     ];
     let mut silent = Vec::from(seeds.map(|seed| outcome(&formats, seed, Layout::random)));
     silent.extend(combined_seeds.map(|seed| outcome(&formats, seed, Layout::extended_combined)));

@@ -77,8 +77,8 @@ impl<'f> SearchStep<'_, 'f> {
         let gains_duration = reading.durations > other.durations + other.count() / 2
             && !reading.loses_extras_of(other)
             && !(found.doubts.iter()).any(|it| it.role == Some(FieldRole::Duration));
-        let gains_clients =
-            (other.distinct_clients == 1 || !other.has_public_client) && found.visitors().is_some();
+        let gains_clients = (other.distinct_clients == 1 || other.public_clients == 0)
+            && found.visitors().is_some();
         is_chosen
             || !other.looks_right() && reading.looks_right()
             || other.is_combined()
@@ -104,7 +104,7 @@ fn doubts_about_combined(found: &TextLayout, combined: &Reading<'_>) -> Vec<Doub
     });
     let on_size = on_size.filter(|_| found.has_second_size());
     // A chain and a proxy look just like a client and the server's own address.
-    let on_client = found.visitors().filter(|_| combined.has_one_public_peer);
+    let on_client = found.visitors().filter(|_| combined.public_clients == 1);
     let on_client = on_client.map(|field| Doubt {
         role: Some(FieldRole::Client),
         text: format!(
