@@ -146,11 +146,8 @@ impl LogLayout<'_> {
         (layout.plain, layout.is_trial) = (None, true);
         let (mut parser, mut sample) = (layout.parser(), ExtrasSample::default());
         for (number, line) in (1..).zip(head.lines()) {
-            if let (Ok(request), Some(mut extras)) =
-                (parser.parse(number, line), parser.extras.take())
+            if let (Ok(request), Some(extras)) = (parser.parse(number, line), parser.extras.take())
             {
-                // The unit is settled by now, so the number is a response time like any other.
-                extras.ends_in_lone_number = false;
                 sample.push(request, extras);
             }
         }

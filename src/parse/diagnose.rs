@@ -198,7 +198,9 @@ pub(super) fn unread_duration(layout: &LogLayout<'_>, text: &[u8]) -> Option<Str
     let mut parser = layout.parser();
     let mut requests = (1..)
         .zip(text.lines())
-        .filter_map(|(number, line)| parser.parse(number, line).ok());
+        .filter_map(|(number, line)| parser.parse(number, line).ok())
+        .peekable();
+    requests.peek()?;
     requests.all(|it| it.duration.is_none()).then(|| {
         format!(
             "--field {}={} gives a log's first requests no response time. `botlog formats` with the file shows its fields.",

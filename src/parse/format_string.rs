@@ -21,7 +21,7 @@ const VARIABLES: &[(&str, &str)] = &[
     ("client", "remote_addr %a %h realip_remote_addr"),
     (
         "forwarded",
-        "http_x_forwarded_for proxy_add_x_forwarded_for http_cf_connecting_ip http_true_client_ip http_x_real_ip proxy_protocol_addr http_forwarded",
+        "http_x_forwarded_for proxy_add_x_forwarded_for http_cf_connecting_ip http_true_client_ip http_x_real_ip proxy_protocol_addr",
     ),
     ("method", "request_method %m"),
     ("request", "request %r"),

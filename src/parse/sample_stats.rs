@@ -72,8 +72,9 @@ impl<'f> SampleStats<'f> {
         stats
     }
 
-    fn add_combined(&mut self, request: Request<'_>, extras: LineExtras) {
-        if let Some(number) = request.duration.filter(|_| extras.ends_in_lone_number) {
+    fn add_combined(&mut self, mut request: Request<'_>, extras: LineExtras) {
+        // It is no response time until its unit is guessed.
+        if let Some(number) = request.duration.take_if(|_| extras.ends_in_lone_number) {
             self.lone_numbers.push((number.0, request.status));
         }
         self.extras.push(request, extras);

@@ -27,11 +27,7 @@ pub(in crate::parse) struct ExtrasSample {
 
 impl ExtrasSample {
     pub fn push(&mut self, request: Request<'_>, extras: LineExtras) {
-        let duration = request.duration.filter(|_| !extras.ends_in_lone_number);
-        self.requests.push(Request {
-            duration,
-            ..request.into_owned()
-        });
+        self.requests.push(request.into_owned());
         self.extras.push(extras);
     }
 

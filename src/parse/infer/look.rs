@@ -196,7 +196,7 @@ pub(super) fn is_numeric_time(value: &[u8]) -> bool {
 /// Returns the last address of a chain, and its port.
 pub(super) fn last_address(value: &[u8]) -> Option<(IpAddr, Option<u16>)> {
     let last = values::last_hop(value).to_str().ok()?;
-    if let Ok(address) = last.parse() {
+    if let Ok(address) = last.trim_matches(['[', ']']).parse() {
         return Some((address, None));
     }
     let (address, port) = last.rsplit_once(':')?;

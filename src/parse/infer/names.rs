@@ -48,7 +48,7 @@ const WORDS: [(FieldRole, &str, &str); 10] = [
     ),
     (
         FieldRole::Duration,
-        "duration* dur latenc* elapsed taken took time rt reqtime service ms msec* usec* millis* micros*",
+        "duration* dur latenc* elapsed taken took time rt reqtime service ms msecs usecs millis* micros*",
         "upstream* ups urt uct uht ut connect* header* first ttfb queue* ssl tls dns origin backend* rtt stamp \
          timestamp port timeout* limit* zone lat latitude lon lng longitude version ratio id",
     ),

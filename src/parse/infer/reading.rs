@@ -27,7 +27,7 @@ pub(super) struct Reading<'f> {
     pub clients: usize,
     /// How many different peers and chains there are.
     pub distinct_clients: usize,
-    /// How many different public addresses the scan would take for the client.
+    /// How many different addresses [`public_client`] gives.
     pub public_clients: usize,
     pub agents: usize,
     pub sizes: Vec<u64>,

@@ -13,6 +13,7 @@ use crate::model::{Request, is_local};
 use crate::parse::grammar::unescape;
 use crate::parse::role::FieldRole;
 use crate::parse::values::{integer, is_server_port};
+use crate::parse::wrapper::unwrap_line;
 
 /// Each is searched for in the line's values, so a line that is full of them would take long.
 const MAX_ADDRESSES: usize = 50;
@@ -37,8 +38,10 @@ impl UnreadAddresses {
             &request.referrer,
             &request.agent,
         ];
+        // A syslog header may have its sender's address.
+        let inner = unwrap_line(line).map_or(line.into(), |layer| layer.inner);
         // The digits of `\x22` would run into an address after it.
-        let line = unescape(line);
+        let line = unescape(&inner);
         let is_unread = |word: &&[u8]| {
             !values.iter().any(|it| it.contains_str(word)) && !is_servers(word, &line)
         };
@@ -77,13 +80,15 @@ fn is_servers(address: &[u8], line: &[u8]) -> bool {
             == Hint::Against
 }
 
-/// Returns the first public addresses anywhere in a text.
+/// Returns the first public addresses among a text's words. `nginx/1.21.4.1` and `Admin::Post` hold none.
 fn public_addresses(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let fours = text.split(|byte| !matches!(byte, b'0'..=b'9' | b'.'));
-    let sixes = text.split(|byte| !byte.is_ascii_hexdigit() && *byte != b':');
-    let is_public = |word: &&[u8]| {
-        let address = word.to_str().ok().and_then(|it| it.parse::<IpAddr>().ok());
-        address.is_some_and(|it| !is_local(it))
+    let words = |marks: &'static [u8]| {
+        text.split(move |byte| !byte.is_ascii_alphanumeric() && !marks.contains(byte))
     };
-    fours.chain(sixes).filter(is_public).take(MAX_ADDRESSES)
+    let is_public = |word: &&[u8]| match word.to_str().ok().and_then(|it| it.parse().ok()) {
+        Some(IpAddr::V6(address)) => matches!(address.segments(), [0x2000..0x4000, ..]),
+        address => address.is_some_and(|it| !is_local(it)),
+    };
+    let all = words(b"./").chain(words(b":"));
+    all.filter(is_public).take(MAX_ADDRESSES)
 }

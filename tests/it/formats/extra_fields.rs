@@ -50,6 +50,7 @@ fn a_field_whose_values_leave_no_doubt_is_read_under_any_label() {
             json!({"response_ms": 251.0, "host": "example.com"}),
         ),
         ("HIT (66.N.66.1)", json!({"address": "66.1.66.1"})),
+        ("[2001:db8::N]", json!({"address": "2001:db8::1"})),
         ("rt:0.250", json!({"response_ms": 250.0})),
         ("time_ms=N0", json!({"response_ms": 10.0})),
     ] {
@@ -100,6 +101,8 @@ fn upstreams_and_other_usual_fields_get_no_role_and_no_warning() {
         "N \"web@docker\" \"http://app.example.net:80\" 443",
         "upstream=198.51.100.N node=webN.example.net",
         "43N 5N20",
+        "msec_frac=80N usec=N0",
+        "openresty/1.21.4.1 v1.2.3.4 \"Admin::PostsController#index\"",
         "TLSv1.3 \"session=N\" text/html",
     ] {
         let text = combined(extras);
@@ -196,6 +199,8 @@ fn visitors_addresses_within_other_text_get_a_warning() {
     let format = r#"%h %l %u %t "%r" %>s %b "%{Referer}i" "%{User-Agent}i" Headers:"%{X-Forwarded-For}i %{X-Forwarded-Proto}i""#;
     let pinned = hits_in(&text, &["--log-format", format]);
     assert_eq!(pinned[0]["address"], "66.1.66.1");
+    let shipped = combined("").replace("10.0.0.1", "Mar  2 10:00:00 51.15.2.9 nginx: 10.0.0.1");
+    assert_eq!(described(&shipped)["notes"], json!([]));
     // Behind no proxy, the other addresses are no more varied than the clients.
     let direct = combined(r#""via 77.N.1.1 x""#);
     let direct =
@@ -207,12 +212,13 @@ fn visitors_addresses_within_other_text_get_a_warning() {
 fn the_standard_forwarded_header_gets_a_warning_whose_advice_works() {
     let text = combined(r#""for=\x2266.N.66.1:2675\x22;proto=https""#);
     let start = r#"$remote_addr - - [$time_local] "$request" $status $body_bytes_sent "$http_referer" "$http_user_agent""#;
-    let [known, unknown] =
-        ["forwarded", "x_visitor"].map(|name| format!(r#"{start} "$http_{name}""#));
-    for flags in [&[][..], &["--log-format", &unknown]] {
+    // Few proxies write the header, so a visitor may have: its name alone does not make it the chain.
+    let [logged, advised] =
+        ["forwarded", "x_forwarded_for"].map(|name| format!(r#"{start} "$http_{name}""#));
+    for flags in [&[][..], &["--log-format", &logged]] {
         assert_says(&notes_on(&text, flags), &["addresses such as 66.1.66.1"]);
     }
-    for flags in [["--field", "forwarded=extra1"], ["--log-format", &known]] {
+    for flags in [["--field", "forwarded=extra1"], ["--log-format", &advised]] {
         assert_eq!(hits_in(&text, &flags)[0]["address"], "66.1.66.1");
         assert!(!notes_on(&text, &flags).contains("addresses such as"));
     }

@@ -48,7 +48,9 @@ fn a_user_agent_before_the_referrer_is_found() {
 fn one_user_agent_on_every_line_is_found_but_not_the_servers_name() {
     let opera = "Opera/9.51 (Windows; U; en)";
     let text = lines(|at, size| {
-        format!("{TIME}|192.0.2.1|Apache/2.4 (Unix)|GET /{at} HTTP/1.1|200|{size}|{opera}")
+        format!(
+            "{TIME}|192.0.2.1|Apache/2.4 (Unix)|Servlet/3.0; JBoss|GET /{at} HTTP/1.1|200|{size}|{opera}"
+        )
     });
     assert_eq!(hits_in(text, &["--all"])[0]["user_agent"], opera);
 }

@@ -147,12 +147,20 @@ impl Assigner<'_> {
             // One product on every line is more likely the server's, which lists no platform.
             let is_client = |value: &[u8]| {
                 let lower = value.to_ascii_lowercase();
-                lower.contains_str("; ") || CLIENT_WORDS.iter().any(|it| lower.contains_str(it))
+                let comment = value.split_once_str("(").unwrap_or_default().1;
+                comment.contains_str("; ") || CLIENT_WORDS.iter().any(|it| lower.contains_str(it))
             };
             let varies = || field.distinct() > 2 || field.present().any(is_client);
             browsers(field) >= 0.2 || products >= 0.3 && (is_named || varies())
         });
-        let preference = |it: &SampleField| (browsers(it) > 0.0, it.presence(), browsers(it));
+        let preference = |it: &SampleField| {
+            (
+                browsers(it) > 0.0,
+                it.distinct() > 1,
+                it.presence(),
+                browsers(it),
+            )
+        };
         if let Some(best) = self.best(&candidates, preference) {
             self.give(best, FieldRole::Agent);
         }
