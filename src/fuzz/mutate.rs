@@ -29,8 +29,9 @@ pub fn mutate(random: &mut Rng, texts: &[Vec<u8>]) -> Vec<u8> {
             }
         };
         text.splice(place, new);
+        // After each change, or a repeat of a repeat would take gigabytes.
+        text.truncate(LONGEST);
     }
-    text.truncate(LONGEST);
     text
 }
 
