@@ -7,8 +7,8 @@ use ipnetwork::IpNetwork;
 use super::args::TextOrJson;
 use super::output;
 use super::source::SourceArgs;
-use crate::model::Result;
-use crate::pipeline::{self, OwnServicePolicy, parse_address, parse_network};
+use crate::model::{Result, parse_address};
+use crate::pipeline::{self, OwnServicePolicy, parse_network};
 use crate::render::who;
 
 #[derive(clap::Args)]

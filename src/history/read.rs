@@ -12,7 +12,7 @@ use super::store::{
 use crate::bots::{BotCatalogue, Browser};
 use crate::input::Progress;
 use crate::model::time::{Day, Timestamp};
-use crate::model::{LinePosition, Purpose, Request, Result, Verdict};
+use crate::model::{LinePosition, Purpose, Request, Result, Verdict, parse_address};
 use crate::scan::{
     ClaimedBot, Claims, Classifier, ClientKind, FileId, FileSummary, LineCounts, Referrer,
     RequestSource, RequestTraits, Scanner, Sink, SourceNotes, StoredClient, VerdictSource,
@@ -20,7 +20,7 @@ use crate::scan::{
 use crate::util::intern::{Interner, Memo};
 use crate::util::threads::map_bounded;
 use crate::util::words::count;
-use crate::verify::{StoredJudgement, parse_address};
+use crate::verify::StoredJudgement;
 
 /// What the report gives as a store's log format.
 const FORMAT: &str = "history";

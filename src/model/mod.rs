@@ -15,7 +15,7 @@ pub(crate) mod time;
 pub(crate) mod url;
 mod verdict;
 
-pub(crate) use address::is_local;
+pub(crate) use address::{is_local, parse_address, parse_address_and_port};
 pub(crate) use agent_pattern::{AgentBoundary, AgentPattern};
 pub use client::GroupKind;
 pub(crate) use client::{ClientClass, ClientId, GroupId, NETWORK_BYTES_V4, NETWORK_BYTES_V6};

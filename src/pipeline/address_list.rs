@@ -3,10 +3,10 @@
 use std::net::IpAddr;
 
 use crate::input::{Chunk, ChunkReader, Inputs};
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, parse_address};
 use crate::parse::trim_line;
 use crate::util::words::excerpt;
-use crate::verify::{is_single_address, parse_address, parse_network};
+use crate::verify::{is_single_address, parse_network};
 
 /// How many unreadable lines are quoted. There may be millions, if the input is no list at all.
 const MAX_QUOTED: usize = 100;

@@ -69,6 +69,4 @@ pub(crate) use crate::rules::{OwnServicePolicy, RulePlan, RuleRequest, RuleTarge
 pub(crate) use crate::scan::SiteRule;
 pub(crate) use crate::site::fetch::{FetchLimits, Origin};
 pub(crate) use crate::site::{HostAlias, HostAliases};
-pub(crate) use crate::verify::{
-    TrustedProxy, VerifySettings, canonical_network, parse_address, parse_network,
-};
+pub(crate) use crate::verify::{TrustedProxy, VerifySettings, canonical_network, parse_network};

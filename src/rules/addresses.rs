@@ -10,10 +10,10 @@ use super::objections::{Objections, left_out, span, too_wide};
 use super::server::{Proposals, Selection};
 use super::syntax::ServerSyntax;
 use super::{ProposedRule, RuleInputs, RuleKind};
-use crate::model::{GroupKind, Result};
+use crate::model::{GroupKind, Result, parse_address};
 use crate::scan::{ReplayedHit, ScanResult};
 use crate::util::words::{count, list};
-use crate::verify::{Verifier, is_single_address, network_text, parse_address};
+use crate::verify::{Verifier, is_single_address, network_text};
 
 /// Who came from one address.
 #[derive(Default)]

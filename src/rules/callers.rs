@@ -8,9 +8,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::bots::{Bot, Obedience};
 use crate::model::is_local;
 use crate::model::time::{Day, MINUTE};
-use crate::model::{BotId, Purpose, Result, Verdict};
+use crate::model::{BotId, Purpose, Result, Verdict, parse_address};
 use crate::scan::{ReplayedHit, ScanResult};
-use crate::verify::parse_address;
 
 const MAX_POLLED_URLS: usize = 4;
 const KEPT_AGENTS: usize = 16;

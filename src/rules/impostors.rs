@@ -8,10 +8,10 @@ use super::syntax::AddressView;
 use super::{OwnServicePolicy, ProposedRule, RuleInputs, RuleKind};
 use crate::bots::Bot;
 use crate::model::time::{Day, Timestamp};
-use crate::model::{Result, Verdict};
+use crate::model::{Result, Verdict, parse_address};
 use crate::scan::ScanResult;
 use crate::util::words::count;
-use crate::verify::{Judgement, Verifier, parse_address};
+use crate::verify::{Judgement, Verifier};
 
 /// An address that pages were served to under this many browsers' names may be shared by people.
 const SHARED_BROWSERS: usize = 10;

@@ -7,9 +7,8 @@ use serde::Serialize;
 
 use super::callers::{Caller, CallerLog};
 use crate::bots::{Bot, Obedience};
-use crate::model::{BotId, Purpose, Result, Verdict};
+use crate::model::{BotId, Purpose, Result, Verdict, parse_address};
 use crate::scan::{ReplayedHit, ScanResult};
-use crate::verify::parse_address;
 
 /// A service with more addresses than this is spared by its name.
 const MAX_ADDRESSES: usize = 16;

@@ -7,8 +7,7 @@ use ipnetwork::IpNetwork;
 use super::server_filter::ServerFilter;
 use super::{ProposedRule, RuleFrame, RuleTarget};
 use crate::model::url::Pattern;
-use crate::model::{AgentBoundary, AgentPattern, Request};
-use crate::verify::parse_address;
+use crate::model::{AgentBoundary, AgentPattern, Request, parse_address};
 
 /// How one target writes rules.
 pub(super) struct ServerSyntax {

@@ -11,10 +11,10 @@ use crate::bots::Bot;
 use crate::model::url::Url;
 use crate::model::{
     GroupId, Hit, HitFilter, ReferrerId, Request, Sender, Status, UrlKind, UrlTest, Who,
+    parse_address,
 };
 use crate::util::intern::Memo;
 use crate::util::threads::lock;
-use crate::verify::parse_address;
 
 /// A filter whose names have been looked up among one scan's bots and hosts.
 pub(crate) struct HitMatcher {

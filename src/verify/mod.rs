@@ -3,7 +3,6 @@
 //! Operators' IP lists come first, then forward-confirmed reverse DNS. People block what is
 //! called spoofed, so when the evidence is in doubt the verdict is "could not check".
 
-mod address;
 mod dns;
 mod dns_evidence;
 mod error;
@@ -30,7 +29,6 @@ use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 
 use crate::model::Verdict;
 
-pub(crate) use address::parse_address;
 pub(crate) use error::VerifyError;
 pub(crate) use files::{cached_evidence_files, given_list_files};
 pub(crate) use methods::MethodId;

@@ -11,7 +11,7 @@ use strum::{EnumString, IntoStaticStr, VariantArray};
 
 use super::methods::METHOD_CATALOGUE;
 use super::networks::{NetworkSet, parse_network};
-use super::parse_address;
+use crate::model::parse_address;
 
 /// A CDN whose edge addresses are known.
 #[derive(

@@ -10,13 +10,11 @@ use super::append::set_judgement;
 use crate::bots::{Bot, BotCatalogue, BotIdentity};
 use crate::history::store::{PartBuilder, Store, StoreCache, StoreTable, StoredHit, TextColumn};
 use crate::model::time::{Day, Timestamp};
-use crate::model::{Result, Verdict};
+use crate::model::{Result, Verdict, parse_address};
 use crate::scan::{self, ScanResult};
 use crate::util::intern::Memo;
 use crate::util::threads::map_bounded;
-use crate::verify::{
-    Claim, HiddenCause, Judgement, MethodId, Proxies, StoredJudgement, Verifier, parse_address,
-};
+use crate::verify::{Claim, HiddenCause, Judgement, MethodId, Proxies, StoredJudgement, Verifier};
 
 const MAX_UNCHECKED: usize = 20_000;
 

@@ -4,6 +4,7 @@ use std::net::IpAddr;
 
 use bstr::ByteSlice;
 
+use crate::model::parse_address_and_port;
 use crate::parse::labelled::label;
 use crate::parse::messages::is_error_log_line;
 use crate::parse::values::{self, DurationUnit, is_address, is_host_name, is_link};
@@ -194,16 +195,9 @@ pub(super) fn is_numeric_time(value: &[u8]) -> bool {
 }
 
 /// Returns the last address of a chain, and its port.
-pub(super) fn last_address(value: &[u8]) -> Option<(IpAddr, Option<u16>)> {
-    let last = values::last_hop(value).to_str().ok()?;
-    if let Ok(address) = last.trim_matches(['[', ']']).parse() {
-        return Some((address, None));
-    }
-    let (address, port) = last.rsplit_once(':')?;
-    Some((
-        address.trim_matches(['[', ']']).parse().ok()?,
-        port.parse().ok(),
-    ))
+pub(super) fn last_address(value: &[u8]) -> Option<(IpAddr, Option<u64>)> {
+    let (address, port) = parse_address_and_port(values::last_hop(value))?;
+    Some((address, values::integer(port)))
 }
 
 /// Whether a line has something that only a request would: a method and a path, a protocol or

@@ -4,9 +4,9 @@ use std::net::IpAddr;
 
 use super::super::list_formats::{ListFormat, parse};
 use super::super::networks::{NetworkList, NetworkSet};
-use super::super::parse_address;
 use super::VerifierFixture;
 use crate::fuzz;
+use crate::model::parse_address;
 
 #[test]
 fn ip_lists() {

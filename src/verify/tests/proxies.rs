@@ -1,5 +1,6 @@
-use super::super::{Cdn, HiddenCause, TrustedProxy, parse_address};
+use super::super::{Cdn, HiddenCause, TrustedProxy};
 use super::*;
+use crate::model::parse_address;
 use Verdict::*;
 
 fn behind_proxy() -> VerifierFixture {

@@ -12,7 +12,7 @@ use crate::parse::infer::sample::SampleField;
 use crate::parse::role::{FieldRole, RoleBinding};
 
 /// Servers listen below this port, and clients connect from above it.
-const CLIENT_PORTS: u16 = 10_000;
+const CLIENT_PORTS: u64 = 10_000;
 
 /// With `HostnameLookups`, Apache logs a client's name where it has one.
 pub(super) fn holds_addresses(field: &SampleField) -> bool {
@@ -31,7 +31,7 @@ pub(super) fn is_upstream(field: &SampleField) -> bool {
 
 /// Counts the public networks in a field. Visitors come from many, and a site's proxies from few.
 pub(in crate::parse::infer) fn networks(field: &SampleField) -> usize {
-    let network = |value| match last_address(value)?.0.to_canonical() {
+    let network = |value| match last_address(value)?.0 {
         address if is_local(address) => None,
         IpAddr::V4(it) => Some(u128::from(it.to_bits() >> 16)),
         IpAddr::V6(it) => Some(it.to_bits() >> 96 << 96),
