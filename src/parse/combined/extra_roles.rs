@@ -4,6 +4,7 @@
 use std::fmt;
 
 use bstr::BString;
+use smallvec::SmallVec;
 
 use super::extra_field::ExtraField;
 use super::extras::response_time;
@@ -80,7 +81,7 @@ impl ExtraRole {
 pub(super) struct ChosenValues<'p, 'a> {
     roles: &'p [ExtraRole],
     /// One for each of `roles`.
-    values: Vec<Option<Field<'a>>>,
+    values: SmallVec<[Option<Field<'a>>; 4]>,
 }
 
 impl<'p, 'a> ChosenValues<'p, 'a> {

@@ -82,11 +82,44 @@ impl CombinedParser {
         hosts: &mut HostPosition,
         kept: Option<&mut LineExtras>,
     ) -> Result<Request<'a>, Mismatch> {
-        standard_fields(line, times, |texts @ [before, after], request| {
-            if before.len() > 1 || !after.is_empty() || !self.extra_roles.is_empty() {
-                self.extras(texts, hosts, request, kept);
-            }
-        })
+        let (rest, (before_time, time)) = through_time(line, times)?;
+        let (_, client) =
+            client_fields(before_time).map_err(|_| Mismatch::at("a client address", line))?;
+        let (rest, (request_line, status, bytes)) = (
+            expect(
+                "a quoted request and a status",
+                preceded((gap, opt(elapsed)), request_line),
+            ),
+            expect("a status", preceded(gap, word_as(values::status))),
+            expect("a response size", preceded(gap, size)),
+        )
+            .parse(rest)?;
+        // Some hosters put the host or a response time between the size and the referrer.
+        let (rest, before_headers) = expect("more fields", till_byte(b'"')).parse(rest)?;
+        let (after_headers, (referrer, agent)) = headers(rest)?;
+
+        let (method, target) = values::request_line(&request_line.value());
+        let mut request = Request {
+            time,
+            peer: client.peer.into(),
+            forwarded: client.forwarded.into(),
+            host: client.host.into(),
+            method,
+            target,
+            status,
+            bytes,
+            referrer: referrer.map(QuotedText::value).unwrap_or_default(),
+            agent: agent.map(QuotedText::value).unwrap_or_default(),
+            duration: None,
+            missing: MissingFields {
+                agent: agent.is_none(),
+                size: false,
+            },
+        };
+        if before_headers.len() > 1 || !after_headers.is_empty() || !self.extra_roles.is_empty() {
+            self.extras([before_headers, after_headers], hosts, &mut request, kept);
+        }
+        Ok(request)
     }
 
     #[inline(never)]
@@ -129,51 +162,6 @@ impl LineExtras {
     pub fn fields(&self) -> impl Iterator<Item = ExtraField<'_>> {
         ExtraField::all(self.texts.iter().map(Vec::as_slice))
     }
-}
-
-/// Parses the format's own fields. `read_extras` gets the other text before and after the headers.
-#[inline(always)]
-fn standard_fields<'a>(
-    line: &'a [u8],
-    times: &mut TimeParser,
-    read_extras: impl FnOnce([&'a [u8]; 2], &mut Request<'a>),
-) -> Result<Request<'a>, Mismatch> {
-    let (rest, (before_time, time)) = through_time(line, times)?;
-    let (_, client) =
-        client_fields(before_time).map_err(|_| Mismatch::at("a client address", line))?;
-    let (rest, (request_line, status, bytes)) = (
-        expect(
-            "a quoted request and a status",
-            preceded((gap, opt(elapsed)), request_line),
-        ),
-        expect("a status", preceded(gap, word_as(values::status))),
-        expect("a response size", preceded(gap, size)),
-    )
-        .parse(rest)?;
-    // Some hosters put the host or a response time between the size and the referrer.
-    let (rest, before_headers) = expect("more fields", till_byte(b'"')).parse(rest)?;
-    let (after_headers, (referrer, agent)) = headers(rest)?;
-
-    let (method, target) = values::request_line(&request_line.value());
-    let mut request = Request {
-        time,
-        peer: client.peer.into(),
-        forwarded: client.forwarded.into(),
-        host: client.host.into(),
-        method,
-        target,
-        status,
-        bytes,
-        referrer: referrer.map(QuotedText::value).unwrap_or_default(),
-        agent: agent.map(QuotedText::value).unwrap_or_default(),
-        duration: None,
-        missing: MissingFields {
-            agent: agent.is_none(),
-            size: false,
-        },
-    };
-    read_extras([before_headers, after_headers], &mut request);
-    Ok(request)
 }
 
 /// Returns a line without the quotes that an export has added.
