@@ -9,17 +9,18 @@ use bstr::ByteSlice;
 
 use super::columns::{ColumnLayout, MAX_TITLE_ROWS};
 use super::combined::CombinedParser;
-use super::formats::{FormatChoice, FormatSyntax, Formats, GENERIC_FORMAT, LogFormat};
+use super::formats::{FormatSyntax, Formats, GENERIC_FORMAT, LogFormat};
 use super::host_position::HostPosition;
 use super::infer::{self, Inference, UnreadAddresses};
 use super::keys::KeyMap;
 use super::own_output::{self, OwnOutput};
 use super::parser::{LineParser, trim_line, trim_row};
+use super::ports::PortFields;
 use super::record::RecordSyntax;
 use super::role::FieldRole;
 use super::sample_stats::SampleStats;
 use super::values::{self, DurationUnit};
-use super::{DateOrder, diagnose, reframe};
+use super::{DateOrder, colour, diagnose, reframe};
 use crate::input::PeekReader;
 use crate::util::words;
 
@@ -41,6 +42,9 @@ pub(crate) struct LogLayout<'f> {
     pub(super) plain: Option<PlainLines>,
     /// Whether lines are inside a wrapper such as syslog.
     pub(super) wrapped: bool,
+    /// Whether most lines have colour codes.
+    pub(super) is_coloured: bool,
+    pub(super) ports: PortFields,
     /// Whether `#Fields:` and `#Date:` lines are applied.
     pub(super) has_directives: bool,
     /// The line number of a CSV file's header, and its columns.
@@ -204,6 +208,8 @@ impl<'f> LogLayout<'f> {
             host_position: None,
             plain: None,
             wrapped: true,
+            is_coloured: false,
+            ports: PortFields::default(),
             has_directives: true,
             header: find_header(formats, text),
             unit: DurationUnit::Seconds,
@@ -216,10 +222,16 @@ impl<'f> LogLayout<'f> {
     }
 
     fn detect(formats: &'f Formats, text: &[u8], is_whole: bool) -> Result<Self, DetectionError> {
-        let mut layout = infer::improve(Self::trial(formats, text), text);
+        let is_coloured = colour::is_coloured(text);
+        let text = &*colour::without_codes(text);
+        let known = Self {
+            is_coloured,
+            ..Self::trial(formats, text)
+        };
+        let mut layout = infer::improve(known, text);
         let trial = layout.clone();
         let mut parser = trial.parser();
-        let stats = SampleStats::of(&mut parser, formats, text);
+        let stats = SampleStats::of(&mut parser, &layout, text);
         if stats.requests == 0 && (stats.others == 0 || text.len() >= SAMPLE_SIZES[0] / 2) {
             let inferred = layout.inference.template.as_ref();
             return Err(diagnose::explain_failure(
@@ -290,6 +302,7 @@ impl<'f> LogLayout<'f> {
         (self.wrapped, self.is_trial) = (stats.wrapper.is_some(), false);
         self.apply_extras(&stats);
         self.doubt_unread_addresses(take(&mut stats.addresses));
+        self.ports = stats.ports.fields();
         self.host_position =
             HostPosition::usual_of(take(&mut stats.host_positions), stats.requests);
         let is_bare = self.inference.envelopes.is_empty() && !self.wrapped && !self.has_directives;
@@ -323,16 +336,21 @@ impl<'f> LogLayout<'f> {
         let given = self.combined.extra_roles.iter().map(|it| it.binding);
         let chosen = settings.fields.iter().map(|it| it.binding).chain(given);
         let mut roles = doubted.chain(chosen.map(|it| it.role));
-        // A server's format string may have them in a variable that botlog does not know.
-        let is_string = (settings.format.as_ref()).is_some_and(FormatChoice::is_format_string);
-        let is_settled = settings.format.is_some() && !is_string
-            || roles.any(|role| matches!(role, FieldRole::Client | FieldRole::Forwarded));
-        // A vendor's other addresses are its own.
-        let is_combined = |it: &&LogFormat| matches!(it.syntax, FormatSyntax::Combined);
-        if !is_settled
-            && (is_string || self.certainty().is_sites_own || self.usual.iter().any(is_combined))
-        {
+        if !roles.any(|role| matches!(role, FieldRole::Client | FieldRole::Forwarded)) {
             self.inference.doubts.extend(addresses.doubt());
+        }
+    }
+
+    /// Whether an address that `format` does not read may be a visitor's. A vendor's others are its own.
+    pub(super) fn may_hide_clients(&self, format: &LogFormat, has_directives: bool) -> bool {
+        match &self.formats.settings.format {
+            // A server's format string may have them in a variable that botlog does not know.
+            Some(choice) => choice.is_format_string(),
+            None => {
+                matches!(format.syntax, FormatSyntax::Combined)
+                    || self.is_inferred()
+                    || format.has_common_keys() && !has_directives
+            }
         }
     }
 

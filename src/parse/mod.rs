@@ -5,6 +5,7 @@
 //! `haproxy`, and `template_parser` for all that a pattern or a format string describes.
 //! Where they read a file badly or not at all, `infer` works its layout out.
 
+mod colour;
 mod columns;
 mod combined;
 mod datetime;
@@ -28,6 +29,7 @@ mod labelled;
 mod messages;
 mod own_output;
 mod parser;
+mod ports;
 mod record;
 mod reframe;
 mod restore;
@@ -104,7 +106,7 @@ impl Mismatch {
                 expected,
                 remaining,
             } => {
-                let column = line.len().saturating_sub(remaining) + 1;
+                let column = colour::without_codes(line).len().saturating_sub(remaining) + 1;
                 format!("expected {expected} at column {column}")
             }
             Self::Value(expected) => format!("expected {expected} in a form that botlog knows"),

@@ -2,10 +2,12 @@
 
 use bstr::ByteSlice;
 
+use super::LogLayout;
 use super::combined::LineExtras;
-use super::formats::{Formats, GENERIC_FORMAT, LogFormat};
+use super::formats::{GENERIC_FORMAT, LogFormat};
 use super::infer::{ExtrasSample, UnreadAddresses};
 use super::parser::LineParser;
+use super::ports::PortCounts;
 use super::values::{self, DurationUnit};
 use crate::model::{Request, Status};
 
@@ -24,6 +26,7 @@ pub(super) struct SampleStats<'f> {
     pub unitless_duration: Vec<Vec<u8>>,
     pub extras: ExtrasSample,
     pub addresses: UnreadAddresses,
+    pub ports: PortCounts,
     pub host_positions: Vec<usize>,
     pub has_quoted_agent: bool,
     pub requests: usize,
@@ -32,8 +35,8 @@ pub(super) struct SampleStats<'f> {
 }
 
 impl<'f> SampleStats<'f> {
-    pub fn of(parser: &mut LineParser<'_>, formats: &'f Formats, text: &[u8]) -> Self {
-        let mut stats = Self::default();
+    pub fn of(parser: &mut LineParser<'_>, layout: &LogLayout<'f>, text: &[u8]) -> Self {
+        let (mut stats, formats) = (Self::default(), layout.formats);
         for (number, line) in (1..).zip(text.lines()) {
             let outcome = parser.parse(number, line);
             stats.host_positions.extend(parser.hosts.found.take());
@@ -58,7 +61,11 @@ impl<'f> SampleStats<'f> {
                 .unitless_duration
                 .extend(parser.unitless_duration.take());
             stats.has_quoted_agent |= !request.agent.is_empty() || line.ends_with(b"\"-\"");
-            stats.addresses.push(line, &request);
+            let has_directives = parser.columns.is_some() && layout.header.is_none();
+            if layout.may_hide_clients(format, has_directives) {
+                stats.addresses.push(line, &request);
+            }
+            stats.ports.push(&request);
             if let Some(extras) = parser.extras.take() {
                 stats.add_combined(request, extras);
             }

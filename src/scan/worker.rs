@@ -32,6 +32,7 @@ impl<S: Sink> ScanWorker<S> {
         overlaps: &mut OverlapCheck<'_>,
     ) -> Result<LineCounts> {
         let mut lines = LineCounts::default();
+        parser.expect_lines_of(chunk.text());
         for (number, raw) in chunk.lines() {
             if overlaps.is_repeated(number) {
                 parser.apply_directives(raw);

@@ -16,10 +16,11 @@ use super::host_position::HostPosition;
 use super::infer::{has_misplaced_value, mentions_request};
 use super::messages::{is_error_log_line, is_message, resembles_request};
 use super::record::RecordSyntax;
-use super::{LogLayout, Mismatch, NoRequest, TimeParser, datetime, haproxy, json};
+use super::{LogLayout, Mismatch, NoRequest, TimeParser, colour, datetime, haproxy, json};
 use crate::model::Request;
 
 const MAX_WRAPPERS: usize = 3;
+const NO_BREAK_SPACE: &str = "\u{a0}";
 /// A prime, so that it cannot keep step with a regular visitor.
 pub(crate) const CHECK_INTERVAL: u64 = 61;
 
@@ -28,6 +29,8 @@ pub(crate) const CHECK_INTERVAL: u64 = 61;
 #[derive(Clone)]
 pub(crate) struct LineParser<'l> {
     layout: &'l LogLayout<'l>,
+    /// Whether the coming lines are known to have no colour codes, and no ports to take off.
+    is_clean: bool,
     pub(super) times: TimeParser,
     pub(super) hosts: HostPosition,
     pub(super) columns: Option<Arc<ColumnLayout<'l>>>,
@@ -51,6 +54,7 @@ impl<'l> LineParser<'l> {
     pub(super) fn new(layout: &'l LogLayout<'l>) -> Self {
         Self {
             layout,
+            is_clean: false,
             times: TimeParser::new(layout.formats.settings.zone, layout.date_order),
             hosts: HostPosition {
                 usual: layout.host_position,
@@ -96,9 +100,29 @@ impl<'l> LineParser<'l> {
         }
     }
 
+    /// Says that the coming lines are those of `text`, so that they need not be searched one by one.
+    pub fn expect_lines_of(&mut self, text: &[u8]) {
+        self.is_clean = !self.layout.ports.any() && !colour::has_escape(text);
+    }
+
     /// Parses the line `raw`, whose `number` counts from one.
     #[inline(always)]
     pub fn parse<'a>(&mut self, number: u64, raw: &'a [u8]) -> LineResult<'a> {
+        match self.is_clean {
+            true => self.parse_clean(number, raw),
+            false => self.parse_unclean(number, raw),
+        }
+    }
+
+    #[inline(never)]
+    fn parse_unclean<'a>(&mut self, number: u64, raw: &'a [u8]) -> LineResult<'a> {
+        let mut request = self.uncoloured(raw, |parser, line| parser.parse_clean(number, line))?;
+        self.layout.ports.strip(&mut request);
+        Ok(request)
+    }
+
+    #[inline(always)]
+    fn parse_clean<'a>(&mut self, number: u64, raw: &'a [u8]) -> LineResult<'a> {
         let line = trim_line(raw);
         match self.layout.plain {
             _ if line.starts_with(b"#") => {}
@@ -117,7 +141,21 @@ impl<'l> LineParser<'l> {
             }
             _ => {}
         }
-        self.parse_any(number, raw, line)
+        match self.parse_any(number, raw, line) {
+            Err(NoRequest::Rejected(mismatch)) => {
+                self.parse_pasted(number, raw).ok_or(mismatch.into())
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Parses a line that was copied from a web page or a mail, which have no-break spaces.
+    #[cold]
+    fn parse_pasted(&mut self, number: u64, raw: &[u8]) -> Option<Request<'static>> {
+        raw.find(NO_BREAK_SPACE)?;
+        let raw = raw.replace(NO_BREAK_SPACE, " ");
+        let request = self.parse_any(number, &raw, trim_line(&raw)).ok()?;
+        Some(request.into_owned())
     }
 
     /// Parses a line that is not plainly in the file's commonest format.

@@ -1,5 +1,6 @@
 //! Logs as servers, CDNs, collectors and spreadsheets write them.
 
+mod copied_text;
 mod custom;
 mod described;
 mod envelopes;
@@ -11,6 +12,7 @@ mod layouts;
 mod meaning;
 mod packing;
 mod parquet;
+mod ports;
 mod real_servers;
 mod response_times;
 mod second_logs;

@@ -11,7 +11,7 @@ use super::envelopes::Prefix;
 use super::lines::{InnerLines, SAMPLE_LINES, Sample};
 use super::reading::{Reading, is_standard_combined};
 use super::sample::{SampleField, ratio};
-use super::{Inference, envelopes, roles};
+use super::{Doubt, Inference, envelopes, roles};
 use crate::parse::detect::PlainLines;
 use crate::parse::envelope::Envelope;
 use crate::parse::formats::{FieldChoice, FormatSyntax};
@@ -46,7 +46,10 @@ pub(in crate::parse) fn improve<'f>(known: LogLayout<'f>, text: &[u8]) -> LogLay
         return known;
     }
     let sample = Sample::of(text, SAMPLE_LINES);
-    let best = sample.search(sample.try_layout(known));
+    let mut best = sample.search(sample.try_layout(known));
+    if best.layout.is_inferred() {
+        best.doubt_odd_values();
+    }
     sample.with_second_layout(best)
 }
 
@@ -65,6 +68,21 @@ impl Candidate<'_> {
                     && other.reading.is_as_full_as(&self.reading)
         };
         other.filter(is_better).unwrap_or(self)
+    }
+
+    /// Warns of values that do not look like their roles.
+    fn doubt_odd_values(&mut self) {
+        let (inference, reading) = (&mut self.layout.inference, &self.reading);
+        if reading.misplaced >= text::SECOND_LAYOUT_LINES.max(reading.count() / 50) {
+            let text = "some lines have values that look out of place, as if the layout had changed. Read each part of the file by itself.".into();
+            inference.doubts.push(Doubt { role: None, text });
+            inference.has_misplaced_values = true;
+        }
+        if 2 * reading.targets < reading.count() {
+            let text = "most URLs have no path, so their field may be the wrong one. `botlog formats` with the file shows the fields.".into();
+            let role = Some(FieldRole::Url);
+            inference.doubts.push(Doubt { role, text });
+        }
     }
 }
 

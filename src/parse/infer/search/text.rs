@@ -124,18 +124,6 @@ impl Sample<'_> {
             reading,
             ..
         } = best;
-        if layout.is_inferred()
-            && reading.misplaced >= SECOND_LAYOUT_LINES.max(reading.count() / 50)
-        {
-            let text = "some lines have values that look out of place, as if the layout had changed. Read each part of the file by itself.".into();
-            layout.inference.doubts.push(Doubt { role: None, text });
-            layout.inference.has_misplaced_values = true;
-        }
-        if layout.is_inferred() && 2 * reading.targets < reading.count() {
-            let text = "most URLs have no path, so their field may be the wrong one. `botlog formats` with the file shows the fields.".into();
-            let role = Some(FieldRole::Url);
-            layout.inference.doubts.push(Doubt { role, text });
-        }
         let unread = self
             .0
             .iter()

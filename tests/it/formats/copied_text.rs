@@ -1,0 +1,92 @@
+//! Logs that have passed through a terminal or a web page: colour codes and no-break spaces.
+
+use serde_json::json;
+
+use super::hits_in;
+use super::inferred::{TIME, lines};
+use crate::support::{GOOGLEBOT, Line, Report, Sandbox, assert_has, assert_says, log};
+
+fn combined(at: usize, size: u32) -> String {
+    format!(
+        r#"192.0.2.{at} - - [{TIME}] "GET /shop/{at} HTTP/1.1" 200 {size} "-" "{GOOGLEBOT}" rt=0.250 host=example.com"#
+    )
+}
+
+fn own(at: usize, size: u32) -> String {
+    format!("{TIME}|192.0.2.{at}|GET /shop/{at} HTTP/1.1|200|{size}|{GOOGLEBOT}|example.com")
+}
+
+fn green(text: &str) -> String {
+    format!("\x1b[32m{text}\x1b[0m")
+}
+
+#[test]
+fn a_coloured_log_reads_as_the_plain_one() {
+    let painters: [fn(String) -> String; 6] = [
+        |line| green(&line),
+        // grep
+        |line| line.replace("/shop", "\x1b[01;31m\x1b[K/shop\x1b[m\x1b[K"),
+        |line| line.replace("200", "\x1b[38;5;46m200\x1b[39m"),
+        |line| format!("\x1b[36mweb-1  | \x1b[0m{}", green(&line)),
+        |line| json!({"log": green(&line) + "\n", "stream": "stdout"}).to_string(),
+        |line| json!({"MESSAGE": line.replace("/shop", &green("/shop"))}).to_string(),
+    ];
+    for line in [combined, own] {
+        let plain = hits_in(lines(line), &[]);
+        let last = json!({"address": "192.0.2.7", "host": "example.com", "url": "/shop/7"});
+        assert_has(&plain[7], last);
+        for paint in painters {
+            let text = lines(|at, size| paint(line(at, size)));
+            assert_eq!(hits_in(&text, &[]), plain, "{text}");
+        }
+    }
+}
+
+#[test]
+fn one_coloured_line_is_read_however_late_it_comes() {
+    let painters: [fn(String) -> String; 3] = [
+        |line| green(&line),
+        |line| line + "\x1b[0m",
+        // Flask's server colours the request line of an error.
+        |line| line.replace("GET /shop/9 HTTP/1.1", &green("GET /shop/9 HTTP/1.1")),
+    ];
+    let before = log((0..5000).map(|_| combined(1, 100)));
+    for paint in painters {
+        let text = format!("{before}{}\n", paint(combined(9, 100)));
+        assert_has(
+            &hits_in(text, &[])[5000],
+            json!({"address": "192.0.2.9", "host": "example.com", "method": "GET", "url": "/shop/9"}),
+        );
+    }
+}
+
+#[test]
+fn a_code_that_a_client_sent_stays_in_its_request() {
+    let sent = Line::gptbot("/\x1b[31m").agent("\x1b[31mGPTBot/1.2");
+    let hits = hits_in(log([Line::gptbot("/"), Line::gptbot("/"), sent]), &[]);
+    assert_eq!(hits.column("url"), json!(["/", "/", "/%1B[31m"]));
+    assert_eq!(hits[2]["user_agent"], "\x1b[31mGPTBot/1.2");
+}
+
+#[test]
+fn a_coloured_log_is_described_without_its_codes() {
+    let sandbox = Sandbox::new();
+    sandbox.write("own.log", lines(|at, size| green(&own(at, size))));
+    let text = sandbox.botlog(&["formats", "own.log"]).text();
+    assert_says(
+        &text,
+        &["'{time}|{client}|{request}|{status}|{bytes}|{agent}|{host}'"],
+    );
+    assert!(!text.contains("[32m"), "{text}");
+}
+
+#[test]
+fn no_break_spaces_are_spaces_unless_a_client_sent_them() {
+    let paste = |line: String| line.replace(' ', "\u{a0}");
+    let all = lines(|at, size| paste(combined(at, size)));
+    assert_eq!(hits_in(all, &[]), hits_in(lines(combined), &[]));
+    let one = lines(own) + &paste(own(9, 100));
+    assert_eq!(hits_in(one, &[]), hits_in(lines(own) + &own(9, 100), &[]));
+    let sent = hits_in(log([Line::gptbot("/a\u{a0}b")]), &[]);
+    assert_eq!(sent[0]["url"], "/a%C2%A0b");
+}
