@@ -9,7 +9,7 @@ use super::combined::ExtraRole;
 use super::formats::{CUSTOM_FORMAT, DEFINITIONS, FormatSyntax};
 use super::infer::ExtrasSample;
 use super::role::{FieldRole, RoleBinding};
-use super::{DetectionError, Formats, LogLayout, NoRequest, colour, detect, infer};
+use super::{DetectionError, Formats, LogLayout, NoRequest, copied_text, detect, infer};
 use crate::model::Request;
 use crate::report::formats::{FieldDescription, KnownFormat, LogDescription};
 use crate::util::words;
@@ -79,7 +79,7 @@ impl Formats {
             Err(DetectionError::Empty) => {}
             Err(error) => {
                 if let DetectionError::Other(_) = error {
-                    let head = colour::without_codes(&head);
+                    let head = copied_text::original(&head);
                     let mut nearest = infer::improve(LogLayout::trial(self, &head), &head);
                     nearest.has_directives = false;
                     log.fields = infer::sampled_fields(&nearest, &head);
@@ -120,7 +120,7 @@ impl LogLayout<'_> {
         log.requests = requests.len() as u64;
         log.format = Some(self.name.clone());
         log.inferred = self.is_inferred();
-        log.fields = infer::sampled_fields(self, &colour::without_codes(head));
+        log.fields = infer::sampled_fields(self, &copied_text::original(head));
         let pin = self.pin(&log.fields);
         // Text before a line can make a pattern fit in the wrong place.
         if self.requests_with(&pin, head).as_ref() == Some(&requests) {

@@ -9,18 +9,18 @@ use bstr::ByteSlice;
 
 use super::columns::{ColumnLayout, MAX_TITLE_ROWS};
 use super::combined::CombinedParser;
+use super::field_forms::FieldForms;
 use super::formats::{FormatSyntax, Formats, GENERIC_FORMAT, LogFormat};
 use super::host_position::HostPosition;
 use super::infer::{self, Inference, UnreadAddresses};
 use super::keys::KeyMap;
 use super::own_output::{self, OwnOutput};
 use super::parser::{LineParser, trim_line, trim_row};
-use super::ports::PortFields;
 use super::record::RecordSyntax;
 use super::role::FieldRole;
 use super::sample_stats::SampleStats;
 use super::values::{self, DurationUnit};
-use super::{DateOrder, colour, diagnose, reframe};
+use super::{DateOrder, copied_text, diagnose, reframe};
 use crate::input::PeekReader;
 use crate::util::words;
 
@@ -42,9 +42,7 @@ pub(crate) struct LogLayout<'f> {
     pub(super) plain: Option<PlainLines>,
     /// Whether lines are inside a wrapper such as syslog.
     pub(super) wrapped: bool,
-    /// Whether most lines have colour codes.
-    pub(super) is_coloured: bool,
-    pub(super) ports: PortFields,
+    pub(super) forms: FieldForms,
     /// Whether `#Fields:` and `#Date:` lines are applied.
     pub(super) has_directives: bool,
     /// The line number of a CSV file's header, and its columns.
@@ -208,8 +206,7 @@ impl<'f> LogLayout<'f> {
             host_position: None,
             plain: None,
             wrapped: true,
-            is_coloured: false,
-            ports: PortFields::default(),
+            forms: FieldForms::default(),
             has_directives: true,
             header: find_header(formats, text),
             unit: DurationUnit::Seconds,
@@ -222,13 +219,8 @@ impl<'f> LogLayout<'f> {
     }
 
     fn detect(formats: &'f Formats, text: &[u8], is_whole: bool) -> Result<Self, DetectionError> {
-        let is_coloured = colour::is_coloured(text);
-        let text = &*colour::without_codes(text);
-        let known = Self {
-            is_coloured,
-            ..Self::trial(formats, text)
-        };
-        let mut layout = infer::improve(known, text);
+        let text = &*copied_text::original(text);
+        let mut layout = infer::improve(Self::trial(formats, text), text);
         let trial = layout.clone();
         let mut parser = trial.parser();
         let stats = SampleStats::of(&mut parser, &layout, text);
@@ -302,7 +294,7 @@ impl<'f> LogLayout<'f> {
         (self.wrapped, self.is_trial) = (stats.wrapper.is_some(), false);
         self.apply_extras(&stats);
         self.doubt_unread_addresses(take(&mut stats.addresses));
-        self.ports = stats.ports.fields();
+        self.forms = stats.forms.forms();
         self.host_position =
             HostPosition::usual_of(take(&mut stats.host_positions), stats.requests);
         let is_bare = self.inference.envelopes.is_empty() && !self.wrapped && !self.has_directives;

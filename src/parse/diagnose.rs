@@ -159,6 +159,7 @@ fn missing_keys(trial: &LogLayout<'_>, line: &[u8]) -> Option<String> {
         record.push((leaf.key, leaf.raw));
         names.push(words::excerpt(leaf.name));
     });
+    names.dedup();
     let (kind, fields) = if walked.is_ok() {
         let mut fields = FieldValues::new(DurationUnit::Seconds);
         (RecordSyntax::Json.read(line, trial.formats.for_record(&record)?.1, &mut fields)).ok()?;

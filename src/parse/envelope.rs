@@ -8,7 +8,7 @@ use nom::branch::alt;
 use super::keys::KeyHash;
 use super::record::RecordSyntax;
 use super::wrapper::{self, UnwrappedLine};
-use super::{Mismatch, NoRequest, columns, datetime, values};
+use super::{Mismatch, NoRequest, columns, copied_text, datetime, values};
 use crate::model::Field;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -73,7 +73,8 @@ impl Envelope {
                 } else {
                     "labelled text"
                 };
-                opened(kind, inner.ok_or(NoRequest::Skipped)?, received)
+                let inner = inner.ok_or(NoRequest::Skipped)?;
+                opened(kind, copied_text::original(inner), received)
             }
             Self::Column {
                 delimiter,
@@ -112,10 +113,14 @@ pub(super) fn without_closers<'a>(prefix: &[u8], line: &'a [u8]) -> &'a [u8] {
     }
 }
 
-/// Keeps the longest of a key's values. journald writes a line with odd bytes as a list of their
-/// numbers, which are joined.
+/// journald writes a line with odd bytes, such as a colour code's, as a list of their numbers.
+pub(super) fn listed_byte(item: &[u8]) -> Option<u8> {
+    values::integer(item)?.try_into().ok()
+}
+
+/// Keeps the longest of a key's values, and joins a list of bytes.
 fn add_to_line<'a>(line: &mut Option<Field<'a>>, value: Field<'a>) {
-    match values::integer(&value).and_then(|number| u8::try_from(number).ok()) {
+    match listed_byte(&value) {
         Some(byte) => line.get_or_insert_default().to_mut().push(byte),
         None if line.as_ref().is_none_or(|line| line.len() < value.len()) => *line = Some(value),
         None => {}

@@ -263,9 +263,6 @@ impl<'a> FieldValues<'a> {
         } else if method.is_empty() && (line.starts_with(b"/") || line.starts_with(b"http")) {
             target = line;
             restore::add_query(&mut target, self.get(FieldRole::Query));
-        } else if !target.starts_with(b"/") && !self.has_any_role(&[FieldRole::Host]) {
-            // `$request_method $host$request_uri`. Beside a host's own field, it is a client's probe.
-            target = restore::target(target);
         }
         if method.is_empty() {
             method = self.take(FieldRole::Method);

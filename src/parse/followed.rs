@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 
-use super::{DetectionError, Formats, LineParser, LogLayout, reframe, trim_line};
+use super::{DetectionError, Formats, LineParser, LogLayout, copied_text, reframe, trim_line};
 
 /// The W3C header lines that hold for the rows after them.
 const DIRECTIVES: [&[u8]; 3] = [b"#Fields:", b"#Date:", b"#Start-Date:"];
@@ -55,6 +55,7 @@ impl FollowedFormat {
         if !self.layout.has_directives {
             return;
         }
+        let text = &*copied_text::original(text);
         for (index, mark) in DIRECTIVES.into_iter().enumerate() {
             // A client may send the same words, but cannot start a line with them.
             let mut lines = ByteSlice::lines(text).rev().map(trim_line);

@@ -5,14 +5,15 @@
 //! `haproxy`, and `template_parser` for all that a pattern or a format string describes.
 //! Where they read a file badly or not at all, `infer` works its layout out.
 
-mod colour;
 mod columns;
 mod combined;
+mod copied_text;
 mod datetime;
 mod describe;
 mod detect;
 mod diagnose;
 mod envelope;
+mod field_forms;
 mod fields;
 mod followed;
 mod format_string;
@@ -29,7 +30,6 @@ mod labelled;
 mod messages;
 mod own_output;
 mod parser;
-mod ports;
 mod record;
 mod reframe;
 mod restore;
@@ -106,7 +106,7 @@ impl Mismatch {
                 expected,
                 remaining,
             } => {
-                let column = colour::without_codes(line).len().saturating_sub(remaining) + 1;
+                let column = copied_text::original(line).len().saturating_sub(remaining) + 1;
                 format!("expected {expected} at column {column}")
             }
             Self::Value(expected) => format!("expected {expected} in a form that botlog knows"),

@@ -11,7 +11,7 @@ use nom::sequence::{delimited, terminated};
 
 use super::datetime::{self, PartialTime};
 use super::grammar::{ParseResult, byte, word};
-use super::json;
+use super::{copied_text, json};
 use crate::model::Field;
 
 pub(super) const COMPOSE: &str = "docker compose";
@@ -65,7 +65,7 @@ fn docker(line: &[u8]) -> Option<UnwrappedLine<'_>> {
     .ok()?;
     Some(UnwrappedLine {
         kind: "Docker",
-        inner: inner?,
+        inner: copied_text::original(inner?),
         time,
         may_name_sender: false,
     })

@@ -8,9 +8,11 @@ use super::names::Hint;
 use super::sample::{SampleField, quantile};
 use super::{Doubt, roles};
 use crate::parse::columns::{self, ColumnLayout};
+use crate::parse::copied_text;
+use crate::parse::envelope::listed_byte;
 use crate::parse::formats::FieldChoice;
 use crate::parse::keys::{KeyHash, KeyMap, NESTED};
-use crate::parse::record::RecordSyntax;
+use crate::parse::record::{RecordField, RecordSyntax};
 use crate::parse::role::{FieldRole, RoleBinding};
 use crate::parse::values::DurationUnit;
 use crate::parse::{datetime, restore};
@@ -52,23 +54,24 @@ impl KeyedSample {
             let Some(record) = syntax.named_fields(line) else {
                 continue;
             };
-            if !mentions_request(line)
-                && !record.iter().any(|it| Look::of(&it.1.text()).is_target())
-            {
+            let lists = record.chunk_by(|a, b| a.0 == b.0);
+            let record = Vec::from_iter(lists.map(|items| (&items[0], value_of(items))));
+            let shows_request =
+                |value: &[u8]| Look::of(value).is_target() || mentions_request(value);
+            if !mentions_request(line) && !record.iter().any(|it| shows_request(&it.1)) {
                 continue;
             }
-            for (name, field) in record {
-                if columns.len() < MAX_KEYS || columns.contains_key(&name) {
+            for ((name, field), value) in record {
+                if columns.len() < MAX_KEYS || columns.contains_key(name) {
                     let key = FieldKey {
                         hash: field.key,
                         last_part: field.name.to_vec(),
                         is_nested: field.nested,
                     };
-                    let (_, values) = columns.entry(name).or_insert((key, Vec::new()));
-                    // Of a list, the first item counts.
+                    let (_, values) = columns.entry(name.clone()).or_insert((key, Vec::new()));
                     if values.len() <= records {
                         values.resize(records, Vec::new());
-                        values.push(field.text().into_owned());
+                        values.push(value);
                     }
                 }
             }
@@ -108,6 +111,15 @@ impl KeyedSample {
         }
         amended
     }
+}
+
+/// Returns a key's first item, or the log line that its items are the bytes of.
+fn value_of(items: &[(String, RecordField<'_>)]) -> Vec<u8> {
+    let bytes = Option::<Vec<u8>>::from_iter(items.iter().map(|it| listed_byte(it.1.raw)));
+    let value = bytes
+        .filter(|it| mentions_request(it))
+        .map_or_else(|| items[0].1.text(), Into::into);
+    copied_text::original(value).into_owned()
 }
 
 /// Returns the columns of rows, with these names or else with numbers.

@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::look::{may_hold_request, mentions_request};
 use crate::parse::envelope::Envelope;
 use crate::parse::parser::trim_row;
-use crate::parse::{LogLayout, colour, trim_line};
+use crate::parse::{LogLayout, trim_line};
 
 /// The most lines that may hold a request in a sample, and the longest of them.
 pub(super) const SAMPLE_LINES: usize = 1000;
@@ -75,7 +75,7 @@ impl<'a> Sample<'a> {
             let open = |(text, has_time): (Vec<u8>, bool), envelope: &Envelope| {
                 let layer = envelope.open(&text).ok()?;
                 Some((
-                    trim_line(&colour::without_codes(&layer.inner)).to_vec(),
+                    trim_line(&layer.inner).to_vec(),
                     has_time || layer.time.is_some(),
                 ))
             };

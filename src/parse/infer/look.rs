@@ -220,7 +220,9 @@ pub(super) fn may_hold_request(line: &[u8]) -> bool {
     // An error log keeps these signs inside any envelope.
     let is_nginx_error = line.contains_str(": *") && line.contains_str(", request: ");
     let is_error = is_error_log_line(line) || is_nginx_error || line.contains_str("] [pid ");
-    line.contains(&b'/') && line.iter().any(u8::is_ascii_digit) && !is_error
+    // journald may list a line's bytes as numbers, and 47 is a slash.
+    let has_slash = line.contains(&b'/') || line.starts_with(b"{") && line.contains_str("47,");
+    has_slash && line.iter().any(u8::is_ascii_digit) && !is_error
 }
 
 /// Whether a value has a status or a user agent, and a method or an address, among its words.

@@ -1,4 +1,4 @@
-//! Takes the colours, envelopes and wrappers off a line, and parses what is inside.
+//! Takes the envelopes and wrappers off a line, and parses what is inside.
 
 use std::borrow::Cow;
 
@@ -6,28 +6,9 @@ use super::{LineParser, LineResult, trim_line};
 use crate::model::Request;
 use crate::parse::envelope::Envelope;
 use crate::parse::wrapper::UnwrappedLine;
-use crate::parse::{NoRequest, colour, wrapper};
+use crate::parse::{NoRequest, wrapper};
 
 impl LineParser<'_> {
-    /// Runs `parse` on a line without its colour codes. Where few lines have any, those that a client
-    /// has sent stay in its request.
-    pub(super) fn uncoloured<'a>(
-        &mut self,
-        line: &'a [u8],
-        parse: impl for<'b> Fn(&mut Self, &'b [u8]) -> LineResult<'b>,
-    ) -> LineResult<'a> {
-        let Cow::Owned(plain) = colour::without_codes(line) else {
-            return parse(self, line);
-        };
-        if !self.layout.is_coloured
-            && let Ok(request) = parse(self, line)
-            && colour::are_from_client(line, &request)
-        {
-            return Ok(request);
-        }
-        parse(self, &plain).map(Request::into_owned)
-    }
-
     /// Parses the line that is inside `envelopes`.
     pub(super) fn parse_enveloped<'a>(
         &mut self,
@@ -54,11 +35,9 @@ impl LineParser<'_> {
     ) -> LineResult<'a> {
         let outcome = self.within(&layer, |parser| match &layer.inner {
             Cow::Borrowed(inner) => parser.parse_enveloped(trim_line(inner), others),
-            Cow::Owned(inner) => parser
-                .uncoloured(inner, |parser, inner| {
-                    parser.parse_enveloped(trim_line(inner), others)
-                })
-                .map(Request::into_owned),
+            Cow::Owned(inner) => {
+                (parser.parse_enveloped(trim_line(inner), others)).map(Request::into_owned)
+            }
         });
         self.envelope = Some(layer.kind)
             .filter(|kind| !kind.is_empty())
@@ -79,9 +58,7 @@ impl LineParser<'_> {
         };
         let inside = self.within(&layer, |parser| match &layer.inner {
             Cow::Owned(inner) => parser
-                .uncoloured(inner, |parser, inner| {
-                    parser.parse_wrapped(trim_line(inner), layers - 1, true)
-                })
+                .parse_wrapped(trim_line(inner), layers - 1, true)
                 .map(Request::into_owned),
             Cow::Borrowed(inner) => {
                 let shorter = wrapper::after_sender(inner).filter(|_| layer.may_name_sender);

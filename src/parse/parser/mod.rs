@@ -2,6 +2,7 @@
 
 mod layers;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use bstr::ByteSlice;
@@ -10,17 +11,17 @@ use memchr::memmem;
 use super::columns::ColumnLayout;
 use super::combined::LineExtras;
 use super::detect::PlainLines;
+use super::field_forms::FieldForms;
 use super::fields::FieldValues;
 use super::formats::{FormatSyntax, LogFormat};
 use super::host_position::HostPosition;
 use super::infer::{has_misplaced_value, mentions_request};
 use super::messages::{is_error_log_line, is_message, resembles_request};
 use super::record::RecordSyntax;
-use super::{LogLayout, Mismatch, NoRequest, TimeParser, colour, datetime, haproxy, json};
+use super::{LogLayout, Mismatch, NoRequest, TimeParser, copied_text, datetime, haproxy, json};
 use crate::model::Request;
 
 const MAX_WRAPPERS: usize = 3;
-const NO_BREAK_SPACE: &str = "\u{a0}";
 /// A prime, so that it cannot keep step with a regular visitor.
 pub(crate) const CHECK_INTERVAL: u64 = 61;
 
@@ -29,8 +30,8 @@ pub(crate) const CHECK_INTERVAL: u64 = 61;
 #[derive(Clone)]
 pub(crate) struct LineParser<'l> {
     layout: &'l LogLayout<'l>,
-    /// Whether the coming lines are known to have no colour codes, and no ports to take off.
-    is_clean: bool,
+    /// False where the coming lines are known to be as the server wrote them, with fields of the usual forms.
+    may_need_restoring: bool,
     pub(super) times: TimeParser,
     pub(super) hosts: HostPosition,
     pub(super) columns: Option<Arc<ColumnLayout<'l>>>,
@@ -54,7 +55,7 @@ impl<'l> LineParser<'l> {
     pub(super) fn new(layout: &'l LogLayout<'l>) -> Self {
         Self {
             layout,
-            is_clean: false,
+            may_need_restoring: true,
             times: TimeParser::new(layout.formats.settings.zone, layout.date_order),
             hosts: HostPosition {
                 usual: layout.host_position,
@@ -84,6 +85,7 @@ impl<'l> LineParser<'l> {
     /// the next chunk while a clone parses this one.
     pub fn apply_directives(&mut self, text: &[u8]) {
         if self.layout.has_directives {
+            let text = &*copied_text::original(text);
             let mut marks = Vec::from_iter(memmem::find_iter(text, "#Fields:"));
             marks.extend(memmem::find_iter(text, "Date:").chain([0]));
             marks.sort_unstable();
@@ -102,27 +104,31 @@ impl<'l> LineParser<'l> {
 
     /// Says that the coming lines are those of `text`, so that they need not be searched one by one.
     pub fn expect_lines_of(&mut self, text: &[u8]) {
-        self.is_clean = !self.layout.ports.any() && !colour::has_escape(text);
+        self.may_need_restoring =
+            self.layout.forms != FieldForms::default() || copied_text::may_be_changed(text);
     }
 
     /// Parses the line `raw`, whose `number` counts from one.
     #[inline(always)]
     pub fn parse<'a>(&mut self, number: u64, raw: &'a [u8]) -> LineResult<'a> {
-        match self.is_clean {
-            true => self.parse_clean(number, raw),
-            false => self.parse_unclean(number, raw),
+        match self.may_need_restoring {
+            true => self.parse_restoring(number, raw),
+            false => self.parse_as_it_is(number, raw),
         }
     }
 
     #[inline(never)]
-    fn parse_unclean<'a>(&mut self, number: u64, raw: &'a [u8]) -> LineResult<'a> {
-        let mut request = self.uncoloured(raw, |parser, line| parser.parse_clean(number, line))?;
-        self.layout.ports.strip(&mut request);
+    fn parse_restoring<'a>(&mut self, number: u64, raw: &'a [u8]) -> LineResult<'a> {
+        let mut request = match copied_text::original(raw) {
+            Cow::Borrowed(raw) => self.parse_as_it_is(number, raw)?,
+            Cow::Owned(raw) => self.parse_as_it_is(number, &raw)?.into_owned(),
+        };
+        self.layout.forms.restore(&mut request);
         Ok(request)
     }
 
     #[inline(always)]
-    fn parse_clean<'a>(&mut self, number: u64, raw: &'a [u8]) -> LineResult<'a> {
+    fn parse_as_it_is<'a>(&mut self, number: u64, raw: &'a [u8]) -> LineResult<'a> {
         let line = trim_line(raw);
         match self.layout.plain {
             _ if line.starts_with(b"#") => {}
@@ -141,21 +147,7 @@ impl<'l> LineParser<'l> {
             }
             _ => {}
         }
-        match self.parse_any(number, raw, line) {
-            Err(NoRequest::Rejected(mismatch)) => {
-                self.parse_pasted(number, raw).ok_or(mismatch.into())
-            }
-            outcome => outcome,
-        }
-    }
-
-    /// Parses a line that was copied from a web page or a mail, which have no-break spaces.
-    #[cold]
-    fn parse_pasted(&mut self, number: u64, raw: &[u8]) -> Option<Request<'static>> {
-        raw.find(NO_BREAK_SPACE)?;
-        let raw = raw.replace(NO_BREAK_SPACE, " ");
-        let request = self.parse_any(number, &raw, trim_line(&raw)).ok()?;
-        Some(request.into_owned())
+        self.parse_any(number, raw, line)
     }
 
     /// Parses a line that is not plainly in the file's commonest format.

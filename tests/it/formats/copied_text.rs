@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::hits_in;
 use super::inferred::{TIME, lines};
+use super::{hits_in, notes_on};
 use crate::support::{GOOGLEBOT, Line, Report, Sandbox, assert_has, assert_says, log};
 
 fn combined(at: usize, size: u32) -> String {
@@ -22,10 +22,12 @@ fn green(text: &str) -> String {
 
 #[test]
 fn a_coloured_log_reads_as_the_plain_one() {
-    let painters: [fn(String) -> String; 6] = [
+    let painters: [fn(String) -> String; 8] = [
         |line| green(&line),
         // grep
         |line| line.replace("/shop", "\x1b[01;31m\x1b[K/shop\x1b[m\x1b[K"),
+        |line| line.replace("/shop/3", "\x1b[01;31m\x1b[K/shop/3\x1b[m\x1b[K"),
+        |line| json!({"MESSAGE": green(&line).into_bytes()}).to_string(),
         |line| line.replace("200", "\x1b[38;5;46m200\x1b[39m"),
         |line| format!("\x1b[36mweb-1  | \x1b[0m{}", green(&line)),
         |line| json!({"log": green(&line) + "\n", "stream": "stdout"}).to_string(),
@@ -61,11 +63,43 @@ fn one_coloured_line_is_read_however_late_it_comes() {
 }
 
 #[test]
-fn a_code_that_a_client_sent_stays_in_its_request() {
-    let sent = Line::gptbot("/\x1b[31m").agent("\x1b[31mGPTBot/1.2");
-    let hits = hits_in(log([Line::gptbot("/"), Line::gptbot("/"), sent]), &[]);
-    assert_eq!(hits.column("url"), json!(["/", "/", "/%1B[31m"]));
-    assert_eq!(hits[2]["user_agent"], "\x1b[31mGPTBot/1.2");
+fn a_code_that_a_client_sent_and_the_server_escaped_stays_in_its_request() {
+    let sent = Line::gptbot(r"/\x1B[31m").agent(r"\x1B[31mGPTBot/1.2");
+    assert_has(
+        &hits_in(log([sent]), &[])[0],
+        json!({"url": "/%1B[31m", "user_agent": "\x1b[31mGPTBot/1.2"}),
+    );
+}
+
+#[test]
+fn a_collector_s_line_is_found_where_a_code_touches_its_only_status() {
+    let line = format!(
+        r#"INFO: 192.0.2.1:45678 - "GET /a HTTP/1.1" {}"#,
+        green("200 OK")
+    );
+    let record = json!({"log": line, "stream": "stdout", "time": "2026-03-02T10:00:00Z"});
+    assert_has(
+        &hits_in(log([record]), &["--all"])[0],
+        json!({"address": "192.0.2.1", "url": "/a", "status": 200}),
+    );
+}
+
+#[test]
+fn a_coloured_header_holds_for_all_the_rows_after_it() {
+    let part = |fields: &str, row: &str| {
+        let header = green(&format!(
+            "#Fields: date time {fields} cs-uri-stem sc-status cs(User-Agent)"
+        ));
+        format!(
+            "{header}\n{}",
+            format!("2026-03-02 10:00:00 {row} / 200 GPTBot/1.2\n").repeat(10_000)
+        )
+    };
+    let text = part("s-ip c-ip", "10.0.0.4 192.0.2.1") + &part("c-ip s-ip", "192.0.2.1 10.0.0.4");
+    assert_eq!(
+        hits_in(text, &[]).column("address"),
+        json!(vec!["192.0.2.1"; 20_000])
+    );
 }
 
 #[test]
@@ -82,11 +116,17 @@ fn a_coloured_log_is_described_without_its_codes() {
 
 #[test]
 fn no_break_spaces_are_spaces_unless_a_client_sent_them() {
+    let record = |at: usize, _| {
+        json!({"time": "2026-03-02T10:00:00Z", "request": format!("GET /{at} HTTP/1.1"), "status": 200, "ua": GOOGLEBOT}).to_string()
+    };
     let paste = |line: String| line.replace(' ', "\u{a0}");
-    let all = lines(|at, size| paste(combined(at, size)));
-    assert_eq!(hits_in(all, &[]), hits_in(lines(combined), &[]));
-    let one = lines(own) + &paste(own(9, 100));
-    assert_eq!(hits_in(one, &[]), hits_in(lines(own) + &own(9, 100), &[]));
-    let sent = hits_in(log([Line::gptbot("/a\u{a0}b")]), &[]);
-    assert_eq!(sent[0]["url"], "/a%C2%A0b");
+    for line in [combined, own, record] {
+        let plain = lines(line) + &line(9, 100);
+        for pasted in [paste(plain.clone()), lines(line) + &paste(line(9, 100))] {
+            assert_eq!(hits_in(&pasted, &[]), hits_in(&plain, &[]), "{pasted}");
+            assert_eq!(notes_on(&pasted, &[]), notes_on(&plain, &[]), "{pasted}");
+        }
+    }
+    let sent = hits_in(log([Line::gptbot("/a\u{a0}b\u{a0}c")]), &[]);
+    assert_eq!(sent[0]["url"], "/a%C2%A0b%C2%A0c");
 }

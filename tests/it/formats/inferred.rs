@@ -448,26 +448,6 @@ fn a_request_that_is_only_a_path_takes_its_query() {
 }
 
 #[test]
-fn a_request_line_may_have_the_host_before_its_path() {
-    let request = |at| format!("GET example.com/{at} HTTP/1.1");
-    for text in [
-        lines(|at, size| format!("{TIME}|192.0.2.1|{}|200|{size}|{GOOGLEBOT}", request(at))),
-        lines(|at, size| {
-            format!(
-                r#"192.0.2.1 - - [{TIME}] "{}" 200 {size} "-" "{GOOGLEBOT}""#,
-                request(at)
-            )
-        }),
-    ] {
-        assert_has(
-            &hits_in(&text, &[])[3],
-            json!({"host": "example.com", "url": "/3"}),
-        );
-        assert!(!notes_on(&text, &[]).contains("no path"), "{text}");
-    }
-}
-
-#[test]
 fn urls_without_a_path_get_a_warning() {
     let text = lines(|at, size| format!("{TIME}|192.0.2.1|/{at}|HIT|200|{size}|{GOOGLEBOT}"));
     assert!(!notes_on(&text, &[]).contains("no path"));

@@ -1,0 +1,100 @@
+//! Values that only their field's other values explain: a port after IPv6, and a host before a path.
+
+use serde_json::json;
+
+use super::inferred::TIME;
+use super::{hits_in, notes_on};
+use crate::support::{GOOGLEBOT, Report, log};
+
+/// A combined log's peer and its chain, a key, and a field of an inferred layout.
+const LAYOUTS: [fn(&str) -> String; 4] = [
+    |it| format!(r#"{it} - - [{TIME}] "GET / HTTP/1.1" 200 9 "-" "{GOOGLEBOT}""#),
+    |it| format!(r#"10.0.0.1 - - [{TIME}] "GET / HTTP/1.1" 200 9 "-" "{GOOGLEBOT}" "{it}""#),
+    |it| {
+        json!({"time": TIME, "client": it, "url": "/", "status": 200, "ua": GOOGLEBOT}).to_string()
+    },
+    |it| format!("{TIME}|{it}|GET / HTTP/1.1|200|9|{GOOGLEBOT}"),
+];
+
+#[track_caller]
+fn assert_read_as(logged: [&str; 3], addresses: [&str; 3]) {
+    for line in LAYOUTS {
+        let text = log(logged.map(line));
+        assert_eq!(
+            hits_in(&text, &[]).column("address"),
+            json!(addresses),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn four_digits_are_a_port_where_the_other_addresses_have_one() {
+    let clients = ["192.0.2.1", "2001:db8::1", "2001:db8::2"];
+    assert_read_as(
+        ["192.0.2.1:50123", "2001:db8::1:2345", "2001:db8::2:50123"],
+        clients,
+    );
+}
+
+#[test]
+fn four_digits_are_a_part_of_the_address_where_the_others_show_no_such_port() {
+    let clients = ["192.0.2.1", "2001:db8::1:2345", "2001:db8::2"];
+    assert_read_as(clients, clients);
+    assert_read_as(
+        ["192.0.2.1:50123", "2001:db8::1:2345", "2001:db8::2"],
+        clients,
+    );
+    assert_read_as(
+        ["192.0.2.1:50123", "2001:db8::1:2345", "[2001:db8::2]:50123"],
+        clients,
+    );
+}
+
+#[test]
+fn one_ipv6_address_without_a_port_outweighs_many_of_ipv4_with_one() {
+    let clients = [
+        vec!["192.0.2.1:50123"; 30],
+        vec!["2001:db8::a1", "2001:db8::7:2345"],
+    ]
+    .concat();
+    let text = log(clients.into_iter().map(LAYOUTS[0]));
+    assert_eq!(hits_in(text, &[])[31]["address"], "2001:db8::7:2345");
+}
+
+/// Logs with a request line for each target.
+fn logs_of(targets: [&str; 3]) -> [String; 3] {
+    let layouts: [fn(String) -> String; 3] = [
+        |it| format!(r#"192.0.2.1 - - [{TIME}] "{it}" 200 9 "-" "{GOOGLEBOT}""#),
+        |it| json!({"time": TIME, "request": it, "status": 200, "ua": GOOGLEBOT}).to_string(),
+        |it| format!("{TIME}|192.0.2.1|{it}|200|9|{GOOGLEBOT}"),
+    ];
+    layouts.map(|line| log(targets.map(|it| line(format!("GET {it} HTTP/1.1")))))
+}
+
+#[test]
+fn a_request_line_has_a_host_before_its_path_where_most_of_them_do() {
+    for text in logs_of([
+        "example.com/a",
+        "example.com/b?c=http://d/",
+        "203.0.113.5/e",
+    ]) {
+        let hits = hits_in(&text, &[]);
+        assert_eq!(
+            hits.column("host"),
+            json!(["example.com", "example.com", "203.0.113.5"]),
+            "{text}"
+        );
+        assert_eq!(hits.column("url"), json!(["/a", "/b?c=http://d/", "/e"]));
+        assert!(!notes_on(&text, &[]).contains("no path"), "{text}");
+    }
+}
+
+#[test]
+fn a_probe_without_its_first_slash_names_no_host() {
+    for text in logs_of(["/a", "/b", "index.php/admin"]) {
+        let hits = hits_in(&text, &[]);
+        assert_eq!(hits.column("host"), json!([null, null, null]), "{text}");
+        assert_eq!(hits.column("url"), json!(["/a", "/b", null]));
+    }
+}
