@@ -9,13 +9,13 @@ use bstr::ByteSlice;
 
 use super::columns::{ColumnLayout, MAX_TITLE_ROWS};
 use super::combined::CombinedParser;
-use super::field_forms::FieldForms;
 use super::formats::{FormatSyntax, Formats, GENERIC_FORMAT, LogFormat};
 use super::host_position::HostPosition;
 use super::infer::{self, Inference, UnreadAddresses};
 use super::keys::KeyMap;
 use super::own_output::{self, OwnOutput};
 use super::parser::{LineParser, trim_line, trim_row};
+use super::ports::Ports;
 use super::record::RecordSyntax;
 use super::role::FieldRole;
 use super::sample_stats::SampleStats;
@@ -42,7 +42,7 @@ pub(crate) struct LogLayout<'f> {
     pub(super) plain: Option<PlainLines>,
     /// Whether lines are inside a wrapper such as syslog.
     pub(super) wrapped: bool,
-    pub(super) forms: FieldForms,
+    pub(super) ports: Ports,
     /// Whether `#Fields:` and `#Date:` lines are applied.
     pub(super) has_directives: bool,
     /// The line number of a CSV file's header, and its columns.
@@ -206,7 +206,7 @@ impl<'f> LogLayout<'f> {
             host_position: None,
             plain: None,
             wrapped: true,
-            forms: FieldForms::default(),
+            ports: Ports::default(),
             has_directives: true,
             header: find_header(formats, text),
             unit: DurationUnit::Seconds,
@@ -294,7 +294,7 @@ impl<'f> LogLayout<'f> {
         (self.wrapped, self.is_trial) = (stats.wrapper.is_some(), false);
         self.apply_extras(&stats);
         self.doubt_unread_addresses(take(&mut stats.addresses));
-        self.forms = stats.forms.forms();
+        self.ports = stats.ports;
         self.host_position =
             HostPosition::usual_of(take(&mut stats.host_positions), stats.requests);
         let is_bare = self.inference.envelopes.is_empty() && !self.wrapped && !self.has_directives;

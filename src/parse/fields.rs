@@ -227,7 +227,7 @@ impl<'a> FieldValues<'a> {
             lasted().or(self.duration)
         };
 
-        let (method, target) = self.method_and_target(&format.quirks);
+        let (method, target) = self.method_and_target(&format.quirks, status);
         let target = restore::without_keys(target, &format.added_keys);
         let (mut peer, mut forwarded) = (
             self.take(FieldRole::Client),
@@ -255,9 +255,13 @@ impl<'a> FieldValues<'a> {
         })
     }
 
-    fn method_and_target(&mut self, quirks: &[FormatQuirk]) -> (Field<'a>, Field<'a>) {
+    fn method_and_target(
+        &mut self,
+        quirks: &[FormatQuirk],
+        status: Status,
+    ) -> (Field<'a>, Field<'a>) {
         let line = self.take(FieldRole::Request);
-        let (mut method, mut target) = values::request_line(&line);
+        let (mut method, mut target) = restore::request_line(&line, status);
         if *method == *b"-" {
             (method, target) = Default::default();
         } else if method.is_empty() && (line.starts_with(b"/") || line.starts_with(b"http")) {

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use percent_encoding::percent_decode;
 
 use super::grammar::hex_byte;
-use super::values::{self, is_host_name};
+use super::values::{self, is_address, is_host_name};
 use crate::model::url::split_link;
 use crate::model::{Field, Status};
 use crate::util::find;
@@ -112,12 +112,23 @@ pub(super) fn referrer(text: Field<'_>) -> Field<'_> {
 /// Puts a scheme before a target such as `example.com/a`, so that its host is recognised.
 #[inline]
 pub(super) fn target(text: Field<'_>) -> Field<'_> {
+    let is_host =
+        |it: &[u8]| is_host_name(it) || is_address(it) || matches!(it, b"_" | b"localhost");
     match text.iter().position(|byte| *byte == b'/') {
-        Some(slash @ 1..) if is_host_name(&text[..slash]) => {
-            [&b"http://"[..], &text].concat().into()
-        }
+        Some(slash @ 1..) if is_host(&text[..slash]) => [&b"http://"[..], &text].concat().into(),
         _ => text,
     }
+}
+
+/// Returns the method and target of a request line, which a site may log with `$host$request_uri`.
+/// Where a client itself sends such a target, the answer is 400.
+#[inline(always)]
+pub(super) fn request_line<'a>(line: &Field<'a>, status: Status) -> (Field<'a>, Field<'a>) {
+    let (method, mut text) = values::request_line(line);
+    if !text.starts_with(b"/") && status != Status(400) {
+        text = target(text);
+    }
+    (method, text)
 }
 
 /// Takes the parameters that a platform has added out of a target's query.

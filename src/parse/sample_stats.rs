@@ -4,10 +4,10 @@ use bstr::ByteSlice;
 
 use super::LogLayout;
 use super::combined::LineExtras;
-use super::field_forms::FormSample;
 use super::formats::{GENERIC_FORMAT, LogFormat};
 use super::infer::{ExtrasSample, UnreadAddresses};
 use super::parser::LineParser;
+use super::ports::Ports;
 use super::values::{self, DurationUnit};
 use crate::model::{Request, Status};
 
@@ -26,7 +26,7 @@ pub(super) struct SampleStats<'f> {
     pub unitless_duration: Vec<Vec<u8>>,
     pub extras: ExtrasSample,
     pub addresses: UnreadAddresses,
-    pub forms: FormSample,
+    pub ports: Ports,
     pub host_positions: Vec<usize>,
     pub has_quoted_agent: bool,
     pub requests: usize,
@@ -65,7 +65,7 @@ impl<'f> SampleStats<'f> {
             if layout.may_hide_clients(format, has_directives) {
                 stats.addresses.push(line, &request);
             }
-            stats.forms.push(&request);
+            stats.ports.push(&request);
             if let Some(extras) = parser.extras.take() {
                 stats.add_combined(request, extras);
             }

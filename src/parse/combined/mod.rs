@@ -25,7 +25,7 @@ use super::grammar::{
 };
 use super::host_position::HostPosition;
 use super::values::{self, DurationUnit};
-use super::{Mismatch, TimeParser};
+use super::{Mismatch, TimeParser, restore};
 use crate::model::time::Timestamp;
 use crate::model::{Field, MissingFields, Request};
 use client::client_fields;
@@ -98,7 +98,7 @@ impl CombinedParser {
         let (rest, before_headers) = expect("more fields", till_byte(b'"')).parse(rest)?;
         let (after_headers, (referrer, agent)) = headers(rest)?;
 
-        let (method, target) = values::request_line(&request_line.value());
+        let (method, target) = restore::request_line(&request_line.value(), status);
         let mut request = Request {
             time,
             peer: client.peer.into(),

@@ -10,7 +10,6 @@ use super::look::{Look, is_usual_status, last_address};
 use crate::model::time::Timestamp;
 use crate::model::url::split_target;
 use crate::model::{Request, is_local};
-use crate::parse::field_forms::starts_with_host;
 use crate::parse::formats::{FormatSyntax, LogFormat};
 use crate::parse::template_parser::{Matching, TemplateParser};
 use crate::parse::{LogLayout, NoRequest, values, wrapper};
@@ -77,10 +76,7 @@ impl<'f> Reading<'f> {
                 &mut reading.statuses,
                 request.status.code() > 0 && is_usual_status(request.status.0),
             );
-            add(
-                &mut reading.targets,
-                path.starts_with(b"/") || starts_with_host(&request.target),
-            );
+            add(&mut reading.targets, path.starts_with(b"/"));
             add(
                 &mut reading.clients,
                 peer.is_address()

@@ -11,7 +11,6 @@ use memchr::memmem;
 use super::columns::ColumnLayout;
 use super::combined::LineExtras;
 use super::detect::PlainLines;
-use super::field_forms::FieldForms;
 use super::fields::FieldValues;
 use super::formats::{FormatSyntax, LogFormat};
 use super::host_position::HostPosition;
@@ -30,7 +29,7 @@ pub(crate) const CHECK_INTERVAL: u64 = 61;
 #[derive(Clone)]
 pub(crate) struct LineParser<'l> {
     layout: &'l LogLayout<'l>,
-    /// False where the coming lines are known to be as the server wrote them, with fields of the usual forms.
+    /// False where the coming lines are known to be as the server wrote them, with no port to strip.
     may_need_restoring: bool,
     pub(super) times: TimeParser,
     pub(super) hosts: HostPosition,
@@ -105,7 +104,7 @@ impl<'l> LineParser<'l> {
     /// Says that the coming lines are those of `text`, so that they need not be searched one by one.
     pub fn expect_lines_of(&mut self, text: &[u8]) {
         self.may_need_restoring =
-            self.layout.forms != FieldForms::default() || copied_text::may_be_changed(text);
+            self.layout.ports.need_stripping() || copied_text::may_be_changed(text);
     }
 
     /// Parses the line `raw`, whose `number` counts from one.
@@ -123,7 +122,7 @@ impl<'l> LineParser<'l> {
             Cow::Borrowed(raw) => self.parse_as_it_is(number, raw)?,
             Cow::Owned(raw) => self.parse_as_it_is(number, &raw)?.into_owned(),
         };
-        self.layout.forms.restore(&mut request);
+        self.layout.ports.strip(&mut request);
         Ok(request)
     }
 

@@ -1,12 +1,12 @@
 //! Logs as servers, CDNs, collectors and spreadsheets write them.
 
+mod ambiguous_values;
 mod copied_text;
 mod custom;
 mod described;
 mod envelopes;
 mod every_format;
 mod extra_fields;
-mod field_forms;
 mod inferred;
 mod layout_changes;
 mod layouts;

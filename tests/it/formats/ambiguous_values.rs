@@ -1,4 +1,4 @@
-//! Values that only their field's other values explain: a port after IPv6, and a host before a path.
+//! Values that can be read in two ways: a port after IPv6, and a host before a path.
 
 use serde_json::json;
 
@@ -62,39 +62,34 @@ fn one_ipv6_address_without_a_port_outweighs_many_of_ipv4_with_one() {
     assert_eq!(hits_in(text, &[])[31]["address"], "2001:db8::7:2345");
 }
 
-/// Logs with a request line for each target.
-fn logs_of(targets: [&str; 3]) -> [String; 3] {
-    let layouts: [fn(String) -> String; 3] = [
-        |it| format!(r#"192.0.2.1 - - [{TIME}] "{it}" 200 9 "-" "{GOOGLEBOT}""#),
-        |it| json!({"time": TIME, "request": it, "status": 200, "ua": GOOGLEBOT}).to_string(),
-        |it| format!("{TIME}|192.0.2.1|{it}|200|9|{GOOGLEBOT}"),
-    ];
-    layouts.map(|line| log(targets.map(|it| line(format!("GET {it} HTTP/1.1")))))
-}
-
 #[test]
-fn a_request_line_has_a_host_before_its_path_where_most_of_them_do() {
-    for text in logs_of([
-        "example.com/a",
-        "example.com/b?c=http://d/",
-        "203.0.113.5/e",
-    ]) {
+fn a_request_line_may_have_a_host_before_its_path_unless_the_server_refused_it() {
+    let layouts: [fn(String, u16) -> String; 3] = [
+        |it, status| format!(r#"192.0.2.1 - - [{TIME}] "{it}" {status} 9 "-" "{GOOGLEBOT}""#),
+        |it, status| {
+            json!({"time": TIME, "request": it, "status": status, "ua": GOOGLEBOT}).to_string()
+        },
+        |it, status| format!("{TIME}|192.0.2.1|{it}|{status}|9|{GOOGLEBOT}"),
+    ];
+    let requests = [
+        ("/a", 200),
+        ("example.com/", 200),
+        ("example.com/b?c=http://d/", 200),
+        ("203.0.113.5/e", 404),
+        ("index.php/admin", 400),
+    ];
+    for line in layouts {
+        let text = log(requests.map(|(it, status)| line(format!("GET {it} HTTP/1.1"), status)));
         let hits = hits_in(&text, &[]);
         assert_eq!(
             hits.column("host"),
-            json!(["example.com", "example.com", "203.0.113.5"]),
+            json!([null, "example.com", "example.com", "203.0.113.5", null]),
             "{text}"
         );
-        assert_eq!(hits.column("url"), json!(["/a", "/b?c=http://d/", "/e"]));
+        assert_eq!(
+            hits.column("url"),
+            json!(["/a", "/", "/b?c=http://d/", "/e", null])
+        );
         assert!(!notes_on(&text, &[]).contains("no path"), "{text}");
-    }
-}
-
-#[test]
-fn a_probe_without_its_first_slash_names_no_host() {
-    for text in logs_of(["/a", "/b", "index.php/admin"]) {
-        let hits = hits_in(&text, &[]);
-        assert_eq!(hits.column("host"), json!([null, null, null]), "{text}");
-        assert_eq!(hits.column("url"), json!(["/a", "/b", null]));
     }
 }
