@@ -84,6 +84,22 @@ fn added_fields() {
 }
 
 #[test]
+fn copied_text_and_ports() {
+    let line = |client| {
+        format!(
+            r#"{client} - - [02/Mar/2026:10:00:00 +0000] "GET a.example/b HTTP/1.1" 200 5 "-" "A/1""#
+        )
+    };
+    let coloured = format!("\x1b[01;31m\x1b[K{}\x1b[m", line("192.0.2.1"));
+    detect([
+        line("192.0.2.1:50123") + "\n" + &line("2001:db8::1:2345"),
+        line("192.0.2.1").replace(' ', "\u{a0}"),
+        serde_json::json!({"MESSAGE": coloured.as_bytes()}).to_string(),
+        coloured,
+    ]);
+}
+
+#[test]
 fn json_logs() {
     let framings = |line: String| {
         let indented = line.replace(",\"", ",\n  \"");
