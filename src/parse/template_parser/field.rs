@@ -44,7 +44,8 @@ impl Literal {
     pub fn parse<'a>(&self, input: &'a [u8]) -> ParseResult<'a, ()> {
         match (&self.text[..], input) {
             ([only], [first, rest @ ..]) if only == first && !self.is_padded => Ok((rest, ())),
-            ([], []) => Ok((input, ())),
+            // `memcmp` is slow on the dangling pointer of an empty `Vec`.
+            ([], _) if input.is_empty() || !self.is_padded => Ok((input, ())),
             _ => self.any(input),
         }
     }
