@@ -29,7 +29,8 @@ pub(super) fn size(text: &[u8]) -> Option<u64> {
         if groups.len() > 1 {
             groups.pop_if(|last| matches!(*last, "0" | "00"));
         }
-        let is_grouped = groups.iter().skip(1).all(|group| group.len() == 3);
+        let is_fraction = matches!(groups[..], ["0", _, ..]);
+        let is_grouped = !is_fraction && groups.iter().skip(1).all(|group| group.len() == 3);
         values::size(groups.concat().as_bytes()).filter(|_| is_grouped)
     })
 }
@@ -226,7 +227,7 @@ mod tests {
         ] {
             assert_eq!(size(text.as_bytes()), Some(12_345), "{text}");
         }
-        assert_eq!([size(b"1.5"), size(b"12 kB")], [None, None]);
+        assert_eq!([size(b"1.5"), size(b"0.087"), size(b"12 kB")], [None; 3]);
         let statuses = ["404.0", "404 Not Found", "404.5"].map(|text| status(text.as_bytes()));
         assert_eq!(statuses, [Some(Status(404)), Some(Status(404)), None]);
     }

@@ -32,7 +32,7 @@ pub(super) struct Literal {
 impl Literal {
     pub fn new(text: &str, template: &Template, matching: Matching) -> Self {
         // After a space alone, the line is more likely to have been cut short.
-        let may_end = matching == Matching::Tolerant && text != " ";
+        let may_end = matching.is_tolerant() && text != " ";
         Self {
             text: text.into(),
             is_padded: matching != Matching::Literal && template.is_padded(),
@@ -101,7 +101,7 @@ impl FieldParser {
         use FieldRole::{Agent, Forwarded, Path, Query, Referrer, Request, Url};
         let (field, delimiter) = (&template.fields[index], delimiter_beside(template, index));
         let may_grow = match (matching, field.role()) {
-            _ if field.quoted => matching != Matching::Picky,
+            _ if field.quoted => matches!(matching, Matching::Literal | Matching::Loose),
             (Matching::Picky, Some(Agent)) => delimiter.is_none(),
             (Matching::Picky, Some(Request)) => false,
             // Anywhere else, a URL could take what a later user agent has too much.
@@ -109,7 +109,7 @@ impl FieldParser {
                 let next = template.fields.get(index + 1);
                 delimiter.is_some() && next.is_some_and(|next| next.role() == Some(Agent))
             }
-            (Matching::Tolerant, Some(Path | Query | Forwarded)) => true,
+            (Matching::Tolerant | Matching::Loose, Some(Path | Query | Forwarded)) => true,
             _ => field.may_hold_separator(),
         };
         Self {
@@ -186,7 +186,7 @@ impl FieldParser {
             }
         }
         // Servers write a dash without quotes for a value that is absent, and some quote only that.
-        let is_word = self.matching == Matching::Tolerant
+        let is_word = self.matching.is_tolerant()
             && min_length == 0
             && matches!(self.extent.boundary, Boundary::Mark(b' '));
         if self.field.quoted && self.delimiter.is_none() && !is_word && !input.starts_with(b"-") {

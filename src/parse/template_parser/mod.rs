@@ -31,11 +31,18 @@ pub(super) enum Matching {
     Picky,
     /// For the junk requests and odd headers that such a pattern's lines may also hold.
     Tolerant,
+    /// Also lets a value in quotes run past a quote and the separator. That would as well swallow
+    /// the next field of a line that has further ones, so it is the last resort.
+    Loose,
 }
 
 impl Matching {
     /// Those that an inferred or a pinned pattern is tried with, in turn.
     pub const INFERRED: &[Self] = &[Self::Picky, Self::Tolerant];
+
+    fn is_tolerant(self) -> bool {
+        matches!(self, Self::Tolerant | Self::Loose)
+    }
 }
 
 /// The parser for the lines of one template.
@@ -79,8 +86,8 @@ impl TemplateParser {
         }
     }
 
-    /// Returns the parsers to try in turn: one for each matching, and then the first again for
-    /// lines with further fields.
+    /// Returns the parsers to try in turn: one for each matching, the first again for lines with
+    /// further fields, and a loose one if a tolerant one is among them.
     pub fn with_fallbacks(template: &Template, matchings: &[Matching]) -> Vec<Self> {
         let extended = Template {
             allows_more_fields: true,
@@ -88,7 +95,10 @@ impl TemplateParser {
         };
         let exact = matchings.iter().map(|matching| (template, matching));
         let all = exact.chain(matchings.first().map(|matching| (&extended, matching)));
-        all.map(|(template, matching)| Self::new(template, &[], *matching))
+        let loose =
+            (matchings.contains(&Matching::Tolerant)).then_some((template, &Matching::Loose));
+        all.chain(loose)
+            .map(|(template, matching)| Self::new(template, &[], *matching))
             .collect()
     }
 
@@ -171,7 +181,8 @@ impl TemplateParser {
     #[inline]
     fn end_of_line<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
         let more_fields = verify(rest, |more: &[u8]| {
-            self.allows_more_fields && !more.first().is_some_and(u8::is_ascii_alphanumeric)
+            let goes_on = |next: &u8| next.is_ascii_alphanumeric() || *next == b'"';
+            self.allows_more_fields && !more.first().is_some_and(goes_on)
         });
         alt((eof, more_fields)).parse(input)
     }

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::inferred::{TIME, lines};
-use super::notes_on;
-use crate::support::{GOOGLEBOT, Line, Report, Sandbox, assert_says, log, report};
+use super::{hits_in, notes_on};
+use crate::support::{GOOGLEBOT, Line, Report, Sandbox, assert_has, assert_says, log, report};
 
 #[test]
 fn a_new_field_that_the_old_layout_swallows_gets_a_warning() {
@@ -119,5 +119,36 @@ fn a_user_agent_that_is_empty_from_some_line_on_gets_a_warning() {
     assert_says(
         &warnings,
         &["the requests after line 1200 have no user agent"],
+    );
+}
+
+fn with_quoted_fields(at: usize, size: u32, agent: &str) -> String {
+    format!(
+        r#"192.0.2.1 [{TIME}] GET "/{at}" 200 "https://example.com/" "{agent}" 10.0.0.9 "/index.php" - - {size} 0.087 0.087"#
+    )
+}
+
+#[test]
+fn further_fields_on_one_line_move_none_of_its_values() {
+    let before = lines(|at, size| with_quoted_fields(at, size, GOOGLEBOT));
+    for more in ["HIT", "HIT fra1", r#""a b""#] {
+        let text = format!(
+            "{before}{} {more}\n",
+            with_quoted_fields(9, 1243, GOOGLEBOT)
+        );
+        assert_has(
+            &hits_in(text, &[])[8],
+            json!({"referrer": "https://example.com/", "user_agent": GOOGLEBOT, "bytes": 1243}),
+        );
+    }
+}
+
+#[test]
+fn a_user_agent_with_quotes_of_its_own_is_not_taken_for_further_fields() {
+    let before = lines(|at, size| with_quoted_fields(at, size, GOOGLEBOT));
+    let agent = r#"GPTBot/1.2 "a b" c"#;
+    assert_has(
+        &hits_in(before + &with_quoted_fields(9, 1243, agent), &[])[8],
+        json!({"user_agent": agent, "bytes": 1243}),
     );
 }
