@@ -222,8 +222,10 @@ pub(in crate::parse) fn has_misplaced_value(request: &Request<'_>) -> bool {
     };
     let [referrer, agent] = [&request.referrer, &request.agent].map(|it| Look::of(it));
     let is_odd_referrer = referrer == Look::Agent || referrer.is_number() || referrer.is_address();
-    // A referrer is taken to end before the user agent, and so takes in any field between them.
-    let runs_past_referrer = request.referrer.contains_str("\" ");
+    // A referrer takes in any field before the user agent, or that itself if the line has further fields.
+    let runs_past_referrer = ["\" ", "Mozilla/5.0 "]
+        .iter()
+        .any(|it| request.referrer.contains_str(it));
     is_odd_host
         || runs_past_referrer
         || is_odd_referrer

@@ -276,13 +276,28 @@ fn loosened(mut template: Template, lines: &[&[u8]]) -> Template {
         let runs = (0..fields.len()).flat_map(|at| (1..=3).map(move |words| at..at + words));
         let gains = runs
             .filter(|run| !misfits.is_empty() && is_run(run))
-            .map(|run| (fitting(&merged(&bound, run.clone()), &misfits), run));
+            .map(|run| {
+                (
+                    fitting_with_words(&merged(&bound, run.clone()), run.start, &misfits),
+                    run,
+                )
+            });
         match gains.min_by_key(|(gain, _)| Reverse(*gain)) {
             Some((1.., run)) => template = merged(&template, run),
             _ => break,
         }
     }
     template
+}
+
+/// Counts the lines that fit with only words in one field. Where that swallows a number, a dash or a
+/// quoted value, the line more likely has further fields at its end.
+fn fitting_with_words(template: &Template, field: usize, lines: &[&[u8]]) -> usize {
+    let parser = TemplateParser::new(template, &[], Matching::Picky);
+    let is_word = |it: &[u8]| !matches!(it, [b'0'..=b'9' | b'-' | b'"', ..]);
+    let rows = lines.iter().filter_map(|line| parser.split(line));
+    rows.filter(|values| values[field].split_str(" ").skip(1).all(is_word))
+        .count()
 }
 
 /// Returns a template in which a run of fields is one that may hold spaces.

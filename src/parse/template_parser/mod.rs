@@ -157,7 +157,9 @@ impl TemplateParser {
                     }
                     parser.field.description()
                 }
-                None if self.end_of_line(input).is_ok() => return Ok(LineValues { found, time }),
+                None if self.end_of_line(line, input).is_ok() => {
+                    return Ok(LineValues { found, time });
+                }
                 None => "the end of the line",
             };
             furthest = furthest.further(Mismatch::at(expected, input));
@@ -179,10 +181,15 @@ impl TemplateParser {
     }
 
     #[inline]
-    fn end_of_line<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
+    fn end_of_line<'a>(&self, line: &[u8], input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
         let more_fields = verify(rest, |more: &[u8]| {
-            let goes_on = |next: &u8| next.is_ascii_alphanumeric() || *next == b'"';
-            self.allows_more_fields && !more.first().is_some_and(goes_on)
+            // Otherwise the last value goes on, as after a quote that is doubled.
+            let is_parted = || match (&line[..line.len() - more.len()], more) {
+                ([.., b' '], _) => true,
+                ([.., b'"'], [b'"', ..]) => false,
+                _ => !more.first().is_some_and(u8::is_ascii_alphanumeric),
+            };
+            self.allows_more_fields && is_parted()
         });
         alt((eof, more_fields)).parse(input)
     }

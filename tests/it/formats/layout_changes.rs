@@ -130,17 +130,46 @@ fn with_quoted_fields(at: usize, size: u32, agent: &str) -> String {
 
 #[test]
 fn further_fields_on_one_line_move_none_of_its_values() {
-    let before = lines(|at, size| with_quoted_fields(at, size, GOOGLEBOT));
-    for more in ["HIT", "HIT fra1", r#""a b""#] {
-        let text = format!(
-            "{before}{} {more}\n",
-            with_quoted_fields(9, 1243, GOOGLEBOT)
-        );
+    let layouts: [fn(usize, u32) -> String; 4] = [
+        |at, size| {
+            format!(
+                r#"[{TIME}] - 192.0.2.1 - 200 - GET - HTTP/2 - {size} - "{GOOGLEBOT}" - "/{at}""#
+            )
+        },
+        |at, size| with_quoted_fields(at, size, GOOGLEBOT),
+        |at, size| {
+            format!(
+                r#"[{TIME}] 192.0.2.1 "GET /{at} HTTP/1.1" 200 {size} MISS "{GOOGLEBOT}" "text/html""#
+            )
+        },
+        |at, size| {
+            format!(r#"{TIME} | 200 | {size:>9} | 192.0.2.1 | "{GOOGLEBOT}" | GET   "/{at}""#)
+        },
+    ];
+    for line in layouts {
+        let plain = hits_in(lines(line) + &line(9, 1243), &[]);
         assert_has(
-            &hits_in(text, &[])[8],
-            json!({"referrer": "https://example.com/", "user_agent": GOOGLEBOT, "bytes": 1243}),
+            &plain[8],
+            json!({"url": "/9", "user_agent": GOOGLEBOT, "bytes": 1243}),
         );
+        for more in ["HIT", "HIT fra1", r#""a b""#] {
+            let text = format!("{}{} {more}\n", lines(line), line(9, 1243));
+            assert_eq!(hits_in(&text, &[]), plain, "{text}");
+        }
     }
+}
+
+#[test]
+fn further_fields_that_push_the_user_agent_into_the_referrer_get_a_warning() {
+    let part = |more| {
+        lines(|at, size| {
+            format!(
+                "{TIME}|192.0.2.1|GET /{at} HTTP/1.1|200|{size}|https://example.com/|{GOOGLEBOT}|https|DE{more}"
+            )
+        })
+    };
+    let text = part("").repeat(20) + &part("|HIT");
+    assert_says(&notes_on(text, &[]), &["as if the layout had changed"]);
 }
 
 #[test]
