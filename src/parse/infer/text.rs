@@ -13,10 +13,12 @@ use super::names::{NameWords, label_at_end};
 use super::sample::SampleField;
 use super::tokens::{self, SplitStyle};
 use super::{Doubt, roles};
+use crate::model::Field;
 use crate::parse::formats::FieldChoice;
 use crate::parse::role::{FieldRole, RoleBinding};
 use crate::parse::template::{FieldContent, Template};
 use crate::parse::template_parser::{FIELD_MARKS, Matching, TemplateParser};
+use crate::parse::values::present;
 use crate::util::words;
 
 /// How many lines propose templates, and on how many these are tried.
@@ -255,9 +257,9 @@ fn is_whole_agent(value: &[u8]) -> bool {
 fn loosened(mut template: Template, lines: &[&[u8]]) -> Template {
     let trial = spread(lines, TRIAL_LINES);
     for _ in 0..MAX_LOOSENED {
-        let fields = with_roles(template.clone(), &trial, &[]).fields;
-        let bound = with_bindings(template.clone(), &fields);
-        let exact = exact_parsers(&bound);
+        let layout = with_roles(template.clone(), &trial, &[]);
+        let (fields, bound) = (&layout.fields, &layout.template);
+        let exact = exact_parsers(bound);
         let misfits = lines
             .iter()
             .filter(|line| exact.iter().all(|it| it.split(line).is_none()));
@@ -274,14 +276,8 @@ fn loosened(mut template: Template, lines: &[&[u8]]) -> Template {
                 && (run.start..run.end - 1).all(|at| bound.fields[at].separator == " ")
         };
         let runs = (0..fields.len()).flat_map(|at| (1..=3).map(move |words| at..at + words));
-        let gains = runs
-            .filter(|run| !misfits.is_empty() && is_run(run))
-            .map(|run| {
-                (
-                    fitting_with_words(&merged(&bound, run.clone()), run.start, &misfits),
-                    run,
-                )
-            });
+        let gains = runs.filter(|run| !misfits.is_empty() && is_run(run));
+        let gains = gains.map(|run| (gain_of_merging(&layout, run.clone(), &misfits), run));
         match gains.min_by_key(|(gain, _)| Reverse(*gain)) {
             Some((1.., run)) => template = merged(&template, run),
             _ => break,
@@ -290,14 +286,22 @@ fn loosened(mut template: Template, lines: &[&[u8]]) -> Template {
     template
 }
 
-/// Counts the lines that fit with only words in one field. Where that swallows a number, a dash or a
-/// quoted value, the line more likely has further fields at its end.
-fn fitting_with_words(template: &Template, field: usize, lines: &[&[u8]]) -> usize {
-    let parser = TemplateParser::new(template, &[], Matching::Picky);
+/// Counts the `misfits` that fit once a run of fields is one. A line that has further fields at its end may
+/// fit too, but by swallowing a number, a dash or a quote, or by moving a dash into a value's place.
+fn gain_of_merging(layout: &TextLayout, run: Range<usize>, misfits: &[&[u8]]) -> usize {
+    let parser = TemplateParser::new(&merged(&layout.template, run.clone()), &[], Matching::Picky);
     let is_word = |it: &[u8]| !matches!(it, [b'0'..=b'9' | b'-' | b'"', ..]);
-    let rows = lines.iter().filter_map(|line| parser.split(line));
-    rows.filter(|values| values[field].split_str(" ").skip(1).all(is_word))
-        .count()
+    let is_lost = |(field, value): (&SampleField, &Field<'_>)| {
+        field.binding.is_some() && field.is_always_present() && present(value).is_empty()
+    };
+    let is_gain = |values: &Vec<Field<'_>>| {
+        let mut later = layout.fields[run.end..]
+            .iter()
+            .zip(&values[run.start + 1..]);
+        values[run.start].split_str(" ").skip(1).all(is_word) && !later.any(is_lost)
+    };
+    let rows = misfits.iter().filter_map(|line| parser.split(line));
+    rows.filter(is_gain).count()
 }
 
 /// Returns a template in which a run of fields is one that may hold spaces.

@@ -128,27 +128,31 @@ fn outcome(formats: &Formats, seed: u64, make_layout: fn(&mut Rng) -> Layout) ->
 fn rare_layouts_are_not_misread_in_silence() {
     let formats = Formats::new(&FormatSettings::default());
     let seeds = [
-        47_244_640_966,  // one referrer on every line
-        47_244_644_238,  // a TLS version before the client
-        47_244_648_056,  // a country before the client
-        55_834_577_802,  // a duration before the time
-        55_834_582_516,  // a duration before the time, after two addresses
-        55_834_584_254,  // a query after a whole request line
-        55_834_590_354,  // an IPv6 client after another field, whose start is no prefix
-        55_834_590_373,  // one host, under an unknown key
-        133_143_986_661, // a request id before the client, after a collector's prefix
-        330_712_487_650, // a content type between the method and the protocol
+        47_244_640_966,    // one referrer on every line
+        47_244_644_238,    // a TLS version before the client
+        47_244_648_056,    // a country before the client
+        55_834_577_802,    // a duration before the time
+        55_834_582_516,    // a duration before the time, after two addresses
+        55_834_584_254,    // a query after a whole request line
+        55_834_590_354,    // an IPv6 client after another field, whose start is no prefix
+        55_834_590_373,    // one host, under an unknown key
+        133_143_986_661,   // a request id before the client, after a collector's prefix
+        330_712_487_650,   // a content type between the method and the protocol
+        8_705_898_712_558, // a request id before the client, inside a table
     ];
     let combined_seeds = [
-        80,              // a duration before the time, and a port at the end
-        4_294_967_514,   // a host in the user agent's place
-        4_294_968_140,   // a quote among Loki's labels
-        4_294_968_478,   // a host before the time, in syslog
-        8_589_934_599,   // the client in the place of the identity
-        8_589_934_735,   // labelled fields at both ends
-        12_884_903_567,  // the server's address after the client's
-        377_957_127_629, // an upstream and a host before the client
-        425_201_768_397, // the server's address and an upstream after the client's
+        80,                // a duration before the time, and a port at the end
+        4_294_967_514,     // a host in the user agent's place
+        4_294_968_140,     // a quote among Loki's labels
+        4_294_968_478,     // a host before the time, in syslog
+        8_589_934_599,     // the client in the place of the identity
+        8_589_934_735,     // labelled fields at both ends
+        12_884_903_567,    // the server's address after the client's
+        377_957_127_629,   // an upstream and a host before the client
+        425_201_768_397,   // the server's address and an upstream after the client's
+        8_705_898_713_712, // a host after an upstream that half the lines lack, in syslog
+        8_705_898_714_650, // the same, in six lines
+        8_705_898_717_329, // the same, before a TLS version
     ];
     let mut silent = Vec::from(seeds.map(|seed| outcome(&formats, seed, Layout::random)));
     silent.extend(combined_seeds.map(|seed| outcome(&formats, seed, Layout::extended_combined)));

@@ -181,8 +181,9 @@ impl<'f> SearchStep<'_, 'f> {
         let is_read = |best: &Candidate<'_>| {
             best.reading.looks_right() && best.reading.rejected.len() <= best.reading.count() / 4
         };
-        if is_read(&best) && (best.layout.header.is_some() || best.layout.inference.title_lines > 0)
-        {
+        // An outer envelope's header says nothing about the lines inside it.
+        let has_title = best.layout.inference.title_lines > self.base.inference.title_lines;
+        if is_read(&best) && (best.layout.header.is_some() || has_title) {
             return best;
         }
         if let Some(wrapper) = envelopes::wrapper(&lines) {

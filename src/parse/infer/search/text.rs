@@ -73,7 +73,7 @@ impl<'f> SearchStep<'_, 'f> {
             && reading.sizes.iter().sum::<u64>() != other.sizes.iter().sum::<u64>()
             && !found.has_size_after_status();
         let gains_host =
-            reading.hosts > other.hosts + other.count() / 2 && !reading.loses_extras_of(other);
+            reading.hosts > other.hosts + other.count() / 10 && !reading.loses_extras_of(other);
         let gains_duration = reading.durations > other.durations + other.count() / 2
             && !reading.loses_extras_of(other)
             && !(found.doubts.iter()).any(|it| it.role == Some(FieldRole::Duration));
@@ -100,7 +100,7 @@ fn doubts_about_combined(found: &TextLayout, combined: &Reading<'_>) -> Vec<Doub
             FieldRole::Duration => combined.durations,
             _ => return None,
         };
-        (2 * read < field.present().count()).then(|| roles::unread_in_combined(field, binding))
+        (10 * read < 9 * field.present().count()).then(|| roles::unread_in_combined(field, binding))
     });
     let on_size = on_size.filter(|_| found.has_second_size());
     // A chain and a proxy look just like a client and the server's own address.
