@@ -150,6 +150,7 @@ fn rare_layouts_are_not_misread_in_silence() {
         12_884_903_567,    // the server's address after the client's
         377_957_127_629,   // an upstream and a host before the client
         425_201_768_397,   // the server's address and an upstream after the client's
+        3_470_333_584_522, // a labelled address before the request, in syslog
         8_705_898_713_712, // a host after an upstream that half the lines lack, in syslog
         8_705_898_714_650, // the same, in six lines
         8_705_898_717_329, // the same, before a TLS version

@@ -159,7 +159,7 @@ impl<'f> SearchStep<'_, 'f> {
     }
 }
 
-/// Whether a key's value is no line of its own, but the fields between two labelled ones of a line.
+/// Whether a key's value is no line of its own, but the fields after a labelled one in the middle of a line.
 fn is_unlabelled_middle(envelope: &Envelope, sample: &KeyedSample, lines: &[&[u8]]) -> bool {
     let Envelope::Key {
         syntax: RecordSyntax::Labelled(labels),
@@ -170,9 +170,13 @@ fn is_unlabelled_middle(envelope: &Envelope, sample: &KeyedSample, lines: &[&[u8
         return false;
     };
     let before_quote = [name.as_bytes(), &[labels.sign, b'"']].concat();
+    let is_last = sample.fields.last().is_some_and(|last| last.key == *name);
+    // A collector's record is labelled from its start.
+    let starts_with_label =
+        |line: &&[u8]| (line.fields().next()).is_some_and(|it| it.contains(&labels.sign));
     labels.separator == b' '
         && !labels.is_event
-        && sample.fields.last().is_some_and(|last| last.key != *name)
+        && !(is_last && lines.iter().any(starts_with_label))
         && !lines.iter().any(|line| line.contains_str(&before_quote))
 }
 
