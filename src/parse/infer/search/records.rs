@@ -174,9 +174,10 @@ fn is_unlabelled_middle(envelope: &Envelope, sample: &KeyedSample, lines: &[&[u8
     // A collector's record is labelled from its start.
     let starts_with_label =
         |line: &&[u8]| (line.fields().next()).is_some_and(|it| it.contains(&labels.sign));
+    let ends_record = is_last && lines.iter().any(starts_with_label);
     labels.separator == b' '
         && !labels.is_event
-        && !(is_last && lines.iter().any(starts_with_label))
+        && !ends_record
         && !lines.iter().any(|line| line.contains_str(&before_quote))
 }
 
