@@ -162,10 +162,14 @@ impl<'f> LogLayout<'f> {
         self.inference.is_needed || self.inference.format.is_some()
     }
 
+    /// See [`FormatCertainty::is_sites_own`]. The names in W3C headers are the server's.
+    fn is_sites_own(&self, format: Option<&LogFormat>, has_directives: bool) -> bool {
+        self.is_inferred() || format.is_some_and(LogFormat::has_common_keys) && !has_directives
+    }
+
     pub fn certainty(&self) -> FormatCertainty {
         let first = self.usual.first();
-        let has_common_keys = first.is_some_and(|it| it.has_common_keys());
-        let is_sites_own = self.is_inferred() || has_common_keys && !self.has_directives;
+        let is_sites_own = self.is_sites_own(first.copied(), self.has_directives);
         let has_keys = first.is_some_and(|it| matches!(it.syntax, FormatSyntax::Keys(_)));
         let denied = (self.formats.settings.fields.iter()).filter(|it| it.denies_role());
         FormatCertainty {
@@ -250,7 +254,7 @@ impl<'f> LogLayout<'f> {
                     .into(),
             );
         }
-        layout.has_directives = parser.columns.is_some() && layout.header.is_none();
+        layout.has_directives = parser.has_seen_directive();
         layout.assumptions.extend(diagnose::unused_fields(
             &trial,
             parser.columns.as_deref(),
@@ -340,8 +344,7 @@ impl<'f> LogLayout<'f> {
             Some(choice) => choice.is_format_string(),
             None => {
                 matches!(format.syntax, FormatSyntax::Combined)
-                    || self.is_inferred()
-                    || format.has_common_keys() && !has_directives
+                    || self.is_sites_own(Some(format), has_directives)
             }
         }
     }

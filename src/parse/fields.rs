@@ -84,7 +84,7 @@ impl<'a> FieldValues<'a> {
         let index = binding.role as usize;
         self.named |= 1 << index;
         let rank = self.ranks[index];
-        if binding.rank > rank || matches!(text, [] | [b'-' | b'^']) {
+        if binding.rank > rank || matches!(values::present(text), [] | [b'^']) {
             return false;
         }
         let continues = binding.rank == rank;

@@ -15,7 +15,7 @@ use nom::sequence::{delimited, preceded, terminated};
 use super::grammar::{ParseResult, byte, expect, hex_byte, till_byte, word};
 use super::host_position::HostPosition;
 use super::values::{self, DurationUnit, is_address, is_host_name};
-use super::{Mismatch, TimeParser};
+use super::{Mismatch, TimeParser, restore};
 use crate::model::{Field, MissingFields, Request};
 
 pub(super) fn parse<'a>(
@@ -42,7 +42,7 @@ pub(super) fn parse<'a>(
     )
         .parse(line)?;
 
-    let (method, target) = values::request_line(&unescape(request_line));
+    let (method, target) = restore::request_line(&unescape(request_line), status);
     let mut request = Request {
         time,
         peer: peer.into(),

@@ -3,10 +3,9 @@
 
 use std::net::IpAddr;
 
-use bstr::ByteSlice;
-
 use super::values;
 use crate::model::{Field, Request, parse_address_and_port};
+use crate::util::find;
 
 /// What a sample's requests show about their ports.
 #[derive(Clone, Copy, Default)]
@@ -65,10 +64,13 @@ impl PortSigns {
 /// Returns the place of the last colon, if a number follows it, and the last hop is an IPv6 address
 /// both with that number and without it.
 fn possible_port(field: &[u8]) -> Option<usize> {
-    let (before, port) = field.rsplit_once_str(":")?;
+    let colon = field.iter().rposition(|byte| *byte == b':')?;
+    let (before, port) = (&field[..colon], &field[colon + 1..]);
+    // Most clients are IPv4, which this rules out quickly.
+    find::byte(b':', before)?;
     let is_ipv6 = |text| {
         let address = parse_address_and_port(values::last_hop(text));
         matches!(address, Some((IpAddr::V6(_), [])))
     };
-    (values::integer(port).is_some() && is_ipv6(before) && is_ipv6(field)).then_some(before.len())
+    (values::integer(port).is_some() && is_ipv6(before) && is_ipv6(field)).then_some(colon)
 }

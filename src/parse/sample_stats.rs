@@ -61,8 +61,7 @@ impl<'f> SampleStats<'f> {
                 .unitless_duration
                 .extend(parser.unitless_duration.take());
             stats.has_quoted_agent |= !request.agent.is_empty() || line.ends_with(b"\"-\"");
-            let has_directives = parser.columns.is_some() && layout.header.is_none();
-            if layout.may_hide_clients(format, has_directives) {
+            if layout.may_hide_clients(format, parser.has_seen_directive()) {
                 stats.addresses.push(line, &request);
             }
             stats.ports.push(&request);

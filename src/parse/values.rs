@@ -9,10 +9,14 @@ use nom::sequence::terminated;
 use super::grammar::{ParseResult, blanks, byte};
 use crate::model::{Field, Micros, Status};
 
-/// Returns `text`, or nothing if it is the `-` that logs write for an absent value.
-#[inline]
+/// Returns `text`, or nothing if it is the `-` that logs write for an absent value. A word processor
+/// turns that into `–` or `—`.
+#[inline(always)]
 pub(super) fn present(text: &[u8]) -> &[u8] {
-    if text == b"-" { b"" } else { text }
+    match text {
+        b"-" | [0xe2, 0x80, 0x93 | 0x94] => b"",
+        _ => text,
+    }
 }
 
 /// Reads a whole number that fits 64 bits. nom's `u64` is slower, as it cannot be fully inlined.
@@ -40,8 +44,8 @@ pub(super) fn status(text: &[u8]) -> Option<Status> {
 /// Reads a response size. Sizes of 16 TiB or more are refused, so that sums cannot overflow.
 #[inline(always)]
 pub(super) fn size(text: &[u8]) -> Option<u64> {
-    match text {
-        b"" | b"-" | b"-1" => Some(0),
+    match present(text) {
+        b"" | b"-1" => Some(0),
         _ => integer(text).filter(|bytes| *bytes < 1 << 44),
     }
 }

@@ -1,6 +1,9 @@
 //! One thread's share of a scan: the loop that parses, classifies and hands on each request.
 
+use std::borrow::Cow;
 use std::net::IpAddr;
+
+use bstr::ByteSlice;
 
 use super::TextKey;
 use super::claim::VerdictSource;
@@ -32,8 +35,11 @@ impl<S: Sink> ScanWorker<S> {
         overlaps: &mut OverlapCheck<'_>,
     ) -> Result<LineCounts> {
         let mut lines = LineCounts::default();
-        parser.expect_lines_of(chunk.text());
+        // A request is known by its line as it stands in the file, and parsed from the restored one.
+        let restored = parser.restore_ahead(chunk.text());
+        let mut restored_lines = matches!(restored, Cow::Owned(_)).then(|| restored.lines());
         for (number, raw) in chunk.lines() {
+            let text = (restored_lines.as_mut()).map_or(raw, |it| it.next().unwrap_or_default());
             if overlaps.is_repeated(number) {
                 parser.apply_directives(raw);
                 continue;
@@ -49,7 +55,7 @@ impl<S: Sink> ScanWorker<S> {
                 lines.reject(|| rejection("longer than the limit of 1 MiB".into()));
                 continue;
             }
-            match parser.parse(number, raw) {
+            match parser.parse(number, text) {
                 Ok(ref request) => {
                     let proxies = &self.classifier.context.proxies;
                     let client = proxies.client_of(&request.peer, &request.forwarded);

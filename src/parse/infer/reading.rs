@@ -6,13 +6,13 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use foldhash::HashSet;
 
-use super::look::{Look, is_usual_status, last_address};
+use super::look::{Look, last_address};
+use super::right_values::{RightValues, has_misplaced_value};
 use crate::model::time::Timestamp;
-use crate::model::url::split_target;
 use crate::model::{Request, is_local};
 use crate::parse::formats::{FormatSyntax, LogFormat};
 use crate::parse::template_parser::{Matching, TemplateParser};
-use crate::parse::{LogLayout, NoRequest, values, wrapper};
+use crate::parse::{LogLayout, NoRequest, wrapper};
 
 /// Each count is of the requests in which a value is there and looks right.
 #[derive(Clone, Default)]
@@ -62,43 +62,21 @@ impl<'f> Reading<'f> {
             {
                 formats[index] += 1;
             }
-            let (url_host, path) = split_target(&request.target);
-            let [host, peer, chain, agent, referrer] = [
-                &request.host,
-                &request.peer,
-                &request.forwarded,
-                &request.agent,
-                &request.referrer,
-            ]
-            .map(|it| Look::of(it));
+            let right = RightValues::of(&request);
             let add = |count: &mut usize, is_right: bool| *count += usize::from(is_right);
-            add(
-                &mut reading.statuses,
-                request.status.code() > 0 && is_usual_status(request.status.0),
-            );
-            add(&mut reading.targets, path.starts_with(b"/"));
-            add(
-                &mut reading.clients,
-                peer.is_address()
-                    || peer == Look::Host
-                    || peer == Look::Absent && chain.is_address(),
-            );
-            add(&mut reading.agents, agent == Look::Agent);
-            add(
-                &mut reading.hosts,
-                host == Look::Host || request.host.is_empty() && !url_host.is_empty(),
-            );
+            add(&mut reading.statuses, right.status);
+            add(&mut reading.targets, right.target);
+            add(&mut reading.clients, right.client);
+            add(&mut reading.agents, right.agent);
+            add(&mut reading.hosts, right.host);
             let is_lone = (parser.extras.as_ref()).is_some_and(|it| it.ends_in_lone_number);
-            add(
-                &mut reading.durations,
-                request.duration.is_some() && !is_lone,
-            );
+            add(&mut reading.durations, right.duration && !is_lone);
             add(&mut reading.lone_numbers, is_lone);
-            add(&mut reading.chains, chain.is_address() && peer.is_address());
+            add(&mut reading.chains, right.chain);
             peers.insert(request.peer.to_vec());
             chains.insert(request.forwarded.to_vec());
             public_clients.extend(public_client(&request));
-            add(&mut reading.referrers, referrer == Look::Link);
+            add(&mut reading.referrers, right.referrer);
             add(&mut reading.misplaced, has_misplaced_value(&request));
             reading.sizes.push(request.bytes);
             reading.requests.push((number, request.time));
@@ -199,56 +177,6 @@ fn public_client(request: &Request<'_>) -> Option<IpAddr> {
         .flatten()
         .map(|(address, _)| address)
         .find(|it| !is_local(*it))
-}
-
-/// Whether a value looks like another role's: a number as the host, a user agent as the referrer.
-pub(in crate::parse) fn has_misplaced_value(request: &Request<'_>) -> bool {
-    let host = match request.host.rsplit_once_str(":") {
-        Some((name, port)) if values::integer(port).is_some() && !name.contains(&b':') => name,
-        _ => &request.host,
-    };
-    let is_odd_host = match Look::of(host) {
-        Look::Absent | Look::Host | Look::Address => false,
-        // A machine's name, unless it is something else that is often logged first.
-        Look::Other => {
-            // A country, or a cache's HIT or MISS.
-            let is_code = host.iter().all(u8::is_ascii_uppercase);
-            host.find_byteset(b" /:=").is_some()
-                || is_code
-                || host.starts_with(b"TLSv")
-                || is_request_id(host)
-        }
-        _ => true,
-    };
-    let [referrer, agent] = [&request.referrer, &request.agent].map(|it| Look::of(it));
-    let is_odd_referrer = referrer == Look::Agent || referrer.is_number() || referrer.is_address();
-    // A referrer takes in any field before the user agent, or that itself if the line has further fields.
-    let runs_past_referrer = ["\" ", "Mozilla/5.0 "]
-        .iter()
-        .any(|it| request.referrer.contains_str(it));
-    is_odd_host
-        || runs_past_referrer
-        || is_odd_referrer
-        || agent.is_address()
-        || agent.is_number()
-        || runs_past_request_line(&request.target)
-}
-
-/// nginx's ids and UUIDs are hexadecimal, and Apache's and Cloudflare's have capitals.
-fn is_request_id(word: &[u8]) -> bool {
-    let is_hexadecimal = word.iter().all(|it| it.is_ascii_hexdigit() || *it == b'-');
-    let has_capitals = word.iter().any(u8::is_ascii_uppercase);
-    word.len() >= 16 && !word.contains(&b'.') && (is_hexadecimal || has_capitals)
-}
-
-/// A request line is taken to end before the status, and so takes in any quoted field between them.
-fn runs_past_request_line(target: &[u8]) -> bool {
-    target.split_once_str(" HTTP/").is_some_and(|(_, rest)| {
-        let mut after_version = rest
-            .iter()
-            .skip_while(|it| matches!(it, b'0'..=b'9' | b'.'));
-        after_version.next() == Some(&b'"')
-    })
 }
 
 /// Whether a line has the combined or common format's own fields and no others between them. The

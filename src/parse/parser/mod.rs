@@ -1,6 +1,7 @@
 //! Turns a line into a request. The file's usual formats are tried first, and then all others.
 
 mod layers;
+mod one_format;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use super::host_position::HostPosition;
 use super::infer::{has_misplaced_value, mentions_request};
 use super::messages::{is_error_log_line, is_message, resembles_request};
 use super::record::RecordSyntax;
-use super::{LogLayout, Mismatch, NoRequest, TimeParser, copied_text, datetime, haproxy, json};
+use super::{LogLayout, Mismatch, NoRequest, TimeParser, copied_text, datetime, json};
 use crate::model::Request;
 
 const MAX_WRAPPERS: usize = 3;
@@ -29,8 +30,10 @@ pub(crate) const CHECK_INTERVAL: u64 = 61;
 #[derive(Clone)]
 pub(crate) struct LineParser<'l> {
     layout: &'l LogLayout<'l>,
-    /// False where the coming lines are known to be as the server wrote them, with no port to strip.
-    may_need_restoring: bool,
+    /// Whether the coming lines are known to be as the server wrote them.
+    is_restored: bool,
+    /// Whether that is so, and they have no port to strip.
+    is_ready: bool,
     pub(super) times: TimeParser,
     pub(super) hosts: HostPosition,
     pub(super) columns: Option<Arc<ColumnLayout<'l>>>,
@@ -54,7 +57,8 @@ impl<'l> LineParser<'l> {
     pub(super) fn new(layout: &'l LogLayout<'l>) -> Self {
         Self {
             layout,
-            may_need_restoring: true,
+            is_restored: false,
+            is_ready: false,
             times: TimeParser::new(layout.formats.settings.zone, layout.date_order),
             hosts: HostPosition {
                 usual: layout.host_position,
@@ -80,6 +84,11 @@ impl<'l> LineParser<'l> {
             && has_misplaced_value(request)
     }
 
+    /// Whether a `#Fields:` line has named the columns.
+    pub(super) fn has_seen_directive(&self) -> bool {
+        self.columns.is_some() && self.layout.header.is_none()
+    }
+
     /// Applies the W3C headers in `text` without parsing its rows, so that this parser is ready for
     /// the next chunk while a clone parses this one.
     pub fn apply_directives(&mut self, text: &[u8]) {
@@ -101,26 +110,31 @@ impl<'l> LineParser<'l> {
         }
     }
 
-    /// Says that the coming lines are those of `text`, so that they need not be searched one by one.
-    pub fn expect_lines_of(&mut self, text: &[u8]) {
-        self.may_need_restoring =
-            self.layout.ports.need_stripping() || copied_text::may_be_changed(text);
+    /// Returns `text` as the server wrote it, which is quicker than restoring it line by line. The
+    /// coming lines must be taken from the result.
+    pub fn restore_ahead<'t>(&mut self, text: &'t [u8]) -> Cow<'t, [u8]> {
+        (self.is_restored, self.is_ready) = (true, !self.layout.ports.need_stripping());
+        copied_text::original(text)
     }
 
     /// Parses the line `raw`, whose `number` counts from one.
     #[inline(always)]
     pub fn parse<'a>(&mut self, number: u64, raw: &'a [u8]) -> LineResult<'a> {
-        match self.may_need_restoring {
-            true => self.parse_restoring(number, raw),
-            false => self.parse_as_it_is(number, raw),
+        match self.is_ready {
+            true => self.parse_as_it_is(number, raw),
+            false => self.parse_restoring(number, raw),
         }
     }
 
     #[inline(never)]
     fn parse_restoring<'a>(&mut self, number: u64, raw: &'a [u8]) -> LineResult<'a> {
-        let mut request = match copied_text::original(raw) {
-            Cow::Borrowed(raw) => self.parse_as_it_is(number, raw)?,
-            Cow::Owned(raw) => self.parse_as_it_is(number, &raw)?.into_owned(),
+        let line = match self.is_restored {
+            true => raw.into(),
+            false => copied_text::original(raw),
+        };
+        let mut request = match line {
+            Cow::Borrowed(line) => self.parse_as_it_is(number, line)?,
+            Cow::Owned(line) => self.parse_as_it_is(number, &line)?.into_owned(),
         };
         self.layout.ports.strip(&mut request);
         Ok(request)
@@ -360,55 +374,6 @@ impl<'l> LineParser<'l> {
             _ => self.found = Some(format),
         }
         outcome
-    }
-
-    fn parse_as<'a>(&mut self, format: &'l LogFormat, line: &'a [u8]) -> LineResult<'a> {
-        match &format.syntax {
-            FormatSyntax::Combined => {
-                let mut extras = self.layout.is_trial.then(LineExtras::default);
-                let (times, hosts) = (&mut self.times, &mut self.hosts);
-                let parser = &self.layout.combined;
-                let request = parser.parse_keeping(line, times, hosts, extras.as_mut())?;
-                self.extras = extras;
-                Ok(request)
-            }
-            FormatSyntax::Haproxy => Ok(haproxy::parse(line, &mut self.times, &mut self.hosts)?),
-            FormatSyntax::Keys(keys) => {
-                let mut fields = FieldValues::new(self.layout.unit);
-                let labels = self
-                    .layout
-                    .inference
-                    .labels
-                    .filter(|_| !line.starts_with(b"{"));
-                let keys = self.layout.keys_of(format).unwrap_or(keys);
-                labels
-                    .unwrap_or(RecordSyntax::Json)
-                    .read(line, keys, &mut fields)?;
-                if !fields.is_request() {
-                    return Err(Mismatch::Value("a URL, a status and a client").into());
-                }
-                self.assemble(format, &mut fields)
-            }
-            FormatSyntax::Templates(templates) => {
-                let mut furthest = Mismatch::at("a request", line);
-                let mut fields = FieldValues::new(self.layout.unit);
-                for template in templates {
-                    match template.parse(line, &mut fields) {
-                        Ok(()) => return self.assemble(format, &mut fields),
-                        Err(mismatch) => furthest = mismatch.further(furthest),
-                    }
-                }
-                Err(furthest.into())
-            }
-        }
-    }
-
-    #[inline]
-    fn assemble<'a>(&mut self, format: &LogFormat, fields: &mut FieldValues<'a>) -> LineResult<'a> {
-        if self.layout.is_trial {
-            self.unitless_duration = fields.unitless_duration().map(Vec::from);
-        }
-        fields.assemble(format, &mut self.times)
     }
 }
 

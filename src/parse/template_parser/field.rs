@@ -5,10 +5,10 @@ use nom::Parser;
 use nom::bytes::complete::tag;
 use nom::sequence::delimited;
 
-use super::Matching;
 use super::extent::{
     Boundary, FieldExtent, delimiter_beside, most_words_after, without_last_words,
 };
+use super::{Fit, Matching, Retries};
 use crate::model::Field;
 use crate::parse::datetime;
 use crate::parse::grammar::{
@@ -143,7 +143,7 @@ impl FieldParser {
 
     /// The shortest value that fits, and the separator after it.
     #[inline(always)]
-    pub fn parse<'a>(&self, input: &'a [u8], retries: &mut u32) -> ParseResult<'a, &'a [u8]> {
+    pub fn parse<'a>(&self, input: &'a [u8], retries: &mut Retries) -> ParseResult<'a, &'a [u8]> {
         let (rest, value) = match self.words_after {
             None if !self.field.quoted && !input.starts_with(b"\"") => self.bare(0, input)?,
             None => self.value(0, input)?,
@@ -161,19 +161,28 @@ impl FieldParser {
         &self,
         mut value: &'a [u8],
         input: &'a [u8],
-        retries: &mut u32,
+        retries: &mut Retries,
     ) -> ParseResult<'a, &'a [u8]> {
-        while self.may_grow && *retries > 0 {
-            *retries -= 1;
+        while self.may_grow && retries.left > 0 {
+            retries.left -= 1;
             let rest;
             (rest, value) = self.value(value.len() + 1, input)?;
             if let Ok((rest, ())) = self.separator.parse(rest)
                 && self.accepts(value, input)
             {
+                if !self.is_expected_to_grow() {
+                    retries.fit = Fit::Stretched;
+                }
                 return Ok((rest, value));
             }
         }
         no_match()
+    }
+
+    fn is_expected_to_grow(&self) -> bool {
+        let has_words =
+            self.field.role() == Some(FieldRole::Agent) || self.field.content == FieldContent::Text;
+        self.matching == Matching::Literal || self.matching == Matching::Picky && has_words
     }
 
     /// The shortest value of at least `min_length` bytes, without its quotes.
@@ -268,7 +277,9 @@ impl FieldParser {
             FieldRole::Client => {
                 is_address(value) || !is_picky && !holds(b' ') || self.field.accepts(value)
             }
-            _ if is_in_quotes || present(value).is_empty() => true,
+            _ if present(value).is_empty() => true,
+            FieldRole::Duration if is_picky => matches!(value[0], b'0'..=b'9' | b'-' | b'.'),
+            _ if is_in_quotes => true,
             // Otherwise it could take the end of a user agent that stands before it.
             FieldRole::Referrer => {
                 let may_be_long = is_link(value) && !(is_picky && self.delimiter.is_none());
@@ -279,7 +290,6 @@ impl FieldParser {
             FieldRole::Url | FieldRole::Path => value[0] == b'*' || value[0] != b' ' && holds(b'/'),
             FieldRole::Method => value.iter().all(u8::is_ascii_alphabetic),
             FieldRole::Forwarded => is_address(values::last_hop(value)),
-            FieldRole::Duration => matches!(value[0], b'0'..=b'9' | b'-' | b'.'),
             FieldRole::Host => !holds(b' '),
             _ => true,
         }

@@ -45,6 +45,20 @@ impl Matching {
     }
 }
 
+/// How a line fits a template.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fit {
+    Plain,
+    /// A value that seldom holds its separator had to. The line may have further fields instead.
+    Stretched,
+}
+
+/// The search for longer values in one line.
+struct Retries {
+    left: u32,
+    fit: Fit,
+}
+
 /// The parser for the lines of one template.
 #[derive(Debug)]
 pub(super) struct TemplateParser {
@@ -60,6 +74,7 @@ struct LineValues<'a> {
     found: Vec<FoundValue<'a>>,
     /// A time in a strftime format, respelt.
     time: Option<String>,
+    fit: Fit,
 }
 
 #[derive(Clone, Copy)]
@@ -104,8 +119,12 @@ impl TemplateParser {
 
     /// Puts the values of a line into `values`, which is left unchanged if the line does not fit.
     #[inline(never)]
-    pub fn parse<'a>(&self, line: &'a [u8], values: &mut FieldValues<'a>) -> Result<(), Mismatch> {
-        let LineValues { found, mut time } = self.sequence(line)?;
+    pub fn parse<'a>(&self, line: &'a [u8], values: &mut FieldValues<'a>) -> Result<Fit, Mismatch> {
+        let LineValues {
+            found,
+            mut time,
+            fit,
+        } = self.sequence(line)?;
         // One search of the line is quicker than one of each value.
         let has_escapes = match self.may_double_quotes {
             true => memchr::memchr2(b'\\', b'"', line),
@@ -123,7 +142,7 @@ impl TemplateParser {
                 Some(binding) => values.put_borrowed(binding, found.value),
             }
         }
-        Ok(())
+        Ok(fit)
     }
 
     /// Returns the value of every field, the ignored ones too.
@@ -139,7 +158,11 @@ impl TemplateParser {
         let (mut input, ()) =
             expect("the start of a record", |input| self.start.parse(input)).parse(line)?;
         let (mut found, mut time) = (Vec::with_capacity(self.fields.len()), None);
-        let (mut retries, mut furthest) = (self.max_retries, Mismatch::at("a field", input));
+        let mut furthest = Mismatch::at("a field", input);
+        let mut retries = Retries {
+            left: self.max_retries,
+            fit: Fit::Plain,
+        };
         loop {
             let expected = match self.fields.get(found.len()) {
                 Some(parser) => {
@@ -158,7 +181,8 @@ impl TemplateParser {
                     parser.field.description()
                 }
                 None if self.end_of_line(line, input).is_ok() => {
-                    return Ok(LineValues { found, time });
+                    let fit = retries.fit;
+                    return Ok(LineValues { found, time, fit });
                 }
                 None => "the end of the line",
             };
@@ -169,7 +193,7 @@ impl TemplateParser {
 
     /// Goes back to the last field that has a longer value. Returns the text after that value.
     #[cold]
-    fn grow<'a>(&self, found: &mut Vec<FoundValue<'a>>, retries: &mut u32) -> Option<&'a [u8]> {
+    fn grow<'a>(&self, found: &mut Vec<FoundValue<'a>>, retries: &mut Retries) -> Option<&'a [u8]> {
         loop {
             let FoundValue { input, value } = found.pop()?;
             let parser = &self.fields[found.len()];

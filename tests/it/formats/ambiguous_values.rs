@@ -64,8 +64,13 @@ fn one_ipv6_address_without_a_port_outweighs_many_of_ipv4_with_one() {
 
 #[test]
 fn a_request_line_may_have_a_host_before_its_path_unless_the_server_refused_it() {
-    let layouts: [fn(String, u16) -> String; 3] = [
+    let layouts: [fn(String, u16) -> String; 4] = [
         |it, status| format!(r#"192.0.2.1 - - [{TIME}] "{it}" {status} 9 "-" "{GOOGLEBOT}""#),
+        |it, status| {
+            format!(
+                r#"192.0.2.1:50123 [02/Mar/2026:10:00:00.000] www app/a 0/0/1/2/3 {status} 9 - - ---- 1/1/0/0/0 0/0 {{{GOOGLEBOT}}} "{it}""#
+            )
+        },
         |it, status| {
             json!({"time": TIME, "request": it, "status": status, "ua": GOOGLEBOT}).to_string()
         },

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::inferred::{TIME, lines};
 use super::{hits_in, notes_on};
-use crate::support::{GOOGLEBOT, Line, Report, Sandbox, assert_has, assert_says, log};
+use crate::support::{GOOGLEBOT, Line, Report, Sandbox, assert_has, assert_says, log, report};
 
 fn combined(at: usize, size: u32) -> String {
     format!(
@@ -60,6 +60,21 @@ fn one_coloured_line_is_read_however_late_it_comes() {
             json!({"address": "192.0.2.9", "host": "example.com", "method": "GET", "url": "/shop/9"}),
         );
     }
+}
+
+#[test]
+fn codes_move_no_line_of_a_log() {
+    let text = format!(
+        "\x1b[0m\n\r\n{}\r\n\x1b[31mno request\n{}\n\x1b[0m",
+        green(&combined(1, 100)),
+        combined(2, 100).replace("/shop", "/\x1b[2Ashop")
+    );
+    assert_eq!(
+        hits_in(&text, &[]).column("url"),
+        json!(["/shop/1", "/%1B[2Ashop/2"])
+    );
+    let rejections = &report(&text, &[])["input"]["rejections"];
+    assert_eq!(rejections.column("line"), json!([4]));
 }
 
 #[test]
@@ -129,4 +144,24 @@ fn no_break_spaces_are_spaces_unless_a_client_sent_them() {
     }
     let sent = hits_in(log([Line::gptbot("/a\u{a0}b\u{a0}c")]), &[]);
     assert_eq!(sent[0]["url"], "/a%C2%A0b%C2%A0c");
+}
+
+#[test]
+fn a_word_processor_s_dash_is_an_absent_value() {
+    let with_bars = |at: usize, size| {
+        let (size, referrer) = match at % 2 {
+            0 => ("-".into(), "-"),
+            _ => (format!("{size}"), "https://example.com/"),
+        };
+        format!(
+            "192.0.2.{at} | {TIME} | GET /{at} HTTP/1.1 | 200 | {size} | {referrer} | {GOOGLEBOT}"
+        )
+    };
+    let sizeless = lines(combined).replace(" 9100 ", " - ");
+    for text in [lines(with_bars), sizeless] {
+        for dash in [" – ", " — "] {
+            let typed = text.replace(" - ", dash).replace(" - ", dash);
+            assert_eq!(hits_in(&typed, &[]), hits_in(&text, &[]), "{typed}");
+        }
+    }
 }

@@ -160,16 +160,61 @@ fn further_fields_on_one_line_move_none_of_its_values() {
 }
 
 #[test]
-fn further_fields_that_push_the_user_agent_into_the_referrer_get_a_warning() {
-    let part = |more| {
-        lines(|at, size| {
-            format!(
-                "{TIME}|192.0.2.1|GET /{at} HTTP/1.1|200|{size}|https://example.com/|{GOOGLEBOT}|https|DE{more}"
-            )
-        })
-    };
-    let text = part("").repeat(20) + &part("|HIT");
-    assert_says(&notes_on(text, &[]), &["as if the layout had changed"]);
+fn further_fields_stretch_no_url_or_header() {
+    type Layout = fn(usize, u32) -> String;
+    let layouts: [(Layout, &str); 4] = [
+        (
+            |at, size| with_bars(at, size, "https://example.com/", GOOGLEBOT),
+            "|",
+        ),
+        (|at, size| with_bars(at, size, "-", "GPTBot/1.2"), "|"),
+        (
+            |at, size| {
+                format!(
+                    r#"20260302100000 192.0.2.{at} example.com /{at} {size} 22 2 404 - 39 "{GOOGLEBOT}" "-" GET HTTPS miss"#
+                )
+            },
+            " ",
+        ),
+        (
+            |at, size| {
+                format!(
+                    r#"[{TIME}] "GET /{at} HTTP/1.1" "{GOOGLEBOT}" from 192.0.2.{at} - 200 {size}B in 2{at}.5ms"#
+                )
+            },
+            " ",
+        ),
+    ];
+    for (line, mark) in layouts {
+        let before = lines(line).repeat(10);
+        let plain = hits_in(before.clone() + &lines(line), &[]);
+        assert_eq!(plain[87]["url"], "/7", "{before}");
+        for more in ["HIT", &format!("HIT{mark}fra1"), r#""a b""#] {
+            let after = lines(|at, size| format!("{}{mark}{more}", line(at, size)));
+            assert_eq!(hits_in(before.clone() + &after, &[]), plain, "{after}");
+        }
+    }
+}
+
+fn with_bars(at: usize, size: u32, referrer: &str, agent: &str) -> String {
+    format!(
+        "{TIME}|192.0.2.1|GET /{at} HTTP/1.1|200|{size}|{referrer}|{agent}|https|DE|example.com"
+    )
+}
+
+#[test]
+fn a_header_that_holds_the_separator_is_not_taken_for_further_fields() {
+    let before = lines(|at, size| with_bars(at, size, "https://example.com/", GOOGLEBOT));
+    for (referrer, agent) in [
+        ("https://example.com/?f=a|b", GOOGLEBOT),
+        ("https://example.com/", "GPTBot/1.2|beta"),
+    ] {
+        let text = before.repeat(10) + &with_bars(9, 1243, referrer, agent);
+        assert_has(
+            &hits_in(text, &[])[80],
+            json!({"referrer": referrer, "user_agent": agent, "host": "example.com"}),
+        );
+    }
 }
 
 #[test]
