@@ -3,6 +3,8 @@
 
 use std::net::IpAddr;
 
+use bstr::ByteSlice;
+
 use super::values;
 use crate::model::{Field, Request, parse_address_and_port};
 use crate::util::find;
@@ -25,6 +27,7 @@ impl Ports {
     }
 
     /// Takes off the ports that would pass for a part of their addresses.
+    #[inline(always)]
     pub fn strip(self, request: &mut Request<'_>) {
         self.peers.strip(&mut request.peer);
         self.last_hops.strip(&mut request.forwarded);
@@ -52,8 +55,13 @@ impl PortSigns {
         self.with && !self.without
     }
 
+    #[inline(always)]
     fn strip(self, field: &mut Field<'_>) {
+        // Most clients are IPv4, which this rules out quickly.
+        let has_two_colons =
+            || find::split_once(b':', field).is_some_and(|(_, rest)| rest.contains(&b':'));
         if self.all_have_port()
+            && has_two_colons()
             && let Some(colon) = possible_port(field)
         {
             *field = values::part(field, 0..colon);
@@ -64,10 +72,8 @@ impl PortSigns {
 /// Returns the place of the last colon, if a number follows it, and the last hop is an IPv6 address
 /// both with that number and without it.
 fn possible_port(field: &[u8]) -> Option<usize> {
-    let colon = field.iter().rposition(|byte| *byte == b':')?;
+    let colon = field.rfind_byte(b':')?;
     let (before, port) = (&field[..colon], &field[colon + 1..]);
-    // Most clients are IPv4, which this rules out quickly.
-    find::byte(b':', before)?;
     let is_ipv6 = |text| {
         let address = parse_address_and_port(values::last_hop(text));
         matches!(address, Some((IpAddr::V6(_), [])))

@@ -3,14 +3,14 @@
 use bstr::ByteSlice;
 use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::{tag, take_until, take_while, take_while1};
-use nom::character::complete::{digit1, space1};
+use nom::bytes::complete::{tag, take, take_until, take_while, take_while1};
+use nom::character::complete::{digit1, space0, space1};
 use nom::combinator::{opt, verify};
-use nom::multi::many1_count;
+use nom::multi::{many0_count, many1_count};
 use nom::sequence::{delimited, terminated};
 
 use super::datetime::{self, PartialTime};
-use super::grammar::{ParseResult, byte, word};
+use super::grammar::{ParseResult, byte, till_byte, word};
 use super::{copied_text, json};
 use crate::model::Field;
 
@@ -162,7 +162,7 @@ fn syslog(input: &[u8]) -> ParseResult<'_, WrapperHeader> {
 
 /// Caddy's console format: the time, level, logger and message before its JSON, with tabs between.
 fn console(input: &[u8]) -> ParseResult<'_, WrapperHeader> {
-    let column = || terminated(take_until("\t"), byte(b'\t'));
+    let column = || terminated(till_byte(b'\t'), byte(b'\t'));
     let logger = verify(column(), |name: &[u8]| name.starts_with(b"http.log."));
     let (rest, (time, _, logger, _)) = (column(), column(), logger, column()).parse(input)?;
     // The error logger repeats requests that the access logger has too.
@@ -181,28 +181,24 @@ fn kubectl(input: &[u8]) -> ParseResult<'_, WrapperHeader> {
         .parse(input)
 }
 
-/// `web-1  | `, perhaps in colour.
+/// `web-1  | `.
 fn compose(input: &[u8]) -> ParseResult<'_, WrapperHeader> {
-    let codes = || {
-        let code = (
-            tag("\x1b["),
-            take_while(|b: u8| !b.is_ascii_alphabetic()),
-            nom::bytes::complete::take(1usize),
-        );
-        opt(many1_count(alt((code.map(drop), byte(b'\r')))))
-    };
     let service = take_while1(|b: u8| b.is_ascii_alphanumeric() || b"-._@".contains(&b));
-    (
-        codes(),
-        service,
-        codes(),
-        space1,
-        codes(),
-        byte(b'|'),
-        codes(),
-        opt(space1),
-        codes(),
-    )
+    let name = (cursor_codes, service, cursor_codes, space1, cursor_codes);
+    (name, byte(b'|'), cursor_codes, space0, cursor_codes)
         .map(|_| (COMPOSE, None, false))
+        .parse(input)
+}
+
+/// Any of the codes with which `docker compose up` moves about a terminal. Colours are gone by now.
+#[inline(always)]
+fn cursor_codes(input: &[u8]) -> ParseResult<'_, ()> {
+    if !matches!(input, [0x1b | b'\r', ..]) {
+        return Ok((input, ()));
+    }
+    let numbers = take_while(|b: u8| !b.is_ascii_alphabetic());
+    let code = (tag("\x1b["), numbers, take(1usize));
+    many0_count(alt((code.map(drop), byte(b'\r'))))
+        .map(drop)
         .parse(input)
 }

@@ -132,12 +132,14 @@ impl<'l> LineParser<'l> {
             true => raw.into(),
             false => copied_text::original(raw),
         };
-        let mut request = match line {
-            Cow::Borrowed(line) => self.parse_as_it_is(number, line)?,
-            Cow::Owned(line) => self.parse_as_it_is(number, &line)?.into_owned(),
+        let mut outcome = match line {
+            Cow::Borrowed(line) => self.parse_as_it_is(number, line),
+            Cow::Owned(line) => self.parse_as_it_is(number, &line).map(Request::into_owned),
         };
-        self.layout.ports.strip(&mut request);
-        Ok(request)
+        if let Ok(request) = &mut outcome {
+            self.layout.ports.strip(request);
+        }
+        outcome
     }
 
     #[inline(always)]
