@@ -28,6 +28,7 @@ pub(super) enum FormatQuirk {
 const ABSENT: u8 = u8::MAX;
 
 /// The best value so far for each role of one record.
+#[derive(Clone)]
 pub(super) struct FieldValues<'a> {
     borrowed: [&'a [u8]; FieldRole::COUNT],
     /// The values that had to be rewritten, which most lines do not have. In one array of
@@ -43,6 +44,8 @@ pub(super) struct FieldValues<'a> {
     usual_unit: DurationUnit,
     /// Whether the duration had to be read in the usual unit.
     is_unitless: bool,
+    /// Whether a field for the duration held something else.
+    pub has_odd_duration: bool,
 }
 
 impl<'a> FieldValues<'a> {
@@ -57,6 +60,7 @@ impl<'a> FieldValues<'a> {
             duration: None,
             usual_unit,
             is_unitless: false,
+            has_odd_duration: false,
         }
     }
 
@@ -105,6 +109,7 @@ impl<'a> FieldValues<'a> {
     /// Returns false if `text` is no duration. One that `continues` is added to the last.
     fn add_duration(&mut self, binding: RoleBinding, text: &[u8], continues: bool) -> bool {
         let Some(time) = values::duration(text, binding.unit.unwrap_or(self.usual_unit)) else {
+            self.has_odd_duration = !text.starts_with(b"-");
             return false;
         };
         let earlier = self.duration.filter(|_| continues).map_or(0, |time| time.0);

@@ -35,7 +35,7 @@ impl<S: Sink> ScanWorker<S> {
         overlaps: &mut OverlapCheck<'_>,
     ) -> Result<LineCounts> {
         let mut lines = LineCounts::default();
-        // A request is known by its line as it stands in the file, and parsed from the restored one.
+        // A store knows a request by its line as it stands in the file, so both are kept.
         let restored = parser.restore_ahead(chunk.text());
         let mut restored_lines = matches!(restored, Cow::Owned(_)).then(|| restored.lines());
         for (number, raw) in chunk.lines() {
@@ -45,7 +45,7 @@ impl<S: Sink> ScanWorker<S> {
                 continue;
             }
             let line = trim_line(raw);
-            overlaps.add_line(line);
+            overlaps.add_line(text);
             let rejection = |reason| LineRejection {
                 line: number,
                 reason,

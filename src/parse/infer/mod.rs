@@ -36,7 +36,7 @@ use super::template::Template;
 pub(super) use extras::ExtrasSample;
 pub(super) use fields::sampled_fields;
 pub(super) use look::{holds_whole_request, mentions_request};
-pub(super) use right_values::{has_misplaced_value, plausibility};
+pub(super) use right_values::{count_faults, has_misplaced_value};
 pub(super) use search::improve;
 pub(super) use unread_addresses::UnreadAddresses;
 

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use foldhash::HashSet;
 
 use super::look::{Look, last_address};
-use super::right_values::{RightValues, has_misplaced_value};
+use super::right_values::RightValues;
 use crate::model::time::Timestamp;
 use crate::model::{Request, is_local};
 use crate::parse::formats::{FormatSyntax, LogFormat};
@@ -37,7 +37,7 @@ pub(super) struct Reading<'f> {
     pub lone_numbers: usize,
     pub chains: usize,
     pub referrers: usize,
-    /// See [`has_misplaced_value`].
+    /// How many have a value that looks like another role's.
     pub misplaced: usize,
 }
 
@@ -77,7 +77,10 @@ impl<'f> Reading<'f> {
             chains.insert(request.forwarded.to_vec());
             public_clients.extend(public_client(&request));
             add(&mut reading.referrers, right.referrer);
-            add(&mut reading.misplaced, has_misplaced_value(&request));
+            add(
+                &mut reading.misplaced,
+                parser.shows_misplaced_value(&request),
+            );
             reading.sizes.push(request.bytes);
             reading.requests.push((number, request.time));
         }

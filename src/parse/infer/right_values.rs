@@ -3,8 +3,8 @@
 use bstr::ByteSlice;
 
 use super::look::{Look, is_usual_status};
-use crate::model::Request;
 use crate::model::url::split_target;
+use crate::model::{Field, Request};
 use crate::parse::values;
 
 /// Which values are there and look right.
@@ -39,22 +39,32 @@ impl RightValues {
     }
 }
 
-/// Rates one reading of a line against another: a point for each value that looks right, and one if
-/// none is misplaced.
-pub(in crate::parse) fn plausibility(request: &Request<'_>) -> usize {
+/// Counts the signs that a line was cut in the wrong places. A value that requests often do without
+/// counts only if it is there, so that a piece of a URL is no better than an absent host.
+pub(in crate::parse) fn count_faults(request: &Request<'_>) -> usize {
     let right = RightValues::of(request);
-    let points = [
-        right.status,
-        right.target,
-        right.client,
-        right.chain,
-        right.agent,
-        right.host,
-        right.referrer,
-        right.duration,
-        !has_misplaced_value(request),
+    let is_among = |value, looks: &[Look]| looks.contains(&Look::of(value));
+    // Servers escape a tab that a client sends.
+    let has_tab = |text: &Field<'_>| text.contains(&b'\t');
+    let faults = [
+        !right.status,
+        !right.target || request.target.contains(&b' '),
+        !right.client,
+        !right.agent,
+        ends_in_numeric_field(&request.agent),
+        !is_among(&request.host, &[Look::Absent, Look::Host, Look::Address]),
+        !is_among(&request.referrer, &[Look::Absent, Look::Link]),
+        has_misplaced_value(request),
+        [&request.target, &request.referrer, &request.agent]
+            .into_iter()
+            .any(has_tab),
     ];
-    points.into_iter().map(usize::from).sum()
+    faults.into_iter().map(usize::from).sum()
+}
+
+fn ends_in_numeric_field(agent: &[u8]) -> bool {
+    let last = agent.rfind_byteset(b"|;").map(|mark| &agent[mark + 1..]);
+    last.is_some_and(|it| it == b"-" || Look::of(it).is_number())
 }
 
 /// Whether a value looks like another role's: a number as the host, a user agent as the referrer.

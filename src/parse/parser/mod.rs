@@ -30,10 +30,9 @@ pub(crate) const CHECK_INTERVAL: u64 = 61;
 #[derive(Clone)]
 pub(crate) struct LineParser<'l> {
     layout: &'l LogLayout<'l>,
-    /// Whether the coming lines are known to be as the server wrote them.
-    is_restored: bool,
-    /// Whether that is so, and they have no port to strip.
-    is_ready: bool,
+    mending: Mending,
+    /// Whether the last line had a misplaced value until it was cut another way.
+    has_moved_value: bool,
     pub(super) times: TimeParser,
     pub(super) hosts: HostPosition,
     pub(super) columns: Option<Arc<ColumnLayout<'l>>>,
@@ -51,14 +50,22 @@ pub(crate) struct LineParser<'l> {
     pub(super) nearest: Option<(&'l LogFormat, Mismatch)>,
 }
 
+/// What the coming lines may need beyond parsing.
+#[derive(Clone, Copy)]
+enum Mending {
+    Nothing,
+    Ports,
+    TextAndPorts,
+}
+
 type LineResult<'a> = Result<Request<'a>, NoRequest>;
 
 impl<'l> LineParser<'l> {
     pub(super) fn new(layout: &'l LogLayout<'l>) -> Self {
         Self {
             layout,
-            is_restored: false,
-            is_ready: false,
+            mending: Mending::TextAndPorts,
+            has_moved_value: false,
             times: TimeParser::new(layout.formats.settings.zone, layout.date_order),
             hosts: HostPosition {
                 usual: layout.host_position,
@@ -81,7 +88,12 @@ impl<'l> LineParser<'l> {
         number.is_multiple_of(CHECK_INTERVAL)
             && self.layout.is_inferred()
             && !self.layout.inference.has_misplaced_values
-            && has_misplaced_value(request)
+            && self.shows_misplaced_value(request)
+    }
+
+    /// For the last line's request. A URL that has grown may hide a field that was added after it.
+    pub(super) fn shows_misplaced_value(&self, request: &Request<'_>) -> bool {
+        self.has_moved_value || has_misplaced_value(request)
     }
 
     /// Whether a `#Fields:` line has named the columns.
@@ -113,24 +125,27 @@ impl<'l> LineParser<'l> {
     /// Returns `text` as the server wrote it, which is quicker than restoring it line by line. The
     /// coming lines must be taken from the result.
     pub fn restore_ahead<'t>(&mut self, text: &'t [u8]) -> Cow<'t, [u8]> {
-        (self.is_restored, self.is_ready) = (true, !self.layout.ports.need_stripping());
+        self.mending = match self.layout.ports.need_stripping() {
+            true => Mending::Ports,
+            false => Mending::Nothing,
+        };
         copied_text::original(text)
     }
 
     /// Parses the line `raw`, whose `number` counts from one.
     #[inline(always)]
     pub fn parse<'a>(&mut self, number: u64, raw: &'a [u8]) -> LineResult<'a> {
-        match self.is_ready {
-            true => self.parse_as_it_is(number, raw),
-            false => self.parse_restoring(number, raw),
+        match self.mending {
+            Mending::Nothing => self.parse_as_it_is(number, raw),
+            _ => self.parse_mending(number, raw),
         }
     }
 
     #[inline(never)]
-    fn parse_restoring<'a>(&mut self, number: u64, raw: &'a [u8]) -> LineResult<'a> {
-        let line = match self.is_restored {
-            true => raw.into(),
-            false => copied_text::original(raw),
+    fn parse_mending<'a>(&mut self, number: u64, raw: &'a [u8]) -> LineResult<'a> {
+        let line = match self.mending {
+            Mending::TextAndPorts => copied_text::original(raw),
+            _ => raw.into(),
         };
         let mut outcome = match line {
             Cow::Borrowed(line) => self.parse_as_it_is(number, line),

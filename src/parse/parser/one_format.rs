@@ -1,16 +1,18 @@
 //! Parses a line in one given format.
 
 use super::{LineParser, LineResult};
+use crate::model::Request;
 use crate::parse::combined::LineExtras;
 use crate::parse::fields::FieldValues;
 use crate::parse::formats::{FormatSyntax, LogFormat};
-use crate::parse::infer::plausibility;
+use crate::parse::infer::{count_faults, has_misplaced_value};
 use crate::parse::record::RecordSyntax;
 use crate::parse::template_parser::{Fit, TemplateParser};
 use crate::parse::{Mismatch, haproxy};
 
 impl<'l> LineParser<'l> {
     pub(super) fn parse_as<'a>(&mut self, format: &'l LogFormat, line: &'a [u8]) -> LineResult<'a> {
+        self.has_moved_value = false;
         match &format.syntax {
             FormatSyntax::Combined => {
                 let mut extras = self.layout.is_trial.then(LineExtras::default);
@@ -42,10 +44,11 @@ impl<'l> LineParser<'l> {
                 let mut fields = FieldValues::new(self.layout.unit);
                 for (index, template) in templates.iter().enumerate() {
                     match template.parse(line, &mut fields) {
-                        Ok(Fit::Plain) => return self.assemble(format, &mut fields),
-                        Ok(Fit::Stretched) => {
-                            let first = self.assemble(format, &mut fields);
-                            return self.best_reading(first, format, &templates[index + 1..], line);
+                        Ok(Fit::Clear) => return self.assemble(format, &mut fields),
+                        Ok(Fit::Doubtful) => {
+                            let mut best =
+                                self.best_reading(fields, format, &templates[index..], line);
+                            return self.assemble(format, &mut best);
                         }
                         Err(mismatch) => furthest = mismatch.further(furthest),
                     }
@@ -55,25 +58,36 @@ impl<'l> LineParser<'l> {
         }
     }
 
-    /// Returns `first`, unless one of the `others` gives the line more plausible values.
+    /// Returns `first`, unless `templates` can cut the line into values with fewer faults.
     #[cold]
     fn best_reading<'a>(
         &mut self,
-        first: LineResult<'a>,
+        first: FieldValues<'a>,
         format: &LogFormat,
-        others: &[TemplateParser],
+        templates: &[TemplateParser],
         line: &'a [u8],
-    ) -> LineResult<'a> {
-        let rating = |outcome: &LineResult<'a>| outcome.as_ref().ok().map(plausibility);
-        let readings = others.iter().filter_map(|template| {
-            let mut fields = FieldValues::new(self.layout.unit);
-            template.parse(line, &mut fields).ok()?;
-            Some(self.assemble(format, &mut fields))
-        });
-        readings.fold(first, |best, next| match rating(&next) > rating(&best) {
-            true => next,
-            false => best,
-        })
+    ) -> FieldValues<'a> {
+        let unit = self.layout.unit;
+        let Ok(request) = first.clone().assemble(format, &mut self.times) else {
+            return first;
+        };
+        let (mut fewest, mut best) = (faults_of(&request, &first), first);
+        for template in templates {
+            if fewest == 0 {
+                break;
+            }
+            for reading in template.readings(line, unit) {
+                if let Ok(other) = reading.clone().assemble(format, &mut self.times)
+                    && let faults = faults_of(&other, &reading)
+                    && faults < fewest
+                {
+                    (fewest, best) = (faults, reading);
+                    self.has_moved_value =
+                        !template.allows_more_fields && has_misplaced_value(&request);
+                }
+            }
+        }
+        best
     }
 
     #[inline]
@@ -87,4 +101,8 @@ impl<'l> LineParser<'l> {
         }
         fields.assemble(format, &mut self.times)
     }
+}
+
+fn faults_of(request: &Request<'_>, fields: &FieldValues<'_>) -> usize {
+    count_faults(request) + usize::from(fields.has_odd_duration)
 }

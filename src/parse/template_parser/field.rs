@@ -6,7 +6,7 @@ use nom::bytes::complete::tag;
 use nom::sequence::delimited;
 
 use super::extent::{
-    Boundary, FieldExtent, delimiter_beside, most_words_after, without_last_words,
+    Boundary, FieldExtent, delimiter_beside, most_words_after, request_line, without_last_words,
 };
 use super::{Fit, Matching, Retries};
 use crate::model::Field;
@@ -171,7 +171,7 @@ impl FieldParser {
                 && self.accepts(value, input)
             {
                 if !self.is_expected_to_grow() {
-                    retries.fit = Fit::Stretched;
+                    retries.fit = Fit::Doubtful;
                 }
                 return Ok((rest, value));
             }
@@ -179,10 +179,22 @@ impl FieldParser {
         no_match()
     }
 
+    /// A server's own format leaves no doubt, and words between spaces are found by growing.
     fn is_expected_to_grow(&self) -> bool {
         let has_words =
             self.field.role() == Some(FieldRole::Agent) || self.field.content == FieldContent::Text;
         self.matching == Matching::Literal || self.matching == Matching::Picky && has_words
+    }
+
+    /// Whether this field takes the rest of the line, and `value` has a delimiter in its first word
+    /// or a tab anywhere. A user agent's own delimiters come later.
+    #[inline(always)]
+    pub fn may_have_taken_a_field(&self, value: &[u8]) -> bool {
+        let (Boundary::Line, Some(mark)) = (&self.extent.boundary, self.delimiter) else {
+            return false;
+        };
+        let end = if mark == b'\t' { mark } else { b' ' };
+        find::either(mark, end, value).is_some_and(|at| value[at] == mark)
     }
 
     /// The shortest value of at least `min_length` bytes, without its quotes.
@@ -286,6 +298,10 @@ impl FieldParser {
                 may_be_long || !(value.starts_with(b" ") || holds(self.delimiter.unwrap_or(b' ')))
             }
             FieldRole::Request if self.delimiter.is_none() => is_request(value) || !holds(b' '),
+            // Otherwise it could take the status, and a later number be read as that.
+            FieldRole::Request if !is_picky => {
+                !request_line(value).is_ok_and(|(rest, _)| rest.first() == self.delimiter.as_ref())
+            }
             _ if !is_picky => true,
             FieldRole::Url | FieldRole::Path => value[0] == b'*' || value[0] != b' ' && holds(b'/'),
             FieldRole::Method => value.iter().all(u8::is_ascii_alphabetic),

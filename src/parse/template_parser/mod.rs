@@ -14,6 +14,7 @@ use super::Mismatch;
 use super::fields::{FieldValues, FormatQuirk};
 use super::grammar::{ParseResult, expect};
 use super::template::Template;
+use super::values::DurationUnit;
 use crate::model::Field;
 use field::{FieldParser, Literal};
 
@@ -21,6 +22,8 @@ pub(super) use extent::{FIELD_MARKS, item, request_line};
 
 /// How many longer values are tried in one line, over all of its fields.
 const MAX_RETRIES: u32 = 200;
+/// How many of the ways to cut a doubtful line are weighed.
+const MAX_READINGS: usize = 16;
 
 /// How much a value's look has to say in where its field ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,9 +51,10 @@ impl Matching {
 /// How a line fits a template.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Fit {
-    Plain,
-    /// A value that seldom holds its separator had to. The line may have further fields instead.
-    Stretched,
+    Clear,
+    /// A value holds a separator that such values seldom do. It may belong to another value, or
+    /// start a further field.
+    Doubtful,
 }
 
 /// The search for longer values in one line.
@@ -64,7 +68,7 @@ struct Retries {
 pub(super) struct TemplateParser {
     start: Literal,
     fields: Vec<FieldParser>,
-    allows_more_fields: bool,
+    pub allows_more_fields: bool,
     max_retries: u32,
     may_double_quotes: bool,
 }
@@ -74,7 +78,7 @@ struct LineValues<'a> {
     found: Vec<FoundValue<'a>>,
     /// A time in a strftime format, respelt.
     time: Option<String>,
-    fit: Fit,
+    retries: Retries,
 }
 
 #[derive(Clone, Copy)]
@@ -120,74 +124,102 @@ impl TemplateParser {
     /// Puts the values of a line into `values`, which is left unchanged if the line does not fit.
     #[inline(never)]
     pub fn parse<'a>(&self, line: &'a [u8], values: &mut FieldValues<'a>) -> Result<Fit, Mismatch> {
-        let LineValues {
-            found,
-            mut time,
-            fit,
-        } = self.sequence(line)?;
+        let matched = self.sequence(line, |_| true)?;
+        self.store(line, &matched, values);
+        let last = self.fields.last().zip(matched.found.last());
+        match last.is_some_and(|(parser, found)| parser.may_have_taken_a_field(found.value)) {
+            true => Ok(Fit::Doubtful),
+            false => Ok(matched.retries.fit),
+        }
+    }
+
+    /// Returns the values for each way in which a line fits, the shortest first.
+    pub fn readings<'a>(&self, line: &'a [u8], unit: DurationUnit) -> Vec<FieldValues<'a>> {
+        let mut readings = Vec::new();
+        // The search ends in a mismatch when it has found them all.
+        let _ = self.sequence(line, |matched| {
+            let mut values = FieldValues::new(unit);
+            self.store(line, matched, &mut values);
+            readings.push(values);
+            readings.len() == MAX_READINGS
+        });
+        readings
+    }
+
+    #[inline(always)]
+    fn store<'a>(&self, line: &[u8], matched: &LineValues<'a>, values: &mut FieldValues<'a>) {
         // One search of the line is quicker than one of each value.
         let has_escapes = match self.may_double_quotes {
             true => memchr::memchr2(b'\\', b'"', line),
             false => memchr::memchr(b'\\', line),
         };
-        for (parser, found) in self.fields.iter().zip(&found).rev() {
+        for (parser, found) in self.fields.iter().zip(&matched.found).rev() {
             match parser.binding {
                 None => {}
-                Some(binding) if parser.strftime.is_some() => {
-                    values.put(binding, time.take().unwrap_or_default().into_bytes().into())
-                }
+                Some(binding) if parser.strftime.is_some() => values.put(
+                    binding,
+                    matched.time.clone().unwrap_or_default().into_bytes().into(),
+                ),
                 Some(binding) if has_escapes.is_some() => {
                     values.put(binding, parser.plain(found.value))
                 }
                 Some(binding) => values.put_borrowed(binding, found.value),
             }
         }
-        Ok(fit)
     }
 
     /// Returns the value of every field, the ignored ones too.
     pub fn split<'a>(&self, line: &'a [u8]) -> Option<Vec<Field<'a>>> {
-        let found = self.fields.iter().zip(self.sequence(line).ok()?.found);
+        let found = self
+            .fields
+            .iter()
+            .zip(self.sequence(line, |_| true).ok()?.found);
         Some(found.map(|(parser, it)| parser.plain(it.value)).collect())
     }
 
-    /// Parses the fields in turn, and then the end of the line. The error is the one that got
-    /// furthest.
+    /// Parses the fields in turn and then the end of the line, until `is_enough` takes a match. The
+    /// error is the one that got furthest.
     #[inline(always)]
-    fn sequence<'a>(&self, line: &'a [u8]) -> Result<LineValues<'a>, Mismatch> {
+    fn sequence<'a>(
+        &self,
+        line: &'a [u8],
+        mut is_enough: impl FnMut(&LineValues<'a>) -> bool,
+    ) -> Result<LineValues<'a>, Mismatch> {
         let (mut input, ()) =
             expect("the start of a record", |input| self.start.parse(input)).parse(line)?;
-        let (mut found, mut time) = (Vec::with_capacity(self.fields.len()), None);
         let mut furthest = Mismatch::at("a field", input);
-        let mut retries = Retries {
-            left: self.max_retries,
-            fit: Fit::Plain,
+        let mut matched = LineValues {
+            found: Vec::with_capacity(self.fields.len()),
+            time: None,
+            retries: Retries {
+                left: self.max_retries,
+                fit: Fit::Clear,
+            },
         };
         loop {
-            let expected = match self.fields.get(found.len()) {
+            let expected = match self.fields.get(matched.found.len()) {
                 Some(parser) => {
                     let parsed = match &parser.strftime {
-                        None => parser.parse(input, &mut retries),
+                        None => parser.parse(input, &mut matched.retries),
                         Some(format) => parser.strftime(format, input).map(|(rest, text)| {
-                            time = Some(text);
+                            matched.time = Some(text);
                             (rest, &input[..0])
                         }),
                     };
                     if let Ok((rest, value)) = parsed {
-                        found.push(FoundValue { input, value });
+                        matched.found.push(FoundValue { input, value });
                         input = rest;
                         continue;
                     }
                     parser.field.description()
                 }
-                None if self.end_of_line(line, input).is_ok() => {
-                    let fit = retries.fit;
-                    return Ok(LineValues { found, time, fit });
+                None if self.end_of_line(line, input).is_ok() && is_enough(&matched) => {
+                    return Ok(matched);
                 }
                 None => "the end of the line",
             };
             furthest = furthest.further(Mismatch::at(expected, input));
-            input = self.grow(&mut found, &mut retries).ok_or(furthest)?;
+            input = (self.grow(&mut matched.found, &mut matched.retries)).ok_or(furthest)?;
         }
     }
 

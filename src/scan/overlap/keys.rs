@@ -8,6 +8,7 @@ use foldhash::quality::FixedState;
 
 use crate::model::time::{Span, Timestamp};
 use crate::model::{Error, Request, Result};
+use crate::parse::trim_line;
 use crate::scan::FileId;
 use crate::util::spill::{Bins, SealedBins};
 use crate::util::threads::lock;
@@ -61,7 +62,7 @@ impl OverlapCheck<'_> {
     #[inline(always)]
     pub fn add_line(&mut self, line: &[u8]) {
         if let Some(keys) = &mut self.keys {
-            keys.push(FixedState::default().hash_one(line) & LineKey::HASH);
+            keys.push(FixedState::default().hash_one(trim_line(line)) & LineKey::HASH);
         }
     }
 

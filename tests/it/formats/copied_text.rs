@@ -78,6 +78,20 @@ fn codes_move_no_line_of_a_log() {
 }
 
 #[test]
+fn a_coloured_excerpt_beside_its_source_counts_once() {
+    let sandbox = Sandbox::new();
+    let all = lines(combined);
+    sandbox.write("all.log", &all);
+    let picked = all.lines().filter(|line| line.contains("/shop/3"));
+    sandbox.write(
+        "picked.log",
+        log(picked.map(|it| it.replace("/shop/3", &green("/shop/3")))),
+    );
+    let report = sandbox.botlog(&["all.log", "picked.log"]).report();
+    assert_eq!(report["input"]["requests"], 8);
+}
+
+#[test]
 fn a_code_that_a_client_sent_and_the_server_escaped_stays_in_its_request() {
     let sent = Line::gptbot(r"/\x1B[31m").agent(r"\x1B[31mGPTBot/1.2");
     assert_has(

@@ -3,19 +3,28 @@
 use serde_json::json;
 
 use super::inferred::{TIME, lines};
-use super::{hits_in, notes_on};
-use crate::support::{GOOGLEBOT, Line, Report, Sandbox, assert_has, assert_says, log, report};
+use super::notes_on;
+use crate::support::{GOOGLEBOT, Line, Report, Sandbox, assert_says, log, report};
 
 #[test]
 fn a_new_field_that_the_old_layout_swallows_gets_a_warning() {
-    let line = |at, sizes: String| {
-        format!(
-            "{TIME}|192.0.2.1|GET /{at} HTTP/1.1|200|{sizes}|https://example.com/from-{at}|{GOOGLEBOT}"
-        )
-    };
-    let text = lines(|at, size| line(at, size.to_string())).repeat(20)
-        + &lines(|at, size| line(at, format!("333|{size}")));
-    assert_says(&notes_on(text, &[]), &["as if the layout had changed"]);
+    for target in ["GET /AT HTTP/1.1", "GET|/AT"] {
+        let part = |added: &str| {
+            lines(|at, size| {
+                let target = target.replace("AT", &at.to_string());
+                format!(
+                    "{TIME}|192.0.2.1|{target}|200|{added}{size}|https://example.com/from-{at}|{GOOGLEBOT}"
+                )
+            })
+        };
+        for added in ["333|", "404|"] {
+            let text = part("").repeat(20) + &part(added);
+            assert_says(&notes_on(text, &[]), &["as if the layout had changed"]);
+            // After the sample.
+            let text = part("").repeat(600) + &part(added).repeat(100);
+            assert_says(&notes_on(text, &[]), &["look out of place, as line"]);
+        }
+    }
 }
 
 #[test]
@@ -119,110 +128,5 @@ fn a_user_agent_that_is_empty_from_some_line_on_gets_a_warning() {
     assert_says(
         &warnings,
         &["the requests after line 1200 have no user agent"],
-    );
-}
-
-fn with_quoted_fields(at: usize, size: u32, agent: &str) -> String {
-    format!(
-        r#"192.0.2.1 [{TIME}] GET "/{at}" 200 "https://example.com/" "{agent}" 10.0.0.9 "/index.php" - - {size} 0.087 0.087"#
-    )
-}
-
-#[test]
-fn further_fields_on_one_line_move_none_of_its_values() {
-    let layouts: [fn(usize, u32) -> String; 4] = [
-        |at, size| {
-            format!(
-                r#"[{TIME}] - 192.0.2.1 - 200 - GET - HTTP/2 - {size} - "{GOOGLEBOT}" - "/{at}""#
-            )
-        },
-        |at, size| with_quoted_fields(at, size, GOOGLEBOT),
-        |at, size| {
-            format!(
-                r#"[{TIME}] 192.0.2.1 "GET /{at} HTTP/1.1" 200 {size} MISS "{GOOGLEBOT}" "text/html""#
-            )
-        },
-        |at, size| {
-            format!(r#"{TIME} | 200 | {size:>9} | 192.0.2.1 | "{GOOGLEBOT}" | GET   "/{at}""#)
-        },
-    ];
-    for line in layouts {
-        let plain = hits_in(lines(line) + &line(9, 1243), &[]);
-        assert_has(
-            &plain[8],
-            json!({"url": "/9", "user_agent": GOOGLEBOT, "bytes": 1243}),
-        );
-        for more in ["HIT", "HIT fra1", r#""a b""#] {
-            let text = format!("{}{} {more}\n", lines(line), line(9, 1243));
-            assert_eq!(hits_in(&text, &[]), plain, "{text}");
-        }
-    }
-}
-
-#[test]
-fn further_fields_stretch_no_url_or_header() {
-    type Layout = fn(usize, u32) -> String;
-    let layouts: [(Layout, &str); 4] = [
-        (
-            |at, size| with_bars(at, size, "https://example.com/", GOOGLEBOT),
-            "|",
-        ),
-        (|at, size| with_bars(at, size, "-", "GPTBot/1.2"), "|"),
-        (
-            |at, size| {
-                format!(
-                    r#"20260302100000 192.0.2.{at} example.com /{at} {size} 22 2 404 - 39 "{GOOGLEBOT}" "-" GET HTTPS miss"#
-                )
-            },
-            " ",
-        ),
-        (
-            |at, size| {
-                format!(
-                    r#"[{TIME}] "GET /{at} HTTP/1.1" "{GOOGLEBOT}" from 192.0.2.{at} - 200 {size}B in 2{at}.5ms"#
-                )
-            },
-            " ",
-        ),
-    ];
-    for (line, mark) in layouts {
-        let before = lines(line).repeat(10);
-        let plain = hits_in(before.clone() + &lines(line), &[]);
-        assert_eq!(plain[87]["url"], "/7", "{before}");
-        for more in ["HIT", &format!("HIT{mark}fra1"), r#""a b""#] {
-            let after = lines(|at, size| format!("{}{mark}{more}", line(at, size)));
-            assert_eq!(hits_in(before.clone() + &after, &[]), plain, "{after}");
-        }
-    }
-}
-
-fn with_bars(at: usize, size: u32, referrer: &str, agent: &str) -> String {
-    format!(
-        "{TIME}|192.0.2.1|GET /{at} HTTP/1.1|200|{size}|{referrer}|{agent}|https|DE|example.com"
-    )
-}
-
-#[test]
-fn a_header_that_holds_the_separator_is_not_taken_for_further_fields() {
-    let before = lines(|at, size| with_bars(at, size, "https://example.com/", GOOGLEBOT));
-    for (referrer, agent) in [
-        ("https://example.com/?f=a|b", GOOGLEBOT),
-        ("https://example.com/", "GPTBot/1.2|beta"),
-    ] {
-        let text = before.repeat(10) + &with_bars(9, 1243, referrer, agent);
-        assert_has(
-            &hits_in(text, &[])[80],
-            json!({"referrer": referrer, "user_agent": agent, "host": "example.com"}),
-        );
-    }
-}
-
-#[test]
-fn a_user_agent_with_quotes_of_its_own_is_not_taken_for_further_fields() {
-    let before = lines(|at, size| with_quoted_fields(at, size, GOOGLEBOT));
-    let agent = r#"GPTBot/1.2 "a b" c"#;
-    assert_has(
-        &hits_in(before + &with_quoted_fields(9, 1243, agent), &[])[8],
-        json!({"user_agent": agent, "bytes": 1243}),
     );
 }

@@ -7,6 +7,7 @@ mod described;
 mod envelopes;
 mod every_format;
 mod extra_fields;
+mod further_fields;
 mod inferred;
 mod layout_changes;
 mod layouts;

@@ -1,0 +1,185 @@
+//! Lines with more separators than their inferred layout: further fields, or values that hold one.
+
+use serde_json::{Value, json};
+
+use super::hits_in;
+use super::inferred::{TIME, lines};
+use crate::support::{GOOGLEBOT, assert_has};
+
+fn with_quoted_fields(at: usize, size: u32, agent: &str) -> String {
+    format!(
+        r#"192.0.2.1 [{TIME}] GET "/{at}" 200 "https://example.com/" "{agent}" 10.0.0.9 "/index.php" - - {size} 0.087 0.087"#
+    )
+}
+
+#[test]
+fn further_fields_on_one_line_move_none_of_its_values() {
+    let layouts: [fn(usize, u32) -> String; 4] = [
+        |at, size| {
+            format!(
+                r#"[{TIME}] - 192.0.2.1 - 200 - GET - HTTP/2 - {size} - "{GOOGLEBOT}" - "/{at}""#
+            )
+        },
+        |at, size| with_quoted_fields(at, size, GOOGLEBOT),
+        |at, size| {
+            format!(
+                r#"[{TIME}] 192.0.2.1 "GET /{at} HTTP/1.1" 200 {size} MISS "{GOOGLEBOT}" "text/html""#
+            )
+        },
+        |at, size| {
+            format!(r#"{TIME} | 200 | {size:>9} | 192.0.2.1 | "{GOOGLEBOT}" | GET   "/{at}""#)
+        },
+    ];
+    for line in layouts {
+        let plain = hits_in(lines(line) + &line(9, 1243), &[]);
+        assert_has(
+            &plain[8],
+            json!({"url": "/9", "user_agent": GOOGLEBOT, "bytes": 1243}),
+        );
+        for more in ["HIT", "HIT fra1", r#""a b""#] {
+            let text = format!("{}{} {more}\n", lines(line), line(9, 1243));
+            assert_eq!(hits_in(&text, &[]), plain, "{text}");
+        }
+    }
+}
+
+#[test]
+fn further_fields_stretch_no_url_or_header() {
+    type Layout = fn(usize, u32) -> String;
+    let layouts: [(Layout, &str); 4] = [
+        (
+            |at, size| with_bars(at, size, "https://example.com/", GOOGLEBOT),
+            "|",
+        ),
+        (|at, size| with_bars(at, size, "-", "GPTBot/1.2"), "|"),
+        (
+            |at, size| {
+                format!(
+                    r#"20260302100000 192.0.2.{at} example.com /{at} {size} 22 2 404 - 39 "{GOOGLEBOT}" "-" GET HTTPS miss"#
+                )
+            },
+            " ",
+        ),
+        (
+            |at, size| {
+                format!(
+                    r#"[{TIME}] "GET /{at} HTTP/1.1" "{GOOGLEBOT}" from 192.0.2.{at} - 200 {size}B in 2{at}.5ms"#
+                )
+            },
+            " ",
+        ),
+    ];
+    for (line, mark) in layouts {
+        let before = lines(line).repeat(10);
+        let plain = hits_in(before.clone() + &lines(line), &[]);
+        assert_eq!(plain[87]["url"], "/7", "{before}");
+        for more in ["HIT", &format!("HIT{mark}fra1"), r#""a b""#] {
+            let after = lines(|at, size| format!("{}{mark}{more}", line(at, size)));
+            assert_eq!(hits_in(before.clone() + &after, &[]), plain, "{after}");
+        }
+    }
+}
+
+fn with_bars(at: usize, size: u32, referrer: &str, agent: &str) -> String {
+    format!(
+        "{TIME}|192.0.2.1|GET /{at} HTTP/1.1|200|{size}|{referrer}|{agent}|https|DE|example.com"
+    )
+}
+
+#[test]
+fn a_header_that_holds_the_separator_is_not_taken_for_further_fields() {
+    let before = lines(|at, size| with_bars(at, size, "https://example.com/", GOOGLEBOT));
+    for (referrer, agent) in [
+        ("https://example.com/?f=a|b", GOOGLEBOT),
+        ("https://example.com/", "GPTBot/1.2|beta"),
+    ] {
+        let text = before.repeat(10) + &with_bars(9, 1243, referrer, agent);
+        assert_has(
+            &hits_in(text, &[])[80],
+            json!({"referrer": referrer, "user_agent": agent, "host": "example.com"}),
+        );
+    }
+}
+
+/// Reads `last` after lines that set the layout. Both have `|` where the log has `mark`.
+fn last_hit(mark: &str, usual: &str, last: &str) -> Value {
+    let line = |at, size, rest: &str| {
+        let rest = rest
+            .replace("AGENT", GOOGLEBOT)
+            .replace("AT", &format!("{at}"));
+        format!(
+            "{TIME}|192.0.2.{at}|{}",
+            rest.replace("SIZE", &format!("{size}"))
+        )
+        .replace('|', mark)
+    };
+    let text = lines(|at, size| line(at, size, usual)).repeat(10) + &line(9, 1243, last);
+    hits_in(text, &[])[80].clone()
+}
+
+#[test]
+fn a_further_field_is_not_taken_into_the_last_value() {
+    let right = json!({"url": "/9", "user_agent": GOOGLEBOT, "bytes": 1243});
+    for usual in ["200|SIZE|AGENT|/AT", "/AT|200|SIZE|AGENT"] {
+        assert_has(
+            &last_hit("\t", usual, &format!("{usual}|HIT")),
+            right.clone(),
+        );
+    }
+    for mark in ["\t", "|", ";"] {
+        let usual = "/AT|200|SIZE|AGENT|0.2AT5";
+        let hit = last_hit(mark, usual, &format!("{usual}|0.004"));
+        assert_has(&hit, right.clone());
+        assert_eq!(hit["response_ms"], 295.0, "{mark}");
+    }
+}
+
+#[test]
+fn a_url_that_holds_the_separator_gives_no_piece_to_the_fields_after_it() {
+    for (mark, usual, last, right) in [
+        (
+            "|",
+            "200|SIZE|/AT|https://example.com/|AGENT",
+            "200|SIZE|/css?family=Roboto|Lato|-|AGENT",
+            json!({"url": "/css?family=Roboto|Lato", "referrer": null}),
+        ),
+        (
+            ";",
+            "GET|/AT|200|SIZE|https://example.com/|AGENT",
+            "GET|/.env||404|146|-|AGENT",
+            json!({"url": "/.env;", "status": 404, "bytes": 146}),
+        ),
+        (
+            "|",
+            "GET /AT HTTP/1.1|200|SIZE|https://example.com/|AGENT|www.example.com",
+            "GET /a|b HTTP/1.1|200|146|-|AGENT|www.example.com",
+            json!({"url": "/a|b", "status": 200, "bytes": 146}),
+        ),
+        (
+            "|",
+            "200|SIZE|AGENT|/AT|0.2AT5",
+            "200|SIZE|AGENT|/f?c=red|12|-",
+            json!({"url": "/f?c=red|12", "response_ms": null}),
+        ),
+        (
+            "|",
+            "200|SIZE|AGENT|/AT|www.example.com",
+            "200|SIZE|AGENT|/f?s=a|other.com|-",
+            json!({"url": "/f?s=a|other.com", "host": null}),
+        ),
+    ] {
+        let hit = last_hit(mark, usual, last);
+        assert_has(&hit, right);
+        assert_eq!(hit["user_agent"], GOOGLEBOT, "{last}");
+    }
+}
+
+#[test]
+fn a_user_agent_with_quotes_of_its_own_is_not_taken_for_further_fields() {
+    let before = lines(|at, size| with_quoted_fields(at, size, GOOGLEBOT));
+    let agent = r#"GPTBot/1.2 "a b" c"#;
+    assert_has(
+        &hits_in(before + &with_quoted_fields(9, 1243, agent), &[])[8],
+        json!({"user_agent": agent, "bytes": 1243}),
+    );
+}
