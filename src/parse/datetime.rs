@@ -103,6 +103,13 @@ pub(super) fn dated(input: &[u8]) -> ParseResult<'_, PartialTime> {
 
 /// RFC 3339, as collectors write it.
 pub(super) fn iso(input: &[u8]) -> ParseResult<'_, PartialTime> {
+    // Every line of a wrapped log is tried for this several times, so most should fail early.
+    if !matches!(
+        input,
+        [b'0'..=b'9', _, _, b'0'..=b'9', b'-' | b'/' | b'.', ..]
+    ) {
+        return no_match();
+    }
     (iso_date, byte(b'T'), time_of_day, opt(offset))
         .map(|(date, (), time, offset)| PartialTime {
             date: Some(LoggedDate::Known(date)),
@@ -162,9 +169,8 @@ fn name_among<'a>(names: &'static [&str]) -> impl FnMut(&'a [u8]) -> ParseResult
     move |input| {
         let number = |word: &[u8]| {
             let starts = |name: &&str| {
-                name.as_bytes()
-                    .get(..word.len())
-                    .is_some_and(|start| start.eq_ignore_ascii_case(word))
+                let mut letters = name.bytes().zip(word);
+                word.len() <= name.len() && letters.all(|(own, its)| own.eq_ignore_ascii_case(its))
             };
             names
                 .iter()
