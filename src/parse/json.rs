@@ -6,7 +6,8 @@
 use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::tag_no_case;
-use nom::sequence::delimited;
+use nom::combinator::peek;
+use nom::sequence::{preceded, terminated};
 
 use super::Mismatch;
 use super::grammar::{ParseResult, QuotedText, blanks, byte, expect, quoted_until, while_byte};
@@ -81,12 +82,16 @@ fn bare_value(input: &[u8]) -> ParseResult<'_, QuotedText<'_>> {
     ))
 }
 
-/// `{"name": "Host", "value":`, the start of an item in a list of headers. The output is the name.
+/// An item in a list of headers, `{"name": "Host", "value": …}`, up to its value. The output is the name,
+/// which may also come second.
 fn header_name(input: &[u8]) -> ParseResult<'_, &[u8]> {
     let mark = |wanted| (blanks, byte(wanted), blanks);
-    let name = alt((tag_no_case("\"name\""), tag_no_case("\"key\"")));
-    let value = (mark(b','), tag_no_case("\"value\""), mark(b':'));
-    delimited((mark(b'{'), name, mark(b':')), string, value)
+    let name_key = || alt((tag_no_case("\"name\""), tag_no_case("\"key\"")));
+    let name = || preceded((name_key(), mark(b':')), string);
+    let value_key = || (tag_no_case("\"value\""), mark(b':'));
+    let name_first = terminated(name(), (mark(b','), value_key()));
+    let value_first = preceded(value_key(), peek(preceded((string, mark(b',')), name())));
+    preceded(mark(b'{'), alt((name_first, value_first)))
         .map(|name| name.raw)
         .parse(input)
 }

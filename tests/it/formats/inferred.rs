@@ -290,11 +290,35 @@ fn a_spreadsheets_numbers_are_found_under_unknown_names() {
 
 #[test]
 fn a_header_that_a_client_sends_gives_no_role() {
-    let headers = json!([{"name": "Status", "value": "500"}, {"name": "Client-IP", "value": "192.0.2.9"}, {"name": "User-Agent", "value": GOOGLEBOT}]);
-    let record = json!({"a": {"headers": headers}, "b": {"client_ip": "203.0.113.9", "status": 200, "url": "/"}, "time": TIME});
+    let items: [fn((&str, &str)) -> String; 2] = [
+        |(name, value)| format!(r#"{{"name": "{name}", "value": "{value}"}}"#),
+        |(name, value)| format!(r#"{{"value": "{value}", "name": "{name}"}}"#),
+    ];
+    for item in items {
+        let headers = [
+            ("Status", "500"),
+            ("Client-IP", "192.0.2.9"),
+            ("User-Agent", GOOGLEBOT),
+        ];
+        let record = json!({"a": {"headers": ["ITEMS"]}, "b": {"client_ip": "203.0.113.9", "status": 200, "url": "/"}, "time": TIME});
+        let text = record
+            .to_string()
+            .replace(r#""ITEMS""#, &headers.map(item).join(","));
+        assert_has(
+            &hits_in(text, &[])[0],
+            json!({"bot": "Googlebot", "address": "203.0.113.9", "status": 200}),
+        );
+    }
+}
+
+#[test]
+fn a_size_under_an_unknown_key_may_be_saved_with_a_decimal_point() {
+    let text = lines(|at, size| {
+        json!({"time": TIME, "url": format!("/{at}"), "ua": GOOGLEBOT, "answer": {"code": 200.0, "payload_size": f64::from(size)}}).to_string()
+    });
     assert_has(
-        &hits_in(record.to_string(), &[])[0],
-        json!({"bot": "Googlebot", "address": "203.0.113.9", "status": 200}),
+        &hits_in(text, &[])[0],
+        json!({"status": 200, "bytes": 9100}),
     );
 }
 

@@ -205,7 +205,7 @@ impl Assigner<'_> {
 
     pub(super) fn size(&mut self) {
         let is_number = |field: &SampleField| match field.hint(FieldRole::Bytes) {
-            Hint::For => field.mostly(Look::Integer),
+            Hint::For => field.share_where(is_whole_number) >= 0.8,
             _ => self.is_spare_measure(field) && field.hint(FieldRole::Duration) != Hint::For,
         };
         let candidates = self.candidates(FieldRole::Bytes, is_number);
@@ -328,6 +328,11 @@ impl Assigner<'_> {
             _ => 0.0,
         }
     }
+}
+
+/// pandas and spreadsheets may save one as `250.0`.
+fn is_whole_number(value: &[u8]) -> bool {
+    Look::of(value.strip_suffix(b".0").unwrap_or(value)) == Look::Integer
 }
 
 /// Returns the share of the answers that are yes, unless they are too few to tell.
