@@ -8,7 +8,7 @@ use crate::parse::formats::{FormatSyntax, LogFormat};
 use crate::parse::infer::{count_faults, has_misplaced_value};
 use crate::parse::record::RecordSyntax;
 use crate::parse::template_parser::{Fit, TemplateParser};
-use crate::parse::{Mismatch, haproxy};
+use crate::parse::{Mismatch, haproxy, values};
 
 impl<'l> LineParser<'l> {
     pub(super) fn parse_as<'a>(&mut self, format: &'l LogFormat, line: &'a [u8]) -> LineResult<'a> {
@@ -78,6 +78,7 @@ impl<'l> LineParser<'l> {
             }
             for reading in template.readings(line, unit) {
                 if let Ok(other) = reading.clone().assemble(format, &mut self.times)
+                    && !(template.allows_more_fields && changes_sender(&request, &other))
                     && let faults = faults_of(&other, &reading)
                     && faults < fewest
                 {
@@ -105,4 +106,11 @@ impl<'l> LineParser<'l> {
 
 fn faults_of(request: &Request<'_>, fields: &FieldValues<'_>) -> usize {
     count_faults(request) + usize::from(fields.has_odd_duration)
+}
+
+/// A client could end a header in any address it likes, and so pass its real one off as a further field.
+fn changes_sender(first: &Request<'_>, other: &Request<'_>) -> bool {
+    let is_sound = |field: &[u8]| field.is_empty() || values::is_address(values::last_hop(field));
+    first.peer != other.peer && is_sound(&first.peer)
+        || first.forwarded != other.forwarded && is_sound(&first.forwarded)
 }

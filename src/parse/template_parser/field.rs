@@ -186,15 +186,17 @@ impl FieldParser {
         self.matching == Matching::Literal || self.matching == Matching::Picky && has_words
     }
 
-    /// Whether this field takes the rest of the line, and `value` has a delimiter in its first word
-    /// or a tab anywhere. A user agent's own delimiters come later.
+    /// Whether an unquoted URL or header takes the rest of the line, and has a delimiter in its first
+    /// word or a tab anywhere. A user agent's own delimiters come later.
     #[inline(always)]
-    pub fn may_have_taken_a_field(&self, value: &[u8]) -> bool {
+    pub fn may_have_taken_a_field(&self, value: &[u8], input: &[u8]) -> bool {
         let (Boundary::Line, Some(mark)) = (&self.extent.boundary, self.delimiter) else {
             return false;
         };
         let end = if mark == b'\t' { mark } else { b' ' };
-        find::either(mark, end, value).is_some_and(|at| value[at] == mark)
+        self.binding.is_some()
+            && !self.is_in_quotes(input)
+            && find::either(mark, end, value).is_some_and(|at| value[at] == mark)
     }
 
     /// The shortest value of at least `min_length` bytes, without its quotes.

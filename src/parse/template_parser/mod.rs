@@ -127,7 +127,7 @@ impl TemplateParser {
         let matched = self.sequence(line, |_| true)?;
         self.store(line, &matched, values);
         let last = self.fields.last().zip(matched.found.last());
-        match last.is_some_and(|(parser, found)| parser.may_have_taken_a_field(found.value)) {
+        match last.is_some_and(|(parser, it)| parser.may_have_taken_a_field(it.value, it.input)) {
             true => Ok(Fit::Doubtful),
             false => Ok(matched.retries.fit),
         }

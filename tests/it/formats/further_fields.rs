@@ -175,6 +175,21 @@ fn a_url_that_holds_the_separator_gives_no_piece_to_the_fields_after_it() {
 }
 
 #[test]
+fn an_address_in_a_user_agent_does_not_displace_the_client_after_it() {
+    for mark in ["|", "\t"] {
+        let line = |at: usize, size, agent: &str, more: &str| {
+            format!("{TIME}|/{at}|200|{size}|{agent}|192.0.2.{at}{more}").replace('|', mark)
+        };
+        let before = lines(|at, size| line(at, size, GOOGLEBOT, "")).repeat(10);
+        let forged = format!("{GOOGLEBOT}|66.249.66.1|1");
+        for last in [line(9, 5, &forged, ""), line(9, 5, GOOGLEBOT, "|HIT")] {
+            let hits = hits_in(before.clone() + &last, &[]);
+            assert_eq!(hits[80]["address"], "192.0.2.9", "{last}");
+        }
+    }
+}
+
+#[test]
 fn a_user_agent_with_quotes_of_its_own_is_not_taken_for_further_fields() {
     let before = lines(|at, size| with_quoted_fields(at, size, GOOGLEBOT));
     let agent = r#"GPTBot/1.2 "a b" c"#;
