@@ -290,9 +290,9 @@ fn a_spreadsheets_numbers_are_found_under_unknown_names() {
 
 #[test]
 fn a_header_that_a_client_sends_gives_no_role() {
-    let items: [fn((&str, &str)) -> String; 2] = [
-        |(name, value)| format!(r#"{{"name": "{name}", "value": "{value}"}}"#),
-        |(name, value)| format!(r#"{{"value": "{value}", "name": "{name}"}}"#),
+    let items: [fn(&str, &str) -> String; 2] = [
+        |name, value| format!(r#"{{"name": "{name}", "value": "{value}"}}"#),
+        |name, value| format!(r#"{{"value": "{value}", "name": "{name}"}}"#),
     ];
     for item in items {
         let headers = [
@@ -301,9 +301,10 @@ fn a_header_that_a_client_sends_gives_no_role() {
             ("User-Agent", GOOGLEBOT),
         ];
         let record = json!({"a": {"headers": ["ITEMS"]}, "b": {"client_ip": "203.0.113.9", "status": 200, "url": "/"}, "time": TIME});
-        let text = record
-            .to_string()
-            .replace(r#""ITEMS""#, &headers.map(item).join(","));
+        let text = record.to_string().replace(
+            r#""ITEMS""#,
+            &headers.map(|(name, value)| item(name, value)).join(","),
+        );
         assert_has(
             &hits_in(text, &[])[0],
             json!({"bot": "Googlebot", "address": "203.0.113.9", "status": 200}),
