@@ -209,13 +209,8 @@ impl<'a> FieldValues<'a> {
             return Err(NoRequest::Skipped);
         }
 
-        let [date, time, local, end] = [
-            FieldRole::Date,
-            FieldRole::Time,
-            FieldRole::LocalTime,
-            FieldRole::EndTime,
-        ]
-        .map(|role| self.get(role));
+        let (date, time) = (self.get(FieldRole::Date), self.get(FieldRole::Time));
+        let (local, end) = (self.get(FieldRole::LocalTime), self.get(FieldRole::EndTime));
         let is_utc = has(FormatQuirk::Utc) && (local.is_empty() || !time.is_empty());
         let time = [time, local, end].into_iter().find(|text| !text.is_empty());
         let time: Field<'_> = match (time.unwrap_or_default(), self.get(FieldRole::Zone)) {
@@ -240,7 +235,7 @@ impl<'a> FieldValues<'a> {
         );
         restore::split_chain(&mut peer, &mut forwarded);
         let [referrer, agent] =
-            restore::unquoted([FieldRole::Referrer, FieldRole::Agent].map(|role| self.take(role)));
+            restore::unquoted([self.take(FieldRole::Referrer), self.take(FieldRole::Agent)]);
         Ok(Request {
             time: start,
             peer,

@@ -4,35 +4,40 @@ use bstr::ByteSlice;
 use percent_encoding::percent_decode;
 
 use super::grammar::hex_byte;
-use super::values::{self, is_address, is_host_name};
+use super::values::{self, is_address, is_file_name, is_host_name};
 use crate::model::url::split_link;
 use crate::model::{Field, Status};
 use crate::util::find;
 
 /// Reads a status, which may also be written `200.0` or `200 OK`.
-#[inline]
+#[inline(always)]
 pub(super) fn status(text: &[u8]) -> Option<Status> {
-    values::status(text).or_else(|| {
-        let (code, rest) = text.split_at(text.find_byteset(b" .,")?);
-        let is_whole = rest.starts_with(b" ") || rest[1..].iter().all(|&digit| digit == b'0');
-        values::status(code).filter(|_| is_whole && !code.is_empty())
-    })
+    values::status(text).or_else(|| reformatted_status(text))
+}
+
+#[cold]
+fn reformatted_status(text: &[u8]) -> Option<Status> {
+    let (code, rest) = text.split_at(text.find_byteset(b" .,")?);
+    let is_whole = rest.starts_with(b" ") || rest[1..].iter().all(|&digit| digit == b'0');
+    values::status(code).filter(|_| is_whole && !code.is_empty())
 }
 
 /// Reads a size, which may also be written `1,234`, `1 234` or `1234.0`. A size is a whole number,
 /// so three digits after a separator are thousands.
-#[inline]
+#[inline(always)]
 pub(super) fn size(text: &[u8]) -> Option<u64> {
-    values::size(text).or_else(|| {
-        let marks = [',', '.', ' ', '\'', '\u{a0}', '\u{202f}', '’'];
-        let mut groups: Vec<_> = str::from_utf8(text).ok()?.split(marks).collect();
-        if groups.len() > 1 {
-            groups.pop_if(|last| matches!(*last, "0" | "00"));
-        }
-        let is_fraction = matches!(groups[..], ["0", _, ..]);
-        let is_grouped = !is_fraction && groups.iter().skip(1).all(|group| group.len() == 3);
-        values::size(groups.concat().as_bytes()).filter(|_| is_grouped)
-    })
+    values::size(text).or_else(|| reformatted_size(text))
+}
+
+fn reformatted_size(text: &[u8]) -> Option<u64> {
+    let marks = [',', '.', ' ', '\'', '\u{a0}', '\u{202f}', '’'];
+    let mut groups: Vec<_> = str::from_utf8(text).ok()?.split(marks).collect();
+    if groups.len() > 1 {
+        groups.pop_if(|last| matches!(*last, "0" | "00"));
+    }
+    let is_fraction = matches!(groups[..], ["0", _, ..]);
+    let is_grouped = !is_fraction && groups.iter().skip(1).all(|group| group.len() == 3);
+    values::size(groups.concat().as_bytes()).filter(|_| is_grouped)
 }
 
 /// Returns the host of a link, as `$scheme://$host` is, or any other value as it is.
@@ -71,10 +76,14 @@ pub(super) fn add_query(target: &mut Field<'_>, query: &[u8]) {
 
 /// Restores the spaces of a user agent. One that has a space already was not encoded.
 #[inline]
-pub(super) fn agent(mut text: Field<'_>, plus_is_space: bool) -> Field<'_> {
-    if find::byte(b' ', &text).is_some() {
-        return text;
+pub(super) fn agent(text: Field<'_>, plus_is_space: bool) -> Field<'_> {
+    match find::byte(b' ', &text).is_some() || find::either(b'%', b'+', &text).is_none() {
+        true => text,
+        false => decoded_agent(text, plus_is_space),
     }
+}
+
+fn decoded_agent(mut text: Field<'_>, plus_is_space: bool) -> Field<'_> {
     let encodes_spaces = text.contains_str("%20") || text.contains_str("%2520");
     let looks_plussed = || text.contains_str("+(") || text.contains_str(";+");
     if !encodes_spaces && text.contains(&b'+') && (plus_is_space || looks_plussed()) {
@@ -111,12 +120,20 @@ pub(super) fn referrer(text: Field<'_>) -> Field<'_> {
 }
 
 /// Puts a scheme before a target such as `example.com/a`, so that its host is recognised.
-#[inline]
+#[inline(always)]
 pub(super) fn target(text: Field<'_>) -> Field<'_> {
-    let is_host =
-        |it: &[u8]| is_host_name(it) || is_address(it) || matches!(it, b"_" | b"localhost");
-    match text.iter().position(|byte| *byte == b'/') {
-        Some(slash @ 1..) if is_host(&text[..slash]) => [&b"http://"[..], &text].concat().into(),
+    match *text {
+        [] | [b'/', ..] => text,
+        _ => with_scheme(text),
+    }
+}
+
+fn with_scheme(text: Field<'_>) -> Field<'_> {
+    let is_host = |it: &[u8]| {
+        is_host_name(it) && !is_file_name(it) || is_address(it) || matches!(it, b"_" | b"localhost")
+    };
+    match find::byte(b'/', &text) {
+        Some(slash) if is_host(&text[..slash]) => [&b"http://"[..], &text].concat().into(),
         _ => text,
     }
 }
@@ -126,7 +143,7 @@ pub(super) fn target(text: Field<'_>) -> Field<'_> {
 #[inline(always)]
 pub(super) fn request_line<'a>(line: &Field<'a>, status: Status) -> (Field<'a>, Field<'a>) {
     let (method, mut text) = values::request_line(line);
-    if !text.starts_with(b"/") && status != Status(400) {
+    if status != Status(400) {
         text = target(text);
     }
     (method, text)

@@ -8,6 +8,7 @@ use nom::sequence::terminated;
 
 use super::grammar::{ParseResult, blanks, byte};
 use crate::model::{Field, Micros, Status};
+use crate::util::find;
 
 /// Returns `text`, or nothing if it is the `-` that logs write for an absent value. A word processor
 /// turns that into `–` or `—`.
@@ -203,15 +204,33 @@ pub(super) fn is_server_port(port: u64) -> bool {
 /// Whether text looks like a host name: labels with dots, the last made of letters, and perhaps a
 /// port.
 pub(super) fn is_host_name(text: &[u8]) -> bool {
-    let name = text.split(|&b| b == b':').next().unwrap_or(text);
-    let ending = name.rsplit(|&b| b == b'.').next().unwrap_or(name);
-    let port = &text[name.len()..];
-    (2..name.len()).contains(&ending.len())
-        && (ending.iter().all(u8::is_ascii_alphabetic) || ending.starts_with(b"xn--"))
-        && name
-            .iter()
-            .all(|b| b.is_ascii_alphanumeric() || b"-._".contains(b))
-        && port.iter().skip(1).all(u8::is_ascii_digit)
+    let is_name_byte = |b: &&u8| b.is_ascii_alphanumeric() || matches!(b, b'-' | b'.' | b'_');
+    let (name, port) = text.split_at(text.iter().take_while(is_name_byte).count());
+    let is_port = match port {
+        [b':', digits @ ..] => digits.iter().all(u8::is_ascii_digit),
+        _ => port.is_empty(),
+    };
+    let is_domain = |ending: &[u8]| {
+        (2..name.len()).contains(&ending.len())
+            && (ending.iter().all(u8::is_ascii_alphabetic) || ending.starts_with(b"xn--"))
+    };
+    is_port && is_domain(last_label(name))
+}
+
+/// Whether a name is a file's, as `index.php` is, though it looks like a host's.
+pub(super) fn is_file_name(name: &[u8]) -> bool {
+    const ENDINGS: [&str; 14] = [
+        "php", "html", "htm", "js", "css", "log", "txt", "xml", "json", "go", "java", "service",
+        "sock", "access",
+    ];
+    let ending = last_label(name);
+    ENDINGS.iter().any(|it| it.as_bytes() == ending)
+}
+
+/// Returns what follows the last dot of a name, without any port.
+pub(super) fn last_label(text: &[u8]) -> &[u8] {
+    let name = find::before(b':', text);
+    name.rsplit(|&b| b == b'.').next().unwrap_or(name)
 }
 
 /// Whether text starts with a scheme, as `https://` and `android-app://` are.

@@ -102,7 +102,7 @@ fn priority(input: &[u8]) -> ParseResult<'_, &[u8]> {
 
 fn sender(input: &[u8]) -> ParseResult<'_, &[u8]> {
     terminated(
-        take_while1(|b: u8| b.is_ascii_alphanumeric() || b"-._:".contains(&b)),
+        take_while1(|b: u8| b.is_ascii_alphanumeric() || matches!(b, b'-' | b'.' | b'_' | b':')),
         space1,
     )
     .parse(input)
@@ -183,7 +183,8 @@ fn kubectl(input: &[u8]) -> ParseResult<'_, WrapperHeader> {
 
 /// `web-1  | `.
 fn compose(input: &[u8]) -> ParseResult<'_, WrapperHeader> {
-    let service = take_while1(|b: u8| b.is_ascii_alphanumeric() || b"-._@".contains(&b));
+    let is_in_name = |b: u8| b.is_ascii_alphanumeric() || matches!(b, b'-' | b'.' | b'_' | b'@');
+    let service = take_while1(is_in_name);
     let name = (cursor_codes, service, cursor_codes, space1, cursor_codes);
     (name, byte(b'|'), cursor_codes, space0, cursor_codes)
         .map(|_| (COMPOSE, None, false))

@@ -32,3 +32,9 @@ pub(crate) fn split_once(mark: u8, text: &[u8]) -> Option<(&[u8], &[u8])> {
     let at = byte(mark, text)?;
     Some((&text[..at], &text[at + 1..]))
 }
+
+/// Returns the text before the first `mark`, or all of it.
+#[inline(always)]
+pub(crate) fn before(mark: u8, text: &[u8]) -> &[u8] {
+    &text[..byte(mark, text).unwrap_or(text.len())]
+}

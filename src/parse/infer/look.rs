@@ -9,33 +9,15 @@ use crate::parse::labelled::label;
 use crate::parse::messages::is_error_log_line;
 use crate::parse::values::{self, DurationUnit, is_address, is_host_name, is_link};
 use crate::parse::{datetime, restore};
+use crate::util::find::{self, before, split_once};
 
 const METHODS: [&str; 12] = [
     "GET", "POST", "HEAD", "PUT", "DELETE", "OPTIONS", "PATCH", "CONNECT", "TRACE", "PROPFIND",
     "PURGE", "PRI",
 ];
 
-/// The ways in which logs say that there is no value.
-const ABSENT: [&str; 12] = [
-    "–",
-    "—",
-    "",
-    "-",
-    "^",
-    "_",
-    "-1",
-    "null",
-    "(null)",
-    "none",
-    "n/a",
-    "undefined",
-];
-
-/// Endings that make `index.php` a file's name and no host's.
-const FILE_ENDINGS: [&str; 14] = [
-    "php", "html", "htm", "js", "css", "log", "txt", "xml", "json", "go", "java", "service",
-    "sock", "access",
-];
+/// The ways besides a dash in which logs say that there is no value.
+const ABSENT: [&str; 8] = ["^", "_", "-1", "null", "(null)", "none", "n/a", "undefined"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Look {
@@ -64,22 +46,22 @@ pub(super) enum Look {
 }
 
 impl Look {
-    pub fn of(value: &[u8]) -> Self {
-        let value = value.trim_with(|letter| letter == '"' || letter == ' ');
+    pub fn of(mut value: &[u8]) -> Self {
+        while let [b'"' | b' ', rest @ ..] | [rest @ .., b'"' | b' '] = value {
+            value = rest;
+        }
         let is_among = |words: &[&str]| {
             words
                 .iter()
                 .any(|it| value.eq_ignore_ascii_case(it.as_bytes()))
         };
         let is_digits = |text: &[u8]| !text.is_empty() && text.iter().all(u8::is_ascii_digit);
-        let before_slash = value.split_str("/").next().unwrap_or(value);
         match value {
             _ if is_digits(value) => Self::Integer,
-            _ if is_among(&ABSENT) => Self::Absent,
+            _ if values::present(value).is_empty() || is_among(&ABSENT) => Self::Absent,
             [b'/', ..] => Self::Path,
-            _ if value
-                .split_once_str(".")
-                .is_some_and(|(a, b)| is_digits(a) && is_digits(b)) =>
+            [b'0'..=b'9', ..]
+                if split_once(b'.', value).is_some_and(|(a, b)| is_digits(a) && is_digits(b)) =>
             {
                 Self::Decimal
             }
@@ -89,12 +71,14 @@ impl Look {
                 Self::Duration
             }
             _ if is_address(value) => Self::Address,
+            // Most headers are one of the next three, so those are tried early.
+            _ if is_link(value) => Self::Link,
+            _ if is_agent(value) && value.contains(&b' ') => Self::Agent,
+            _ if is_site_name(value) => Self::Host,
             _ if is_chain(value) => Self::Chain,
             _ if is_method(value) => Self::Method,
             _ if is_request(value) => Self::Request,
-            _ if is_link(value) => Self::Link,
-            _ if is_site_name(value) => Self::Host,
-            _ if is_site_name(before_slash) && !value.contains(&b' ') => Self::Link,
+            _ if is_site_name(before(b'/', value)) && !value.contains(&b' ') => Self::Link,
             _ if is_agent(value) => Self::Agent,
             _ if is_query(value) => Self::Query,
             // Anything shorter is more likely a version.
@@ -128,33 +112,31 @@ pub(super) fn is_method(word: &[u8]) -> bool {
 }
 
 fn is_request(text: &[u8]) -> bool {
-    text.split_once_str(" ").is_some_and(|(method, target)| {
+    split_once(b' ', text).is_some_and(|(method, target)| {
         // `GET text/html HTTP/2.0` and `GET example.com HTTP/2.0` are three fields each.
-        let has_host = (target.split_once_str("/")).is_some_and(|(host, _)| is_site_name(host));
-        let is_url = matches!(target, [b'/' | b'*', ..]) || is_link(target) || has_host;
-        is_method(method) && is_url || method == b"CONNECT" && target.contains_str(" HTTP/")
+        let has_host = || split_once(b'/', target).is_some_and(|(host, _)| is_site_name(host));
+        let is_url = || matches!(target, [b'/' | b'*', ..]) || is_link(target) || has_host();
+        is_method(method) && is_url() || method == b"CONNECT" && target.contains_str(" HTTP/")
     })
 }
 
 fn is_chain(text: &[u8]) -> bool {
-    let items = || text.fields_with(|letter| letter == ',' || letter == ' ');
-    items().any(is_address) && items().all(|it| is_address(it) || it == b"unknown" || it == b"-")
+    let items = || text.split(|byte| matches!(byte, b',' | b' '));
+    let is_hop = |item: &[u8]| is_address(item) || matches!(item, b"" | b"unknown" | b"-");
+    items().all(is_hop) && items().any(is_address)
 }
 
 pub(super) fn is_site_name(text: &[u8]) -> bool {
-    let name = text.split_str(":").next().unwrap_or(text);
-    let ending = name.rsplit_str(".").next().unwrap_or(name);
     is_host_name(text)
         && !text.ends_with(b":")
-        && !ending.iter().any(u8::is_ascii_uppercase)
-        && !FILE_ENDINGS.iter().any(|it| it.as_bytes() == ending)
+        && !values::last_label(text).iter().any(u8::is_ascii_uppercase)
+        && !values::is_file_name(text)
 }
 
 /// Whether a word is a product with its version, as `Mozilla/5.0` is and `HTTP/1.1` is not.
 pub(super) fn is_product(word: &[u8]) -> bool {
-    let parts = word
-        .split_once_str("/")
-        .or_else(|| word.split_once_str("%2F"));
+    let escaped = || find::byte(b'%', word).and_then(|_| word.split_once_str("%2F"));
+    let parts = split_once(b'/', word).or_else(escaped);
     parts.is_some_and(|(name, version)| {
         let is_name_byte = |b: &u8| b.is_ascii_alphanumeric() || b"-_.!".contains(b);
         name.first().is_some_and(u8::is_ascii_alphabetic)
@@ -166,7 +148,7 @@ pub(super) fn is_product(word: &[u8]) -> bool {
 }
 
 fn is_agent(text: &[u8]) -> bool {
-    is_product(text.split_str(" ").next().unwrap_or(text))
+    is_product(before(b' ', text))
 }
 
 fn is_query(text: &[u8]) -> bool {

@@ -61,12 +61,12 @@ impl LineParser<'_> {
                 .parse_wrapped(trim_line(inner), layers - 1, true)
                 .map(Request::into_owned),
             Cow::Borrowed(inner) => {
-                let shorter = wrapper::after_sender(inner).filter(|_| layer.may_name_sender);
+                let shorter = (layer.may_name_sender).then(|| wrapper::after_sender(inner));
                 // If the shorter line has no client, the word taken for a sender was the client.
                 let has_client = |request: &Request<'_>| {
                     !(request.peer.is_empty() && request.forwarded.is_empty())
                 };
-                let first = shorter
+                let first = (shorter.flatten())
                     .map(|inner| parser.parse_unwrapped(inner, true))
                     .filter(|outcome| outcome.as_ref().is_ok_and(has_client));
                 first.unwrap_or_else(|| parser.parse_wrapped(trim_line(inner), layers - 1, true))

@@ -81,19 +81,27 @@ fn a_request_line_may_have_a_host_before_its_path_unless_the_server_refused_it()
         ("example.com/", 200),
         ("example.com/b?c=http://d/", 200),
         ("203.0.113.5/e", 404),
-        ("index.php/admin", 400),
+        ("example.com/admin", 400),
+        ("index.php/admin", 404),
     ];
     for line in layouts {
         let text = log(requests.map(|(it, status)| line(format!("GET {it} HTTP/1.1"), status)));
         let hits = hits_in(&text, &[]);
         assert_eq!(
             hits.column("host"),
-            json!([null, "example.com", "example.com", "203.0.113.5", null]),
+            json!([
+                null,
+                "example.com",
+                "example.com",
+                "203.0.113.5",
+                null,
+                null
+            ]),
             "{text}"
         );
         assert_eq!(
             hits.column("url"),
-            json!(["/a", "/", "/b?c=http://d/", "/e", null])
+            json!(["/a", "/", "/b?c=http://d/", "/e", null, null])
         );
         assert!(!notes_on(&text, &[]).contains("no path"), "{text}");
     }

@@ -22,7 +22,7 @@ fn green(text: &str) -> String {
 
 #[test]
 fn a_coloured_log_reads_as_the_plain_one() {
-    let painters: [fn(String) -> String; 8] = [
+    let painters: [fn(String) -> String; 9] = [
         |line| green(&line),
         // grep
         |line| line.replace("/shop", "\x1b[01;31m\x1b[K/shop\x1b[m\x1b[K"),
@@ -30,6 +30,8 @@ fn a_coloured_log_reads_as_the_plain_one() {
         |line| json!({"MESSAGE": green(&line).into_bytes()}).to_string(),
         |line| line.replace("200", "\x1b[38;5;46m200\x1b[39m"),
         |line| format!("\x1b[36mweb-1  | \x1b[0m{}", green(&line)),
+        // `docker compose up` clears the row of its menu before each line.
+        |line| format!("\x1b[2K\r\x1b[1A\x1b[36mweb-1  | \x1b[0m{line}"),
         |line| json!({"log": green(&line) + "\n", "stream": "stdout"}).to_string(),
         |line| json!({"MESSAGE": line.replace("/shop", &green("/shop"))}).to_string(),
     ];
