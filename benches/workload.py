@@ -214,6 +214,10 @@ LAYOUTS = {
     "unquoted": "{address} {time} GET {url} HTTP/1.1 {status} {size} {referrer} {agent} HIT 0.025",
     "logfmt": 't={iso} ip={address} m=GET u={url} s={status} b={size} r={referrer} a="{agent}"',
 }
+LAYOUTS["further-field"] = LAYOUTS["pipes"] + "|fra1"
+LAYOUTS["pipe-in-url"] = LAYOUTS["pipes"].replace("{url}", "{url}#a|b")
+# The layout of a log's first hours, where that is another. botlog works it out from those.
+AT_FIRST = {"further-field": "pipes", "pipe-in-url": "pipes"}
 
 
 def write(
@@ -228,9 +232,10 @@ def write(
             count = lines * (minute + 1) // minutes - lines * minute // minutes
             start = MONDAY + datetime.timedelta(minutes=minute)
             clf, iso = f"{start:%d/%b/%Y:%H:%M}", f"{start:%Y-%m-%dT%H:%M}"
+            pattern = LAYOUTS[AT_FIRST.get(layout, layout) if minute < minutes // 20 else layout]
             for n, (client, url, status, size, referrer, host) in enumerate(requests(count)):
                 second = 60 * n // count
-                line = LAYOUTS[layout].format(
+                line = pattern.format(
                     address=client.address,
                     time=f"{clf}:{second:02} +0000",
                     iso=f"{iso}:{second:02}+00:00",

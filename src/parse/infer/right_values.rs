@@ -6,6 +6,7 @@ use super::look::{Look, is_usual_status};
 use crate::model::url::split_target;
 use crate::model::{Field, Request};
 use crate::parse::values;
+use crate::util::find;
 
 /// Which values are there and look right.
 pub(super) struct RightValues {
@@ -19,8 +20,30 @@ pub(super) struct RightValues {
     pub duration: bool,
 }
 
+/// The looks that several tests need, so that each is taken once.
+#[derive(Clone, Copy)]
+struct HeaderLooks {
+    host: Look,
+    referrer: Look,
+    agent: Look,
+}
+
+impl HeaderLooks {
+    fn of(request: &Request<'_>) -> Self {
+        Self {
+            host: Look::of(&request.host),
+            referrer: Look::of(&request.referrer),
+            agent: Look::of(&request.agent),
+        }
+    }
+}
+
 impl RightValues {
     pub fn of(request: &Request<'_>) -> Self {
+        Self::with(request, HeaderLooks::of(request))
+    }
+
+    fn with(request: &Request<'_>, looks: HeaderLooks) -> Self {
         let (url_host, path) = split_target(&request.target);
         let (peer, chain) = (Look::of(&request.peer), Look::of(&request.forwarded));
         Self {
@@ -30,10 +53,9 @@ impl RightValues {
                 || peer == Look::Host
                 || peer == Look::Absent && chain.is_address(),
             chain: chain.is_address() && peer.is_address(),
-            agent: Look::of(&request.agent) == Look::Agent,
-            host: Look::of(&request.host) == Look::Host
-                || request.host.is_empty() && !url_host.is_empty(),
-            referrer: Look::of(&request.referrer) == Look::Link,
+            agent: looks.agent == Look::Agent,
+            host: looks.host == Look::Host || request.host.is_empty() && !url_host.is_empty(),
+            referrer: looks.referrer == Look::Link,
             duration: request.duration.is_some(),
         }
     }
@@ -42,19 +64,19 @@ impl RightValues {
 /// Counts the signs that a line was cut in the wrong places. A value that requests often do without
 /// counts only if it is there, so that a piece of a URL is no better than an absent host.
 pub(in crate::parse) fn count_faults(request: &Request<'_>) -> usize {
-    let right = RightValues::of(request);
-    let is_among = |value, looks: &[Look]| looks.contains(&Look::of(value));
+    let looks = HeaderLooks::of(request);
+    let right = RightValues::with(request, looks);
     // Servers escape a tab that a client sends.
-    let has_tab = |text: &Field<'_>| text.contains(&b'\t');
+    let has_tab = |text: &Field<'_>| find::byte(b'\t', text).is_some();
     let faults = [
         !right.status,
-        !right.target || request.target.contains(&b' '),
+        !right.target || find::byte(b' ', &request.target).is_some(),
         !right.client,
-        !right.agent,
+        !right.agent || starts_in_earlier_field(&request.agent),
         ends_in_numeric_field(&request.agent),
-        !is_among(&request.host, &[Look::Absent, Look::Host, Look::Address]),
-        !is_among(&request.referrer, &[Look::Absent, Look::Link]),
-        has_misplaced_value(request),
+        !matches!(looks.host, Look::Absent | Look::Host | Look::Address),
+        !matches!(looks.referrer, Look::Absent | Look::Link),
+        is_any_misplaced(request, looks),
         [&request.target, &request.referrer, &request.agent]
             .into_iter()
             .any(has_tab),
@@ -62,18 +84,32 @@ pub(in crate::parse) fn count_faults(request: &Request<'_>) -> usize {
     faults.into_iter().map(usize::from).sum()
 }
 
+/// The end of a referrer may pass for a product, as `town/66725` does.
+fn starts_in_earlier_field(agent: &[u8]) -> bool {
+    let start = find::before(b' ', agent).strip_suffix(b"Mozilla/5.0");
+    matches!(start, Some([.., b'|' | b';' | b',']))
+}
+
 fn ends_in_numeric_field(agent: &[u8]) -> bool {
-    let last = agent.rfind_byteset(b"|;").map(|mark| &agent[mark + 1..]);
-    last.is_some_and(|it| it == b"-" || Look::of(it).is_number())
+    let is_numeric = |byte: &u8| matches!(byte, b'0'..=b'9' | b'.' | b'-' | b' ' | b'"');
+    let last = match agent.iter().rposition(|byte| !is_numeric(byte)) {
+        Some(mark) if matches!(agent[mark], b'|' | b';') => &agent[mark + 1..],
+        _ => return false,
+    };
+    last == b"-" || Look::of(last).is_number()
 }
 
 /// Whether a value looks like another role's: a number as the host, a user agent as the referrer.
 pub(in crate::parse) fn has_misplaced_value(request: &Request<'_>) -> bool {
-    let host = match request.host.rsplit_once_str(":") {
-        Some((name, port)) if values::integer(port).is_some() && !name.contains(&b':') => name,
-        _ => &request.host,
+    is_any_misplaced(request, HeaderLooks::of(request))
+}
+
+fn is_any_misplaced(request: &Request<'_>, looks: HeaderLooks) -> bool {
+    let (host, look) = match find::split_once(b':', &request.host) {
+        Some((name, port)) if values::integer(port).is_some() => (name, Look::of(name)),
+        _ => (&*request.host, looks.host),
     };
-    let is_odd_host = match Look::of(host) {
+    let is_odd_host = match look {
         Look::Absent | Look::Host | Look::Address => false,
         // A machine's name, unless it is something else that is often logged first.
         Look::Other => {
@@ -86,12 +122,11 @@ pub(in crate::parse) fn has_misplaced_value(request: &Request<'_>) -> bool {
         }
         _ => true,
     };
-    let [referrer, agent] = [&request.referrer, &request.agent].map(|it| Look::of(it));
+    let (referrer, agent) = (looks.referrer, looks.agent);
     let is_odd_referrer = referrer == Look::Agent || referrer.is_number() || referrer.is_address();
     // A referrer takes in any field before the user agent, or that itself if the line has further fields.
-    let runs_past_referrer = ["\" ", "Mozilla/5.0 "]
-        .iter()
-        .any(|it| request.referrer.contains_str(it));
+    let runs_past_referrer = find::byte(b' ', &request.referrer).is_some()
+        && (["\" ", "Mozilla/5.0 "].iter()).any(|it| request.referrer.contains_str(it));
     is_odd_host
         || runs_past_referrer
         || is_odd_referrer
@@ -109,7 +144,8 @@ fn is_request_id(word: &[u8]) -> bool {
 
 /// A request line is taken to end before the status, and so takes in any quoted field between them.
 fn runs_past_request_line(target: &[u8]) -> bool {
-    target.split_once_str(" HTTP/").is_some_and(|(_, rest)| {
+    let parts = find::byte(b' ', target).and_then(|_| target.split_once_str(" HTTP/"));
+    parts.is_some_and(|(_, rest)| {
         let mut after_version = rest
             .iter()
             .skip_while(|it| matches!(it, b'0'..=b'9' | b'.'));

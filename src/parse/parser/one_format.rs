@@ -46,9 +46,25 @@ impl<'l> LineParser<'l> {
                     match template.parse(line, &mut fields) {
                         Ok(Fit::Clear) => return self.assemble(format, &mut fields),
                         Ok(Fit::Doubtful) => {
-                            let mut best =
-                                self.best_reading(fields, format, &templates[index..], line);
-                            return self.assemble(format, &mut best);
+                            return self.best_reading(
+                                &mut fields,
+                                format,
+                                &templates[index..],
+                                line,
+                            );
+                        }
+                        Ok(Fit::Further) => {
+                            // Further fields are likelier than a value that runs past its quote.
+                            let strict = templates.split(|it| it.is_loose).next();
+                            match self.best_reading(
+                                &mut fields,
+                                format,
+                                strict.unwrap_or_default(),
+                                line,
+                            ) {
+                                Ok(request) => return Ok(request),
+                                Err(_) => fields = FieldValues::new(self.layout.unit),
+                            }
                         }
                         Err(mismatch) => furthest = mismatch.further(furthest),
                     }
@@ -58,37 +74,38 @@ impl<'l> LineParser<'l> {
         }
     }
 
-    /// Returns `first`, unless `templates` can cut the line into values with fewer faults.
-    #[cold]
+    /// Returns the request of `first`, unless `templates` can cut the line into values with fewer faults.
+    #[inline(never)]
     fn best_reading<'a>(
         &mut self,
-        first: FieldValues<'a>,
+        first: &mut FieldValues<'a>,
         format: &LogFormat,
         templates: &[TemplateParser],
         line: &'a [u8],
-    ) -> FieldValues<'a> {
-        let unit = self.layout.unit;
-        let Ok(request) = first.clone().assemble(format, &mut self.times) else {
-            return first;
-        };
-        let (mut fewest, mut best) = (faults_of(&request, &first), first);
-        for template in templates {
+    ) -> LineResult<'a> {
+        let request = self.assemble(format, first)?;
+        let (mut fewest, mut best) = (faults_of(&request, first), None);
+        // Between spaces there are very many cuts, and as no URL holds one, further fields are the likely cause.
+        let is_likely = |it: &&TemplateParser| it.allows_any_rest() && !it.has_delimiter;
+        let others = templates.iter().filter(|it| !is_likely(it));
+        for template in templates.iter().filter(is_likely).chain(others) {
             if fewest == 0 {
                 break;
             }
-            for reading in template.readings(line, unit) {
+            template.each_reading(line, self.layout.unit, |reading| {
                 if let Ok(other) = reading.clone().assemble(format, &mut self.times)
-                    && !(template.allows_more_fields && changes_sender(&request, &other))
+                    && !(template.allows_any_rest() && changes_sender(&request, &other))
                     && let faults = faults_of(&other, &reading)
                     && faults < fewest
                 {
-                    (fewest, best) = (faults, reading);
+                    (fewest, best) = (faults, Some(reading));
                     self.has_moved_value =
-                        !template.allows_more_fields && has_misplaced_value(&request);
+                        !template.allows_any_rest() && has_misplaced_value(&request);
                 }
-            }
+                fewest == 0
+            });
         }
-        best
+        best.map_or(Ok(request), |mut best| self.assemble(format, &mut best))
     }
 
     #[inline]

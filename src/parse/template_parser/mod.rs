@@ -5,18 +5,19 @@
 
 mod extent;
 mod field;
+mod further_fields;
 
 use nom::Parser;
-use nom::branch::alt;
-use nom::combinator::{eof, rest, verify};
 
 use super::Mismatch;
 use super::fields::{FieldValues, FormatQuirk};
-use super::grammar::{ParseResult, expect};
+use super::grammar::expect;
 use super::template::Template;
 use super::values::DurationUnit;
 use crate::model::Field;
+use extent::delimiter_beside;
 use field::{FieldParser, Literal};
+use further_fields::MoreFields;
 
 pub(super) use extent::{FIELD_MARKS, item, request_line};
 
@@ -52,6 +53,8 @@ impl Matching {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Fit {
     Clear,
+    /// The line has further fields, unless another cut has fewer faults.
+    Further,
     /// A value holds a separator that such values seldom do. It may belong to another value, or
     /// start a further field.
     Doubtful,
@@ -68,9 +71,11 @@ struct Retries {
 pub(super) struct TemplateParser {
     start: Literal,
     fields: Vec<FieldParser>,
-    pub allows_more_fields: bool,
+    more_fields: MoreFields,
     max_retries: u32,
-    may_double_quotes: bool,
+    pub is_loose: bool,
+    /// Whether its fields are parted by a mark, and not by spaces alone.
+    pub has_delimiter: bool,
 }
 
 /// What the fields of one line have matched.
@@ -79,6 +84,8 @@ struct LineValues<'a> {
     /// A time in a strftime format, respelt.
     time: Option<String>,
     retries: Retries,
+    /// Whether the line goes on after its last field.
+    has_more: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -98,9 +105,10 @@ impl TemplateParser {
         let has_spaces = !quirks.contains(&FormatQuirk::Plus);
         Self {
             start: Literal::new(&template.start, template, matching),
-            may_double_quotes: fields.iter().any(FieldParser::may_double_quotes),
+            has_delimiter: fields.iter().any(FieldParser::has_delimiter),
             fields,
-            allows_more_fields: template.allows_more_fields,
+            more_fields: MoreFields::stated_by(template),
+            is_loose: matching == Matching::Loose,
             max_retries: if has_spaces { MAX_RETRIES } else { 0 },
         }
     }
@@ -112,13 +120,25 @@ impl TemplateParser {
             allows_more_fields: true,
             ..template.clone()
         };
-        let exact = matchings.iter().map(|matching| (template, matching));
-        let all = exact.chain(matchings.first().map(|matching| (&extended, matching)));
-        let loose =
-            (matchings.contains(&Matching::Tolerant)).then_some((template, &Matching::Loose));
-        all.chain(loose)
-            .map(|(template, matching)| Self::new(template, &[], *matching))
-            .collect()
+        let more_fields = MoreFields::at_first_try(template);
+        // Between tabs, not even the last value takes the rest of the line.
+        let has_tabs = delimiter_beside(template, template.fields.len()) == Some(b'\t');
+        let exact = matchings.iter().map(|&matching| match matching {
+            Matching::Picky if more_fields != MoreFields::Refused => Self {
+                more_fields,
+                ..Self::new(if has_tabs { &extended } else { template }, &[], matching)
+            },
+            _ => Self::new(template, &[], matching),
+        });
+        let further = (matchings.first()).map(|&matching| Self::new(&extended, &[], matching));
+        let loose = (matchings.contains(&Matching::Tolerant))
+            .then(|| Self::new(template, &[], Matching::Loose));
+        exact.chain(further).chain(loose).collect()
+    }
+
+    /// Whether any text may follow the last field, however the line is cut.
+    pub fn allows_any_rest(&self) -> bool {
+        self.more_fields == MoreFields::Allowed
     }
 
     /// Puts the values of a line into `values`, which is left unchanged if the line does not fit.
@@ -127,29 +147,36 @@ impl TemplateParser {
         let matched = self.sequence(line, |_| true)?;
         self.store(line, &matched, values);
         let last = self.fields.last().zip(matched.found.last());
-        match last.is_some_and(|(parser, it)| parser.may_have_taken_a_field(it.value, it.input)) {
-            true => Ok(Fit::Doubtful),
-            false => Ok(matched.retries.fit),
+        if last.is_some_and(|(parser, it)| parser.may_have_taken_a_field(it.value, it.input)) {
+            Ok(Fit::Doubtful)
+        } else if matched.has_more && self.more_fields == MoreFields::AfterShortest {
+            Ok(Fit::Further)
+        } else {
+            Ok(matched.retries.fit)
         }
     }
 
-    /// Returns the values for each way in which a line fits, the shortest first.
-    pub fn readings<'a>(&self, line: &'a [u8], unit: DurationUnit) -> Vec<FieldValues<'a>> {
-        let mut readings = Vec::new();
+    /// Passes `is_enough` the values for each way in which a line fits, the shortest first.
+    pub fn each_reading<'a>(
+        &self,
+        line: &'a [u8],
+        unit: DurationUnit,
+        mut is_enough: impl FnMut(FieldValues<'a>) -> bool,
+    ) {
+        let mut count = 0;
         // The search ends in a mismatch when it has found them all.
         let _ = self.sequence(line, |matched| {
             let mut values = FieldValues::new(unit);
             self.store(line, matched, &mut values);
-            readings.push(values);
-            readings.len() == MAX_READINGS
+            count += 1;
+            is_enough(values) || count == MAX_READINGS
         });
-        readings
     }
 
     #[inline(always)]
     fn store<'a>(&self, line: &[u8], matched: &LineValues<'a>, values: &mut FieldValues<'a>) {
-        // One search of the line is quicker than one of each value.
-        let has_escapes = match self.may_double_quotes {
+        // One search of the line is quicker than one of each value. A quote may be doubled, as in CSV.
+        let has_escapes = match self.has_delimiter {
             true => memchr::memchr2(b'\\', b'"', line),
             false => memchr::memchr(b'\\', line),
         };
@@ -195,6 +222,7 @@ impl TemplateParser {
                 left: self.max_retries,
                 fit: Fit::Clear,
             },
+            has_more: false,
         };
         loop {
             let expected = match self.fields.get(matched.found.len()) {
@@ -213,10 +241,14 @@ impl TemplateParser {
                     }
                     parser.field.description()
                 }
-                None if self.end_of_line(line, input).is_ok() && is_enough(&matched) => {
-                    return Ok(matched);
+                None => {
+                    let may_end = input.is_empty() || self.may_go_on(line, input, &matched);
+                    if may_end && is_enough(&matched) {
+                        matched.has_more = !input.is_empty();
+                        return Ok(matched);
+                    }
+                    "the end of the line"
                 }
-                None => "the end of the line",
             };
             furthest = furthest.further(Mismatch::at(expected, input));
             input = (self.grow(&mut matched.found, &mut matched.retries)).ok_or(furthest)?;
@@ -236,17 +268,22 @@ impl TemplateParser {
         }
     }
 
-    #[inline]
-    fn end_of_line<'a>(&self, line: &[u8], input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
-        let more_fields = verify(rest, |more: &[u8]| {
-            // Otherwise the last value goes on, as after a quote that is doubled.
-            let is_parted = || match (&line[..line.len() - more.len()], more) {
-                ([.., b' '], _) => true,
-                ([.., b'"'], [b'"', ..]) => false,
-                _ => !more.first().is_some_and(u8::is_ascii_alphanumeric),
-            };
-            self.allows_more_fields && is_parted()
-        });
-        alt((eof, more_fields)).parse(input)
+    /// Whether `more`, which follows the last field of `line`, may be further fields.
+    fn may_go_on(&self, line: &[u8], more: &[u8], matched: &LineValues<'_>) -> bool {
+        // Otherwise the last value goes on, as after a quote that is doubled.
+        let is_parted = match (&line[..line.len() - more.len()], more) {
+            ([.., b' '], _) => true,
+            ([.., b'"'], [b'"', ..]) => false,
+            _ => !more.first().is_some_and(u8::is_ascii_alphanumeric),
+        };
+        let has_grown = matched.retries.left < self.max_retries;
+        match self.more_fields {
+            MoreFields::Allowed => is_parted,
+            MoreFields::AfterShortest if is_parted && !has_grown => {
+                let fields = self.fields.iter().map(|parser| &parser.field);
+                !further_fields::may_be_shifted(fields.zip(&matched.found), more)
+            }
+            _ => false,
+        }
     }
 }

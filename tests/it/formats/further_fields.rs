@@ -135,6 +135,116 @@ fn a_further_field_is_not_taken_into_the_last_value() {
 }
 
 #[test]
+fn a_further_dash_takes_the_place_of_no_value() {
+    for mark in ["\t", "|", ";"] {
+        let line = |agent| format!("/AT|200|SIZE|{agent}|www.example.com");
+        for agent in [GOOGLEBOT, "Googlebot"] {
+            assert_has(
+                &last_hit(mark, &line(GOOGLEBOT), &(line(agent) + "|-")),
+                json!({"user_agent": agent, "host": "www.example.com"}),
+            );
+        }
+    }
+}
+
+#[test]
+fn an_odd_value_before_further_fields_is_not_taken_into_a_quoted_one() {
+    for url in ["/AT", r#""/AT""#] {
+        for mark in ["\t", "|"] {
+            let line = |host| format!(r#"{url}|200|SIZE|"AGENT"|"{host}""#);
+            assert_has(
+                &last_hit(
+                    mark,
+                    &line("www.example.com"),
+                    &(line("localhost") + r#"|"-""#),
+                ),
+                json!({"user_agent": GOOGLEBOT, "host": "localhost"}),
+            );
+        }
+    }
+}
+
+#[test]
+fn an_empty_field_before_the_user_agent_does_not_take_its_place() {
+    let hit = last_hit(
+        "\t",
+        "/AT|200|SIZE|https://example.com/|AGENT",
+        "/AT|200|SIZE|https://example.com/||AGENT",
+    );
+    assert_eq!(hit["user_agent"], GOOGLEBOT);
+}
+
+#[test]
+fn the_end_of_a_user_agent_is_not_taken_for_the_next_field() {
+    for (mark, after, agent, right) in [
+        (
+            "|",
+            r#""www.example.com""#,
+            "GPTBot/1.2|openai.com",
+            json!({"host": "www.example.com"}),
+        ),
+        (
+            "; ",
+            "www.example.com",
+            "GPTBot/1.2; openai.com",
+            json!({"host": "www.example.com"}),
+        ),
+        (
+            "|",
+            "www.example.com|HIT",
+            "GPTBot/1.2|openai.com",
+            json!({"host": "www.example.com"}),
+        ),
+        (
+            ",",
+            "0.2AT5",
+            "GPTBot/1.2 iPhone14,2",
+            json!({"response_ms": 295.0}),
+        ),
+        (
+            "|",
+            "www.example.com",
+            "GPTBot/1.2|openai.com",
+            json!({"host": "www.example.com"}),
+        ),
+        (
+            ";",
+            "0.2AT5",
+            "Mozilla/5.0 (X11) GPTBot/1.2;",
+            json!({"response_ms": 295.0}),
+        ),
+        (
+            ";",
+            "0.2AT5|HIT",
+            "GPTBot/1.2;",
+            json!({"response_ms": 295.0}),
+        ),
+    ] {
+        let line = |agent| format!("/AT|200|SIZE|{agent}|{after}");
+        let hit = last_hit(mark, &line("AGENT"), &line(agent));
+        assert_has(&hit, right);
+        assert_eq!(hit["user_agent"], agent);
+    }
+}
+
+#[test]
+fn the_end_of_a_referrer_is_not_taken_for_a_user_agent() {
+    let chatgpt = "Mozilla/5.0 (KHTML, like Gecko); compatible; ChatGPT-User/1.0";
+    for (mark, path, agent, after) in [
+        (";", "a;jsessionid=AB12", chatgpt, ""),
+        (",", "1,mexico,town/66725/", GOOGLEBOT, ""),
+        ("|", "1|town/66725|12", GOOGLEBOT, "|0.2AT5"),
+        ("|", "?ids=101|202|303", "Googlebot", "|0.2AT5|HIT"),
+    ] {
+        let line = |path, agent| format!("/AT|200|SIZE|https://example.com/{path}|{agent}{after}");
+        assert_has(
+            &last_hit(mark, &line("", "AGENT"), &line(path, agent)),
+            json!({"referrer": format!("https://example.com/{path}"), "user_agent": agent}),
+        );
+    }
+}
+
+#[test]
 fn a_url_that_holds_the_separator_gives_no_piece_to_the_fields_after_it() {
     for (mark, usual, last, right) in [
         (
