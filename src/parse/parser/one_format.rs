@@ -39,39 +39,37 @@ impl<'l> LineParser<'l> {
                 }
                 self.assemble(format, &mut fields)
             }
-            FormatSyntax::Templates(templates) => {
-                let mut furthest = Mismatch::at("a request", line);
-                let mut fields = FieldValues::new(self.layout.unit);
-                for (index, template) in templates.iter().enumerate() {
-                    match template.parse(line, &mut fields) {
-                        Ok(Fit::Clear) => return self.assemble(format, &mut fields),
-                        Ok(Fit::Doubtful) => {
-                            return self.best_reading(
-                                &mut fields,
-                                format,
-                                &templates[index..],
-                                line,
-                            );
-                        }
-                        Ok(Fit::Further) => {
-                            // Further fields are likelier than a value that runs past its quote.
-                            let strict = templates.split(|it| it.is_loose).next();
-                            match self.best_reading(
-                                &mut fields,
-                                format,
-                                strict.unwrap_or_default(),
-                                line,
-                            ) {
-                                Ok(request) => return Ok(request),
-                                Err(_) => fields = FieldValues::new(self.layout.unit),
-                            }
-                        }
-                        Err(mismatch) => furthest = mismatch.further(furthest),
+            FormatSyntax::Templates(templates) => self.parse_by_templates(format, templates, line),
+        }
+    }
+
+    #[inline(always)]
+    fn parse_by_templates<'a>(
+        &mut self,
+        format: &LogFormat,
+        templates: &[TemplateParser],
+        line: &'a [u8],
+    ) -> LineResult<'a> {
+        let mut furthest = Mismatch::at("a request", line);
+        let mut fields = FieldValues::new(self.layout.unit);
+        for (index, template) in templates.iter().enumerate() {
+            match template.parse(line, &mut fields) {
+                Ok(Fit::Clear) => return self.assemble(format, &mut fields),
+                Ok(Fit::Doubtful) => {
+                    return self.best_reading(&mut fields, format, &templates[index..], line);
+                }
+                Ok(Fit::Further) => {
+                    // Further fields are likelier than a value that runs past its quote.
+                    let strict = templates.split(|it| it.is_loose).next().unwrap_or_default();
+                    match self.best_reading(&mut fields, format, strict, line) {
+                        Ok(request) => return Ok(request),
+                        Err(_) => fields = FieldValues::new(self.layout.unit),
                     }
                 }
-                Err(furthest.into())
+                Err(mismatch) => furthest = mismatch.further(furthest),
             }
         }
+        Err(furthest.into())
     }
 
     /// Returns the request of `first`, unless `templates` can cut the line into values with fewer faults.
@@ -85,7 +83,7 @@ impl<'l> LineParser<'l> {
     ) -> LineResult<'a> {
         let request = self.assemble(format, first)?;
         let (mut fewest, mut best) = (faults_of(&request, first), None);
-        // Between spaces there are very many cuts, and as no URL holds one, further fields are the likely cause.
+        // Spaces allow very many cuts. No URL holds one, so further fields are the likely cause.
         let is_likely = |it: &&TemplateParser| it.allows_any_rest() && !it.has_delimiter;
         let others = templates.iter().filter(|it| !is_likely(it));
         for template in templates.iter().filter(is_likely).chain(others) {
