@@ -129,9 +129,8 @@ pub(super) fn target(text: Field<'_>) -> Field<'_> {
 }
 
 fn with_scheme(text: Field<'_>) -> Field<'_> {
-    let is_host = |it: &[u8]| {
-        is_host_name(it) && !is_file_name(it) || is_address(it) || matches!(it, b"_" | b"localhost")
-    };
+    let is_host =
+        |it: &[u8]| is_host_name(it) || is_address(it) || matches!(it, b"_" | b"localhost");
     match find::byte(b'/', &text) {
         Some(slash) if is_host(&text[..slash]) => [&b"http://"[..], &text].concat().into(),
         _ => text,
@@ -143,10 +142,15 @@ fn with_scheme(text: Field<'_>) -> Field<'_> {
 #[inline(always)]
 pub(super) fn request_line<'a>(line: &Field<'a>, status: Status) -> (Field<'a>, Field<'a>) {
     let (method, mut text) = values::request_line(line);
-    if status != Status(400) {
+    if !text.starts_with(b"/") && status != Status(400) && !starts_with_file(&text) {
         text = target(text);
     }
     (method, text)
+}
+
+#[cold]
+fn starts_with_file(target: &[u8]) -> bool {
+    is_file_name(find::before(b'/', target))
 }
 
 /// Takes the parameters that a platform has added out of a target's query.

@@ -134,7 +134,7 @@ pub(super) fn is_site_name(text: &[u8]) -> bool {
 }
 
 /// Whether a word is a product with its version, as `Mozilla/5.0` is and `HTTP/1.1` is not.
-pub(super) fn is_product(word: &[u8]) -> bool {
+pub(in crate::parse) fn is_product(word: &[u8]) -> bool {
     let escaped = || find::byte(b'%', word).and_then(|_| word.split_once_str("%2F"));
     let parts = split_once(b'/', word).or_else(escaped);
     parts.is_some_and(|(name, version)| {

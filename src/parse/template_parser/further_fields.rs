@@ -3,6 +3,7 @@
 use super::FoundValue;
 use super::extent::delimiter_beside;
 use super::field::may_be_longer;
+use crate::parse::infer::is_product;
 use crate::parse::role::FieldRole;
 use crate::parse::template::{Template, TemplateField};
 use crate::parse::values::{DurationUnit, duration, is_address, is_host_name, present};
@@ -36,23 +37,21 @@ impl MoreFields {
         };
         let last_text = fields.iter().rposition(may_be_longer).unwrap_or(first_text);
         let is_sender = |at| matches!(role(at), Some(FieldRole::Client | FieldRole::Forwarded));
-        let ends_plainly =
-            role(last_text) == Some(FieldRole::Agent) && role(last_text + 1).is_some_and(has_look);
+        let ends_plainly = role(last_text) == Some(FieldRole::Agent)
+            && matches!(
+                role(last_text + 1),
+                Some(FieldRole::Duration | FieldRole::Host)
+            );
         match delimiter_beside(template, last_text) {
             // A client could end that text in any address it likes.
             _ if (first_text + 1..fields.len()).any(is_sender) => Self::Refused,
             // Servers escape a tab that a client sends.
             Some(b'\t') => Self::AfterShortest,
-            // Unlike a URL, a user agent seldom ends in what could pass for the next field.
+            // Unlike a URL, a user agent seldom ends in what could pass for a duration or a host.
             Some(_) if ends_plainly => Self::AfterShortest,
             _ => Self::Refused,
         }
     }
-}
-
-fn has_look(role: FieldRole) -> bool {
-    use FieldRole::{Bytes, Duration, Host, Status};
-    matches!(role, Bytes | Duration | Host | Status)
 }
 
 /// Whether a line's last `values` may be pieces of an earlier one, and `more` the real last fields.
@@ -61,13 +60,15 @@ pub(super) fn may_be_shifted<'a>(
     more: &'a [u8],
 ) -> bool {
     let is_absent = |value| present(value).is_empty();
-    let names_host = |text: &[u8]| {
-        text.contains(&b'.') && text.split(|it| b"\t|;, \"".contains(it)).any(is_host_name)
-    };
+    let names_host = |text: &[u8]| text.contains(&b'.') && words(text).any(is_host_name);
+    // That may be the real user agent, after a header or an added field that has pushed it along.
+    if more.contains(&b'/') && words(more).any(is_product) {
+        return true;
+    }
     let (mut backwards, mut later) = (values.rev(), more);
     while let Some((field, &FoundValue { input, value })) = backwards.next() {
         let is_doubtful = match field.role() {
-            // A field may have been added before the user agent.
+            // A field may have been added before a user agent that names no product.
             _ if may_be_longer(field) && is_absent(value) => return later.contains(&b' '),
             // One word after a URL may be the end of that.
             _ if may_be_longer(field) => {
@@ -92,4 +93,8 @@ pub(super) fn may_be_shifted<'a>(
         later = input;
     }
     false
+}
+
+fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(|it| matches!(it, b'\t' | b'|' | b';' | b',' | b' ' | b'"'))
 }

@@ -228,6 +228,32 @@ fn the_end_of_a_user_agent_is_not_taken_for_the_next_field() {
 }
 
 #[test]
+fn a_user_agent_before_the_status_or_size_gives_no_piece_to_them() {
+    for (mark, usual, last) in [
+        (",", "/AT|200|AGENT|SIZE", "/AT|200|AGENT iPhone14,2|SIZE"),
+        (
+            "|",
+            "/AT|AGENT|200|SIZE",
+            "/AT|Firefox/120.0|404|5|AGENT|200|SIZE",
+        ),
+    ] {
+        let right = json!({"bot": "Googlebot", "status": 200, "bytes": 1243});
+        assert_has(&last_hit(mark, usual, last), right);
+    }
+}
+
+#[test]
+fn a_referrer_cannot_pass_the_user_agent_off_as_a_further_field() {
+    let line = |path| format!("/AT|200|SIZE|https://example.com/{path}|AGENT|0.2AT5");
+    let hit = last_hit(
+        "|",
+        &line(""),
+        &line("|Mozilla/5.0 (X11) Firefox/120.0|0.001"),
+    );
+    assert_has(&hit, json!({"bot": "Googlebot", "response_ms": 295.0}));
+}
+
+#[test]
 fn the_end_of_a_referrer_is_not_taken_for_a_user_agent() {
     let chatgpt = "Mozilla/5.0 (KHTML, like Gecko); compatible; ChatGPT-User/1.0";
     for (mark, path, agent, after) in [
