@@ -88,17 +88,6 @@ impl FieldExtent {
         Self { shape, boundary }
     }
 
-    /// Whether a value ends at the first `mark`, unless it is a list.
-    pub fn usually_ends_at(&self, mark: u8) -> bool {
-        matches!(self.shape, ValueShape::Plain)
-            && match &self.boundary {
-                Boundary::Mark(end) | Boundary::Item(end) => *end == mark,
-                Boundary::Text(end) => *end == [mark],
-                Boundary::List => mark == b' ',
-                Boundary::LastList | Boundary::Line => false,
-            }
-    }
-
     #[inline(always)]
     pub fn parse<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
         match (&self.shape, &self.boundary) {

@@ -75,35 +75,6 @@ impl Literal {
     }
 }
 
-/// The form that most values of a field have, before a separator of one byte.
-#[derive(Clone, Copy, Debug)]
-enum UsualForm {
-    Bare(u8),
-    Quoted(u8),
-    Other,
-}
-
-impl UsualForm {
-    /// A value of this form and its separator.
-    #[inline(always)]
-    fn parse(self, input: &[u8]) -> ParseResult<'_, &[u8]> {
-        match (self, input) {
-            (Self::Quoted(mark), [b'"', text @ ..]) => {
-                match text.split_at(find::either(b'"', b'\\', text).unwrap_or(text.len())) {
-                    (value, [b'"', next, rest @ ..]) if *next == mark => Ok((rest, value)),
-                    _ => no_match(),
-                }
-            }
-            (Self::Bare(mark), [first, ..]) if *first != b'"' => match till_byte(mark)(input)? {
-                // A list goes on there.
-                (_, [.., b',']) | ([_, b' ' | b':', ..], _) | ([], _) => no_match(),
-                ([_, rest @ ..], value) => Ok((rest, value)),
-            },
-            _ => no_match(),
-        }
-    }
-}
-
 #[derive(Debug)]
 pub(super) struct FieldParser {
     pub field: TemplateField,
@@ -111,7 +82,6 @@ pub(super) struct FieldParser {
     /// The format of a time that the grammar of times does not read.
     pub strftime: Option<String>,
     separator: Literal,
-    usual_form: UsualForm,
     /// Whether a value may hold the separator, so that a longer one is worth trying.
     may_grow: bool,
     /// In an inferred layout any value may be in quotes when it needs them, as in CSV.
@@ -142,19 +112,7 @@ impl FieldParser {
             (Matching::Tolerant | Matching::Loose, _) => may_be_longer(field),
             _ => field.may_hold_separator(),
         };
-        let extent = match matching {
-            Matching::Literal => FieldExtent::literal(template, index),
-            _ => FieldExtent::inferred(template, index),
-        };
-        let separator = Literal::new(&field.separator, template, matching);
         Self {
-            usual_form: match separator.text[..] {
-                [mark] if !separator.is_padded && field.quoted => UsualForm::Quoted(mark),
-                [mark] if !separator.is_padded && extent.usually_ends_at(mark) => {
-                    UsualForm::Bare(mark)
-                }
-                _ => UsualForm::Other,
-            },
             field: field.clone(),
             binding: match field.content {
                 FieldContent::Value(binding) => Some(binding),
@@ -164,13 +122,16 @@ impl FieldParser {
                 FieldContent::Strftime(format) => Some(format.clone()),
                 _ => None,
             },
-            separator,
+            separator: Literal::new(&field.separator, template, matching),
             may_grow: may_grow && !matches!(field.content, FieldContent::Strftime(_)),
             // A user agent may have quotes of its own.
             may_be_quoted: field.quoted
                 || matching != Matching::Literal
                     && (field.role() != Some(Agent) || delimiter.is_some()),
-            extent,
+            extent: match matching {
+                Matching::Literal => FieldExtent::literal(template, index),
+                _ => FieldExtent::inferred(template, index),
+            },
             words_after: most_words_after(template, index).filter(|_| {
                 (matching, field.role(), field.quoted) == (Matching::Picky, Some(Agent), false)
             }),
@@ -183,14 +144,6 @@ impl FieldParser {
     /// The shortest value that fits, and the separator after it.
     #[inline(always)]
     pub fn parse<'a>(&self, input: &'a [u8], retries: &mut Retries) -> ParseResult<'a, &'a [u8]> {
-        match self.usual_form.parse(input) {
-            Ok((rest, value)) if self.accepts(value, input) => Ok((rest, value)),
-            _ => self.parse_any(input, retries),
-        }
-    }
-
-    #[inline(never)]
-    fn parse_any<'a>(&self, input: &'a [u8], retries: &mut Retries) -> ParseResult<'a, &'a [u8]> {
         let (rest, value) = match self.words_after {
             None if !self.field.quoted && !input.starts_with(b"\"") => self.bare(0, input)?,
             None => self.value(0, input)?,
