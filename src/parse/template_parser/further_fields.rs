@@ -1,7 +1,7 @@
 //! When the text after a line's last field is likelier to be further fields than a sign of a wrong cut.
 
 use super::FoundValue;
-use super::extent::delimiter_beside;
+use super::extent::{FIELD_MARKS, delimiter_beside};
 use super::field::may_be_longer;
 use crate::parse::infer::is_product;
 use crate::parse::role::FieldRole;
@@ -96,5 +96,5 @@ pub(super) fn may_be_shifted<'a>(
 }
 
 fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split(|it| matches!(it, b'\t' | b'|' | b';' | b',' | b' ' | b'"'))
+    text.split(|it| matches!(it, b' ' | b'"') || FIELD_MARKS.contains(it))
 }

@@ -228,6 +228,15 @@ fn the_end_of_a_user_agent_is_not_taken_for_the_next_field() {
 }
 
 #[test]
+fn a_host_after_a_user_agent_is_found_between_rare_marks_too() {
+    for mark in ["^", "~"] {
+        let line = |agent| format!("/AT|200|SIZE|{agent}|www.example.com");
+        let hit = last_hit(mark, &line("AGENT"), &line("GPTBot/1.2|openai.com"));
+        assert_eq!(hit["host"], "www.example.com", "{mark}");
+    }
+}
+
+#[test]
 fn a_user_agent_before_the_status_or_size_gives_no_piece_to_them() {
     for (mark, usual, last) in [
         (",", "/AT|200|AGENT|SIZE", "/AT|200|AGENT iPhone14,2|SIZE"),
