@@ -65,7 +65,7 @@ impl<'a> FieldValues<'a> {
     }
 
     /// Stores a value, unless it is absent or its role already has one of a better rank.
-    #[inline]
+    #[inline(always)]
     pub fn put(&mut self, binding: RoleBinding, value: Field<'a>) {
         match value {
             Cow::Borrowed(text) => self.put_borrowed(binding, text),
@@ -78,7 +78,6 @@ impl<'a> FieldValues<'a> {
     pub fn put_borrowed(&mut self, binding: RoleBinding, text: &'a [u8]) {
         if self.admit(binding, text) {
             self.borrowed[binding.role as usize] = text;
-            self.owned_roles &= !(1 << binding.role as u32);
         }
     }
 
@@ -86,24 +85,40 @@ impl<'a> FieldValues<'a> {
     #[inline(always)]
     fn admit(&mut self, binding: RoleBinding, text: &[u8]) -> bool {
         let index = binding.role as usize;
+        let is_first = self.named & 1 << index == 0;
         self.named |= 1 << index;
-        let rank = self.ranks[index];
-        if binding.rank > rank || matches!(values::present(text), [] | [b'^']) {
+        if text.len() <= 3 && matches!(values::present(text), [] | [b'^']) {
             return false;
         }
-        let continues = binding.rank == rank;
-        let replaces = match binding.role {
+        if !is_first || binding.role == FieldRole::Duration {
+            return self.weigh(binding, text);
+        }
+        self.ranks[index] = binding.rank;
+        true
+    }
+
+    /// [`Self::admit`] for a duration, or for a role that has had a field already.
+    #[inline(never)]
+    fn weigh(&mut self, binding: RoleBinding, text: &[u8]) -> bool {
+        let index = binding.role as usize;
+        if binding.rank > self.ranks[index] {
+            return false;
+        }
+        let continues = binding.rank == self.ranks[index];
+        match binding.role {
             FieldRole::Duration if !self.add_duration(binding, text, continues) => return false,
-            FieldRole::Duration => true,
+            FieldRole::Duration => {}
             // The header was sent several times, so its values are joined.
             FieldRole::Forwarded if continues => {
                 self.own(binding.role, [self.get(binding.role), b",", text].concat());
-                false
+                return false;
             }
-            _ => !continues,
-        };
+            _ if continues => return false,
+            _ => {}
+        }
         self.ranks[index] = binding.rank;
-        replaces
+        self.owned_roles &= !(1 << index);
+        true
     }
 
     /// Returns false if `text` is no duration. One that `continues` is added to the last.
@@ -255,6 +270,7 @@ impl<'a> FieldValues<'a> {
         })
     }
 
+    #[inline(always)]
     fn method_and_target(
         &mut self,
         quirks: &[FormatQuirk],

@@ -15,6 +15,9 @@ use super::values::present;
 use crate::model::Field;
 use crate::util::find;
 
+/// A one in each byte, for working on eight bytes at once.
+pub(super) const EACH: u64 = u64::from_ne_bytes([1; 8]);
+
 /// A nom error that holds no information.
 #[derive(Debug)]
 pub(super) struct NoMatch;
@@ -58,6 +61,18 @@ pub(super) type ParseResult<'a, T, E = NoMatch> = IResult<&'a [u8], T, E>;
 
 pub(super) fn no_match<'a, T>() -> ParseResult<'a, T> {
     Err(nom::Err::Error(NoMatch))
+}
+
+/// Passes on the result of a parser that is not inlined. Returned as it is, it would make the
+/// results of the caller's other branches pass through memory too.
+#[inline(always)]
+#[expect(
+    clippy::needless_question_mark,
+    reason = "taking it apart is the point"
+)]
+pub(super) fn in_registers<T>(result: ParseResult<'_, T>) -> ParseResult<'_, T> {
+    let (rest, value) = result?;
+    Ok((rest, value))
 }
 
 /// Runs `parser`. If it fails, the error says that `expected` was missing where it started.
@@ -169,7 +184,6 @@ pub(super) fn word_as<'a, T>(
 /// digits are read at once.
 #[inline(always)]
 pub(super) fn short_number(input: &[u8]) -> ParseResult<'_, u64> {
-    const EACH: u64 = u64::from_ne_bytes([1; 8]);
     let Some(bytes) = input.first_chunk() else {
         return no_match();
     };

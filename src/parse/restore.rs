@@ -41,7 +41,7 @@ fn reformatted_size(text: &[u8]) -> Option<u64> {
 }
 
 /// Returns the host of a link, as `$scheme://$host` is, or any other value as it is.
-#[inline]
+#[inline(always)]
 pub(super) fn host(text: Field<'_>) -> Field<'_> {
     let Some((host, rest)) = split_link(&text) else {
         return text;
@@ -51,9 +51,9 @@ pub(super) fn host(text: Field<'_>) -> Field<'_> {
 }
 
 /// Where the client's field holds a chain, keeps its last hop as the peer and the others as the chain.
-#[inline]
+#[inline(always)]
 pub(super) fn split_chain<'a>(peer: &mut Field<'a>, forwarded: &mut Field<'a>) {
-    if find::either(b',', b' ', peer).is_none() {
+    if values::is_plain_ipv4(peer) || find::either(b',', b' ', peer).is_none() {
         return;
     }
     let end = peer.trim_ascii_end().len();
@@ -66,7 +66,7 @@ pub(super) fn split_chain<'a>(peer: &mut Field<'a>, forwarded: &mut Field<'a>) {
 }
 
 /// Adds a query from a field of its own, unless the target has one.
-#[inline]
+#[inline(always)]
 pub(super) fn add_query(target: &mut Field<'_>, query: &[u8]) {
     let query = query.strip_prefix(b"?").unwrap_or(query);
     if !query.is_empty() && !target.is_empty() && !target.contains(&b'?') {
@@ -75,7 +75,7 @@ pub(super) fn add_query(target: &mut Field<'_>, query: &[u8]) {
 }
 
 /// Restores the spaces of a user agent. One that has a space already was not encoded.
-#[inline]
+#[inline(always)]
 pub(super) fn agent(text: Field<'_>, plus_is_space: bool) -> Field<'_> {
     match find::byte(b' ', &text).is_some() || find::either(b'%', b'+', &text).is_none() {
         true => text,
@@ -110,7 +110,7 @@ fn decoded_agent(mut text: Field<'_>, plus_is_space: bool) -> Field<'_> {
 }
 
 /// Undoes the encoding of a whole URL, as in `https%3A%2F%2F`.
-#[inline]
+#[inline(always)]
 pub(super) fn referrer(text: Field<'_>) -> Field<'_> {
     let scheme = text.iter().take_while(|b| b.is_ascii_alphabetic()).count();
     match text[scheme..] {
@@ -142,7 +142,7 @@ fn with_scheme(text: Field<'_>) -> Field<'_> {
 #[inline(always)]
 pub(super) fn request_line<'a>(line: &Field<'a>, status: Status) -> (Field<'a>, Field<'a>) {
     let (method, mut text) = values::request_line(line);
-    if !text.starts_with(b"/") && status != Status(400) && !starts_with_file(&text) {
+    if !matches!(*text, [] | [b'/', ..]) && status != Status(400) && !starts_with_file(&text) {
         text = target(text);
     }
     (method, text)
@@ -154,7 +154,7 @@ fn starts_with_file(target: &[u8]) -> bool {
 }
 
 /// Takes the parameters that a platform has added out of a target's query.
-#[inline]
+#[inline(always)]
 pub(super) fn without_keys<'a>(target: Field<'a>, keys: &[String]) -> Field<'a> {
     let is_added = |parameter: &&[u8]| {
         let key = parameter.split_once_str("=").unwrap_or_default().0;
@@ -173,7 +173,7 @@ pub(super) fn without_keys<'a>(target: Field<'a>, keys: &[String]) -> Field<'a> 
 
 /// Takes off the quotes that Logstash leaves around the referrer and the user agent. Around only one
 /// of them, they are the client's own.
-#[inline]
+#[inline(always)]
 pub(super) fn unquoted(headers: [Field<'_>; 2]) -> [Field<'_>; 2] {
     if !headers
         .iter()

@@ -95,6 +95,8 @@ impl FieldRole {
 
 /// The role of one field, and its rank among the fields that have that role.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// Three bytes would be copied in two pieces, which stalls the next read of them.
+#[repr(align(4))]
 pub(super) struct RoleBinding {
     pub role: FieldRole,
     /// The unit of a duration. If `None`, it is guessed from the file's values.

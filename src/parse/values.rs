@@ -6,7 +6,7 @@ use nom::Parser;
 use nom::bytes::take_while1;
 use nom::sequence::terminated;
 
-use super::grammar::{ParseResult, blanks, byte};
+use super::grammar::{EACH, ParseResult, blanks, byte};
 use crate::model::{Field, Micros, Status};
 use crate::util::find;
 
@@ -178,8 +178,33 @@ pub(super) fn last_hop(chain: &[u8]) -> &[u8] {
 }
 
 /// Whether text looks like an IP address, perhaps masked, in brackets or with a port.
-#[inline]
+#[inline(always)]
 pub(super) fn is_address(text: &[u8]) -> bool {
+    is_plain_ipv4(text) || is_any_address(text)
+}
+
+/// Whether text is 9 to 15 digits and dots, with three dots. The places of the dots cannot be
+/// predicted, so all bytes are tested at once.
+#[inline(always)]
+pub(super) fn is_plain_ipv4(text: &[u8]) -> bool {
+    let (Some(first), Some(last), 9..=15) = (text.first_chunk(), text.last_chunk(), text.len())
+    else {
+        return false;
+    };
+    let digits = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes) ^ (EACH * 0x30);
+    // A one in each byte that is a dot, unless some byte is no digit either.
+    let dots = |digits: u64| {
+        let dots = (digits >> 4) & EACH;
+        let others = digits ^ (dots * 0x1e);
+        let odd = (others | others.wrapping_add(EACH * 6)) & (EACH * 0xf0) | others & (dots * 0x0f);
+        (odd == 0).then_some(dots)
+    };
+    let overlap = 8 * (16 - text.len());
+    let both = dots(digits(first)).zip(dots(digits(last) >> overlap));
+    both.is_some_and(|(first, last)| (first + last).wrapping_mul(EACH) >> 56 == 3)
+}
+
+fn is_any_address(text: &[u8]) -> bool {
     let (mut dots, mut colons, mut has_gap) = (0, 0, false);
     let (mut may_be_four, mut may_be_six, mut last) = (true, true, 0);
     for &byte in text.iter().take_while(|byte| **byte != b'%') {
@@ -262,4 +287,26 @@ pub(super) fn guess_unit<'a>(
         5000..1_000_000 => DurationUnit::Microseconds,
         _ => DurationUnit::Nanoseconds,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plain_ipv4_address_is_told_from_any_other_byte_at_any_place() {
+        for address in ["192.0.2.1", "198.51.100.20", "203.100.113.255"] {
+            for place in 0..address.len() {
+                for byte in 0..=u8::MAX {
+                    let mut text = Vec::from(address);
+                    text[place] = byte;
+                    let dots = text.iter().filter(|it| **it == b'.').count();
+                    let digits = text.iter().filter(|it| it.is_ascii_digit()).count();
+                    let is_plain = dots == 3 && dots + digits == text.len();
+                    assert_eq!(is_plain_ipv4(&text), is_plain, "{text:?}");
+                    assert!(!is_plain || is_any_address(&text), "{text:?}");
+                }
+            }
+        }
+    }
 }

@@ -46,7 +46,16 @@ pub(super) enum Look {
 }
 
 impl Look {
-    pub fn of(mut value: &[u8]) -> Self {
+    #[inline(always)]
+    pub fn of(value: &[u8]) -> Self {
+        match value {
+            [] => Self::Absent,
+            _ if values::is_plain_ipv4(value) => Self::Address,
+            _ => Self::of_any(value),
+        }
+    }
+
+    fn of_any(mut value: &[u8]) -> Self {
         while let [b'"' | b' ', rest @ ..] | [rest @ .., b'"' | b' '] = value {
             value = rest;
         }
@@ -73,13 +82,12 @@ impl Look {
             _ if is_address(value) => Self::Address,
             // Most headers are one of the next three, so those are tried early.
             _ if is_link(value) => Self::Link,
-            _ if is_agent(value) && value.contains(&b' ') => Self::Agent,
+            _ if is_agent(value) && !is_bare_link(value) => Self::Agent,
             _ if is_site_name(value) => Self::Host,
             _ if is_chain(value) => Self::Chain,
             _ if is_method(value) => Self::Method,
             _ if is_request(value) => Self::Request,
-            _ if is_site_name(before(b'/', value)) && !value.contains(&b' ') => Self::Link,
-            _ if is_agent(value) => Self::Agent,
+            _ if is_bare_link(value) => Self::Link,
             _ if is_query(value) => Self::Query,
             // Anything shorter is more likely a version.
             _ => match (value.len() >= 8 || value.len() == 7 && value[1] == b':')
@@ -118,6 +126,11 @@ fn is_request(text: &[u8]) -> bool {
         let is_url = || matches!(target, [b'/' | b'*', ..]) || is_link(target) || has_host();
         is_method(method) && is_url() || method == b"CONNECT" && target.contains_str(" HTTP/")
     })
+}
+
+/// Whether text is a link without its scheme, as `example.com/2` is.
+fn is_bare_link(text: &[u8]) -> bool {
+    find::byte(b' ', text).is_none() && is_site_name(before(b'/', text))
 }
 
 fn is_chain(text: &[u8]) -> bool {

@@ -106,7 +106,7 @@ impl<'l> LineParser<'l> {
         best.map_or(Ok(request), |mut best| self.assemble(format, &mut best))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn assemble<'a>(
         &mut self,
         format: &LogFormat,

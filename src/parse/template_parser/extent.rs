@@ -7,7 +7,7 @@ use nom::combinator::{opt, recognize, rest, verify};
 use nom::multi::many0_count;
 
 use crate::parse::datetime;
-use crate::parse::grammar::{ParseResult, byte, literal, no_match, till_byte};
+use crate::parse::grammar::{ParseResult, byte, in_registers, literal, no_match, till_byte};
 use crate::parse::role::FieldRole;
 use crate::parse::template::{FieldContent, Template, TemplateField};
 use crate::util::find;
@@ -36,6 +36,7 @@ enum ValueShape {
 }
 
 #[derive(Debug)]
+#[repr(u8)]
 pub(super) enum Boundary {
     /// Before this text.
     Text(Vec<u8>),
@@ -92,8 +93,9 @@ impl FieldExtent {
     pub fn parse<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
         match (&self.shape, &self.boundary) {
             (ValueShape::Plain, Boundary::Mark(mark)) => till_byte(*mark)(input),
+            (ValueShape::Plain, Boundary::Item(mark)) => item(input, *mark),
             (ValueShape::Plain, Boundary::List) => list_before_space(input),
-            _ => self.shaped(input),
+            _ => in_registers(self.shaped(input)),
         }
     }
 
@@ -215,10 +217,15 @@ pub(super) fn delimiter_beside(template: &Template, index: usize) -> Option<u8> 
 }
 
 /// The text up to a `mark` that has no space after it, or all of it.
-#[inline]
+#[inline(always)]
 pub(in crate::parse) fn item(input: &[u8], mark: u8) -> ParseResult<'_, &[u8]> {
-    let inner_mark = (byte(mark), byte(b' '), till_byte(mark));
-    recognize((till_byte(mark), many0_count(inner_mark))).parse(input)
+    let mut unread = input;
+    loop {
+        match till_byte(mark)(unread)?.0 {
+            [_, b' ', more @ ..] => unread = more,
+            rest => return Ok((rest, &input[..input.len() - rest.len()])),
+        }
+    }
 }
 
 /// `GET /a HTTP/1.1`.

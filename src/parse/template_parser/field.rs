@@ -5,24 +5,26 @@ use nom::Parser;
 use nom::bytes::complete::tag;
 use nom::sequence::delimited;
 
+use super::check::ValueCheck;
 use super::extent::{
-    Boundary, FieldExtent, delimiter_beside, most_words_after, request_line, without_last_words,
+    Boundary, FieldExtent, delimiter_beside, most_words_after, without_last_words,
 };
 use super::{Fit, Matching, Retries};
 use crate::model::Field;
 use crate::parse::datetime;
 use crate::parse::grammar::{
-    ParseResult, byte, literal, no_match, till_byte, unescape, until_closing_quote,
+    ParseResult, byte, in_registers, literal, no_match, till_byte, unescape, until_closing_quote,
 };
 use crate::parse::role::{FieldRole, RoleBinding};
 use crate::parse::template::{FieldContent, Template, TemplateField};
-use crate::parse::values::{self, is_address, is_link, present};
 use crate::util::find;
 
 /// The text between two fields.
 #[derive(Debug)]
 pub(super) struct Literal {
     text: Vec<u8>,
+    /// The text, if it is always this one byte.
+    mark: Option<u8>,
     /// Whether any number of spaces may stand around its marks.
     is_padded: bool,
     /// How it ends a line whose last values are empty, since white space is trimmed from there.
@@ -33,20 +35,25 @@ impl Literal {
     pub fn new(text: &str, template: &Template, matching: Matching) -> Self {
         // After a space alone, the line is more likely to have been cut short.
         let may_end = matching.is_tolerant() && text != " ";
+        let is_padded = matching != Matching::Literal && template.is_padded();
         Self {
             text: text.into(),
-            is_padded: matching != Matching::Literal && template.is_padded(),
+            mark: match text.as_bytes() {
+                [mark] if !is_padded => Some(*mark),
+                _ => None,
+            },
+            is_padded,
             at_line_end: may_end.then(|| text.trim_end().into()),
         }
     }
 
     #[inline(always)]
     pub fn parse<'a>(&self, input: &'a [u8]) -> ParseResult<'a, ()> {
-        match (&self.text[..], input) {
-            ([only], [first, rest @ ..]) if only == first && !self.is_padded => Ok((rest, ())),
+        match input {
+            [first, rest @ ..] if self.mark == Some(*first) => Ok((rest, ())),
             // `memcmp` is slow on the dangling pointer of an empty `Vec`.
-            ([], _) if input.is_empty() || !self.is_padded => Ok((input, ())),
-            _ => self.any(input),
+            _ if self.text.is_empty() && (input.is_empty() || !self.is_padded) => Ok((input, ())),
+            _ => in_registers(self.any(input)),
         }
     }
 
@@ -86,7 +93,10 @@ pub(super) struct FieldParser {
     may_grow: bool,
     /// In an inferred layout any value may be in quotes when it needs them, as in CSV.
     may_be_quoted: bool,
+    /// Whether a value that starts with no quote is just what `extent` finds.
+    is_bare: bool,
     extent: FieldExtent,
+    check: ValueCheck,
     /// For a user agent between spaces, the most words that can follow it.
     words_after: Option<usize>,
     matching: Matching,
@@ -112,6 +122,10 @@ impl FieldParser {
             (Matching::Tolerant | Matching::Loose, _) => may_be_longer(field),
             _ => field.may_hold_separator(),
         };
+        let separator = Literal::new(&field.separator, template, matching);
+        let words_after = most_words_after(template, index).filter(|_| {
+            (matching, field.role(), field.quoted) == (Matching::Picky, Some(Agent), false)
+        });
         Self {
             field: field.clone(),
             binding: match field.content {
@@ -122,7 +136,8 @@ impl FieldParser {
                 FieldContent::Strftime(format) => Some(format.clone()),
                 _ => None,
             },
-            separator: Literal::new(&field.separator, template, matching),
+            is_bare: !field.quoted && !separator.is_padded && words_after.is_none(),
+            separator,
             may_grow: may_grow && !matches!(field.content, FieldContent::Strftime(_)),
             // A user agent may have quotes of its own.
             may_be_quoted: field.quoted
@@ -132,9 +147,11 @@ impl FieldParser {
                 Matching::Literal => FieldExtent::literal(template, index),
                 _ => FieldExtent::inferred(template, index),
             },
-            words_after: most_words_after(template, index).filter(|_| {
-                (matching, field.role(), field.quoted) == (Matching::Picky, Some(Agent), false)
-            }),
+            check: match matching {
+                Matching::Literal => ValueCheck::literal(has_escapes),
+                _ => ValueCheck::inferred(field, matching, delimiter),
+            },
+            words_after,
             matching,
             delimiter: delimiter.filter(|_| matching != Matching::Literal),
             has_escapes,
@@ -144,15 +161,21 @@ impl FieldParser {
     /// The shortest value that fits, and the separator after it.
     #[inline(always)]
     pub fn parse<'a>(&self, input: &'a [u8], retries: &mut Retries) -> ParseResult<'a, &'a [u8]> {
-        let (rest, value) = match self.words_after {
-            None if !self.field.quoted && !input.starts_with(b"\"") => self.bare(0, input)?,
-            None => self.value(0, input)?,
-            Some(words) => self.value(without_last_words(input, words), input)?,
+        let (rest, value) = match input {
+            [b'"', ..] if self.field.quoted => self.quoted(0, input)?,
+            [first, ..] if *first != b'"' && self.is_bare => self.extent.parse(input)?,
+            _ => in_registers(self.shortest(input))?,
         };
         match self.separator.parse(rest) {
             Ok((rest, ())) if self.accepts(value, input) => Ok((rest, value)),
-            _ => self.longer_than(value, input, retries),
+            _ => in_registers(self.longer_than(value, input, retries)),
         }
+    }
+
+    #[inline(never)]
+    fn shortest<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
+        let before_words = |words| without_last_words(input, words);
+        self.value(self.words_after.map_or(0, before_words), input)
     }
 
     /// Like [`Self::parse`], for a value that did not do. Each try uses up one of the `retries`.
@@ -200,7 +223,7 @@ impl FieldParser {
     }
 
     /// The shortest value of at least `min_length` bytes, without its quotes.
-    #[inline(never)]
+    #[inline(always)]
     fn value<'a>(&self, min_length: usize, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
         if self.is_in_quotes(input) {
             let quoted = self.quoted(min_length, input);
@@ -265,55 +288,11 @@ impl FieldParser {
     /// Whether `value`, which was found at the start of `input`, can be this field's.
     #[inline(always)]
     fn accepts(&self, value: &[u8], input: &[u8]) -> bool {
-        match self.matching {
-            Matching::Literal => {
-                self.field.accepts(value)
-                    && (self.has_escapes || !self.field.ends_in_stray_quote(value))
-            }
-            _ => self.has_its_look(value, self.is_in_quotes(input)),
-        }
-    }
-
-    #[inline(always)]
-    fn has_its_look(&self, value: &[u8], is_in_quotes: bool) -> bool {
-        let is_picky = self.matching == Matching::Picky;
-        let holds = |mark| find::byte(mark, value).is_some();
-        let Some(RoleBinding { role, .. }) = self.binding else {
-            return self.field.content == FieldContent::Anything || self.field.accepts(value);
-        };
-        match role {
-            FieldRole::Time => value.len() >= 4 && value.iter().any(u8::is_ascii_digit),
-            FieldRole::Status => {
-                (!value.is_empty() || self.delimiter.is_some() && !is_picky)
-                    && values::status(value).is_some()
-            }
-            FieldRole::Bytes => values::size(value).is_some() || self.field.accepts(value),
-            FieldRole::Client => {
-                is_address(value) || !is_picky && !holds(b' ') || self.field.accepts(value)
-            }
-            _ if present(value).is_empty() => true,
-            FieldRole::Duration if is_picky => matches!(value[0], b'0'..=b'9' | b'-' | b'.'),
-            _ if is_in_quotes => true,
-            // Otherwise it could take the end of a user agent that stands before it.
-            FieldRole::Referrer => {
-                let may_be_long = is_link(value) && !(is_picky && self.delimiter.is_none());
-                may_be_long || !(value.starts_with(b" ") || holds(self.delimiter.unwrap_or(b' ')))
-            }
-            FieldRole::Request if self.delimiter.is_none() => is_request(value) || !holds(b' '),
-            // Otherwise it could take the status, and a later number be read as that.
-            FieldRole::Request if !is_picky => {
-                !request_line(value).is_ok_and(|(rest, _)| rest.first() == self.delimiter.as_ref())
-            }
-            _ if !is_picky => true,
-            FieldRole::Url | FieldRole::Path => value[0] == b'*' || value[0] != b' ' && holds(b'/'),
-            FieldRole::Method => value.iter().all(u8::is_ascii_alphabetic),
-            FieldRole::Forwarded => is_address(values::last_hop(value)),
-            FieldRole::Host => !holds(b' '),
-            _ => true,
-        }
+        (self.check).accepts(&self.field, value, self.is_in_quotes(input))
     }
 
     /// Returns a value without its escapes.
+    #[inline(always)]
     pub fn plain<'a>(&self, value: &'a [u8]) -> Field<'a> {
         match find::either(b'\\', b'"', value).filter(|_| self.has_escapes) {
             None => value.into(),
@@ -335,20 +314,6 @@ pub(super) fn may_be_longer(field: &TemplateField) -> bool {
     use FieldRole::{Forwarded, Path, Query};
     let is_text = matches!(field.role(), Some(Path | Query | Forwarded));
     !field.quoted && (is_text || field.may_hold_separator())
-}
-
-/// Whether text is a word in capitals and a URL, with or without a protocol.
-fn is_request(text: &[u8]) -> bool {
-    let method = text
-        .iter()
-        .take_while(|b| b.is_ascii_uppercase() || b"_-".contains(b))
-        .count();
-    let has_odd_url = |url: &[u8]| {
-        url.split_once_str(" ")
-            .is_some_and(|it| it.1.starts_with(b"HTTP/"))
-    };
-    let is_url = |url: &[u8]| matches!(url, [b'/' | b'*', ..]) || is_link(url) || has_odd_url(url);
-    method > 0 && text[method..].strip_prefix(b" ").is_some_and(is_url)
 }
 
 /// Any `length` bytes. Unlike nom's `take`, this is always inlined.

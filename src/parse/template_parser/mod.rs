@@ -3,10 +3,12 @@
 //! Each field first takes its shortest value. If the rest of the line then does not fit, a field
 //! that may hold its own separator, such as a user agent, takes its next longer value.
 
+mod check;
 mod extent;
 mod field;
 mod further_fields;
 
+use memchr::memmem::Finder;
 use nom::Parser;
 
 use super::Mismatch;
@@ -76,6 +78,7 @@ pub(super) struct TemplateParser {
     pub is_loose: bool,
     /// Whether its fields are parted by a mark, and not by spaces alone.
     pub has_delimiter: bool,
+    doubled_quote: Option<Finder<'static>>,
 }
 
 /// What the fields of one line have matched.
@@ -103,9 +106,11 @@ impl TemplateParser {
         let fields = Vec::from_iter((0..template.fields.len()).map(compile));
         // Where values hold no spaces, a longer value would only swallow other columns.
         let has_spaces = !quirks.contains(&FormatQuirk::Plus);
+        let has_delimiter = fields.iter().any(FieldParser::has_delimiter);
         Self {
             start: Literal::new(&template.start, template, matching),
-            has_delimiter: fields.iter().any(FieldParser::has_delimiter),
+            has_delimiter,
+            doubled_quote: has_delimiter.then(|| Finder::new(b"\"\"")),
             fields,
             more_fields: MoreFields::stated_by(template),
             is_loose: matching == Matching::Loose,
@@ -144,7 +149,8 @@ impl TemplateParser {
     /// Puts the values of a line into `values`, which is left unchanged if the line does not fit.
     #[inline(never)]
     pub fn parse<'a>(&self, line: &'a [u8], values: &mut FieldValues<'a>) -> Result<Fit, Mismatch> {
-        let matched = self.sequence(line, |_| true)?;
+        let mut matched = self.no_values();
+        self.sequence(line, &mut matched, |_| true)?;
         self.store(line, &matched, values);
         let last = self.fields.last().zip(matched.found.last());
         if last.is_some_and(|(parser, it)| parser.may_have_taken_a_field(it.value, it.input)) {
@@ -165,7 +171,7 @@ impl TemplateParser {
     ) {
         let mut count = 0;
         // The search ends in a mismatch when it has found them all.
-        let _ = self.sequence(line, |matched| {
+        let _ = self.sequence(line, &mut self.no_values(), |matched| {
             let mut values = FieldValues::new(unit);
             self.store(line, matched, &mut values);
             count += 1;
@@ -173,35 +179,54 @@ impl TemplateParser {
         });
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn store<'a>(&self, line: &[u8], matched: &LineValues<'a>, values: &mut FieldValues<'a>) {
-        // One search of the line is quicker than one of each value. A quote may be doubled, as in CSV.
-        let has_escapes = match self.has_delimiter {
-            true => memchr::memchr2(b'\\', b'"', line),
-            false => memchr::memchr(b'\\', line),
-        };
+        let is_as_logged = matched.time.is_none() && !self.has_escapes(line);
         for (parser, found) in self.fields.iter().zip(&matched.found).rev() {
             match parser.binding {
                 None => {}
+                Some(binding) if is_as_logged => values.put_borrowed(binding, found.value),
                 Some(binding) if parser.strftime.is_some() => values.put(
                     binding,
                     matched.time.clone().unwrap_or_default().into_bytes().into(),
                 ),
-                Some(binding) if has_escapes.is_some() => {
-                    values.put(binding, parser.plain(found.value))
-                }
-                Some(binding) => values.put_borrowed(binding, found.value),
+                Some(binding) => values.put(binding, parser.plain(found.value)),
+            }
+        }
+    }
+
+    /// One search of the line is quicker than one of each value. A quote may be doubled, as in CSV.
+    #[inline(always)]
+    fn has_escapes(&self, line: &[u8]) -> bool {
+        let has_backslash = || memchr::memchr(b'\\', line).is_some();
+        match &self.doubled_quote {
+            None => has_backslash(),
+            Some(doubled) => {
+                memchr::memchr2(b'\\', b'"', line).is_some()
+                    && (has_backslash() || doubled.find(line).is_some())
             }
         }
     }
 
     /// Returns the value of every field, the ignored ones too.
     pub fn split<'a>(&self, line: &'a [u8]) -> Option<Vec<Field<'a>>> {
-        let found = self
-            .fields
-            .iter()
-            .zip(self.sequence(line, |_| true).ok()?.found);
+        let mut matched = self.no_values();
+        self.sequence(line, &mut matched, |_| true).ok()?;
+        let found = self.fields.iter().zip(matched.found);
         Some(found.map(|(parser, it)| parser.plain(it.value)).collect())
+    }
+
+    #[inline(always)]
+    fn no_values<'a>(&self) -> LineValues<'a> {
+        LineValues {
+            found: Vec::with_capacity(self.fields.len()),
+            time: None,
+            retries: Retries {
+                left: self.max_retries,
+                fit: Fit::Clear,
+            },
+            has_more: false,
+        }
     }
 
     /// Parses the fields in turn and then the end of the line, until `is_enough` takes a match. The
@@ -210,42 +235,21 @@ impl TemplateParser {
     fn sequence<'a>(
         &self,
         line: &'a [u8],
+        matched: &mut LineValues<'a>,
         mut is_enough: impl FnMut(&LineValues<'a>) -> bool,
-    ) -> Result<LineValues<'a>, Mismatch> {
+    ) -> Result<(), Mismatch> {
         let (mut input, ()) =
             expect("the start of a record", |input| self.start.parse(input)).parse(line)?;
         let mut furthest = Mismatch::at("a field", input);
-        let mut matched = LineValues {
-            found: Vec::with_capacity(self.fields.len()),
-            time: None,
-            retries: Retries {
-                left: self.max_retries,
-                fit: Fit::Clear,
-            },
-            has_more: false,
-        };
         loop {
+            input = self.take_shortest(input, matched);
             let expected = match self.fields.get(matched.found.len()) {
-                Some(parser) => {
-                    let parsed = match &parser.strftime {
-                        None => parser.parse(input, &mut matched.retries),
-                        Some(format) => parser.strftime(format, input).map(|(rest, text)| {
-                            matched.time = Some(text);
-                            (rest, &input[..0])
-                        }),
-                    };
-                    if let Ok((rest, value)) = parsed {
-                        matched.found.push(FoundValue { input, value });
-                        input = rest;
-                        continue;
-                    }
-                    parser.field.description()
-                }
+                Some(parser) => parser.field.description(),
                 None => {
-                    let may_end = input.is_empty() || self.may_go_on(line, input, &matched);
-                    if may_end && is_enough(&matched) {
+                    let may_end = input.is_empty() || self.may_go_on(line, input, matched);
+                    if may_end && is_enough(matched) {
                         matched.has_more = !input.is_empty();
-                        return Ok(matched);
+                        return Ok(());
                     }
                     "the end of the line"
                 }
@@ -253,6 +257,24 @@ impl TemplateParser {
             furthest = furthest.further(Mismatch::at(expected, input));
             input = (self.grow(&mut matched.found, &mut matched.retries)).ok_or(furthest)?;
         }
+    }
+
+    /// Adds the shortest value of each coming field, until one has none. Returns the text after them.
+    #[inline(never)]
+    fn take_shortest<'a>(&self, mut input: &'a [u8], matched: &mut LineValues<'a>) -> &'a [u8] {
+        for parser in &self.fields[matched.found.len()..] {
+            let parsed = match &parser.strftime {
+                None => parser.parse(input, &mut matched.retries),
+                Some(format) => parser.strftime(format, input).map(|(rest, text)| {
+                    matched.time = Some(text);
+                    (rest, &input[..0])
+                }),
+            };
+            let Ok((rest, value)) = parsed else { break };
+            matched.found.push(FoundValue { input, value });
+            input = rest;
+        }
+        input
     }
 
     /// Goes back to the last field that has a longer value. Returns the text after that value.
