@@ -66,10 +66,6 @@ pub(super) fn no_match<'a, T>() -> ParseResult<'a, T> {
 /// Passes on the result of a parser that is not inlined. Returned as it is, it would make the
 /// results of the caller's other branches pass through memory too.
 #[inline(always)]
-#[expect(
-    clippy::needless_question_mark,
-    reason = "taking it apart is the point"
-)]
 pub(super) fn in_registers<T>(result: ParseResult<'_, T>) -> ParseResult<'_, T> {
     let (rest, value) = result?;
     Ok((rest, value))
