@@ -87,11 +87,11 @@ impl<'a> FieldValues<'a> {
         let index = binding.role as usize;
         let is_first = self.named & 1 << index == 0;
         self.named |= 1 << index;
-        if text.len() <= 3 && matches!(values::present(text), [] | [b'^']) {
+        if text.len() <= "—".len() && matches!(values::present(text), [] | [b'^']) {
             return false;
         }
         if !is_first || binding.role == FieldRole::Duration {
-            return self.weigh(binding, text);
+            return self.admit_by_rank(binding, text);
         }
         self.ranks[index] = binding.rank;
         true
@@ -99,7 +99,7 @@ impl<'a> FieldValues<'a> {
 
     /// [`Self::admit`] for a duration, or for a role that has had a field already.
     #[inline(never)]
-    fn weigh(&mut self, binding: RoleBinding, text: &[u8]) -> bool {
+    fn admit_by_rank(&mut self, binding: RoleBinding, text: &[u8]) -> bool {
         let index = binding.role as usize;
         if binding.rank > self.ranks[index] {
             return false;

@@ -13,10 +13,7 @@ use nom::{IResult, Mode, OutputMode, PResult, Parser};
 use super::Mismatch;
 use super::values::present;
 use crate::model::Field;
-use crate::util::find;
-
-/// A one in each byte, for working on eight bytes at once.
-pub(super) const EACH: u64 = u64::from_ne_bytes([1; 8]);
+use crate::util::find::{self, EACH};
 
 /// A nom error that holds no information.
 #[derive(Debug)]

@@ -50,7 +50,7 @@ pub(super) struct Template {
     pub start: String,
     pub fields: Vec<TemplateField>,
     /// Whether a line may have more fields after the last one.
-    pub allows_more_fields: bool,
+    pub allows_further_fields: bool,
 }
 
 impl Template {
@@ -113,7 +113,7 @@ impl FromStr for Template {
     fn from_str(pattern: &str) -> Result<Self, String> {
         let closed = pattern.strip_suffix("...");
         let mut template = Self {
-            allows_more_fields: closed.is_some(),
+            allows_further_fields: closed.is_some(),
             ..Self::default()
         };
         let plain = |text: &str| unescape(text.as_bytes()).to_str_lossy().replace("}}", "}");
@@ -158,7 +158,11 @@ impl fmt::Display for Template {
             write!(out, "{quote}{{{name}}}{quote}")?;
             literal(out, &field.separator)?;
         }
-        out.write_str(if self.allows_more_fields { "..." } else { "" })
+        out.write_str(if self.allows_further_fields {
+            "..."
+        } else {
+            ""
+        })
     }
 }
 

@@ -6,9 +6,9 @@ use nom::Parser;
 use nom::bytes::take_while1;
 use nom::sequence::terminated;
 
-use super::grammar::{EACH, ParseResult, blanks, byte};
+use super::grammar::{ParseResult, blanks, byte};
 use crate::model::{Field, Micros, Status};
-use crate::util::find;
+use crate::util::find::{self, EACH};
 
 /// Returns `text`, or nothing if it is the `-` that logs write for an absent value. A word processor
 /// turns that into `–` or `—`.
@@ -192,7 +192,8 @@ pub(super) fn is_plain_ipv4(text: &[u8]) -> bool {
         return false;
     };
     let digits = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes) ^ (EACH * 0x30);
-    // A one in each byte that is a dot, unless some byte is no digit either.
+    // A one in each byte that is a dot, unless some byte is no digit either. By now a digit is its
+    // value and a dot is 0x1e, and adding 6 carries any other value past 0x0f.
     let dots = |digits: u64| {
         let dots = (digits >> 4) & EACH;
         let others = digits ^ (dots * 0x1e);

@@ -64,7 +64,7 @@ const MIN_ODD_LINES: u64 = 5;
 /// Odd lines are worth a note from this many, or from one request in `ONE_IN`.
 const MANY_ODD_LINES: u64 = 1000;
 const ONE_IN: u64 = 50;
-/// This many lines at the end of a file, all with an empty value, may have it in another field.
+/// This many lines at the end of a file, all odd in the same way, may have another layout.
 const MIN_CHANGED_LINES: u64 = 200;
 const CHANGE_ADVICE: &str = "If the layout changes there, read each part by itself.";
 
@@ -125,7 +125,8 @@ pub(crate) fn format_notes(files: &[FileSummary]) -> SourceNotes {
             add(Remark("the layout was worked out from the lines. `botlog formats` with the file shows how it was read.".into()));
         }
         let doubts = file.certainty.doubts.iter().cloned();
-        let warnings = doubts.chain(changed_layout(&file.lines)).map(Warning);
+        let change = changed_layout(&file.lines).or_else(|| gained_field(file));
+        let warnings = doubts.chain(change).map(Warning);
         let missing = MISSING_VALUES.iter().filter_map(|it| it.note(file));
         warnings.chain(missing).for_each(add);
     }
@@ -148,6 +149,16 @@ fn changed_layout(lines: &LineCounts) -> Option<String> {
     (count >= 3 && estimate >= lines.all_requests() / ONE_IN).then(|| format!(
         "about {} have values that look out of place, as line {first} has. If the layout changes in the file, read each part by itself.",
         words::count(estimate, "line"),
+    ))
+}
+
+/// Some URLs and headers hold the separator, but not those of every request from some line on.
+fn gained_field(file: &FileSummary) -> Option<String> {
+    let (all, last) = (file.lines.with_extra_separator, file.lines.last_fitting);
+    let at_end = all.min(file.lines.last_line - last);
+    let were_rare = 2 * (all - at_end) < last;
+    (file.certainty.is_inferred && at_end >= MIN_CHANGED_LINES && were_rare).then(|| format!(
+        "the lines after line {last} have more fields than the earlier ones, so values may be out of place. {CHANGE_ADVICE}"
     ))
 }
 

@@ -95,6 +95,9 @@ pub(crate) struct LineCounts {
     pub last_with_size: u64,
     /// Those of the checked requests that have a value out of place.
     pub misplaced: LineSet,
+    /// Requests whose line has more separators than its layout, and the number of the last other one.
+    pub with_extra_separator: u64,
+    pub last_fitting: u64,
     pub span: Span,
     pub days: DayCounts,
     /// The number of the last line that is a request.
@@ -158,6 +161,14 @@ impl LineCounts {
             .add_if(has_body && missing.size, line);
     }
 
+    #[inline]
+    pub fn add_fit(&mut self, line: u64, has_extra_separator: bool) {
+        match has_extra_separator {
+            true => self.with_extra_separator += 1,
+            false => self.last_fitting = line,
+        }
+    }
+
     pub fn reject(&mut self, rejection: impl FnOnce() -> LineRejection) {
         self.rejected += 1;
         if self.rejections.len() < REJECTIONS_KEPT {
@@ -182,6 +193,8 @@ impl LineCounts {
         self.without_agent_field.merge(other.without_agent_field);
         self.without_size_field.merge(other.without_size_field);
         self.misplaced.merge(other.misplaced);
+        self.with_extra_separator += other.with_extra_separator;
+        self.last_fitting = self.last_fitting.max(other.last_fitting);
         self.span.merge(other.span);
         self.days.merge(other.days);
         self.last_line = self.last_line.max(other.last_line);

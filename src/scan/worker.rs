@@ -71,6 +71,7 @@ impl<S: Sink> ScanWorker<S> {
                     let outcome = self.push(place, site, line, request, client, kind)?;
                     lines.add_request(number, request.time, !request.agent.is_empty(), outcome);
                     lines.add_values(number, request, client.is_some());
+                    lines.add_fit(number, parser.has_extra_separator);
                     lines
                         .misplaced
                         .add_if(parser.doubts_layout(number, request), number);

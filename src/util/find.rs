@@ -6,6 +6,9 @@
 #[cfg(target_arch = "x86_64")]
 use memchr::arch::x86_64::sse2::memchr::{One, Two};
 
+/// A one in each byte, for working on eight bytes at once.
+pub(crate) const EACH: u64 = u64::from_ne_bytes([1; 8]);
+
 /// Returns the position of the first `wanted`.
 #[inline(always)]
 pub(crate) fn byte(wanted: u8, text: &[u8]) -> Option<usize> {

@@ -3,7 +3,7 @@
 //! This is not URL identity. `/Docs`, `/docs/` and `/docs/index.html` are three URLs and are
 //! counted apart; the hash only keeps them together, so that an analysis can compare them.
 
-use crate::util::find;
+use crate::util::find::{self, EACH};
 
 /// Hashes a normalised URL, ignoring the path's letter case, final slashes and `index.html`.
 /// The hash is the same on every run and machine, because samples are drawn by it.
@@ -55,7 +55,6 @@ pub(crate) fn likely_duplicate_hash_of(mut path: &[u8], query: &[u8]) -> u64 {
 /// more.
 #[inline]
 fn lowercase(word: u64) -> u64 {
-    const EACH: u64 = u64::from_ne_bytes([1; 8]);
     let from = |first: u8| word.wrapping_add(EACH * u64::from(0x80 - first));
     word | (from(b'A') & !from(b'Z' + 1) & (EACH * 0x80)) >> 2
 }

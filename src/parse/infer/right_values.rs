@@ -73,7 +73,7 @@ pub(in crate::parse) fn count_faults(request: &Request<'_>) -> usize {
         !right.target || find::byte(b' ', &request.target).is_some(),
         !right.client,
         !right.agent || starts_in_earlier_field(&request.agent),
-        ends_in_numeric_field(&request.agent),
+        holds_numeric_field(&request.agent),
         !matches!(looks.host, Look::Absent | Look::Host | Look::Address),
         !matches!(looks.referrer, Look::Absent | Look::Link),
         is_any_misplaced(request, looks),
@@ -84,19 +84,35 @@ pub(in crate::parse) fn count_faults(request: &Request<'_>) -> usize {
     faults.into_iter().map(usize::from).sum()
 }
 
-/// The end of a referrer may pass for a product, as `town/66725` does.
+/// The end of a referrer may pass for a product, as `town/66725` does. An app's version has a dot.
 fn starts_in_earlier_field(agent: &[u8]) -> bool {
     let start = find::before(b' ', agent).strip_suffix(b"Mozilla/5.0");
-    matches!(start, Some([.., b'|' | b';' | b',']))
+    matches!(start, Some([piece @ .., b'|' | b';' | b',']) if !ends_in_version(piece))
 }
 
-fn ends_in_numeric_field(agent: &[u8]) -> bool {
-    let is_numeric = |byte: &u8| matches!(byte, b'0'..=b'9' | b'.' | b'-' | b' ' | b'"');
-    let last = match agent.iter().rposition(|byte| !is_numeric(byte)) {
-        Some(mark) if matches!(agent[mark], b'|' | b';') => &agent[mark + 1..],
-        _ => return false,
-    };
-    last == b"-" || Look::of(last).is_number()
+fn ends_in_version(product: &[u8]) -> bool {
+    let version = product.rsplit_once_str("/").unwrap_or_default().1;
+    version.contains(&b'.') && version.iter().all(|it| matches!(it, b'0'..=b'9' | b'.'))
+}
+
+/// Whether a user agent has taken a number or a dash from the fields after it.
+fn holds_numeric_field(agent: &[u8]) -> bool {
+    let mut unread = &agent[memchr::memrchr2(b')', b']', agent).unwrap_or(0)..];
+    let mut is_last = true;
+    while let Some(mark) = memchr::memrchr3(b'|', b';', b',', unread) {
+        let piece = &unread[mark + 1..];
+        let is_field = match Look::of(piece) {
+            Look::Decimal => true,
+            // As in `iPhone14,2`.
+            _ if unread[mark] == b',' => false,
+            look => look == Look::Integer || is_last && piece == b"-",
+        };
+        if is_field {
+            return true;
+        }
+        (unread, is_last) = (&unread[..mark], false);
+    }
+    false
 }
 
 /// Whether a value looks like another role's: a number as the host, a user agent as the referrer.

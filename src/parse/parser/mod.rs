@@ -33,6 +33,8 @@ pub(crate) struct LineParser<'l> {
     mending: Mending,
     /// Whether the last line had a misplaced value until it was cut another way.
     has_moved_value: bool,
+    /// Whether it had more separators than its template.
+    pub has_extra_separator: bool,
     pub(super) times: TimeParser,
     pub(super) hosts: HostPosition,
     pub(super) columns: Option<Arc<ColumnLayout<'l>>>,
@@ -66,6 +68,7 @@ impl<'l> LineParser<'l> {
             layout,
             mending: Mending::TextAndPorts,
             has_moved_value: false,
+            has_extra_separator: false,
             times: TimeParser::new(layout.formats.settings.zone, layout.date_order),
             hosts: HostPosition {
                 usual: layout.host_position,

@@ -12,7 +12,7 @@ use crate::parse::{Mismatch, haproxy, values};
 
 impl<'l> LineParser<'l> {
     pub(super) fn parse_as<'a>(&mut self, format: &'l LogFormat, line: &'a [u8]) -> LineResult<'a> {
-        self.has_moved_value = false;
+        (self.has_moved_value, self.has_extra_separator) = (false, false);
         match &format.syntax {
             FormatSyntax::Combined => {
                 let mut extras = self.layout.is_trial.then(LineExtras::default);
@@ -53,16 +53,19 @@ impl<'l> LineParser<'l> {
         let mut furthest = Mismatch::at("a request", line);
         let mut fields = FieldValues::new(self.layout.unit);
         for (index, template) in templates.iter().enumerate() {
-            match template.parse(line, &mut fields) {
-                Ok(Fit::Clear) => return self.assemble(format, &mut fields),
+            let fit = template.parse(line, &mut fields);
+            self.has_extra_separator = !matches!(fit, Ok(Fit::Clear));
+            match fit {
+                Ok(Fit::Clear | Fit::Further) => return self.assemble(format, &mut fields),
                 Ok(Fit::Doubtful) => {
                     return self.best_reading(&mut fields, format, &templates[index..], line);
                 }
-                Ok(Fit::Further) => {
+                Ok(Fit::LikelyFurther) => {
                     // Further fields are likelier than a value that runs past its quote.
                     let strict = templates.split(|it| it.is_loose).next().unwrap_or_default();
                     match self.best_reading(&mut fields, format, strict, line) {
                         Ok(request) => return Ok(request),
+                        // A later template may cut it right, or give the reason why none does.
                         Err(_) => fields = FieldValues::new(self.layout.unit),
                     }
                 }
@@ -83,7 +86,7 @@ impl<'l> LineParser<'l> {
     ) -> LineResult<'a> {
         let request = self.assemble(format, first)?;
         let (mut fewest, mut best) = (faults_of(&request, first), None);
-        // Spaces allow very many cuts. No URL holds one, so further fields are the likely cause.
+        // Spaces allow very many cuts, and further fields are the usual cause of doubt between them.
         let is_likely = |it: &&TemplateParser| it.allows_any_rest() && !it.has_delimiter;
         let others = templates.iter().filter(|it| !is_likely(it));
         for template in templates.iter().filter(is_likely).chain(others) {

@@ -11,6 +11,7 @@ use crate::util::find;
 
 /// The test for one field's values. It is chosen once, so that a line pays only for running it.
 #[derive(Clone, Copy, Debug)]
+// A plain tag is quicker to match than one that is packed into a field.
 #[repr(u8)]
 pub(super) enum ValueCheck {
     Anything,

@@ -2,7 +2,7 @@
 
 use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::{tag, take_until, take_while1};
+use nom::bytes::complete::{tag, take_till, take_until, take_while1};
 use nom::combinator::{opt, recognize, rest, verify};
 use nom::multi::many0_count;
 
@@ -36,6 +36,7 @@ enum ValueShape {
 }
 
 #[derive(Debug)]
+// A plain tag is quicker to match than one that is packed into the `Vec`.
 #[repr(u8)]
 pub(super) enum Boundary {
     /// Before this text.
@@ -48,6 +49,8 @@ pub(super) enum Boundary {
     List,
     /// Like `List`, but also before a tab or a bar, which may start further fields.
     LastList,
+    /// Before a space or a tab, which no URL holds.
+    LastUrl,
     Line,
 }
 
@@ -120,7 +123,7 @@ impl Boundary {
         match field.separator.as_str() {
             // As the first field of `$host$request_uri` does.
             "" if index + 1 < template.fields.len() => Self::Text(b"/".into()),
-            "" if field.may_hold_separator() && !template.allows_more_fields => Self::Line,
+            "" if field.may_hold_separator() && !template.allows_further_fields => Self::Line,
             "" => Self::LastList,
             " " if !field.may_hold_separator() => Self::List,
             separator => Self::Text(separator.into()),
@@ -128,10 +131,12 @@ impl Boundary {
     }
 
     fn inferred(template: &Template, index: usize) -> Self {
+        use FieldRole::{Path, Query, Referrer, Url};
         let field = &template.fields[index];
+        let is_url = matches!(field.role(), Some(Url | Path | Query | Referrer));
         let separator = field.separator.as_bytes();
         let is_last = index + 1 == template.fields.len();
-        let takes_rest = field.may_hold_separator() && !template.allows_more_fields;
+        let takes_rest = field.may_hold_separator() && !template.allows_further_fields;
         let space = if field.may_hold_separator() {
             Self::Mark(b' ')
         } else {
@@ -140,6 +145,7 @@ impl Boundary {
         match (separator, delimiter_beside(template, index)) {
             ([], _) if !is_last && template.fields[index + 1].quoted => Self::Mark(b'"'),
             ([], Some(mark)) if is_last && !takes_rest => Self::Mark(mark),
+            ([], None) if is_last && !takes_rest && is_url => Self::LastUrl,
             ([], _) => Self::literal(template, index),
             // A list would go on over this separator.
             ([b' ', b':', ..], None) => Self::Mark(b' '),
@@ -168,6 +174,7 @@ impl Boundary {
             Self::Item(mark) => item(input, *mark),
             Self::List => list_before_space(input),
             Self::LastList => list(input, |text| text.iter().position(|b| b" ,\t|".contains(b))),
+            Self::LastUrl => take_till(|b| matches!(b, b' ' | b'\t'))(input),
             Self::Line => rest(input),
         }
     }
@@ -193,7 +200,7 @@ pub(super) fn most_words_after(template: &Template, index: usize) -> Option<usiz
         .iter()
         .map(|field| field.separator.matches(' ').count().saturating_sub(1))
         .sum();
-    let is_fixed = has_only_spaces && !template.is_padded() && !template.allows_more_fields;
+    let is_fixed = has_only_spaces && !template.is_padded() && !template.allows_further_fields;
     let in_values: usize = later[1..].iter().map(words).sum::<Option<_>>()?;
     Some(in_values + in_separators).filter(|words| is_fixed && *words > 0)
 }

@@ -10,17 +10,17 @@ use crate::parse::values::{DurationUnit, duration, is_address, is_host_name, pre
 
 /// Whether a line may go on after the last field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum MoreFields {
+pub(super) enum FurtherFields {
     Refused,
     /// Only if each value is the shortest that fits, and none [`may_be_shifted`].
     AfterShortest,
     Allowed,
 }
 
-impl MoreFields {
+impl FurtherFields {
     /// What a template's own parser allows.
     pub fn stated_by(template: &Template) -> Self {
-        match template.allows_more_fields {
+        match template.allows_further_fields {
             true => Self::Allowed,
             false => Self::Refused,
         }
@@ -32,7 +32,7 @@ impl MoreFields {
         let fields = &template.fields;
         let role = |index: usize| fields.get(index).and_then(|field| field.role());
         let first_text = fields.iter().position(may_be_longer);
-        let Some(first_text) = first_text.filter(|_| !template.allows_more_fields) else {
+        let Some(first_text) = first_text.filter(|_| !template.allows_further_fields) else {
             return Self::Allowed;
         };
         let last_text = fields.iter().rposition(may_be_longer).unwrap_or(first_text);
@@ -54,45 +54,71 @@ impl MoreFields {
     }
 }
 
-/// Whether a line's last `values` may be pieces of an earlier one, and `more` the real last fields.
+/// Whether a line's last `values` may be pieces of an earlier one, and `further` the real last fields.
 pub(super) fn may_be_shifted<'a>(
     values: impl DoubleEndedIterator<Item = (&'a TemplateField, &'a FoundValue<'a>)>,
-    more: &'a [u8],
+    further: &'a [u8],
 ) -> bool {
-    let is_absent = |value| present(value).is_empty();
-    let names_host = |text: &[u8]| text.contains(&b'.') && words(text).any(is_host_name);
     // That may be the real user agent, after a header or an added field that has pushed it along.
-    if more.contains(&b'/') && words(more).any(is_product) {
+    if further.contains(&b'/') && words(further).any(is_product) {
         return true;
     }
-    let (mut backwards, mut later) = (values.rev(), more);
-    while let Some((field, &FoundValue { input, value })) = backwards.next() {
-        let is_doubtful = match field.role() {
-            // A field may have been added before a user agent that names no product.
-            _ if may_be_longer(field) && is_absent(value) => return later.contains(&b' '),
-            // One word after a URL may be the end of that.
-            _ if may_be_longer(field) => {
-                let is_word = !value.contains(&b' ');
-                let before = backwards.next().filter(|(field, _)| may_be_longer(field));
-                return is_word && before.is_some_and(|(_, url)| !is_absent(url.value));
-            }
-            // A user agent may end in a semicolon, in its maker's host, or in `iPhone14,2`.
-            Some(_) if is_absent(value) => true,
-            Some(FieldRole::Host) => {
-                !(is_host_name(value) || is_address(value)) || names_host(later)
-            }
-            Some(FieldRole::Duration) => {
-                duration(value, DurationUnit::Seconds).is_none()
-                    || !value.contains(&b'.') && later.contains(&b'.')
-            }
-            _ => false,
-        };
-        if is_doubtful {
+    let (mut backwards, mut later) = (values.rev(), further);
+    while let Some((field, found)) = backwards.next() {
+        if may_be_longer(field) {
+            return may_be_cut_wrong(found, backwards.next(), later);
+        }
+        if may_be_end_of_agent(field, found.value, later) {
             return true;
         }
-        later = input;
+        later = found.input;
     }
     false
+}
+
+/// For the line's last unquoted text, which stands between the field `before` and the text `later`.
+fn may_be_cut_wrong(
+    text: &FoundValue<'_>,
+    before: Option<(&TemplateField, &FoundValue<'_>)>,
+    later: &[u8],
+) -> bool {
+    // A field may have been added before a user agent that names no product.
+    if is_absent(text.value) {
+        return later.contains(&b' ');
+    }
+    let follows_url =
+        before.is_some_and(|(field, url)| may_be_longer(field) && !is_absent(url.value));
+    // One word after a URL may be the end of that.
+    follows_url && !text.value.contains(&b' ') || ends_within_model(text)
+}
+
+/// Whether a value ends at the comma of a name such as `iPhone14,2`.
+fn ends_within_model(text: &FoundValue<'_>) -> bool {
+    let name = || text.value.rsplit(|it| !it.is_ascii_alphanumeric()).next();
+    matches!(
+        text.input[text.value.len()..],
+        [b',', b'1'..=b'9', b',', ..] | [b',', b'1', b'0'..=b'9', b',', ..]
+    ) && matches!(name(), Some([b'A'..=b'Z' | b'a'..=b'z', .., b'0'..=b'9']))
+}
+
+/// A user agent may end in a separator, in its maker's host, or in a number.
+fn may_be_end_of_agent(field: &TemplateField, value: &[u8], later: &[u8]) -> bool {
+    match field.role() {
+        Some(_) if is_absent(value) => true,
+        Some(FieldRole::Host) => {
+            !(is_host_name(value) || is_address(value))
+                || later.contains(&b'.') && words(later).any(is_host_name)
+        }
+        Some(FieldRole::Duration) => {
+            duration(value, DurationUnit::Seconds).is_none()
+                || !value.contains(&b'.') && later.contains(&b'.')
+        }
+        _ => false,
+    }
+}
+
+fn is_absent(value: &[u8]) -> bool {
+    present(value).is_empty()
 }
 
 fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {

@@ -19,7 +19,7 @@ use super::values::DurationUnit;
 use crate::model::Field;
 use extent::delimiter_beside;
 use field::{FieldParser, Literal};
-use further_fields::MoreFields;
+use further_fields::FurtherFields;
 
 pub(super) use extent::{FIELD_MARKS, item, request_line};
 
@@ -51,12 +51,14 @@ impl Matching {
     }
 }
 
-/// How a line fits a template.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How a line fits a template, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Fit {
     Clear,
-    /// The line has further fields, unless another cut has fewer faults.
+    /// The line has further fields.
     Further,
+    /// The same, unless another cut has fewer faults.
+    LikelyFurther,
     /// A value holds a separator that such values seldom do. It may belong to another value, or
     /// start a further field.
     Doubtful,
@@ -73,7 +75,7 @@ struct Retries {
 pub(super) struct TemplateParser {
     start: Literal,
     fields: Vec<FieldParser>,
-    more_fields: MoreFields,
+    further_fields: FurtherFields,
     max_retries: u32,
     pub is_loose: bool,
     /// Whether its fields are parted by a mark, and not by spaces alone.
@@ -87,8 +89,7 @@ struct LineValues<'a> {
     /// A time in a strftime format, respelt.
     time: Option<String>,
     retries: Retries,
-    /// Whether the line goes on after its last field.
-    has_more: bool,
+    has_further_fields: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -112,25 +113,26 @@ impl TemplateParser {
             has_delimiter,
             doubled_quote: has_delimiter.then(|| Finder::new(b"\"\"")),
             fields,
-            more_fields: MoreFields::stated_by(template),
+            further_fields: FurtherFields::stated_by(template),
             is_loose: matching == Matching::Loose,
             max_retries: if has_spaces { MAX_RETRIES } else { 0 },
         }
     }
 
     /// Returns the parsers to try in turn: one for each matching, the first again for lines with
-    /// further fields, and a loose one if a tolerant one is among them.
+    /// any further fields, and a loose one if a tolerant one is among them. A picky one takes
+    /// further fields itself where they are easy to tell.
     pub fn with_fallbacks(template: &Template, matchings: &[Matching]) -> Vec<Self> {
         let extended = Template {
-            allows_more_fields: true,
+            allows_further_fields: true,
             ..template.clone()
         };
-        let more_fields = MoreFields::at_first_try(template);
+        let further_fields = FurtherFields::at_first_try(template);
         // Between tabs, not even the last value takes the rest of the line.
         let has_tabs = delimiter_beside(template, template.fields.len()) == Some(b'\t');
         let exact = matchings.iter().map(|&matching| match matching {
-            Matching::Picky if more_fields != MoreFields::Refused => Self {
-                more_fields,
+            Matching::Picky if further_fields != FurtherFields::Refused => Self {
+                further_fields,
                 ..Self::new(if has_tabs { &extended } else { template }, &[], matching)
             },
             _ => Self::new(template, &[], matching),
@@ -143,7 +145,7 @@ impl TemplateParser {
 
     /// Whether any text may follow the last field, however the line is cut.
     pub fn allows_any_rest(&self) -> bool {
-        self.more_fields == MoreFields::Allowed
+        self.further_fields == FurtherFields::Allowed
     }
 
     /// Puts the values of a line into `values`, which is left unchanged if the line does not fit.
@@ -155,10 +157,12 @@ impl TemplateParser {
         let last = self.fields.last().zip(matched.found.last());
         if last.is_some_and(|(parser, it)| parser.may_have_taken_a_field(it.value, it.input)) {
             Ok(Fit::Doubtful)
-        } else if matched.has_more && self.more_fields == MoreFields::AfterShortest {
-            Ok(Fit::Further)
-        } else {
+        } else if !matched.has_further_fields {
             Ok(matched.retries.fit)
+        } else if self.further_fields == FurtherFields::AfterShortest {
+            Ok(Fit::LikelyFurther)
+        } else {
+            Ok(matched.retries.fit.max(Fit::Further))
         }
     }
 
@@ -225,7 +229,7 @@ impl TemplateParser {
                 left: self.max_retries,
                 fit: Fit::Clear,
             },
-            has_more: false,
+            has_further_fields: false,
         }
     }
 
@@ -248,7 +252,7 @@ impl TemplateParser {
                 None => {
                     let may_end = input.is_empty() || self.may_go_on(line, input, matched);
                     if may_end && is_enough(matched) {
-                        matched.has_more = !input.is_empty();
+                        matched.has_further_fields = !input.is_empty();
                         return Ok(());
                     }
                     "the end of the line"
@@ -299,9 +303,9 @@ impl TemplateParser {
             _ => !more.first().is_some_and(u8::is_ascii_alphanumeric),
         };
         let has_grown = matched.retries.left < self.max_retries;
-        match self.more_fields {
-            MoreFields::Allowed => is_parted,
-            MoreFields::AfterShortest if is_parted && !has_grown => {
+        match self.further_fields {
+            FurtherFields::Allowed => is_parted,
+            FurtherFields::AfterShortest if is_parted && !has_grown => {
                 let fields = self.fields.iter().map(|parser| &parser.field);
                 !further_fields::may_be_shifted(fields.zip(&matched.found), more)
             }

@@ -135,6 +135,45 @@ fn a_further_field_is_not_taken_into_the_last_value() {
 }
 
 #[test]
+fn a_short_user_agent_takes_in_no_response_time_before_further_fields() {
+    for (mark, time) in [("|", "0.2AT5"), (";", "0.2AT5"), (",", "0.2AT5")] {
+        let line = |agent| format!("/AT|200|SIZE|https://example.com/|{agent}|{time}");
+        let last = line("GPTBot/1.2") + "|web1.example.net|154";
+        assert_has(
+            &last_hit(mark, &line("AGENT"), &last),
+            json!({"user_agent": "GPTBot/1.2", "response_ms": 295.0}),
+        );
+    }
+}
+
+#[test]
+fn a_last_url_after_spaces_keeps_its_bars() {
+    for more in ["", " HIT", "\tHIT"] {
+        let line =
+            |at, size, url: &str| format!("{TIME} 192.0.2.{at} 200 {size} {GOOGLEBOT} {url}");
+        let before = lines(|at, size| line(at, size, &format!("/{at}"))).repeat(10);
+        assert_has(
+            &hits_in(before + &line(9, 1243, "/css?family=A|B") + more, &[])[80],
+            json!({"url": "/css?family=A|B", "user_agent": GOOGLEBOT}),
+        );
+    }
+}
+
+#[test]
+fn an_app_before_a_browser_stays_in_the_user_agent() {
+    let agent = format!("ShopApp/4.1|{GOOGLEBOT}");
+    for usual in [
+        "200|SIZE|AGENT|/AT",
+        "/AT|200|SIZE|https://example.com/|AGENT",
+    ] {
+        assert_has(
+            &last_hit("|", usual, &usual.replace("AGENT", &agent)),
+            json!({"url": "/9", "user_agent": agent}),
+        );
+    }
+}
+
+#[test]
 fn a_further_dash_takes_the_place_of_no_value() {
     for mark in ["\t", "|", ";"] {
         let line = |agent| format!("/AT|200|SIZE|{agent}|www.example.com");
@@ -199,6 +238,12 @@ fn the_end_of_a_user_agent_is_not_taken_for_the_next_field() {
             ",",
             "0.2AT5",
             "GPTBot/1.2 iPhone14,2",
+            json!({"response_ms": 295.0}),
+        ),
+        (
+            ",",
+            "2AT5ms",
+            "GPTBot/1.2 Model/iPad13,16",
             json!({"response_ms": 295.0}),
         ),
         (

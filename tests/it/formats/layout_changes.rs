@@ -28,6 +28,54 @@ fn a_new_field_that_the_old_layout_swallows_gets_a_warning() {
 }
 
 #[test]
+fn a_field_that_is_added_anywhere_gets_a_warning() {
+    let usual = [
+        TIME,
+        "192.0.2.1",
+        "/a",
+        "200",
+        "SIZE",
+        "-",
+        GOOGLEBOT,
+        "0.25",
+    ];
+    for mark in ["\t", "|", ","] {
+        let part =
+            |fields: &[&str]| lines(|_, size| fields.join(mark).replace("SIZE", &size.to_string()));
+        for (place, added) in [
+            (2, "HIT"),
+            (3, "HIT"),
+            (4, "431"),
+            (5, "HIT"),
+            (6, "HIT"),
+            (7, "0.5"),
+        ] {
+            let changed = [&usual[..place], &[added], &usual[place..]].concat();
+            let notes = notes_on(part(&usual).repeat(500) + &part(&changed).repeat(30), &[]);
+            assert!(
+                notes.contains("after line 4000 have more fields")
+                    || notes.contains("look out of place"),
+                "{changed:?} with {mark:?}: {notes}"
+            );
+        }
+    }
+}
+
+#[test]
+fn urls_that_hold_the_separator_get_no_warning() {
+    let part = |url| lines(|_, size| format!("{TIME}|192.0.2.1|{url}|200|{size}|{GOOGLEBOT}|0.25"));
+    let (plain, odd) = (part("/a"), part("/a?f=b|c"));
+    for text in [
+        plain.repeat(500) + &odd.repeat(100) + &plain,
+        plain.repeat(500) + &odd.repeat(20),
+        (plain.clone() + &odd.repeat(3)).repeat(100) + &odd.repeat(30),
+    ] {
+        let notes = notes_on(text, &[]);
+        assert!(!notes.contains("out of place"), "{notes}");
+    }
+}
+
+#[test]
 fn a_log_that_changes_its_layout_is_read_whole() {
     let own =
         lines(|at, size| format!("{TIME}|192.0.2.1|GET /{at} HTTP/1.1|200|{size}|{GOOGLEBOT}"));
