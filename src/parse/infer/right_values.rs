@@ -5,6 +5,7 @@ use bstr::ByteSlice;
 use super::look::{Look, is_usual_status};
 use crate::model::url::split_target;
 use crate::model::{Field, Request};
+use crate::parse::template_parser::FIELD_MARKS;
 use crate::parse::values;
 use crate::util::find;
 
@@ -120,6 +121,25 @@ pub(in crate::parse) fn has_misplaced_value(request: &Request<'_>) -> bool {
     is_any_misplaced(request, HeaderLooks::of(request))
 }
 
+/// Whether a browser's user agent starts or ends with what is likelier to be a field beside it.
+pub(in crate::parse) fn has_taken_neighbour(agent: &[u8]) -> bool {
+    let Some((before, after)) = agent.split_once_str("Mozilla/") else {
+        return false;
+    };
+    let is_gap = |byte: &u8| *byte == b' ' || FIELD_MARKS.contains(byte);
+    let is_value = |word: &[u8]| {
+        let look = Look::of(word);
+        word == b"-" || look.is_number() || look.is_address() || is_code(word)
+    };
+    before.last().is_some_and(is_gap) && Look::of(agent) != Look::Agent
+        || after.rsplit(is_gap).next().is_some_and(is_value)
+}
+
+/// A country, a cache's HIT or MISS, or a version of TLS.
+fn is_code(word: &[u8]) -> bool {
+    !word.is_empty() && word.iter().all(u8::is_ascii_uppercase) || word.starts_with(b"TLSv")
+}
+
 fn is_any_misplaced(request: &Request<'_>, looks: HeaderLooks) -> bool {
     let (host, look) = match find::split_once(b':', &request.host) {
         Some((name, port)) if values::integer(port).is_some() => (name, Look::of(name)),
@@ -128,14 +148,7 @@ fn is_any_misplaced(request: &Request<'_>, looks: HeaderLooks) -> bool {
     let is_odd_host = match look {
         Look::Absent | Look::Host | Look::Address => false,
         // A machine's name, unless it is something else that is often logged first.
-        Look::Other => {
-            // A country, or a cache's HIT or MISS.
-            let is_code = host.iter().all(u8::is_ascii_uppercase);
-            host.find_byteset(b" /:=").is_some()
-                || is_code
-                || host.starts_with(b"TLSv")
-                || is_request_id(host)
-        }
+        Look::Other => host.find_byteset(b" /:=").is_some() || is_code(host) || is_request_id(host),
         _ => true,
     };
     let (referrer, agent) = (looks.referrer, looks.agent);

@@ -15,7 +15,7 @@ use super::detect::PlainLines;
 use super::fields::FieldValues;
 use super::formats::{FormatSyntax, LogFormat};
 use super::host_position::HostPosition;
-use super::infer::{has_misplaced_value, mentions_request};
+use super::infer::{has_misplaced_value, has_taken_neighbour, mentions_request};
 use super::messages::{is_error_log_line, is_message, resembles_request};
 use super::record::RecordSyntax;
 use super::{LogLayout, Mismatch, NoRequest, TimeParser, copied_text, datetime, json};
@@ -91,7 +91,7 @@ impl<'l> LineParser<'l> {
         number.is_multiple_of(CHECK_INTERVAL)
             && self.layout.is_inferred()
             && !self.layout.inference.has_misplaced_values
-            && self.shows_misplaced_value(request)
+            && (self.shows_misplaced_value(request) || has_taken_neighbour(&request.agent))
     }
 
     /// For the last line's request. A URL that has grown may hide a field that was added after it.

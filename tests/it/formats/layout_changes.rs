@@ -62,6 +62,23 @@ fn a_field_that_is_added_anywhere_gets_a_warning() {
 }
 
 #[test]
+fn a_field_that_an_unquoted_user_agent_takes_in_gets_a_warning() {
+    for mark in [" ", "|"] {
+        let part = |agent: &str| {
+            lines(|_, size| format!("{TIME}|192.0.2.1|/a|200|{size}|-|{agent}").replace('|', mark))
+        };
+        let before = part(GOOGLEBOT).repeat(500);
+        for agent in ["web1|AGENT", "AGENT|0.25", "AGENT|MISS", "AGENT|10.0.0.7"] {
+            let after = part(&agent.replace("AGENT", GOOGLEBOT)).repeat(50);
+            assert_says(&notes_on(before.clone() + &after, &[]), &["out of place"]);
+        }
+        let apps = part(&format!("ShopApp/4.1 {GOOGLEBOT} Build/7")).repeat(50);
+        let notes = notes_on(before + &apps, &[]);
+        assert!(!notes.contains("out of place"), "{notes}");
+    }
+}
+
+#[test]
 fn urls_that_hold_the_separator_get_no_warning() {
     let part = |url| lines(|_, size| format!("{TIME}|192.0.2.1|{url}|200|{size}|{GOOGLEBOT}|0.25"));
     let (plain, odd) = (part("/a"), part("/a?f=b|c"));
