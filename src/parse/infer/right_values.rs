@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::look::{Look, is_usual_status};
+use super::look::{Look, is_product, is_usual_status};
 use crate::model::url::split_target;
 use crate::model::{Field, Request};
 use crate::parse::template_parser::FIELD_MARKS;
@@ -121,18 +121,19 @@ pub(in crate::parse) fn has_misplaced_value(request: &Request<'_>) -> bool {
     is_any_misplaced(request, HeaderLooks::of(request))
 }
 
-/// Whether a browser's user agent starts or ends with what is likelier to be a field beside it.
+/// Whether a user agent starts or ends with what is likelier to be a field beside it. Only a dash
+/// and a browser's have a shape that is sure enough to tell.
 pub(in crate::parse) fn has_taken_neighbour(agent: &[u8]) -> bool {
-    let Some((before, after)) = agent.split_once_str("Mozilla/") else {
+    let is_gap = |byte: &u8| matches!(byte, b' ' | b'"') || FIELD_MARKS.contains(byte);
+    let mut words = agent.split(is_gap).filter(|word| !word.is_empty());
+    let (Some(first), Some(last)) = (words.next(), words.clone().next_back()) else {
         return false;
     };
-    let is_gap = |byte: &u8| *byte == b' ' || FIELD_MARKS.contains(byte);
-    let is_value = |word: &[u8]| {
-        let look = Look::of(word);
-        word == b"-" || look.is_number() || look.is_address() || is_code(word)
-    };
-    before.last().is_some_and(is_gap) && Look::of(agent) != Look::Agent
-        || after.rsplit(is_gap).next().is_some_and(is_value)
+    let is_browser = |word: &[u8]| word.starts_with(b"Mozilla/");
+    let is_value = Look::of(last).is_number() || Look::of(last).is_address() || is_code(last);
+    [first, last].contains(&&b"-"[..])
+        || is_browser(first) && is_value
+        || !is_product(first) && words.any(is_browser)
 }
 
 /// A country, a cache's HIT or MISS, or a version of TLS.

@@ -68,7 +68,14 @@ fn a_field_that_an_unquoted_user_agent_takes_in_gets_a_warning() {
             lines(|_, size| format!("{TIME}|192.0.2.1|/a|200|{size}|-|{agent}").replace('|', mark))
         };
         let before = part(GOOGLEBOT).repeat(500);
-        for agent in ["web1|AGENT", "AGENT|0.25", "AGENT|MISS", "AGENT|10.0.0.7"] {
+        for agent in [
+            "web1|AGENT",
+            "AGENT|0.25",
+            "AGENT|MISS",
+            "AGENT|10.0.0.7",
+            "-|MISS",
+            r#"5|"AGENT""#,
+        ] {
             let after = part(&agent.replace("AGENT", GOOGLEBOT)).repeat(50);
             assert_says(&notes_on(before.clone() + &after, &[]), &["out of place"]);
         }
