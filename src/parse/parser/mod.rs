@@ -162,6 +162,7 @@ impl<'l> LineParser<'l> {
 
     #[inline(always)]
     fn parse_as_it_is<'a>(&mut self, number: u64, raw: &'a [u8]) -> LineResult<'a> {
+        (self.has_moved_value, self.has_extra_separator) = (false, false);
         let line = trim_line(raw);
         match self.layout.plain {
             _ if line.starts_with(b"#") => {}

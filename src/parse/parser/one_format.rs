@@ -12,7 +12,6 @@ use crate::parse::{Mismatch, haproxy, values};
 
 impl<'l> LineParser<'l> {
     pub(super) fn parse_as<'a>(&mut self, format: &'l LogFormat, line: &'a [u8]) -> LineResult<'a> {
-        (self.has_moved_value, self.has_extra_separator) = (false, false);
         match &format.syntax {
             FormatSyntax::Combined => {
                 let mut extras = self.layout.is_trial.then(LineExtras::default);
@@ -54,7 +53,7 @@ impl<'l> LineParser<'l> {
         let mut fields = FieldValues::new(self.layout.unit);
         for (index, template) in templates.iter().enumerate() {
             let fit = template.parse(line, &mut fields);
-            self.has_extra_separator = !matches!(fit, Ok(Fit::Clear));
+            self.has_extra_separator = fit.is_ok_and(|fit| fit != Fit::Clear);
             match fit {
                 Ok(Fit::Clear | Fit::Further) => return self.assemble(format, &mut fields),
                 Ok(Fit::Doubtful) => {
