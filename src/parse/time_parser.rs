@@ -6,7 +6,7 @@ use nom::Parser;
 use nom::sequence::delimited;
 
 use super::datetime::{self, LoggedDate, PartialTime};
-use super::grammar::{ParseResult, literal, no_match};
+use super::grammar::{ParseResult, in_registers, literal, no_match};
 use super::values::integer;
 use crate::model::Micros;
 use crate::model::time::{MINUTE, Timestamp, Zone};
@@ -76,8 +76,7 @@ impl TimeParser {
         if let Ok((rest, time)) = self.same_minute(input) {
             return Ok((rest, time));
         }
-        let (rest, time) = self.new_minute(input)?;
-        Ok((rest, time))
+        in_registers(self.new_minute(input))
     }
 
     /// The text of the cached minute, with any seconds in it.

@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::look::{Look, is_product, is_usual_status};
 use crate::model::url::split_target;
 use crate::model::{Field, Request};
-use crate::parse::template_parser::FIELD_MARKS;
+use crate::parse::template_parser::field_words;
 use crate::parse::values;
 use crate::util::find;
 
@@ -124,13 +124,13 @@ pub(in crate::parse) fn has_misplaced_value(request: &Request<'_>) -> bool {
 /// Whether a user agent starts or ends with what is likelier to be a field beside it. Only a dash
 /// and a browser's have a shape that is sure enough to tell.
 pub(in crate::parse) fn has_taken_neighbour(agent: &[u8]) -> bool {
-    let is_gap = |byte: &u8| matches!(byte, b' ' | b'"') || FIELD_MARKS.contains(byte);
-    let mut words = agent.split(is_gap).filter(|word| !word.is_empty());
+    let mut words = field_words(agent);
     let (Some(first), Some(last)) = (words.next(), words.clone().next_back()) else {
         return false;
     };
     let is_browser = |word: &[u8]| word.starts_with(b"Mozilla/");
-    let is_value = Look::of(last).is_number() || Look::of(last).is_address() || is_code(last);
+    let look = Look::of(last);
+    let is_value = look.is_number() || look.is_address() || is_code(last);
     [first, last].contains(&&b"-"[..])
         || is_browser(first) && is_value
         || !is_product(first) && words.any(is_browser)

@@ -15,6 +15,12 @@ use crate::util::find;
 /// The marks that may stand between all fields in place of a space.
 pub(in crate::parse) const FIELD_MARKS: &[u8] = b"\t|;,^~#\x01\x02\x1e\x1f";
 
+/// The pieces of `text` between spaces, quotes and [`FIELD_MARKS`].
+pub(in crate::parse) fn field_words(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> + Clone {
+    let is_gap = |byte: &u8| matches!(byte, b' ' | b'"') || FIELD_MARKS.contains(byte);
+    text.split(is_gap).filter(|word| !word.is_empty())
+}
+
 #[derive(Debug)]
 pub(super) struct FieldExtent {
     shape: ValueShape,

@@ -1,7 +1,7 @@
 //! When the text after a line's last field is likelier to be further fields than a sign of a wrong cut.
 
 use super::FoundValue;
-use super::extent::{FIELD_MARKS, delimiter_beside};
+use super::extent::{delimiter_beside, field_words};
 use super::field::may_be_longer;
 use crate::parse::infer::is_product;
 use crate::parse::role::FieldRole;
@@ -60,7 +60,7 @@ pub(super) fn may_be_shifted<'a>(
     further: &'a [u8],
 ) -> bool {
     // That may be the real user agent, after a header or an added field that has pushed it along.
-    if further.contains(&b'/') && words(further).any(is_product) {
+    if further.contains(&b'/') && field_words(further).any(is_product) {
         return true;
     }
     let (mut backwards, mut later) = (values.rev(), further);
@@ -107,7 +107,7 @@ fn may_be_end_of_agent(field: &TemplateField, value: &[u8], later: &[u8]) -> boo
         Some(_) if is_absent(value) => true,
         Some(FieldRole::Host) => {
             !(is_host_name(value) || is_address(value))
-                || later.contains(&b'.') && words(later).any(is_host_name)
+                || later.contains(&b'.') && field_words(later).any(is_host_name)
         }
         Some(FieldRole::Duration) => {
             duration(value, DurationUnit::Seconds).is_none()
@@ -119,8 +119,4 @@ fn may_be_end_of_agent(field: &TemplateField, value: &[u8], later: &[u8]) -> boo
 
 fn is_absent(value: &[u8]) -> bool {
     present(value).is_empty()
-}
-
-fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split(|it| matches!(it, b' ' | b'"') || FIELD_MARKS.contains(it))
 }

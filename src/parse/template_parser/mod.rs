@@ -21,7 +21,7 @@ use extent::delimiter_beside;
 use field::{FieldParser, Literal};
 use further_fields::FurtherFields;
 
-pub(super) use extent::{FIELD_MARKS, item, request_line};
+pub(super) use extent::{FIELD_MARKS, field_words, item, request_line};
 
 /// How many longer values are tried in one line, over all of its fields.
 const MAX_RETRIES: u32 = 200;
