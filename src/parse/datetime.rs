@@ -4,7 +4,7 @@ use chrono::format::{Parsed as ChronoFields, StrftimeItems, parse_and_remainder}
 use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, TimeDelta, Utc};
 use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::{tag, tag_no_case, take_while_m_n};
+use nom::bytes::complete::{tag, tag_no_case};
 use nom::character::complete::{alpha1, digit1, one_of, space1};
 use nom::combinator::{opt, peek, value, verify};
 use nom::sequence::{preceded, terminated};
@@ -153,13 +153,17 @@ pub(super) fn strftime<'a>(format: &str) -> impl Fn(&'a [u8]) -> ParseResult<'a,
     move |input| read(input).map_or_else(no_match, Ok)
 }
 
-#[inline]
+/// nom's `take_while_m_n` is not inlined, and would take most of a time's cost.
+#[inline(always)]
 fn digits<'a>(least: usize, most: usize) -> impl FnMut(&'a [u8]) -> ParseResult<'a, u32> {
+    #[inline(always)]
     move |input| {
-        let digits = take_while_m_n(least, most, |b: u8| b.is_ascii_digit());
-        digits
-            .map_opt(|digits| integer(digits).map(|value| value as u32))
-            .parse(input)
+        let digits = input.iter().take(most).take_while(|b| b.is_ascii_digit());
+        let add = |(count, sum), digit: &u8| (count + 1, sum * 10 + u32::from(digit - b'0'));
+        match digits.fold((0, 0), add) {
+            (count, number) if count >= least => Ok((&input[count..], number)),
+            _ => no_match(),
+        }
     }
 }
 

@@ -16,6 +16,7 @@ pub(crate) struct FollowedFormat {
     pub layout: Arc<LogLayout<'static>>,
     /// The latest line of each of [`DIRECTIVES`].
     directives: Arc<[Vec<u8>; DIRECTIVES.len()]>,
+    gained_fields: usize,
 }
 
 impl FollowedFormat {
@@ -28,6 +29,7 @@ impl FollowedFormat {
         let mut format = Self {
             layout: Arc::new(formats.open(head.chain(text)).1?),
             directives: Arc::default(),
+            gained_fields: 0,
         };
         format.pass(head);
         Ok(format)
@@ -35,6 +37,7 @@ impl FollowedFormat {
 
     pub fn parser(&self) -> LineParser<'_> {
         let mut parser = self.layout.parser();
+        parser.gained_fields = self.gained_fields;
         (self.directives.iter()).for_each(|line| parser.apply_directives(line));
         parser
     }
@@ -48,6 +51,13 @@ impl FollowedFormat {
             // The parser then names the lines that it cannot read.
             Err(_) => text.into(),
         }
+    }
+
+    /// Prepares for `records`, which may have gained fields.
+    pub fn follow_gained_fields(&mut self, records: &[u8]) {
+        let mut parser = self.parser();
+        parser.follow_gained_fields(records);
+        self.gained_fields = parser.gained_fields;
     }
 
     /// Moves on to the end of `text`.

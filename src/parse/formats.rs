@@ -92,6 +92,7 @@ impl FormatDefinition {
         Ok(LogFormat {
             name: self.name.clone(),
             syntax,
+            with_gained_fields: Vec::new(),
             quirks: self.quirks.clone(),
             added_keys: self.added_keys.clone(),
         })
@@ -175,6 +176,8 @@ pub(crate) fn how_to_log_agents(format: &str) -> &'static str {
 pub(super) struct LogFormat {
     pub name: String,
     pub syntax: FormatSyntax,
+    /// For an inferred or a pinned pattern: the parsers for lines with one more field, two more, and so on.
+    pub with_gained_fields: Vec<TemplateParser>,
     pub quirks: Vec<FormatQuirk>,
     /// The query keys that the platform adds to what a client asked for.
     pub added_keys: Vec<String>,
@@ -185,6 +188,10 @@ impl LogFormat {
         Self {
             name: name.into(),
             syntax: FormatSyntax::Templates(TemplateParser::with_fallbacks(template, matchings)),
+            with_gained_fields: match matchings {
+                Matching::INFERRED => TemplateParser::with_gained_fields(template),
+                _ => Vec::new(),
+            },
             quirks: Vec::new(),
             added_keys: Vec::new(),
         }

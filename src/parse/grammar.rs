@@ -114,6 +114,15 @@ pub(super) fn literal<'a>(wanted: &[u8]) -> impl Fn(&'a [u8]) -> ParseResult<'a,
     }
 }
 
+/// Like [`literal`], for a few bytes that are known only at run time. Those are not worth a call to `memcmp`.
+#[inline(always)]
+pub(super) fn short_literal<'a>(wanted: &[u8]) -> impl Fn(&'a [u8]) -> ParseResult<'a, ()> {
+    move |input| match input.split_at_checked(wanted.len()) {
+        Some((start, rest)) if start.iter().zip(wanted).all(|(a, b)| a == b) => Ok((rest, ())),
+        _ => no_match(),
+    }
+}
+
 /// The text before the next `end`, or all of it if there is none.
 #[inline(always)]
 pub(super) fn till_byte<'a>(end: u8) -> impl Fn(&'a [u8]) -> ParseResult<'a, &'a [u8]> {

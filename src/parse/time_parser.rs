@@ -274,10 +274,15 @@ fn since_1970(text: &[u8]) -> Option<i64> {
 #[inline]
 fn around_seconds(text: &[u8]) -> Option<(&[u8], u32, &[u8])> {
     let has_colons = |at: &usize| matches!(text.get(at - 4..*at), Some([b':', _, _, b':']));
-    let (before, rest) = text.split_at([17, 6].into_iter().find(has_colons)?);
+    let is_compact =
+        || text.len() >= 14 && text.starts_with(b"20") && integer(&text[..14]).is_some();
+    let start = [17, 6].into_iter().find(has_colons);
+    let (before, rest) = text.split_at(start.or_else(|| is_compact().then_some(12))?);
     let (digits, rest) = rest.split_at_checked(2)?;
     let fraction = match rest {
-        [b'.', more @ ..] => more.iter().take_while(|b| b.is_ascii_digit()).count(),
+        [b'.', more @ ..] | [b',', more @ ..] => {
+            more.iter().take_while(|b| b.is_ascii_digit()).count()
+        }
         _ => 0,
     };
     let after = if fraction > 0 {

@@ -70,13 +70,29 @@ pub(super) enum DurationUnit {
 /// Reads a response time in `unit`, unless it names its own: `6.3ms`, or `6300(us)`. A negative
 /// value gives `None`.
 pub(super) fn duration(text: &[u8], unit: DurationUnit) -> Option<Micros> {
-    // nginx's seconds, which most lines have.
-    if let ([whole @ .., b'.', _, _, _], DurationUnit::Seconds) = (text, unit)
-        && let (Some(seconds @ ..4000), Some(millis)) =
-            (integer(whole), integer(&text[whole.len() + 1..]))
-    {
-        return Some(Micros((seconds * 1_000_000 + millis * 1000) as u32));
+    plain_duration(text, unit).or_else(|| any_duration(text, unit))
+}
+
+/// Reads what most lines have without floating point: a number that is whole in microseconds.
+#[inline(always)]
+fn plain_duration(text: &[u8], unit: DurationUnit) -> Option<Micros> {
+    let (number, mut scale) = match (text, unit) {
+        ([number @ .., b'm', b's'], _) | (number, DurationUnit::Milliseconds) => (number, 1000),
+        (_, DurationUnit::Seconds) => (text, 1_000_000),
+        (_, DurationUnit::Microseconds) => (text, 1),
+        _ => return None,
+    };
+    let (whole, fraction) = number.split_at(number.iter().take_while(|it| **it != b'.').count());
+    let mut micros = integer(whole)?.checked_mul(scale)?;
+    for digit in fraction.iter().skip(1) {
+        scale = Some(scale / 10).filter(|it| *it > 0)?;
+        micros = micros.checked_add(integer(&[*digit])? * scale)?;
     }
+    u32::try_from(micros).ok().map(Micros)
+}
+
+#[inline(never)]
+fn any_duration(text: &[u8], unit: DurationUnit) -> Option<Micros> {
     let mut text = str::from_utf8(text).ok()?;
     // Go writes the slowest responses as `1m2.5s`.
     let mut minutes = 0;

@@ -306,6 +306,7 @@ impl<S: Sink> LogReader<'_, S> {
         let (mut next_parser, mut ends) = (layout.parser(), LogEnds::default());
         rayon::in_place_scope(|scope| {
             while let Some(chunk) = self.next_chunk(chunks) {
+                next_parser.follow_gained_fields(chunk.text());
                 let parser = next_parser.clone();
                 next_parser.apply_directives(chunk.text());
                 ends.add(&chunk, &next_parser);

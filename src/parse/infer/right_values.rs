@@ -91,7 +91,7 @@ fn starts_in_earlier_field(agent: &[u8]) -> bool {
     matches!(start, Some([piece @ .., b'|' | b';' | b',']) if !ends_in_version(piece))
 }
 
-fn ends_in_version(product: &[u8]) -> bool {
+pub(in crate::parse) fn ends_in_version(product: &[u8]) -> bool {
     let version = product.rsplit_once_str("/").unwrap_or_default().1;
     version.contains(&b'.') && version.iter().all(|it| matches!(it, b'0'..=b'9' | b'.'))
 }

@@ -1,5 +1,6 @@
 //! Turns a line into a request. The file's usual formats are tried first, and then all others.
 
+mod gained_fields;
 mod layers;
 mod one_format;
 
@@ -31,7 +32,11 @@ pub(crate) const CHECK_INTERVAL: u64 = 61;
 pub(crate) struct LineParser<'l> {
     layout: &'l LogLayout<'l>,
     mending: Mending,
-    /// Whether the last line had a misplaced value until it was cut another way.
+    /// How many fields the lines have gained at their end since the layout was worked out.
+    pub(super) gained_fields: usize,
+    /// Whether the last line had just that many.
+    has_gained_fields: bool,
+    /// Whether it had a misplaced value until it was cut another way.
     has_moved_value: bool,
     /// Whether it had more separators than its template.
     pub has_extra_separator: bool,
@@ -67,6 +72,8 @@ impl<'l> LineParser<'l> {
         Self {
             layout,
             mending: Mending::TextAndPorts,
+            gained_fields: 0,
+            has_gained_fields: false,
             has_moved_value: false,
             has_extra_separator: false,
             times: TimeParser::new(layout.formats.settings.zone, layout.date_order),
@@ -163,6 +170,7 @@ impl<'l> LineParser<'l> {
     #[inline(always)]
     fn parse_as_it_is<'a>(&mut self, number: u64, raw: &'a [u8]) -> LineResult<'a> {
         (self.has_moved_value, self.has_extra_separator) = (false, false);
+        self.has_gained_fields = false;
         let line = trim_line(raw);
         match self.layout.plain {
             _ if line.starts_with(b"#") => {}

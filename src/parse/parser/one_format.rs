@@ -51,6 +51,16 @@ impl<'l> LineParser<'l> {
     ) -> LineResult<'a> {
         let mut furthest = Mismatch::at("a request", line);
         let mut fields = FieldValues::new(self.layout.unit);
+        let gained = self.gained_fields.checked_sub(1);
+        if let Some(template) = gained.and_then(|at| format.with_gained_fields.get(at)) {
+            match template.parse(line, &mut fields) {
+                Ok(Fit::Clear | Fit::Further) => {
+                    (self.has_gained_fields, self.has_extra_separator) = (true, true);
+                    return self.assemble(format, &mut fields);
+                }
+                _ => fields = FieldValues::new(self.layout.unit),
+            }
+        }
         for (index, template) in templates.iter().enumerate() {
             let fit = template.parse(line, &mut fields);
             self.has_extra_separator = fit.is_ok_and(|fit| fit != Fit::Clear);

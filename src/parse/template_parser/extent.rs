@@ -2,12 +2,15 @@
 
 use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::{tag, take_till, take_until, take_while1};
+use nom::bytes::complete::{tag, take_till, take_while1};
 use nom::combinator::{opt, recognize, rest, verify};
 use nom::multi::many0_count;
 
+use super::usual_time::usual_time;
 use crate::parse::datetime;
-use crate::parse::grammar::{ParseResult, byte, in_registers, literal, no_match, till_byte};
+use crate::parse::grammar::{
+    ParseResult, byte, in_registers, literal, no_match, short_literal, till_byte,
+};
 use crate::parse::role::FieldRole;
 use crate::parse::template::{FieldContent, Template, TemplateField};
 use crate::util::find;
@@ -104,6 +107,7 @@ impl FieldExtent {
             (ValueShape::Plain, Boundary::Mark(mark)) => till_byte(*mark)(input),
             (ValueShape::Plain, Boundary::Item(mark)) => item(input, *mark),
             (ValueShape::Plain, Boundary::List) => list_before_space(input),
+            (ValueShape::Plain, Boundary::Text(text)) => before(input, text),
             _ => in_registers(self.shaped(input)),
         }
     }
@@ -112,7 +116,10 @@ impl FieldExtent {
     fn shaped<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
         let plain = |input| self.boundary.parse(input);
         let time = |input| alt((usual_time, recognize(datetime::any))).parse(input);
-        let is_time = |text: &[u8]| datetime::whole(text).is_some_and(|it| it.time.is_some());
+        let is_time = |text: &[u8]| {
+            matches!(usual_time(text), Ok(([], _)))
+                || datetime::whole(text).is_some_and(|it| it.time.is_some())
+        };
         match self.shape {
             ValueShape::Plain => plain(input),
             ValueShape::Time => time(input),
@@ -186,8 +193,22 @@ impl Boundary {
     }
 }
 
+/// The input before `text`. nom's `take_until` takes longer to prepare than so short a search does.
+#[inline(always)]
 fn before<'a>(input: &'a [u8], text: &[u8]) -> ParseResult<'a, &'a [u8]> {
-    take_until(text)(input)
+    // Values hold many spaces, so a mark is the better byte to look for.
+    let offset = text.iter().position(|it| *it != b' ').unwrap_or(0);
+    let mut start = 0;
+    while let Some((mark, unread)) = text.get(offset).zip(input.get(start + offset..))
+        && let Some(found) = find::byte(*mark, unread)
+    {
+        let (value, rest) = input.split_at(start + found);
+        if short_literal(text)(rest).is_ok() {
+            return Ok((rest, value));
+        }
+        start += found + 1;
+    }
+    no_match()
 }
 
 /// Returns the most words that the fields after `index` can have, if that is known.
@@ -252,34 +273,6 @@ pub(in crate::parse) fn request_line(input: &[u8]) -> ParseResult<'_, &[u8]> {
     let digits = || take_while1(|b: u8| b.is_ascii_digit());
     let version = (literal(b" HTTP/"), digits(), opt((byte(b'.'), digits())));
     recognize((method, byte(b' '), verify(till_byte(b' '), is_url), version)).parse(input)
-}
-
-/// The text of a time with its zone, as the common format or RFC 3339 spells it. This is quicker
-/// than the grammar, and does not check that the time is valid.
-#[inline]
-fn usual_time(input: &[u8]) -> ParseResult<'_, &[u8]> {
-    let has = |marks: [(usize, u8); 4]| marks.iter().all(|(at, mark)| input.get(*at) == Some(mark));
-    let length = if has([(2, b'/'), (6, b'/'), (11, b':'), (20, b' ')]) {
-        matches!(
-            input.get(21..26),
-            Some([b'+' | b'-', _, _, b'0'..=b'9', b'0'..=b'9'])
-        )
-        .then_some(26)
-    } else if has([(4, b'-'), (10, b'T'), (13, b':'), (16, b':')]) {
-        let fraction = input
-            .iter()
-            .skip(19)
-            .take_while(|b| matches!(b, b'.' | b'0'..=b'9'));
-        let zone = 19 + fraction.count();
-        match input.get(zone..) {
-            Some([b'Z'] | [b'Z', b' ', ..]) => Some(zone + 1),
-            Some([b'+' | b'-', _, _, b':', _, _, ..]) => Some(zone + 6),
-            _ => None,
-        }
-    } else {
-        None
-    };
-    length.map_or_else(no_match, |length| Ok((&input[length..], &input[..length])))
 }
 
 /// The text before `boundary`, and more if that would end between two brackets.

@@ -13,7 +13,8 @@ use super::{Fit, Matching, Retries};
 use crate::model::Field;
 use crate::parse::datetime;
 use crate::parse::grammar::{
-    ParseResult, byte, in_registers, literal, no_match, till_byte, unescape, until_closing_quote,
+    ParseResult, byte, in_registers, no_match, short_literal, till_byte, unescape,
+    until_closing_quote,
 };
 use crate::parse::role::{FieldRole, RoleBinding};
 use crate::parse::template::{FieldContent, Template, TemplateField};
@@ -51,17 +52,20 @@ impl Literal {
     pub fn parse<'a>(&self, input: &'a [u8]) -> ParseResult<'a, ()> {
         match input {
             [first, rest @ ..] if self.mark == Some(*first) => Ok((rest, ())),
-            // `memcmp` is slow on the dangling pointer of an empty `Vec`.
-            _ if self.text.is_empty() && (input.is_empty() || !self.is_padded) => Ok((input, ())),
+            _ if !self.is_padded
+                && let Ok(found) = short_literal(&self.text)(input) =>
+            {
+                Ok(found)
+            }
             _ => in_registers(self.any(input)),
         }
     }
 
     #[inline(never)]
     fn any<'a>(&self, input: &'a [u8]) -> ParseResult<'a, ()> {
-        match self.text[..] {
-            _ if self.is_padded => self.padded(input),
-            _ => literal(&self.text)(input),
+        match self.is_padded {
+            true => self.padded(input),
+            false => no_match(),
         }
         .or_else(|_| match &self.at_line_end {
             Some(text) if text == input => Ok((&input[input.len()..], ())),
@@ -70,7 +74,8 @@ impl Literal {
     }
 
     fn padded<'a>(&self, input: &'a [u8]) -> ParseResult<'a, ()> {
-        let after_spaces = |text: &'a [u8]| text.trim_start_with(|letter| letter == ' ');
+        let after_spaces =
+            |text: &'a [u8]| &text[text.iter().take_while(|it| **it == b' ').count()..];
         let mut rest = after_spaces(input);
         for mark in self.text.iter().filter(|mark| **mark != b' ') {
             rest = after_spaces(byte(*mark)(rest)?.0);
@@ -101,7 +106,7 @@ pub(super) struct FieldParser {
     words_after: Option<usize>,
     matching: Matching,
     /// The mark between this field and its neighbour, unless that is a space.
-    delimiter: Option<u8>,
+    pub delimiter: Option<u8>,
     /// Whether the format escapes with a backslash.
     has_escapes: bool,
 }

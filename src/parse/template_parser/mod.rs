@@ -7,6 +7,8 @@ mod check;
 mod extent;
 mod field;
 mod further_fields;
+mod long_urls;
+mod usual_time;
 
 use memchr::memmem::Finder;
 use nom::Parser;
@@ -14,12 +16,13 @@ use nom::Parser;
 use super::Mismatch;
 use super::fields::{FieldValues, FormatQuirk};
 use super::grammar::expect;
-use super::template::Template;
+use super::template::{FieldContent, Template};
 use super::values::DurationUnit;
 use crate::model::Field;
 use extent::delimiter_beside;
 use field::{FieldParser, Literal};
 use further_fields::FurtherFields;
+use long_urls::LongUrl;
 
 pub(super) use extent::{FIELD_MARKS, field_words, item, request_line};
 
@@ -27,6 +30,8 @@ pub(super) use extent::{FIELD_MARKS, field_words, item, request_line};
 const MAX_RETRIES: u32 = 200;
 /// How many of the ways to cut a doubtful line are weighed.
 const MAX_READINGS: usize = 16;
+/// The most fields that lines may gain and still get a parser of their own.
+const MAX_GAINED_FIELDS: usize = 8;
 
 /// How much a value's look has to say in where its field ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,6 +81,7 @@ pub(super) struct TemplateParser {
     start: Literal,
     fields: Vec<FieldParser>,
     further_fields: FurtherFields,
+    long_urls: Vec<LongUrl>,
     max_retries: u32,
     pub is_loose: bool,
     /// Whether its fields are parted by a mark, and not by spaces alone.
@@ -90,6 +96,8 @@ struct LineValues<'a> {
     time: Option<String>,
     retries: Retries,
     has_further_fields: bool,
+    /// Whether the last value may hold a neighbour's.
+    may_have_taken_a_field: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -114,6 +122,7 @@ impl TemplateParser {
             doubled_quote: has_delimiter.then(|| Finder::new(b"\"\"")),
             fields,
             further_fields: FurtherFields::stated_by(template),
+            long_urls: Vec::new(),
             is_loose: matching == Matching::Loose,
             max_retries: if has_spaces { MAX_RETRIES } else { 0 },
         }
@@ -133,14 +142,46 @@ impl TemplateParser {
         let exact = matchings.iter().map(|&matching| match matching {
             Matching::Picky if further_fields != FurtherFields::Refused => Self {
                 further_fields,
-                ..Self::new(if has_tabs { &extended } else { template }, &[], matching)
+                ..Self::first(if has_tabs { &extended } else { template })
             },
+            Matching::Picky => Self::first(template),
             _ => Self::new(template, &[], matching),
         });
         let further = (matchings.first()).map(|&matching| Self::new(&extended, &[], matching));
         let loose = (matchings.contains(&Matching::Tolerant))
             .then(|| Self::new(template, &[], Matching::Loose));
         exact.chain(further).chain(loose).collect()
+    }
+
+    /// Returns the picky parser that a line meets first. It also settles URLs that hold the delimiter.
+    fn first(template: &Template) -> Self {
+        Self {
+            long_urls: LongUrl::all_in(template),
+            ..Self::new(template, &[], Matching::Picky)
+        }
+    }
+
+    /// Returns the parsers for lines that have gained one ignored field at their end, two, and so on.
+    pub fn with_gained_fields(template: &Template) -> Vec<Self> {
+        let last_gap = template.fields.iter().rev().nth(1);
+        let is_in_gap = |it: char| it == ' ' || FIELD_MARKS.contains(&(it as u8)) && it.is_ascii();
+        let gap = last_gap.map_or("", |it| it.separator.trim_matches(|it| !is_in_gap(it)));
+        let mut longer = template.clone();
+        let count = if template.allows_further_fields {
+            0
+        } else {
+            MAX_GAINED_FIELDS
+        };
+        Vec::from_iter((0..count).map(|_| {
+            longer.push_text(if gap.is_empty() { " " } else { gap });
+            longer.push_field(FieldContent::Anything);
+            Self::first(&longer)
+        }))
+    }
+
+    /// Returns the mark before the last field, unless that is a space.
+    pub fn last_delimiter(&self) -> Option<u8> {
+        self.fields.last()?.delimiter
     }
 
     /// Whether any text may follow the last field, however the line is cut.
@@ -154,8 +195,7 @@ impl TemplateParser {
         let mut matched = self.no_values();
         self.sequence(line, &mut matched, |_| true)?;
         self.store(line, &matched, values);
-        let last = self.fields.last().zip(matched.found.last());
-        if last.is_some_and(|(parser, it)| parser.may_have_taken_a_field(it.value, it.input)) {
+        if matched.may_have_taken_a_field {
             Ok(Fit::Doubtful)
         } else if !matched.has_further_fields {
             Ok(matched.retries.fit)
@@ -230,6 +270,7 @@ impl TemplateParser {
                 fit: Fit::Clear,
             },
             has_further_fields: false,
+            may_have_taken_a_field: false,
         }
     }
 
@@ -245,8 +286,20 @@ impl TemplateParser {
         let (mut input, ()) =
             expect("the start of a record", |input| self.start.parse(input)).parse(line)?;
         let mut furthest = Mismatch::at("a field", input);
+        let mut ends_in_long_url = false;
         loop {
             input = self.take_shortest(input, matched);
+            let is_whole = matched.found.len() == self.fields.len() && input.is_empty();
+            let last = self.fields.last().zip(matched.found.last());
+            matched.may_have_taken_a_field = is_whole
+                && !ends_in_long_url
+                && last.is_some_and(|(last, it)| last.may_have_taken_a_field(it.value, it.input));
+            if (!is_whole || matched.may_have_taken_a_field)
+                && let Some(rest) = self.lengthen_url(input, matched)
+            {
+                (input, ends_in_long_url) = (rest, rest.is_empty());
+                continue;
+            }
             let expected = match self.fields.get(matched.found.len()) {
                 Some(parser) => parser.field.description(),
                 None => {
@@ -279,6 +332,26 @@ impl TemplateParser {
             input = rest;
         }
         input
+    }
+
+    /// Goes back to a URL that the next field shows to be too short. Returns the text after its real end.
+    /// `unread` follows the values so far.
+    #[inline(never)]
+    fn lengthen_url<'a>(&self, unread: &'a [u8], matched: &mut LineValues<'a>) -> Option<&'a [u8]> {
+        let (found, retries) = (&mut matched.found, &mut matched.retries);
+        let left = retries.left.checked_sub(1)?;
+        let (index, input, length) = self.long_urls.iter().find_map(|url| {
+            let FoundValue { input, value } = *found.get(url.index)?;
+            let next = found.get(url.next_index).map_or(unread, |it| it.input);
+            Some((url.index, input, url.real_length(input, value.len(), next)?))
+        })?;
+        found.truncate(index);
+        found.push(FoundValue {
+            input,
+            value: &input[..length],
+        });
+        (retries.left, retries.fit) = (left, retries.fit.max(Fit::Further));
+        Some(input.get(length + 1..).unwrap_or_default())
     }
 
     /// Goes back to the last field that has a longer value. Returns the text after that value.

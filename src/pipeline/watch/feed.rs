@@ -199,6 +199,7 @@ impl Batcher {
             return None;
         }
         let chunk = Chunk::new(format.records(text), self.next_line);
+        format.follow_gained_fields(chunk.text());
         let batch = LineBatch {
             log: Arc::clone(log),
             format: format.clone(),
