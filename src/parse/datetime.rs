@@ -36,12 +36,20 @@ const WEEKDAYS: [&str; 7] = [
     "sunday",
 ];
 
+/// It has every day that any year has.
+const LEAP_YEAR: i32 = 2000;
+
 /// A date as a log writes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum LoggedDate {
     Known(NaiveDate),
     /// `03/02/2026`: the date if the day comes first, and the date if the month does.
     Either(Option<NaiveDate>, Option<NaiveDate>),
+    /// Syslog's `Feb 25`. See [`latest_date`].
+    Yearless {
+        month: u32,
+        day: u32,
+    },
 }
 
 /// The parts of an instant that a text gives. Any of them may be missing.
@@ -119,14 +127,12 @@ pub(super) fn iso(input: &[u8]) -> ParseResult<'_, PartialTime> {
         .parse(input)
 }
 
-/// Syslog's `Feb 25 16:19:49`, in the latest year that does not put it in the future.
+/// Syslog's `Feb 25 16:19:49`.
 pub(super) fn yearless(input: &[u8]) -> ParseResult<'_, PartialTime> {
     let (rest, (month, _, day, _, time)) =
         (month_name, space1, digits(1, 2), space1, time_of_day).parse(input)?;
-    let tomorrow = Utc::now().date_naive() + TimeDelta::days(1);
-    let mut dates =
-        (0..8).filter_map(|age| NaiveDate::from_ymd_opt(tomorrow.year() - age, month, day));
-    let date = dates.find(|date| *date <= tomorrow).map(LoggedDate::Known);
+    let date =
+        NaiveDate::from_ymd_opt(LEAP_YEAR, month, day).map(|_| LoggedDate::Yearless { month, day });
     Ok((
         rest,
         PartialTime {
@@ -135,6 +141,14 @@ pub(super) fn yearless(input: &[u8]) -> ParseResult<'_, PartialTime> {
             offset: None,
         },
     ))
+}
+
+/// Returns a month's day in the latest year that does not put it in the future.
+pub(super) fn latest_date(month: u32, day: u32) -> Option<NaiveDate> {
+    let tomorrow = Utc::now().date_naive() + TimeDelta::days(1);
+    let mut dates =
+        (0..8).filter_map(|age| NaiveDate::from_ymd_opt(tomorrow.year() - age, month, day));
+    dates.find(|date| *date <= tomorrow)
 }
 
 /// A time in a strftime format. The output is that time in a spelling that [`any`] reads.

@@ -147,7 +147,8 @@ impl TimeParser {
         }
         // Without a zone or a date of its own, a time depends on more than its text.
         let parts = around_seconds(time).filter(|(before, _, after)| {
-            (self.received.is_none() || after == b"Z")
+            (self.received.is_none()
+                || matches!(*after, b"Z" | [b'+' | b'-', ..] | [b' ', b'+' | b'-', ..]))
                 && (before.len() > "10:00:".len() || !date.is_empty())
         });
         let Some((before, seconds, after)) = parts else {
@@ -236,6 +237,7 @@ impl TimeParser {
     fn choose_date(&mut self, date: LoggedDate, text: &[u8]) -> Option<NaiveDate> {
         let (day_first, month_first) = match date {
             LoggedDate::Known(date) => return Some(date),
+            LoggedDate::Yearless { month, day } => return datetime::latest_date(month, day),
             LoggedDate::Either(day_first, month_first) => (day_first, month_first),
         };
         match (day_first, month_first, self.order) {

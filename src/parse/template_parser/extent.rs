@@ -227,7 +227,7 @@ pub(super) fn most_words_after(template: &Template, index: usize) -> Option<usiz
         .iter()
         .map(|field| field.separator.matches(' ').count().saturating_sub(1))
         .sum();
-    let is_fixed = has_only_spaces && !template.is_padded() && !template.allows_further_fields;
+    let is_fixed = has_only_spaces && !template.allows_further_fields;
     let in_values: usize = later[1..].iter().map(words).sum::<Option<_>>()?;
     Some(in_values + in_separators).filter(|words| is_fixed && *words > 0)
 }
@@ -237,9 +237,10 @@ pub(super) fn most_words_after(template: &Template, index: usize) -> Option<usiz
 pub(super) fn without_last_words(text: &[u8], words: usize) -> usize {
     let is_in_list =
         |at: usize| matches!(text[..at], [.., b',' | b':']) || text[at..].starts_with(b" : ");
+    let is_gap = |at: usize| text[at] == b' ' && !text[..at].ends_with(b" ");
     let gaps = (0..text.len())
         .rev()
-        .filter(|at| text[*at] == b' ' && !is_in_list(*at));
+        .filter(|at| is_gap(*at) && !is_in_list(*at));
     { gaps }.nth(words - 1).unwrap_or(0)
 }
 

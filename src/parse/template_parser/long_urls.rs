@@ -101,9 +101,11 @@ impl LongUrl {
             FieldRole::Host => is_host_name(word()) || is_absent(),
             FieldRole::Referrer => is_link(text) || is_absent(),
             FieldRole::Url | FieldRole::Path => text.starts_with(b"/"),
-            // A piece of a URL may pass for a product, as `town/66725` does.
+            // A piece of a URL holds no space, but may pass for a product, as `town/66725` does.
             FieldRole::Agent => {
-                text.starts_with(b"Mozilla/") || is_product(word()) && ends_in_version(word())
+                text.starts_with(b"Mozilla/")
+                    || matches!(text[word().len()..], [b' ', ..])
+                    || is_product(word()) && ends_in_version(word())
             }
             _ => false,
         }

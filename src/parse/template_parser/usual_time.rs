@@ -17,11 +17,12 @@ pub(super) fn usual_time(input: &[u8]) -> ParseResult<'_, &[u8]> {
     })
 }
 
-/// `02/Mar/2026:10:00:00`, `2026-03-02T10:00:00`, `2026/03/02 10:00:00` or `02.03.2026 10:00:00`.
+/// `02/Mar/2026:10:00:00`, `2026-03-02T10:00:00`, `2026/03/02 10:00:00` , `02.03.2026 10:00:00` or `10:00:00`.
 #[inline(always)]
 fn after_seconds(input: &[u8]) -> Option<&[u8]> {
-    let (date, rest) = input.split_first_chunk()?;
+    let (date, rest) = input.split_first_chunk::<10>()?;
     match (date, rest) {
+        ([b'0'..=b'2', _, b':', ..], _) => after_clock(input),
         ([b'0'..=b'9', _, b'/', _, _, _, b'/', _, _, _], [_, b':', clock @ ..])
         | (
             [b'0'..=b'9', _, _, _, b'-' | b'/', _, _, b'-' | b'/', _, _]
