@@ -104,7 +104,7 @@ impl LongUrl {
             // A piece of a URL holds no space, but may pass for a product, as `town/66725` does.
             FieldRole::Agent => {
                 text.starts_with(b"Mozilla/")
-                    || matches!(text[word().len()..], [b' ', ..])
+                    || !is_absent() && matches!(text[word().len()..], [b' ', ..] | [_, b' ', ..])
                     || is_product(word()) && ends_in_version(word())
             }
             _ => false,
