@@ -109,10 +109,11 @@ pub(super) fn infer(lines: &[&[u8]], choices: &[FieldChoice]) -> Option<TextLayo
     Some(with_roles(loosened(best?.0, lines), lines, choices))
 }
 
-/// Returns at most `count` lines, evenly spaced.
+/// Returns at most `count` lines from all over. A fixed step could keep meeting a regular visitor.
 pub(super) fn spread<T: Copy>(lines: &[T], count: usize) -> Vec<T> {
     let step = lines.len().div_ceil(count).max(1);
-    lines.iter().step_by(step).copied().collect()
+    let parts = lines.chunks(step).enumerate();
+    Vec::from_iter(parts.map(|(at, part)| part[at * at % part.len()]))
 }
 
 /// Returns the ways of splitting that are worth trying, the simplest first.
