@@ -406,6 +406,21 @@ fn fraction(input: &[u8]) -> ParseResult<'_, u32> {
     preceded(byte(b'.'), digit1).map(millionths).parse(input)
 }
 
+/// Passes over the fraction of a second that `text` may start with.
+#[inline(always)]
+pub(super) fn after_fraction(text: &[u8]) -> &[u8] {
+    match text {
+        [b'.', b'0'..=b'9', rest @ ..] => after_digits(rest),
+        [b',', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', rest @ ..] => rest,
+        _ => text,
+    }
+}
+
+#[inline(always)]
+pub(super) fn after_digits(text: &[u8]) -> &[u8] {
+    &text[text.iter().take_while(|it| it.is_ascii_digit()).count()..]
+}
+
 /// Returns the seconds since midnight. A leap second counts as the second after it.
 fn seconds(hour: u32, minute: u32, second: u32) -> Option<u32> {
     (hour < 24 && minute < 60 && second <= 60).then_some(hour * 3600 + minute * 60 + second)

@@ -14,6 +14,7 @@ use super::host_position::HostPosition;
 use super::infer::{self, Inference, UnreadAddresses};
 use super::keys::KeyMap;
 use super::own_output::{self, OwnOutput};
+use super::parser::GainedFields;
 use super::parser::{LineParser, trim_line, trim_row};
 use super::ports::Ports;
 use super::record::RecordSyntax;
@@ -53,6 +54,8 @@ pub(crate) struct LogLayout<'f> {
     /// Whether this is the provisional layout with which detection parses the sample.
     pub(super) is_trial: bool,
     pub(super) inference: Inference<'f>,
+    /// What some of the first lines have after the layout's own fields.
+    pub(super) optional_fields: GainedFields,
     pub name: String,
     /// The guesses made about the format, which the report lists as notes.
     pub assumptions: Vec<String>,
@@ -217,6 +220,7 @@ impl<'f> LogLayout<'f> {
             date_order: formats.settings.date_order,
             is_trial: true,
             inference: Inference::default(),
+            optional_fields: GainedFields::default(),
             name: String::new(),
             assumptions: Vec::new(),
         }
@@ -261,6 +265,7 @@ impl<'f> LogLayout<'f> {
             text,
         ));
         layout.apply_sample(stats);
+        layout.optional_fields = layout.parser().optional_fields(text);
         layout
             .assumptions
             .extend(diagnose::unread_duration(&layout, text));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 
+use super::parser::GainedFields;
 use super::{DetectionError, Formats, LineParser, LogLayout, copied_text, reframe, trim_line};
 
 /// The W3C header lines that hold for the rows after them.
@@ -16,7 +17,7 @@ pub(crate) struct FollowedFormat {
     pub layout: Arc<LogLayout<'static>>,
     /// The latest line of each of [`DIRECTIVES`].
     directives: Arc<[Vec<u8>; DIRECTIVES.len()]>,
-    gained_fields: usize,
+    gained: GainedFields,
 }
 
 impl FollowedFormat {
@@ -26,10 +27,11 @@ impl FollowedFormat {
         head: &[u8],
         text: &[u8],
     ) -> Result<Self, DetectionError> {
+        let layout = formats.open(head.chain(text)).1?;
         let mut format = Self {
-            layout: Arc::new(formats.open(head.chain(text)).1?),
+            gained: layout.optional_fields,
+            layout: Arc::new(layout),
             directives: Arc::default(),
-            gained_fields: 0,
         };
         format.pass(head);
         Ok(format)
@@ -37,7 +39,7 @@ impl FollowedFormat {
 
     pub fn parser(&self) -> LineParser<'_> {
         let mut parser = self.layout.parser();
-        parser.gained_fields = self.gained_fields;
+        parser.gained = self.gained;
         (self.directives.iter()).for_each(|line| parser.apply_directives(line));
         parser
     }
@@ -57,7 +59,7 @@ impl FollowedFormat {
     pub fn follow_gained_fields(&mut self, records: &[u8]) {
         let mut parser = self.parser();
         parser.follow_gained_fields(records);
-        self.gained_fields = parser.gained_fields;
+        self.gained = parser.gained;
     }
 
     /// Moves on to the end of `text`.

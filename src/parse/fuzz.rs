@@ -23,6 +23,7 @@ fn read(formats: &Formats, text: &[u8]) -> bool {
     reader.read_to_end(&mut lines).unwrap();
     layout.parser().apply_directives(&lines);
     let (mut parser, mut requests) = (layout.parser(), 0);
+    parser.follow_gained_fields(&lines);
     for (number, line) in (1..).zip(lines.split_str("\n")) {
         match parser.parse(number, line) {
             Ok(request) => {

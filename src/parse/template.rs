@@ -179,6 +179,12 @@ impl TemplateField {
         self.role() == Some(FieldRole::Time) || self.content == FieldContent::OtherTime
     }
 
+    /// Whether it holds a URL or a part of one.
+    pub fn is_url(&self) -> bool {
+        use FieldRole::{Path, Query, Referrer, Url};
+        matches!(self.role(), Some(Url | Path | Query | Referrer))
+    }
+
     pub fn description(&self) -> &'static str {
         match self.content {
             FieldContent::Number => "a number",

@@ -5,7 +5,7 @@ use chrono::{NaiveDate, NaiveTime, TimeDelta};
 use nom::Parser;
 use nom::sequence::delimited;
 
-use super::datetime::{self, LoggedDate, PartialTime};
+use super::datetime::{self, LoggedDate, PartialTime, after_digits, after_fraction};
 use super::grammar::{ParseResult, in_registers, literal, no_match};
 use super::values::integer;
 use crate::model::Micros;
@@ -271,27 +271,16 @@ fn since_1970(text: &[u8]) -> Option<i64> {
     integer(seconds).map(u64::cast_signed)
 }
 
-/// Splits `10:00:05.12Z` or `2026-03-02 10:00:05.12Z` into the text before its seconds, their whole
-/// number, and the text after their fraction.
+/// Splits `10:00:05.12Z`, `2026-03-02 10:00:05,120` or `20260302100005` into the text before its seconds,
+/// their whole number, and the text after their fraction.
 #[inline]
 fn around_seconds(text: &[u8]) -> Option<(&[u8], u32, &[u8])> {
     let has_colons = |at: &usize| matches!(text.get(at - 4..*at), Some([b':', _, _, b':']));
-    let is_compact =
-        || text.len() >= 14 && text.starts_with(b"20") && integer(&text[..14]).is_some();
+    let is_compact = || text.len() - after_digits(text).len() == "20260302100005".len();
     let start = [17, 6].into_iter().find(has_colons);
     let (before, rest) = text.split_at(start.or_else(|| is_compact().then_some(12))?);
     let (digits, rest) = rest.split_at_checked(2)?;
-    let fraction = match rest {
-        [b'.', more @ ..] | [b',', more @ ..] => {
-            more.iter().take_while(|b| b.is_ascii_digit()).count()
-        }
-        _ => 0,
-    };
-    let after = if fraction > 0 {
-        &rest[1 + fraction..]
-    } else {
-        rest
-    };
+    let after = after_fraction(rest);
     Some((before, integer(digits).filter(|it| *it < 60)? as u32, after))
 }
 
@@ -342,6 +331,13 @@ mod tests {
             ("2026-03-02", "10:00:05"),
             ("2026-03-03", "10:00:06"),
             ("2026-03-03", "10:00:07 PM"),
+            ("", "2026-03-02 10:00:05,120"),
+            ("", "2026-03-02 10:00:06,990"),
+            ("", "2026-03-02 10:00:07,99"),
+            ("", "20260302100005"),
+            ("", "20260302100059"),
+            ("", "20260302100007123"),
+            ("", "20260302100061"),
             ("", "1772445600.9"),
             ("", "1772445600999"),
             ("", "17724456009"),

@@ -311,6 +311,36 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_plain_duration_is_what_floating_point_gives() {
+        use DurationUnit::{Microseconds, Milliseconds, Seconds};
+        let numbers = [
+            "0",
+            "7",
+            "7.",
+            "0.025",
+            "12.5",
+            "0.000123",
+            "4294",
+            "4294967295",
+        ];
+        for (number, suffix) in numbers.iter().flat_map(|it| [(it, ""), (it, "ms")]) {
+            for unit in [Seconds, Milliseconds, Microseconds] {
+                let text = format!("{number}{suffix}").into_bytes();
+                assert_eq!(
+                    duration(&text, unit),
+                    any_duration(&text, unit),
+                    "{number}{suffix} {unit}"
+                );
+            }
+        }
+        assert_eq!(plain_duration(b"12.5ms", Seconds), Some(Micros(12_500)));
+        assert_eq!(plain_duration(b"0.000123", Seconds), Some(Micros(123)));
+        for odd in ["1.2.3", "-1", "1e3", "0.0000001", "4295"] {
+            assert_eq!(plain_duration(odd.as_bytes(), Seconds), None, "{odd}");
+        }
+    }
+
+    #[test]
     fn a_plain_ipv4_address_is_told_from_any_other_byte_at_any_place() {
         for address in ["192.0.2.1", "198.51.100.20", "203.100.113.255"] {
             for place in 0..address.len() {

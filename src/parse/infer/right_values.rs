@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::look::{Look, is_product, is_usual_status};
 use crate::model::url::split_target;
 use crate::model::{Field, Request};
-use crate::parse::template_parser::field_words;
+use crate::parse::template_parser::{FIELD_MARKS, field_words};
 use crate::parse::values;
 use crate::util::find;
 
@@ -134,6 +134,16 @@ pub(in crate::parse) fn has_taken_neighbour(agent: &[u8]) -> bool {
     [first, last].contains(&&b"-"[..])
         || is_browser(first) && is_value
         || !is_product(first) && words.any(is_browser)
+}
+
+/// Whether the request has no host name, but its user agent ends in one after a mark.
+pub(in crate::parse) fn has_taken_host(request: &Request<'_>) -> bool {
+    let mark = request
+        .agent
+        .iter()
+        .rposition(|it| FIELD_MARKS.contains(it));
+    let last = mark.map(|at| &request.agent[at + 1..]);
+    last.is_some_and(|it| Look::of(it) == Look::Host) && Look::of(&request.host) != Look::Host
 }
 
 /// A country, a cache's HIT or MISS, or a version of TLS.

@@ -1,7 +1,10 @@
-//! Notices that the lines of an inferred layout have gained fields at their end, or lost them again.
+//! Finds out whether the lines of an inferred layout have gained fields at their end.
 //!
 //! One line seldom shows whether its extra separator is a new field's or a user agent's, and weighing
-//! its cuts is slow. A run of lines does show it.
+//! its cuts is slow. Several lines do show it, and then get a parser that expects those fields.
+
+use std::borrow::Borrow;
+use std::collections::HashSet;
 
 use bstr::ByteSlice;
 
@@ -9,11 +12,23 @@ use super::LineParser;
 use crate::model::Request;
 use crate::parse::infer::count_faults;
 
-/// How many lines in a row must agree, of those that are looked at.
+/// How many lines must agree.
 const AGREEING_LINES: usize = 5;
 /// A page and its assets have one user agent, so the lines that are looked at lie apart.
 const STEP: usize = 4;
-const MAX_LOOKED_AT: usize = 64;
+/// How far they reach from a file's start, and from the end of each piece of it.
+const MAX_FIRST_LINES: usize = 1000;
+const MAX_LAST_LINES: usize = 256;
+/// A line number that is past any header.
+const LATE_LINE: u64 = u64::MAX;
+
+/// How many ignored fields lines have after those of their layout.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(in crate::parse) struct GainedFields {
+    pub count: usize,
+    /// Whether every line has them, and not only some.
+    pub are_usual: bool,
+}
 
 /// What one line says about its layout.
 #[derive(Default)]
@@ -23,44 +38,69 @@ struct Vote {
     doubtful_agent: Option<Vec<u8>>,
 }
 
-impl LineParser<'_> {
-    /// Prepares for the lines of `text` and those after it, by the fields that its last lines have.
-    pub fn follow_gained_fields(&mut self, text: &[u8]) {
-        let most = (self.layout.first_format()).map_or(0, |it| it.with_gained_fields.len());
-        if most == 0 {
-            return;
-        }
-        let mut trial = self.clone();
-        let lines = text.lines().rev().step_by(STEP).take(MAX_LOOKED_AT);
-        let mut votes = lines.filter_map(|line| trial.vote(line, most)).peekable();
-        let count = votes.peek().map(|vote| vote.gained_fields);
-        let Some(count) = count.filter(|count| *count != self.gained_fields) else {
-            return;
-        };
-        // One client's user agent may hold the separator on any number of lines.
-        let mut agents = Vec::new();
-        let is_new = |vote: &Vote| {
-            let is_known = vote.doubtful_agent.is_some() && agents.contains(&vote.doubtful_agent);
-            agents.push(vote.doubtful_agent.clone());
-            !is_known
-        };
-        let agreeing = votes.take_while(|vote| vote.gained_fields == count);
-        if agreeing.filter(is_new).take(AGREEING_LINES).count() == AGREEING_LINES {
-            self.gained_fields = count;
+impl<'l> LineParser<'l> {
+    /// Returns the fields that some of the first lines of `text` have gained.
+    pub(in crate::parse) fn optional_fields(&self, text: &[u8]) -> GainedFields {
+        let votes = Vec::from_iter(self.votes(text.lines().take(MAX_FIRST_LINES)));
+        let having = |count| votes.iter().filter(move |it| it.gained_fields == count);
+        let counts = (1..=self.most_gained_fields()).filter(|count| are_enough(having(*count)));
+        GainedFields {
+            count: counts.max_by_key(|it| having(*it).count()).unwrap_or(0),
+            are_usual: false,
         }
     }
 
-    /// Returns `None` for a line that is no request, or whose referrer may end in the extra separator's field.
-    fn vote(&mut self, line: &[u8], most: usize) -> Option<Vote> {
-        self.gained_fields = 0;
-        let usual = self.parse(u64::MAX, line).ok()?;
+    /// Prepares for the lines of `text` and those after it, by the fields that its last lines have.
+    pub fn follow_gained_fields(&mut self, text: &[u8]) {
+        let mut votes = self
+            .votes(text.lines().rev().take(MAX_LAST_LINES))
+            .peekable();
+        let Some(count) = votes.peek().map(|vote| vote.gained_fields) else {
+            return;
+        };
+        let gained = match count {
+            0 => self.layout.optional_fields,
+            _ => GainedFields {
+                count,
+                are_usual: true,
+            },
+        };
+        if gained != self.gained && are_enough(votes.take_while(|it| it.gained_fields == count)) {
+            self.gained = gained;
+        }
+    }
+
+    fn most_gained_fields(&self) -> usize {
+        (self.layout.first_format()).map_or(0, |it| it.with_gained_fields.len())
+    }
+
+    /// Returns the votes of some of `lines`, or none if the format's fields are fixed.
+    fn votes<'t, L>(&self, lines: L) -> impl Iterator<Item = Vote> + use<'t, 'l, L>
+    where
+        L: Iterator<Item = &'t [u8]>,
+    {
+        let mut trial = (self.most_gained_fields() > 0).then(|| self.clone());
+        let votes = lines
+            .step_by(STEP)
+            .map_while(move |line| Some(trial.as_mut()?.vote(line)));
+        votes.flatten()
+    }
+
+    /// Returns `None` for a line that is no request, or whose referrer could end in the gained fields.
+    fn vote(&mut self, line: &[u8]) -> Option<Vote> {
+        self.gained = GainedFields::default();
+        let usual = self.parse(LATE_LINE, line).ok()?;
+        // A user agent at the line's end takes in new fields without leaving a doubt.
         let delimiter = self.layout.first_format()?.with_gained_fields[0].last_delimiter();
         if !self.has_extra_separator && !delimiter.is_some_and(|it| usual.agent.contains(&it)) {
             return Some(Vote::default());
         }
-        for count in 1..=most {
-            self.gained_fields = count;
-            if let Ok(other) = self.parse(u64::MAX, line)
+        for count in 1..=self.most_gained_fields() {
+            self.gained = GainedFields {
+                count,
+                are_usual: true,
+            };
+            if let Ok(other) = self.parse(LATE_LINE, line)
                 && self.has_gained_fields
                 && is_as_good(&other, &usual)
             {
@@ -74,8 +114,18 @@ impl LineParser<'_> {
     }
 }
 
-/// Whether reading a line with gained fields takes nothing from its `usual` reading but plain words
-/// at the end of the user agent. A crawler's trap may put the separator in every URL.
+/// A doubtful user agent counts once, since one client's may hold the separator on any number of lines.
+fn are_enough(votes: impl Iterator<Item = impl Borrow<Vote>>) -> bool {
+    let mut agents = HashSet::new();
+    let mut counted = votes.filter(|vote| match &vote.borrow().doubtful_agent {
+        Some(agent) => agents.insert(agent.clone()),
+        None => true,
+    });
+    counted.nth(AGREEING_LINES - 1).is_some()
+}
+
+/// Whether a reading with gained fields keeps the sender and the URL of the `usual` one, and takes only
+/// plain words from the user agent. A spider trap may put the separator in every URL.
 fn is_as_good(other: &Request<'_>, usual: &Request<'_>) -> bool {
     let cut_off = usual.agent.strip_prefix(&*other.agent);
     (&other.peer, &other.forwarded) == (&usual.peer, &usual.forwarded)

@@ -22,6 +22,8 @@ use super::record::RecordSyntax;
 use super::{LogLayout, Mismatch, NoRequest, TimeParser, copied_text, datetime, json};
 use crate::model::Request;
 
+pub(super) use gained_fields::GainedFields;
+
 const MAX_WRAPPERS: usize = 3;
 /// A prime, so that it cannot keep step with a regular visitor.
 pub(crate) const CHECK_INTERVAL: u64 = 61;
@@ -32,9 +34,8 @@ pub(crate) const CHECK_INTERVAL: u64 = 61;
 pub(crate) struct LineParser<'l> {
     layout: &'l LogLayout<'l>,
     mending: Mending,
-    /// How many fields the lines have gained at their end since the layout was worked out.
-    pub(super) gained_fields: usize,
-    /// Whether the last line had just that many.
+    pub(super) gained: GainedFields,
+    /// Whether the last line had just those.
     has_gained_fields: bool,
     /// Whether it had a misplaced value until it was cut another way.
     has_moved_value: bool,
@@ -72,7 +73,7 @@ impl<'l> LineParser<'l> {
         Self {
             layout,
             mending: Mending::TextAndPorts,
-            gained_fields: 0,
+            gained: layout.optional_fields,
             has_gained_fields: false,
             has_moved_value: false,
             has_extra_separator: false,
@@ -177,6 +178,9 @@ impl<'l> LineParser<'l> {
             Some(PlainLines::Combined) => {
                 let format = &self.layout.combined;
                 if let Ok(request) = format.parse(line, &mut self.times, &mut self.hosts) {
+                    return Ok(request);
+                }
+                if let Some(request) = self.parse_by_second_format(line) {
                     return Ok(request);
                 }
             }

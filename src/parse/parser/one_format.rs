@@ -5,8 +5,9 @@ use crate::model::Request;
 use crate::parse::combined::LineExtras;
 use crate::parse::fields::FieldValues;
 use crate::parse::formats::{FormatSyntax, LogFormat};
-use crate::parse::infer::{count_faults, has_misplaced_value};
+use crate::parse::infer::{count_faults, has_misplaced_value, has_taken_host};
 use crate::parse::record::RecordSyntax;
+use crate::parse::role::FieldRole;
 use crate::parse::template_parser::{Fit, TemplateParser};
 use crate::parse::{Mismatch, haproxy, values};
 
@@ -50,38 +51,82 @@ impl<'l> LineParser<'l> {
         line: &'a [u8],
     ) -> LineResult<'a> {
         let mut furthest = Mismatch::at("a request", line);
-        let mut fields = FieldValues::new(self.layout.unit);
-        let gained = self.gained_fields.checked_sub(1);
-        if let Some(template) = gained.and_then(|at| format.with_gained_fields.get(at)) {
-            match template.parse(line, &mut fields) {
-                Ok(Fit::Clear | Fit::Further) => {
-                    (self.has_gained_fields, self.has_extra_separator) = (true, true);
-                    return self.assemble(format, &mut fields);
-                }
-                _ => fields = FieldValues::new(self.layout.unit),
-            }
+        if self.gained.are_usual
+            && let Some(request) = self.parse_with_gained_fields(format, line)
+        {
+            return Ok(request);
         }
+        let mut fields = FieldValues::new(self.layout.unit);
         for (index, template) in templates.iter().enumerate() {
+            if index == 1
+                && let Some(request) = self.parse_by_other_layouts(format, line)
+            {
+                return Ok(request);
+            }
             let fit = template.parse(line, &mut fields);
             self.has_extra_separator = fit.is_ok_and(|fit| fit != Fit::Clear);
             match fit {
-                Ok(Fit::Clear | Fit::Further) => return self.assemble(format, &mut fields),
+                Ok(Fit::Clear | Fit::Longer) => return self.assemble(format, &mut fields),
                 Ok(Fit::Doubtful) => {
                     return self.best_reading(&mut fields, format, &templates[index..], line);
-                }
-                Ok(Fit::LikelyFurther) => {
-                    // Further fields are likelier than a value that runs past its quote.
-                    let strict = templates.split(|it| it.is_loose).next().unwrap_or_default();
-                    match self.best_reading(&mut fields, format, strict, line) {
-                        Ok(request) => return Ok(request),
-                        // A later template may cut it right, or give the reason why none does.
-                        Err(_) => fields = FieldValues::new(self.layout.unit),
-                    }
                 }
                 Err(mismatch) => furthest = mismatch.further(furthest),
             }
         }
         Err(furthest.into())
+    }
+
+    /// A close fit to another layout that the file is known to have beats a loose fit to `format`.
+    #[inline(never)]
+    fn parse_by_other_layouts<'a>(
+        &mut self,
+        format: &LogFormat,
+        line: &'a [u8],
+    ) -> Option<Request<'a>> {
+        let has_optional_fields = !self.gained.are_usual;
+        let is_first = (self.layout.first_format()).is_some_and(|it| std::ptr::eq(it, format));
+        (has_optional_fields
+            .then(|| self.parse_with_gained_fields(format, line))
+            .flatten())
+        .or_else(|| is_first.then(|| self.parse_by_second_format(line))?)
+    }
+
+    #[inline(always)]
+    fn parse_with_gained_fields<'a>(
+        &mut self,
+        format: &LogFormat,
+        line: &'a [u8],
+    ) -> Option<Request<'a>> {
+        let template = (format.with_gained_fields).get(self.gained.count.checked_sub(1)?)?;
+        let request = self.parse_without_doubt(format, template, line)?;
+        (self.has_gained_fields, self.has_extra_separator) = (true, true);
+        Some(request)
+    }
+
+    /// Detection has to know which format read a line, and so takes no such short cut.
+    pub(super) fn parse_by_second_format<'a>(&mut self, line: &'a [u8]) -> Option<Request<'a>> {
+        let layout = self.layout;
+        let format = (layout.inference.second_format.as_ref()).filter(|_| !layout.is_trial)?;
+        match &format.syntax {
+            FormatSyntax::Templates(templates) => {
+                self.parse_without_doubt(format, templates.first()?, line)
+            }
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn parse_without_doubt<'a>(
+        &mut self,
+        format: &LogFormat,
+        template: &TemplateParser,
+        line: &'a [u8],
+    ) -> Option<Request<'a>> {
+        let mut fields = FieldValues::new(self.layout.unit);
+        match template.parse(line, &mut fields) {
+            Ok(Fit::Clear | Fit::Longer) => self.assemble(format, &mut fields).ok(),
+            _ => None,
+        }
     }
 
     /// Returns the request of `first`, unless `templates` can cut the line into values with fewer faults.
@@ -96,7 +141,7 @@ impl<'l> LineParser<'l> {
         let request = self.assemble(format, first)?;
         let (mut fewest, mut best) = (faults_of(&request, first), None);
         // Spaces allow very many cuts, and further fields are the usual cause of doubt between them.
-        let is_likely = |it: &&TemplateParser| it.allows_any_rest() && !it.has_delimiter;
+        let is_likely = |it: &&TemplateParser| it.allows_further_fields && !it.has_delimiter;
         let others = templates.iter().filter(|it| !is_likely(it));
         for template in templates.iter().filter(is_likely).chain(others) {
             if fewest == 0 {
@@ -104,13 +149,13 @@ impl<'l> LineParser<'l> {
             }
             template.each_reading(line, self.layout.unit, |reading| {
                 if let Ok(other) = reading.clone().assemble(format, &mut self.times)
-                    && !(template.allows_any_rest() && changes_sender(&request, &other))
+                    && !(template.allows_further_fields && changes_sender(&request, &other))
                     && let faults = faults_of(&other, &reading)
                     && faults < fewest
                 {
                     (fewest, best) = (faults, Some(reading));
                     self.has_moved_value =
-                        !template.allows_any_rest() && has_misplaced_value(&request);
+                        !template.allows_further_fields && has_misplaced_value(&request);
                 }
                 fewest == 0
             });
@@ -132,7 +177,8 @@ impl<'l> LineParser<'l> {
 }
 
 fn faults_of(request: &Request<'_>, fields: &FieldValues<'_>) -> usize {
-    count_faults(request) + usize::from(fields.has_odd_duration)
+    let has_lost_host = fields.has_any_role(&[FieldRole::Host]) && has_taken_host(request);
+    count_faults(request) + usize::from(fields.has_odd_duration) + usize::from(has_lost_host)
 }
 
 /// A client could end a header in any address it likes, and so pass its real one off as a further field.

@@ -144,9 +144,7 @@ impl Boundary {
     }
 
     fn inferred(template: &Template, index: usize) -> Self {
-        use FieldRole::{Path, Query, Referrer, Url};
         let field = &template.fields[index];
-        let is_url = matches!(field.role(), Some(Url | Path | Query | Referrer));
         let separator = field.separator.as_bytes();
         let is_last = index + 1 == template.fields.len();
         let takes_rest = field.may_hold_separator() && !template.allows_further_fields;
@@ -158,7 +156,7 @@ impl Boundary {
         match (separator, delimiter_beside(template, index)) {
             ([], _) if !is_last && template.fields[index + 1].quoted => Self::Mark(b'"'),
             ([], Some(mark)) if is_last && !takes_rest => Self::Mark(mark),
-            ([], None) if is_last && !takes_rest && is_url => Self::LastUrl,
+            ([], None) if is_last && !takes_rest && field.is_url() => Self::LastUrl,
             ([], _) => Self::literal(template, index),
             // A list would go on over this separator.
             ([b' ', b':', ..], None) => Self::Mark(b' '),

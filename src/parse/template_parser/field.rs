@@ -9,7 +9,8 @@ use super::check::ValueCheck;
 use super::extent::{
     Boundary, FieldExtent, delimiter_beside, most_words_after, without_last_words,
 };
-use super::{Fit, Matching, Retries};
+use super::search::Retries;
+use super::{Fit, Matching};
 use crate::model::Field;
 use crate::parse::datetime;
 use crate::parse::grammar::{
@@ -95,7 +96,7 @@ pub(super) struct FieldParser {
     pub strftime: Option<String>,
     separator: Literal,
     /// Whether a value may hold the separator, so that a longer one is worth trying.
-    may_grow: bool,
+    pub may_grow: bool,
     /// In an inferred layout any value may be in quotes when it needs them, as in CSV.
     may_be_quoted: bool,
     /// Whether a value that starts with no quote is just what `extent` finds.
@@ -195,6 +196,10 @@ impl FieldParser {
             retries.left -= 1;
             let rest;
             (rest, value) = self.value(value.len() + 1, input)?;
+            // The URL would take in the user agent after it.
+            if self.matching == Matching::Picky && self.field.is_url() && value.contains(&b' ') {
+                break;
+            }
             if let Ok((rest, ())) = self.separator.parse(rest)
                 && self.accepts(value, input)
             {
@@ -315,7 +320,7 @@ impl FieldParser {
 }
 
 /// Whether a field is not in quotes, and its value may hold the separator.
-pub(super) fn may_be_longer(field: &TemplateField) -> bool {
+fn may_be_longer(field: &TemplateField) -> bool {
     use FieldRole::{Forwarded, Path, Query};
     let is_text = matches!(field.role(), Some(Path | Query | Forwarded));
     !field.quoted && (is_text || field.may_hold_separator())

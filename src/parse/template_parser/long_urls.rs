@@ -24,11 +24,9 @@ impl LongUrl {
     }
 
     fn at(template: &Template, index: usize) -> Option<Self> {
-        use FieldRole::{Path, Query, Referrer, Url};
         let fields = &template.fields;
         // Servers escape a tab that a client sends.
         let delimiter = delimiter_beside(template, index).filter(|it| *it != b'\t')?;
-        let is_url = matches!(fields[index].role(), Some(Url | Path | Query | Referrer));
         let is_ignored = |at: &usize| fields[*at].content == FieldContent::Anything;
         let next_index = index + 1 + (index + 1..fields.len()).take_while(is_ignored).count();
         let next_role = match fields.get(next_index) {
@@ -41,7 +39,7 @@ impl LongUrl {
             separator => separator == [delimiter],
         };
         let is_bare = !fields[index].quoted && (index..next_index).all(ends_at_mark);
-        (is_url && is_bare).then_some(Self {
+        (fields[index].is_url() && is_bare).then_some(Self {
             index,
             next_index,
             next_role,
@@ -64,7 +62,7 @@ impl LongUrl {
             let is_longer = url.len() > length || is_last;
             return (is_longer && find::either(b' ', b'\t', url).is_none()).then_some(url.len());
         };
-        let has_no_agent = || role == FieldRole::Agent && present(self.first_word(next)).is_empty();
+        let has_no_agent = || role == FieldRole::Agent && self.first_word(next) == b"-";
         if self.starts_with(role, next) || has_no_agent() {
             return None;
         }

@@ -1,28 +1,22 @@
 //! Compiles a [`Template`] to a sequence of nom parsers, and runs it on lines.
-//!
-//! Each field first takes its shortest value. If the rest of the line then does not fit, a field
-//! that may hold its own separator, such as a user agent, takes its next longer value.
 
 mod check;
 mod extent;
 mod field;
-mod further_fields;
 mod long_urls;
+mod search;
 mod usual_time;
 
 use memchr::memmem::Finder;
-use nom::Parser;
 
 use super::Mismatch;
 use super::fields::{FieldValues, FormatQuirk};
-use super::grammar::expect;
 use super::template::{FieldContent, Template};
 use super::values::DurationUnit;
 use crate::model::Field;
-use extent::delimiter_beside;
 use field::{FieldParser, Literal};
-use further_fields::FurtherFields;
 use long_urls::LongUrl;
+use search::LineValues;
 
 pub(super) use extent::{FIELD_MARKS, field_words, item, request_line};
 
@@ -60,19 +54,11 @@ impl Matching {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Fit {
     Clear,
-    /// The line has further fields.
-    Further,
-    /// The same, unless another cut has fewer faults.
-    LikelyFurther,
+    /// The line has more separators than the template, but there is no doubt where they belong.
+    Longer,
     /// A value holds a separator that such values seldom do. It may belong to another value, or
     /// start a further field.
     Doubtful,
-}
-
-/// The search for longer values in one line.
-struct Retries {
-    left: u32,
-    fit: Fit,
 }
 
 /// The parser for the lines of one template.
@@ -80,32 +66,12 @@ struct Retries {
 pub(super) struct TemplateParser {
     start: Literal,
     fields: Vec<FieldParser>,
-    further_fields: FurtherFields,
+    pub allows_further_fields: bool,
     long_urls: Vec<LongUrl>,
     max_retries: u32,
-    pub is_loose: bool,
     /// Whether its fields are parted by a mark, and not by spaces alone.
     pub has_delimiter: bool,
     doubled_quote: Option<Finder<'static>>,
-}
-
-/// What the fields of one line have matched.
-struct LineValues<'a> {
-    found: Vec<FoundValue<'a>>,
-    /// A time in a strftime format, respelt.
-    time: Option<String>,
-    retries: Retries,
-    has_further_fields: bool,
-    /// Whether the last value may hold a neighbour's.
-    may_have_taken_a_field: bool,
-}
-
-#[derive(Clone, Copy)]
-struct FoundValue<'a> {
-    /// The line from the start of the field.
-    input: &'a [u8],
-    /// Without its quotes, but with its escapes.
-    value: &'a [u8],
 }
 
 impl TemplateParser {
@@ -121,29 +87,20 @@ impl TemplateParser {
             has_delimiter,
             doubled_quote: has_delimiter.then(|| Finder::new(b"\"\"")),
             fields,
-            further_fields: FurtherFields::stated_by(template),
+            allows_further_fields: template.allows_further_fields,
             long_urls: Vec::new(),
-            is_loose: matching == Matching::Loose,
             max_retries: if has_spaces { MAX_RETRIES } else { 0 },
         }
     }
 
     /// Returns the parsers to try in turn: one for each matching, the first again for lines with
-    /// any further fields, and a loose one if a tolerant one is among them. A picky one takes
-    /// further fields itself where they are easy to tell.
+    /// further fields, and a loose one if a tolerant one is among them.
     pub fn with_fallbacks(template: &Template, matchings: &[Matching]) -> Vec<Self> {
         let extended = Template {
             allows_further_fields: true,
             ..template.clone()
         };
-        let further_fields = FurtherFields::at_first_try(template);
-        // Between tabs, not even the last value takes the rest of the line.
-        let has_tabs = delimiter_beside(template, template.fields.len()) == Some(b'\t');
         let exact = matchings.iter().map(|&matching| match matching {
-            Matching::Picky if further_fields != FurtherFields::Refused => Self {
-                further_fields,
-                ..Self::first(if has_tabs { &extended } else { template })
-            },
             Matching::Picky => Self::first(template),
             _ => Self::new(template, &[], matching),
         });
@@ -167,12 +124,8 @@ impl TemplateParser {
         let is_in_gap = |it: char| it == ' ' || FIELD_MARKS.contains(&(it as u8)) && it.is_ascii();
         let gap = last_gap.map_or("", |it| it.separator.trim_matches(|it| !is_in_gap(it)));
         let mut longer = template.clone();
-        let count = if template.allows_further_fields {
-            0
-        } else {
-            MAX_GAINED_FIELDS
-        };
-        Vec::from_iter((0..count).map(|_| {
+        let counts = (0..MAX_GAINED_FIELDS).filter(|_| !template.allows_further_fields);
+        Vec::from_iter(counts.map(|_| {
             longer.push_text(if gap.is_empty() { " " } else { gap });
             longer.push_field(FieldContent::Anything);
             Self::first(&longer)
@@ -184,25 +137,15 @@ impl TemplateParser {
         self.fields.last()?.delimiter
     }
 
-    /// Whether any text may follow the last field, however the line is cut.
-    pub fn allows_any_rest(&self) -> bool {
-        self.further_fields == FurtherFields::Allowed
-    }
-
     /// Puts the values of a line into `values`, which is left unchanged if the line does not fit.
     #[inline(never)]
     pub fn parse<'a>(&self, line: &'a [u8], values: &mut FieldValues<'a>) -> Result<Fit, Mismatch> {
         let mut matched = self.no_values();
         self.sequence(line, &mut matched, |_| true)?;
         self.store(line, &matched, values);
-        if matched.may_have_taken_a_field {
-            Ok(Fit::Doubtful)
-        } else if !matched.has_further_fields {
-            Ok(matched.retries.fit)
-        } else if self.further_fields == FurtherFields::AfterShortest {
-            Ok(Fit::LikelyFurther)
-        } else {
-            Ok(matched.retries.fit.max(Fit::Further))
+        match matched.may_have_taken_a_field {
+            true => Ok(Fit::Doubtful),
+            false => Ok(matched.retries.fit),
         }
     }
 
@@ -258,131 +201,5 @@ impl TemplateParser {
         self.sequence(line, &mut matched, |_| true).ok()?;
         let found = self.fields.iter().zip(matched.found);
         Some(found.map(|(parser, it)| parser.plain(it.value)).collect())
-    }
-
-    #[inline(always)]
-    fn no_values<'a>(&self) -> LineValues<'a> {
-        LineValues {
-            found: Vec::with_capacity(self.fields.len()),
-            time: None,
-            retries: Retries {
-                left: self.max_retries,
-                fit: Fit::Clear,
-            },
-            has_further_fields: false,
-            may_have_taken_a_field: false,
-        }
-    }
-
-    /// Parses the fields in turn and then the end of the line, until `is_enough` takes a match. The
-    /// error is the one that got furthest.
-    #[inline(always)]
-    fn sequence<'a>(
-        &self,
-        line: &'a [u8],
-        matched: &mut LineValues<'a>,
-        mut is_enough: impl FnMut(&LineValues<'a>) -> bool,
-    ) -> Result<(), Mismatch> {
-        let (mut input, ()) =
-            expect("the start of a record", |input| self.start.parse(input)).parse(line)?;
-        let mut furthest = Mismatch::at("a field", input);
-        let mut ends_in_long_url = false;
-        loop {
-            input = self.take_shortest(input, matched);
-            let is_whole = matched.found.len() == self.fields.len() && input.is_empty();
-            let last = self.fields.last().zip(matched.found.last());
-            matched.may_have_taken_a_field = is_whole
-                && !ends_in_long_url
-                && last.is_some_and(|(last, it)| last.may_have_taken_a_field(it.value, it.input));
-            if (!is_whole || matched.may_have_taken_a_field)
-                && let Some(rest) = self.lengthen_url(input, matched)
-            {
-                (input, ends_in_long_url) = (rest, rest.is_empty());
-                continue;
-            }
-            let expected = match self.fields.get(matched.found.len()) {
-                Some(parser) => parser.field.description(),
-                None => {
-                    let may_end = input.is_empty() || self.may_go_on(line, input, matched);
-                    if may_end && is_enough(matched) {
-                        matched.has_further_fields = !input.is_empty();
-                        return Ok(());
-                    }
-                    "the end of the line"
-                }
-            };
-            furthest = furthest.further(Mismatch::at(expected, input));
-            input = (self.grow(&mut matched.found, &mut matched.retries)).ok_or(furthest)?;
-        }
-    }
-
-    /// Adds the shortest value of each coming field, until one has none. Returns the text after them.
-    #[inline(never)]
-    fn take_shortest<'a>(&self, mut input: &'a [u8], matched: &mut LineValues<'a>) -> &'a [u8] {
-        for parser in &self.fields[matched.found.len()..] {
-            let parsed = match &parser.strftime {
-                None => parser.parse(input, &mut matched.retries),
-                Some(format) => parser.strftime(format, input).map(|(rest, text)| {
-                    matched.time = Some(text);
-                    (rest, &input[..0])
-                }),
-            };
-            let Ok((rest, value)) = parsed else { break };
-            matched.found.push(FoundValue { input, value });
-            input = rest;
-        }
-        input
-    }
-
-    /// Goes back to a URL that the next field shows to be too short. Returns the text after its real end.
-    /// `unread` follows the values so far.
-    #[inline(never)]
-    fn lengthen_url<'a>(&self, unread: &'a [u8], matched: &mut LineValues<'a>) -> Option<&'a [u8]> {
-        let (found, retries) = (&mut matched.found, &mut matched.retries);
-        let left = retries.left.checked_sub(1)?;
-        let (index, input, length) = self.long_urls.iter().find_map(|url| {
-            let FoundValue { input, value } = *found.get(url.index)?;
-            let next = found.get(url.next_index).map_or(unread, |it| it.input);
-            Some((url.index, input, url.real_length(input, value.len(), next)?))
-        })?;
-        found.truncate(index);
-        found.push(FoundValue {
-            input,
-            value: &input[..length],
-        });
-        (retries.left, retries.fit) = (left, retries.fit.max(Fit::Further));
-        Some(input.get(length + 1..).unwrap_or_default())
-    }
-
-    /// Goes back to the last field that has a longer value. Returns the text after that value.
-    #[cold]
-    fn grow<'a>(&self, found: &mut Vec<FoundValue<'a>>, retries: &mut Retries) -> Option<&'a [u8]> {
-        loop {
-            let FoundValue { input, value } = found.pop()?;
-            let parser = &self.fields[found.len()];
-            if let Ok((rest, value)) = parser.longer_than(value, input, retries) {
-                found.push(FoundValue { input, value });
-                return Some(rest);
-            }
-        }
-    }
-
-    /// Whether `more`, which follows the last field of `line`, may be further fields.
-    fn may_go_on(&self, line: &[u8], more: &[u8], matched: &LineValues<'_>) -> bool {
-        // Otherwise the last value goes on, as after a quote that is doubled.
-        let is_parted = match (&line[..line.len() - more.len()], more) {
-            ([.., b' '], _) => true,
-            ([.., b'"'], [b'"', ..]) => false,
-            _ => !more.first().is_some_and(u8::is_ascii_alphanumeric),
-        };
-        let has_grown = matched.retries.left < self.max_retries;
-        match self.further_fields {
-            FurtherFields::Allowed => is_parted,
-            FurtherFields::AfterShortest if is_parted && !has_grown => {
-                let fields = self.fields.iter().map(|parser| &parser.field);
-                !further_fields::may_be_shifted(fields.zip(&matched.found), more)
-            }
-            _ => false,
-        }
     }
 }

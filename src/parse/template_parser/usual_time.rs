@@ -1,6 +1,7 @@
 //! Finds the end of a time in one of the usual spellings by the places of its marks. That is quicker
 //! than the grammar of times, and leaves it to the `TimeParser` to say whether the time is valid.
 
+use crate::parse::datetime::{after_digits, after_fraction};
 use crate::parse::grammar::{ParseResult, no_match};
 
 /// The text of a time, with any fraction and zone. It fails where only the grammar can tell the end.
@@ -17,7 +18,7 @@ pub(super) fn usual_time(input: &[u8]) -> ParseResult<'_, &[u8]> {
     })
 }
 
-/// `02/Mar/2026:10:00:00`, `2026-03-02T10:00:00`, `2026/03/02 10:00:00` , `02.03.2026 10:00:00` or `10:00:00`.
+/// `02/Mar/2026:10:00:00`, `2026-03-02T10:00:00`, `2026/03/02 10:00:00`, `02.03.2026 10:00:00` or `10:00:00`.
 #[inline(always)]
 fn after_seconds(input: &[u8]) -> Option<&[u8]> {
     let (date, rest) = input.split_first_chunk::<10>()?;
@@ -49,15 +50,6 @@ fn after_clock(text: &[u8]) -> Option<&[u8]> {
     match text {
         [_, _, b':', _, _, b':', _, b'0'..=b'9', rest @ ..] => Some(rest),
         _ => None,
-    }
-}
-
-#[inline(always)]
-fn after_fraction(text: &[u8]) -> &[u8] {
-    match text {
-        [b'.', b'0'..=b'9', rest @ ..] => after_digits(rest),
-        [b',', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', rest @ ..] => rest,
-        _ => text,
     }
 }
 
@@ -110,11 +102,6 @@ fn after_number(input: &[u8]) -> Option<&[u8]> {
     }
 }
 
-#[inline(always)]
-fn after_digits(text: &[u8]) -> &[u8] {
-    &text[text.iter().take_while(|it| it.is_ascii_digit()).count()..]
-}
-
 #[cfg(test)]
 mod tests {
     use bstr::ByteSlice;
@@ -130,6 +117,7 @@ mod tests {
             "2026/03/02 10:00:00",
             "03/02/2026 10:00:00",
             "02.03.2026 10:00:00",
+            "10:00:00.25",
             "Mon Mar  2 10:00:00 2026",
             "20260302100000",
             "1772445600",

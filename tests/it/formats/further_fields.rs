@@ -388,3 +388,46 @@ fn a_user_agent_with_quotes_of_its_own_is_not_taken_for_further_fields() {
         json!({"user_agent": agent, "bytes": 1243}),
     );
 }
+
+#[test]
+fn a_url_and_a_referrer_on_one_line_may_both_hold_the_separator() {
+    for mark in ["|", ",", ";"] {
+        for usual in [
+            "GET|/AT|HTTP/1.1|200|SIZE|https://example.com/|AGENT|0.2AT5",
+            "200|SIZE|/AT|https://example.com/|AGENT",
+            "200|SIZE|https://example.com/|AGENT|/AT",
+        ] {
+            for agent in [GOOGLEBOT, "Sogou web spider/4.0", "GPTBot/1.2"] {
+                let [url, referrer] = ["/1|usa|town/66725", "https://example.com/?f=a||12"];
+                let last = (usual.replace("/AT", url).replace("AGENT", agent))
+                    .replace("https://example.com/", referrer);
+                let [url, referrer] = [url, referrer].map(|it| it.replace('|', mark));
+                assert_has(
+                    &last_hit(mark, usual, &last),
+                    json!({"url": url, "referrer": referrer, "user_agent": agent, "bytes": 1243}),
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_user_agents_own_separator_gives_no_piece_to_a_referrer() {
+    for (mark, usual, agent) in [
+        (
+            "|",
+            "/AT|200|SIZE|AGENT|https://example.com/|0.2AT5",
+            "GPTBot/1.2|beta",
+        ),
+        (
+            ",",
+            "/AT|200|SIZE|https://example.com/|AGENT|0.2AT5",
+            "Scanner, a research tool|v2",
+        ),
+    ] {
+        assert_has(
+            &last_hit(mark, usual, &usual.replace("AGENT", agent)),
+            json!({"referrer": "https://example.com/", "user_agent": agent.replace('|', mark)}),
+        );
+    }
+}

@@ -8,6 +8,7 @@ mod envelopes;
 mod every_format;
 mod extra_fields;
 mod further_fields;
+mod gained_fields;
 mod inferred;
 mod layout_changes;
 mod layouts;

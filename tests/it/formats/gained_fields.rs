@@ -1,0 +1,150 @@
+//! Logs in an inferred layout whose lines gain fields at their end: all later ones, or some.
+
+use serde_json::{Value, json};
+
+use super::inferred::TIME;
+use super::{hits_in, notes_on};
+use crate::support::{assert_has, assert_says, log};
+
+/// More than a layout is worked out from, and more than one thread gets at a time.
+const PART: usize = 4000;
+
+fn agent(at: usize) -> String {
+    format!(
+        "Mozilla/5.0 (compatible; Googlebot/2.1) Chrome/{}.0",
+        at % 97
+    )
+}
+
+fn size(at: usize) -> usize {
+    [9100, 250, 48_000, 1200, 77_000][at % 5] + at
+}
+
+/// Writes the lines `numbers`. Each has `rest(number)` after its address, with placeholders.
+fn part<'a>(numbers: std::ops::Range<usize>, rest: impl Fn(usize) -> &'a str) -> String {
+    log(numbers.map(|at| {
+        let rest = (rest(at).replace("AGENT", &agent(at)))
+            .replace("URL", &format!("/{at}"))
+            .replace("SIZE", &size(at).to_string());
+        format!("{TIME}|192.0.2.{}|{rest}", at % 200)
+    }))
+}
+
+fn column(hits: &Value, key: &str) -> Vec<String> {
+    let values = hits.as_array().unwrap().iter();
+    Vec::from_iter(values.map(|hit| hit[key].as_str().unwrap().to_owned()))
+}
+
+#[track_caller]
+fn assert_whole_agents(hits: &Value, count: usize) {
+    let (urls, agents) = (column(hits, "url"), column(hits, "user_agent"));
+    assert_eq!(urls.len(), count);
+    for (url, found) in urls.iter().zip(agents) {
+        assert_eq!(found, agent(url[1..].parse().unwrap()), "{url}");
+    }
+}
+
+#[test]
+fn a_user_agent_takes_in_no_field_that_all_later_lines_have_gained() {
+    for (usual, longer) in [
+        ("URL|200|SIZE|-|AGENT", "URL|200|SIZE|-|AGENT|fra1"),
+        (
+            "URL|200|SIZE|-|AGENT|HIT",
+            "URL|200|SIZE|-|AGENT|HIT|fra1|DE",
+        ),
+    ] {
+        let text = part(0..PART, |_| usual) + &part(PART..2 * PART, |_| longer);
+        assert_whole_agents(&hits_in(&text, &[]), 2 * PART);
+        assert_says(&notes_on(&text, &[]), &["after line 4000 have more fields"]);
+    }
+}
+
+#[test]
+fn a_pinned_pattern_follows_gained_fields_too() {
+    let text = part(0..PART, |_| "URL|200|SIZE|AGENT")
+        + &part(PART..PART + 100, |_| "URL|200|SIZE|AGENT|fra1");
+    let pattern = "{time}|{client}|{path}|{status}|{bytes}|{agent}";
+    assert_whole_agents(&hits_in(text, &["--log-format", pattern]), PART + 100);
+}
+
+#[test]
+fn a_field_that_only_some_lines_have_is_not_taken_into_the_user_agent() {
+    let rest = |at| match at % 7 {
+        0 => "URL|200|SIZE|-|AGENT|HIT|retried",
+        _ => "URL|200|SIZE|-|AGENT|HIT",
+    };
+    assert_whole_agents(&hits_in(part(0..PART, rest), &[]), PART);
+}
+
+#[test]
+fn a_field_that_is_dropped_again_is_no_longer_expected() {
+    let usual = "URL|200|SIZE|-|AGENT|HIT";
+    let text = part(0..PART, |_| usual)
+        + &part(PART..2 * PART, |_| "URL|200|SIZE|-|AGENT|HIT|fra1")
+        + &part(2 * PART..3 * PART, |_| usual)
+        + &part(
+            3 * PART..3 * PART + 1,
+            |_| "URL|200|SIZE|-|GPTBot/1.2|beta|HIT",
+        );
+    assert_has(
+        &hits_in(text, &[])[3 * PART],
+        json!({"user_agent": "GPTBot/1.2|beta"}),
+    );
+}
+
+#[test]
+fn a_flood_whose_values_hold_the_separator_is_no_new_layout() {
+    for (usual, flood, key, end) in [
+        (
+            "URL|200|SIZE|AGENT|HIT",
+            "URL|200|SIZE|GPTBot/1.2|beta|HIT",
+            "user_agent",
+            "|beta",
+        ),
+        (
+            "URL|200|SIZE|AGENT",
+            "URL|200|SIZE|AGENT|GPTBot/1.2",
+            "user_agent",
+            "|GPTBot/1.2",
+        ),
+        (
+            "200|SIZE|AGENT|URL",
+            "200|SIZE|AGENT|URL?f=red|xl",
+            "url",
+            "|xl",
+        ),
+        (
+            "URL|200|SIZE|AGENT|https://example.com/from",
+            "URL|200|SIZE|AGENT|https://example.com/?f=red|xl",
+            "referrer",
+            "|xl",
+        ),
+    ] {
+        let hits = hits_in(
+            part(0..PART, |_| usual) + &part(PART..PART + 300, |_| flood),
+            &[],
+        );
+        let whole = column(&hits, key)
+            .into_iter()
+            .filter(|it| it.ends_with(end));
+        assert_eq!(whole.count(), 300, "{flood}");
+    }
+}
+
+#[test]
+fn user_agents_that_end_in_an_address_cannot_make_the_client_a_gained_field() {
+    let line = |at: usize, forged: &str| {
+        let size = size(at);
+        format!(
+            "{TIME}|/{at}|200|{size}|{}{forged}|192.0.2.{}",
+            agent(at),
+            at % 200
+        )
+    };
+    let forged = (PART..PART + 300).map(|at| line(at, "|66.249.66.1"));
+    let hits = hits_in(log((0..PART).map(|at| line(at, "")).chain(forged)), &[]);
+    let own = column(&hits, "address")
+        .into_iter()
+        .filter(|it| it.starts_with("192.0.2."));
+    assert_eq!(own.count(), PART + 300);
+}
