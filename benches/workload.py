@@ -214,10 +214,13 @@ LAYOUTS = {
     "unquoted": "{address} {time} GET {url} HTTP/1.1 {status} {size} {referrer} {agent} HIT 0.025",
     "logfmt": 't={iso} ip={address} m=GET u={url} s={status} b={size} r={referrer} a="{agent}"',
 }
+LAYOUTS["commas"] = LAYOUTS["pipes"].replace("|", ",")
+LAYOUTS["spaced-pipes"] = LAYOUTS["pipes"].replace("|", " | ")
 LAYOUTS["further-field"] = LAYOUTS["pipes"] + "|fra1"
+LAYOUTS["further-word"] = LAYOUTS["unquoted"] + " fra1"
 LAYOUTS["pipe-in-url"] = LAYOUTS["pipes"].replace("{url}", "{url}#a|b")
 # The layout of a log's first hours, where that is another. botlog works it out from those.
-AT_FIRST = {"further-field": "pipes", "pipe-in-url": "pipes"}
+AT_FIRST = {"further-field": "pipes", "further-word": "unquoted", "pipe-in-url": "pipes"}
 
 
 def write(
