@@ -83,12 +83,13 @@ impl<'l> LineParser<'l> {
         format: &LogFormat,
         line: &'a [u8],
     ) -> Option<Request<'a>> {
-        let has_optional_fields = !self.gained.are_usual;
-        let is_first = (self.layout.first_format()).is_some_and(|it| std::ptr::eq(it, format));
-        (has_optional_fields
-            .then(|| self.parse_with_gained_fields(format, line))
-            .flatten())
-        .or_else(|| is_first.then(|| self.parse_by_second_format(line))?)
+        if !self.gained.are_usual
+            && let Some(request) = self.parse_with_gained_fields(format, line)
+        {
+            return Some(request);
+        }
+        let inferred = self.layout.inference.format.as_deref()?;
+        std::ptr::eq(inferred, format).then(|| self.parse_by_second_format(line))?
     }
 
     #[inline(always)]
@@ -103,10 +104,12 @@ impl<'l> LineParser<'l> {
         Some(request)
     }
 
-    /// Detection has to know which format read a line, and so takes no such short cut.
+    /// Spares a line of the file's second layout the search through all known formats. Detection has
+    /// to know which format read a line, and so takes no such short cut.
     pub(super) fn parse_by_second_format<'a>(&mut self, line: &'a [u8]) -> Option<Request<'a>> {
         let layout = self.layout;
-        let format = (layout.inference.second_format.as_ref()).filter(|_| !layout.is_trial)?;
+        let has_no_third = !layout.is_trial && layout.usual.len() <= 1;
+        let format = (layout.inference.second_format.as_ref()).filter(|_| has_no_third)?;
         match &format.syntax {
             FormatSyntax::Templates(templates) => {
                 self.parse_without_doubt(format, templates.first()?, line)
@@ -123,10 +126,8 @@ impl<'l> LineParser<'l> {
         line: &'a [u8],
     ) -> Option<Request<'a>> {
         let mut fields = FieldValues::new(self.layout.unit);
-        match template.parse(line, &mut fields) {
-            Ok(Fit::Clear | Fit::Longer) => self.assemble(format, &mut fields).ok(),
-            _ => None,
-        }
+        let is_sure = template.parse_surely(line, &mut fields);
+        is_sure.then(|| self.assemble(format, &mut fields).ok())?
     }
 
     /// Returns the request of `first`, unless `templates` can cut the line into values with fewer faults.

@@ -320,7 +320,7 @@ impl FieldParser {
 }
 
 /// Whether a field is not in quotes, and its value may hold the separator.
-fn may_be_longer(field: &TemplateField) -> bool {
+pub(super) fn may_be_longer(field: &TemplateField) -> bool {
     use FieldRole::{Forwarded, Path, Query};
     let is_text = matches!(field.role(), Some(Path | Query | Forwarded));
     !field.quoted && (is_text || field.may_hold_separator())

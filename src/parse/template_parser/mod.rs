@@ -11,10 +11,11 @@ use memchr::memmem::Finder;
 
 use super::Mismatch;
 use super::fields::{FieldValues, FormatQuirk};
+use super::role::FieldRole;
 use super::template::{FieldContent, Template};
-use super::values::DurationUnit;
+use super::values::{DurationUnit, is_address, last_hop};
 use crate::model::Field;
-use field::{FieldParser, Literal};
+use field::{FieldParser, Literal, may_be_longer};
 use long_urls::LongUrl;
 use search::LineValues;
 
@@ -68,6 +69,8 @@ pub(super) struct TemplateParser {
     fields: Vec<FieldParser>,
     pub allows_further_fields: bool,
     long_urls: Vec<LongUrl>,
+    /// The last field with the client's address, if unquoted text of the client's stands before it.
+    sender_after_text: Option<usize>,
     max_retries: u32,
     /// Whether its fields are parted by a mark, and not by spaces alone.
     pub has_delimiter: bool,
@@ -89,6 +92,7 @@ impl TemplateParser {
             fields,
             allows_further_fields: template.allows_further_fields,
             long_urls: Vec::new(),
+            sender_after_text: sender_after_text(template),
             max_retries: if has_spaces { MAX_RETRIES } else { 0 },
         }
     }
@@ -143,10 +147,23 @@ impl TemplateParser {
         let mut matched = self.no_values();
         self.sequence(line, &mut matched, |_| true)?;
         self.store(line, &matched, values);
-        match matched.may_have_taken_a_field {
-            true => Ok(Fit::Doubtful),
-            false => Ok(matched.retries.fit),
+        Ok(matched.fit())
+    }
+
+    /// Like [`Self::parse`], for a template that is not the file's usual one. Returns false in any doubt.
+    #[inline(never)]
+    pub fn parse_surely<'a>(&self, line: &'a [u8], values: &mut FieldValues<'a>) -> bool {
+        let mut matched = self.no_values();
+        if self.sequence(line, &mut matched, |_| true).is_err() || matched.fit() == Fit::Doubtful {
+            return false;
         }
+        // A client could end its text in any address, and so pass its real one off as a later field.
+        let later = (self.sender_after_text).map_or(&[][..], |at| &matched.found[at + 1..]);
+        if later.iter().any(|it| is_address(last_hop(it.value))) {
+            return false;
+        }
+        self.store(line, &matched, values);
+        true
     }
 
     /// Passes `is_enough` the values for each way in which a line fits, the shortest first.
@@ -202,4 +219,11 @@ impl TemplateParser {
         let found = self.fields.iter().zip(matched.found);
         Some(found.map(|(parser, it)| parser.plain(it.value)).collect())
     }
+}
+
+fn sender_after_text(template: &Template) -> Option<usize> {
+    let mut roles = template.fields.iter().map(|field| field.role());
+    let sender =
+        roles.rposition(|it| matches!(it, Some(FieldRole::Client | FieldRole::Forwarded)))?;
+    (template.fields[..sender].iter().any(may_be_longer)).then_some(sender)
 }

@@ -22,7 +22,16 @@ pub(super) struct LineValues<'a> {
     pub time: Option<String>,
     pub retries: Retries,
     /// Whether the last value may hold a neighbour's.
-    pub may_have_taken_a_field: bool,
+    may_have_taken_a_field: bool,
+}
+
+impl LineValues<'_> {
+    pub fn fit(&self) -> Fit {
+        match self.may_have_taken_a_field {
+            true => Fit::Doubtful,
+            false => self.retries.fit,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -148,3 +148,16 @@ fn user_agents_that_end_in_an_address_cannot_make_the_client_a_gained_field() {
         .filter(|it| it.starts_with("192.0.2."));
     assert_eq!(own.count(), PART + 300);
 }
+
+#[test]
+fn an_optional_field_lets_no_user_agent_choose_the_address() {
+    let line = |at: usize, forged: &str, more: &str| {
+        let (size, agent) = (size(at), agent(at));
+        format!("{TIME}|/{at}|200|{size}|{agent}{forged}|192.0.2.7|0.25{more}")
+    };
+    let pattern = "{time}|{path}|{status}|{bytes}|{agent}|{client}|{duration}";
+    let usual = (0..200).map(|at| line(at, "", if at % 3 == 0 { "|retried" } else { "" }));
+    let text = log(usual.chain([line(200, "|66.249.66.1", "")]));
+    let hits = hits_in(text, &["--log-format", pattern]);
+    assert_eq!(column(&hits, "address"), ["192.0.2.7"; 201]);
+}
