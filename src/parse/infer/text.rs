@@ -106,14 +106,16 @@ pub(super) fn infer(lines: &[&[u8]], choices: &[FieldChoice]) -> Option<TextLayo
         let finer = best_proposal(&trial, &Vec::from_iter(finer));
         best = finer.filter(|(_, it)| has_status(&it.fields)).or(best);
     }
-    Some(with_roles(loosened(best?.0, lines), lines, choices))
+    let (template, layout) = best?;
+    let template = with_whole_agent(template, &layout);
+    Some(with_roles(loosened(template, lines), lines, choices))
 }
 
 /// Returns at most `count` lines from all over. A fixed step could keep meeting a regular visitor.
 pub(super) fn spread<T: Copy>(lines: &[T], count: usize) -> Vec<T> {
     let step = lines.len().div_ceil(count).max(1);
     let parts = lines.chunks(step).enumerate();
-    Vec::from_iter(parts.map(|(at, part)| part[at * at % part.len()]))
+    Vec::from_iter(parts.map(|(at, part)| part[at * (at + 1) / 2 % part.len()]))
 }
 
 /// Returns the ways of splitting that are worth trying, the simplest first.
@@ -252,6 +254,37 @@ fn score(layout: &TextLayout) -> usize {
 /// has lost its end is Mozilla alone.
 fn is_whole_agent(value: &[u8]) -> bool {
     value.split_str(" ").next().is_some_and(is_product) && value != b"Mozilla/5.0"
+}
+
+/// Gives an unquoted user agent the ignored fields after it that often hold its last words. The line
+/// that was split may have had an odd one, which was taken to end too soon.
+fn with_whole_agent(mut template: Template, layout: &TextLayout) -> Template {
+    let (fields, bound) = (&layout.fields, &layout.template.fields);
+    let Some(agent) = bound
+        .iter()
+        .position(|it| it.role() == Some(FieldRole::Agent) && !it.quoted)
+    else {
+        return template;
+    };
+    let is_word = |at: &usize| {
+        bound[at - 1].separator == " "
+            && bound[*at].content == FieldContent::Anything
+            && !bound[*at].quoted
+    };
+    // A server's own name and version is the same on every line.
+    let ends_agent = |at: &usize| {
+        fields[*at].distinct() > 1
+            && fields[*at].share_where(|it| is_product(it) || it.ends_with(b")")) >= 0.3
+    };
+    if let Some(last) = (agent + 1..bound.len())
+        .take_while(is_word)
+        .filter(ends_agent)
+        .last()
+    {
+        template.fields[agent].separator = template.fields[last].separator.clone();
+        template.fields.drain(agent + 1..=last);
+    }
+    template
 }
 
 /// Lets ignored fields hold spaces where that makes more lines fit, as for a town's name.
@@ -430,4 +463,30 @@ fn label_in(field: &SampleField) -> Option<String> {
     let is_label =
         |word: &String| NameWords::of(word).has("time length size bytes client status duration");
     constant_word(field).filter(is_label)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_user_agent_gets_its_last_words_back_but_not_the_servers_name() {
+        let lines = [
+            "Mozilla/5.0 (iPhone) Mobile/15E148 Shop/light [FBAN/FBIOS]",
+            "Mozilla/5.0 (X11) AppleWebKit/537.36 Chrome/120.0 Safari/537.36",
+            "Mozilla/5.0 (X11) AppleWebKit/537.36 Chrome/121.0 GPTBot/1.2",
+        ]
+        .map(|agent| format!("2026-03-02T10:00:00Z 192.0.2.1 /a 200 {agent} nginx/1.25 HIT"));
+        let pattern = "{other-time} {} {path} {number} {agent} {} {} {} {}";
+        let template: Template = pattern.parse().unwrap();
+        let layout = with_roles(
+            template.clone(),
+            &lines.each_ref().map(String::as_bytes),
+            &[],
+        );
+        assert_eq!(
+            with_whole_agent(template, &layout).to_string(),
+            "{other-time} {} {path} {number} {agent} {} {}"
+        );
+    }
 }
