@@ -10,6 +10,7 @@ use super::{DetectionError, Formats, LineParser, LogLayout, copied_text, reframe
 
 /// The W3C header lines that hold for the rows after them.
 const DIRECTIVES: [&[u8]; 3] = [b"#Fields:", b"#Date:", b"#Start-Date:"];
+const RECENT_BYTES: usize = 32 << 10;
 
 /// A clone reads the lines that follow the point at which it was made.
 #[derive(Clone)]
@@ -55,11 +56,16 @@ impl FollowedFormat {
         }
     }
 
-    /// Prepares for `records`, which may have gained fields.
-    pub fn follow_gained_fields(&mut self, records: &[u8]) {
+    /// Prepares for `records`, which may have gained fields. They may be too few to show that, so
+    /// the log's latest text is kept in `recent`.
+    pub fn follow_gained_fields(&mut self, records: &[u8], recent: &mut Vec<u8>) {
         let mut parser = self.parser();
-        parser.follow_gained_fields(records);
-        self.gained = parser.gained;
+        if parser.most_gained_fields() > 0 {
+            recent.extend(&records[records.len().saturating_sub(RECENT_BYTES)..]);
+            recent.drain(..recent.len().saturating_sub(RECENT_BYTES));
+            parser.follow_gained_fields(recent);
+            self.gained = parser.gained;
+        }
     }
 
     /// Moves on to the end of `text`.
@@ -75,5 +81,30 @@ impl FollowedFormat {
                 Arc::make_mut(&mut self.directives)[index] = line.into();
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::parse::FormatSettings;
+
+    #[test]
+    fn a_gained_field_is_noticed_in_lines_that_come_one_by_one() {
+        let line = |at: usize, more: &str| {
+            format!(
+                "2026-03-02T10:00:00Z|192.0.2.{at}|GET /{at} HTTP/1.1|200|Mozilla/5.0 Chrome/{at}.0{more}\n"
+            )
+        };
+        let formats = Box::leak(Box::new(Formats::new(&FormatSettings::default())));
+        let first = String::from_iter((0..20).map(|at| line(at, "")));
+        let mut format = FollowedFormat::detect(formats, b"", first.as_bytes()).unwrap();
+        let mut recent = Vec::new();
+        for at in 20..25 {
+            format.follow_gained_fields(line(at, "|fra1").as_bytes(), &mut recent);
+        }
+        let last = line(25, "|fra1");
+        let request = format.parser().parse(26, last.as_bytes()).unwrap();
+        assert_eq!(request.agent.as_bstr(), "Mozilla/5.0 Chrome/25.0");
     }
 }

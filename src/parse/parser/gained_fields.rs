@@ -14,9 +14,7 @@ use crate::parse::infer::count_faults;
 
 /// How many lines must agree.
 const AGREEING_LINES: usize = 5;
-/// A page and its assets have one user agent, so the lines that are looked at lie apart.
-const STEP: usize = 4;
-/// How far they reach from a file's start, and from the end of each piece of it.
+/// How many lines are looked at: at a file's start, and at the end of each piece of it.
 const MAX_FIRST_LINES: usize = 1000;
 const MAX_LAST_LINES: usize = 256;
 /// A line number that is past any header.
@@ -70,20 +68,17 @@ impl<'l> LineParser<'l> {
         }
     }
 
-    fn most_gained_fields(&self) -> usize {
+    pub(in crate::parse) fn most_gained_fields(&self) -> usize {
         (self.layout.first_format()).map_or(0, |it| it.with_gained_fields.len())
     }
 
-    /// Returns the votes of some of `lines`, or none if the format's fields are fixed.
+    /// Returns the votes of `lines`, or none if the format's fields are fixed.
     fn votes<'t, L>(&self, lines: L) -> impl Iterator<Item = Vote> + use<'t, 'l, L>
     where
         L: Iterator<Item = &'t [u8]>,
     {
         let mut trial = (self.most_gained_fields() > 0).then(|| self.clone());
-        let votes = lines
-            .step_by(STEP)
-            .map_while(move |line| Some(trial.as_mut()?.vote(line)));
-        votes.flatten()
+        (lines.map_while(move |line| Some(trial.as_mut()?.vote(line)))).flatten()
     }
 
     /// Returns `None` for a line that is no request, or whose referrer could end in the gained fields.
@@ -130,6 +125,13 @@ fn is_as_good(other: &Request<'_>, usual: &Request<'_>) -> bool {
     let cut_off = usual.agent.strip_prefix(&*other.agent);
     (&other.peer, &other.forwarded) == (&usual.peer, &usual.forwarded)
         && other.target == usual.target
-        && cut_off.is_some_and(|text| !text.contains(&b'/'))
+        && cut_off.is_some_and(|text| !text.contains(&b'/') && !splits_model(&other.agent, text))
         && count_faults(other) <= count_faults(usual)
+}
+
+/// Whether two texts are the halves of a device's name, such as `iPhone14,2`.
+fn splits_model(before: &[u8], after: &[u8]) -> bool {
+    let name = before.rsplit(|it| !it.is_ascii_alphanumeric()).next();
+    matches!(name, Some([b'A'..=b'Z' | b'a'..=b'z', .., b'0'..=b'9']))
+        && matches!(after, [b',', b'1'..=b'9', ..])
 }

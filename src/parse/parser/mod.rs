@@ -34,8 +34,9 @@ pub(crate) const CHECK_INTERVAL: u64 = 61;
 pub(crate) struct LineParser<'l> {
     layout: &'l LogLayout<'l>,
     mending: Mending,
+    /// The fields that the coming lines are expected to have gained.
     pub(super) gained: GainedFields,
-    /// Whether the last line had just those.
+    /// Whether the last line was read with the gained fields.
     has_gained_fields: bool,
     /// Whether it had a misplaced value until it was cut another way.
     has_moved_value: bool,

@@ -31,6 +31,8 @@ struct FollowedLog {
     is_reported: bool,
     /// Kept while the lines are too few to be sure of the fields' roles.
     sample: Option<LayoutSample>,
+    /// See [`FollowedFormat::follow_gained_fields`].
+    recent: Vec<u8>,
 }
 
 struct LayoutSample {
@@ -162,10 +164,10 @@ impl Batcher {
             log.sample = is_sites_own.then_some(LayoutSample { text: head, used });
         }
         self.detect_again(log, &lines.text);
-        let known = log.known.as_mut()?;
-        let samples = self.next_batch(known, &lines.samples, true, now);
+        let (known, recent) = (log.known.as_mut()?, &mut log.recent);
+        let samples = self.next_batch(known, recent, &lines.samples, true, now);
         self.samples.extend(samples.map(Arc::new));
-        self.next_batch(known, &lines.text, lines.is_backlog, now)
+        self.next_batch(known, recent, &lines.text, lines.is_backlog, now)
     }
 
     /// A new log's first line may lack a referrer or a query, so its layout is worked out again: for
@@ -191,6 +193,7 @@ impl Batcher {
     fn next_batch(
         &mut self,
         (log, format): &mut (Arc<FileSummary>, FollowedFormat),
+        recent: &mut Vec<u8>,
         text: &[u8],
         is_backlog: bool,
         arrival: Option<Timestamp>,
@@ -199,7 +202,7 @@ impl Batcher {
             return None;
         }
         let chunk = Chunk::new(format.records(text), self.next_line);
-        format.follow_gained_fields(chunk.text());
+        format.follow_gained_fields(chunk.text(), recent);
         let batch = LineBatch {
             log: Arc::clone(log),
             format: format.clone(),
