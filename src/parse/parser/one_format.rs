@@ -99,7 +99,7 @@ impl<'l> LineParser<'l> {
         line: &'a [u8],
     ) -> Option<Request<'a>> {
         let template = (format.with_gained_fields).get(self.gained.count.checked_sub(1)?)?;
-        let request = self.parse_without_doubt(format, template, line)?;
+        let request = self.parse_without_doubt(format, template, self.gained.count, line)?;
         (self.has_gained_fields, self.has_extra_separator) = (true, true);
         Some(request)
     }
@@ -112,7 +112,7 @@ impl<'l> LineParser<'l> {
         let format = (layout.inference.second_format.as_ref()).filter(|_| has_no_third)?;
         match &format.syntax {
             FormatSyntax::Templates(templates) => {
-                self.parse_without_doubt(format, templates.first()?, line)
+                self.parse_without_doubt(format, templates.first()?, usize::MAX, line)
             }
             _ => None,
         }
@@ -123,10 +123,11 @@ impl<'l> LineParser<'l> {
         &mut self,
         format: &LogFormat,
         template: &TemplateParser,
+        more_fields: usize,
         line: &'a [u8],
     ) -> Option<Request<'a>> {
         let mut fields = FieldValues::new(self.layout.unit);
-        let is_sure = template.parse_surely(line, &mut fields);
+        let is_sure = template.parse_surely(line, more_fields, &mut fields);
         is_sure.then(|| self.assemble(format, &mut fields).ok())?
     }
 

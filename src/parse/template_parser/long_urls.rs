@@ -11,6 +11,7 @@ use crate::util::find;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct LongUrl {
     pub index: usize,
+    is_referrer: bool,
     pub next_index: usize,
     /// `None` for the end of the line.
     next_role: Option<FieldRole>,
@@ -41,6 +42,7 @@ impl LongUrl {
         let is_bare = !fields[index].quoted && (index..next_index).all(ends_at_mark);
         (fields[index].is_url() && is_bare).then_some(Self {
             index,
+            is_referrer: fields[index].role() == Some(FieldRole::Referrer),
             next_index,
             next_role,
             delimiter,
@@ -51,30 +53,40 @@ impl LongUrl {
     /// `next` starts with what the next field would then have to take.
     #[inline]
     pub fn real_length(&self, input: &[u8], length: usize, next: &[u8]) -> Option<usize> {
-        if !matches!(input, [b'/' | b'?', ..]) && !is_link(input) {
+        let is_path = !self.is_referrer && matches!(input, [b'/' | b'?', ..]);
+        if !is_path && !is_link(input) {
             return None;
         }
         let Some(role) = self.next_role else {
-            let mut pieces =
-                input.rsplitn(self.next_index - self.index, |it| *it == self.delimiter);
+            let mut pieces = input.rsplitn(self.ignored_fields() + 1, |it| *it == self.delimiter);
             let url = pieces.by_ref().last()?;
-            let is_last = self.next_index == self.index + 1;
-            let is_longer = url.len() > length || is_last;
+            let is_longer = url.len() > length || self.ignored_fields() == 0;
             return (is_longer && find::either(b' ', b'\t', url).is_none()).then_some(url.len());
         };
-        let has_no_agent = || role == FieldRole::Agent && self.first_word(next) == b"-";
-        if self.starts_with(role, next) || has_no_agent() {
+        let may_be_agent = |word| word == b"-" || self.ignored_fields() == 0 && is_product(word);
+        if self.starts_with(role, next)
+            || role == FieldRole::Agent && may_be_agent(self.first_word(next))
+        {
             return None;
         }
         self.length_before(role, input, length)
     }
 
+    /// How many stand between the URL and the next field.
+    fn ignored_fields(&self) -> usize {
+        self.next_index - self.index - 1
+    }
+
     /// Lengthens a URL until a value for `role` is in its place after it.
     fn length_before(&self, role: FieldRole, input: &[u8], mut length: usize) -> Option<usize> {
         loop {
+            // An ignored field may be a referrer whose role is yet to be found.
+            if self.ignored_fields() > 0 && is_link(input.get(length + 1..)?) {
+                return None;
+            }
             length += 1 + find::either(self.delimiter, b' ', input.get(length + 1..)?)?;
             let mut next = input[length..].strip_prefix(&[self.delimiter])?;
-            for _ in self.index + 1..self.next_index {
+            for _ in 0..self.ignored_fields() {
                 next = find::split_once(self.delimiter, next)?.1;
             }
             if self.starts_with(role, next) {
@@ -102,7 +114,8 @@ impl LongUrl {
             // A piece of a URL holds no space, but may pass for a product, as `town/66725` does.
             FieldRole::Agent => {
                 text.starts_with(b"Mozilla/")
-                    || !is_absent() && matches!(text[word().len()..], [b' ', ..] | [_, b' ', ..])
+                    || text.first().is_some_and(u8::is_ascii_alphabetic)
+                        && matches!(text[word().len()..], [b' ', ..] | [_, b' ', ..])
                     || is_product(word()) && ends_in_version(word())
             }
             _ => false,

@@ -55,7 +55,7 @@ impl Matching {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Fit {
     Clear,
-    /// The line has more separators than the template, but there is no doubt where they belong.
+    /// The line has more separators than the template, and the fields around them show where they belong.
     Longer,
     /// A value holds a separator that such values seldom do. It may belong to another value, or
     /// start a further field.
@@ -91,7 +91,10 @@ impl TemplateParser {
             doubled_quote: has_delimiter.then(|| Finder::new(b"\"\"")),
             fields,
             allows_further_fields: template.allows_further_fields,
-            long_urls: Vec::new(),
+            long_urls: match matching {
+                Matching::Picky => LongUrl::all_in(template),
+                _ => Vec::new(),
+            },
             sender_after_text: sender_after_text(template),
             max_retries: if has_spaces { MAX_RETRIES } else { 0 },
         }
@@ -104,22 +107,11 @@ impl TemplateParser {
             allows_further_fields: true,
             ..template.clone()
         };
-        let exact = matchings.iter().map(|&matching| match matching {
-            Matching::Picky => Self::first(template),
-            _ => Self::new(template, &[], matching),
-        });
+        let exact = (matchings.iter()).map(|&matching| Self::new(template, &[], matching));
         let further = (matchings.first()).map(|&matching| Self::new(&extended, &[], matching));
         let loose = (matchings.contains(&Matching::Tolerant))
             .then(|| Self::new(template, &[], Matching::Loose));
         exact.chain(further).chain(loose).collect()
-    }
-
-    /// Returns the picky parser that a line meets first. It also settles URLs that hold the delimiter.
-    fn first(template: &Template) -> Self {
-        Self {
-            long_urls: LongUrl::all_in(template),
-            ..Self::new(template, &[], Matching::Picky)
-        }
     }
 
     /// Returns the parsers for lines that have gained one ignored field at their end, two, and so on.
@@ -132,7 +124,7 @@ impl TemplateParser {
         Vec::from_iter(counts.map(|_| {
             longer.push_text(if gap.is_empty() { " " } else { gap });
             longer.push_field(FieldContent::Anything);
-            Self::first(&longer)
+            Self::new(&longer, &[], Matching::Picky)
         }))
     }
 
@@ -150,16 +142,26 @@ impl TemplateParser {
         Ok(matched.fit())
     }
 
-    /// Like [`Self::parse`], for a template that is not the file's usual one. Returns false in any doubt.
+    /// Like [`Self::parse`], for a template that has up to `more_fields` more than the file's usual one.
+    /// Returns false in any doubt.
     #[inline(never)]
-    pub fn parse_surely<'a>(&self, line: &'a [u8], values: &mut FieldValues<'a>) -> bool {
+    pub fn parse_surely<'a>(
+        &self,
+        line: &'a [u8],
+        more_fields: usize,
+        values: &mut FieldValues<'a>,
+    ) -> bool {
         let mut matched = self.no_values();
         if self.sequence(line, &mut matched, |_| true).is_err() || matched.fit() == Fit::Doubtful {
             return false;
         }
         // A client could end its text in any address, and so pass its real one off as a later field.
         let later = (self.sender_after_text).map_or(&[][..], |at| &matched.found[at + 1..]);
-        if later.iter().any(|it| is_address(last_hop(it.value))) {
+        if later
+            .iter()
+            .take(more_fields)
+            .any(|it| is_address(last_hop(it.value)))
+        {
             return false;
         }
         self.store(line, &matched, values);

@@ -340,6 +340,12 @@ fn a_url_that_holds_the_separator_gives_no_piece_to_the_fields_after_it() {
             json!({"url": "/.env;", "status": 404, "bytes": 146}),
         ),
         (
+            ";",
+            "GET|/AT|200|SIZE|https://example.com/|AGENT",
+            "GET|/p?f=a|404|404|/x|200|3582|-|AGENT",
+            json!({"url": "/p?f=a;404;404;/x", "status": 200, "bytes": 3582}),
+        ),
+        (
             "|",
             "GET /AT HTTP/1.1|200|SIZE|https://example.com/|AGENT|www.example.com",
             "GET /a|b HTTP/1.1|200|146|-|AGENT|www.example.com",
@@ -424,10 +430,38 @@ fn a_user_agents_own_separator_gives_no_piece_to_a_referrer() {
             "/AT|200|SIZE|https://example.com/|AGENT|0.2AT5",
             "Scanner, a research tool|v2",
         ),
+        (
+            ",",
+            "/AT|200|SIZE|https://example.com/|AGENT",
+            "iPhone14|2 GPTBot/1.2",
+        ),
+        (
+            ",",
+            "/AT|200|SIZE|https://example.com/|AGENT|0.2AT5",
+            "ShopApp/12|b GPTBot/1.2",
+        ),
     ] {
         assert_has(
             &last_hit(mark, usual, &usual.replace("AGENT", agent)),
             json!({"referrer": "https://example.com/", "user_agent": agent.replace('|', mark)}),
         );
     }
+}
+
+#[test]
+fn commas_in_many_urls_do_not_hide_the_referrer() {
+    let line = |at: usize, size| {
+        let (url, referrer) = match at % 4 {
+            0 => (format!("/{at}"), "-"),
+            1 => (format!("/{at}"), "https://example.com/1,usa,town/"),
+            _ => (format!("/1,usa,town/{at}"), "-"),
+        };
+        format!("{TIME},192.0.2.1,200,{size},{url},{referrer},{GOOGLEBOT},0.2{at}5")
+    };
+    let hits = hits_in(lines(line).repeat(10), &[]);
+    assert_has(
+        &hits[1],
+        json!({"url": "/1", "referrer": "https://example.com/1,usa,town/"}),
+    );
+    assert_has(&hits[2], json!({"url": "/1,usa,town/2", "referrer": null}));
 }

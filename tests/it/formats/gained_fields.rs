@@ -161,3 +161,14 @@ fn an_optional_field_lets_no_user_agent_choose_the_address() {
     let hits = hits_in(text, &["--log-format", pattern]);
     assert_eq!(column(&hits, "address"), ["192.0.2.7"; 201]);
 }
+
+#[test]
+fn the_comma_in_many_devices_names_starts_no_field() {
+    let line = |at: usize| {
+        let model = if at >= PART { " iPhone14,2" } else { "" };
+        let (size, agent) = (size(at), agent(at));
+        format!("{TIME},192.0.2.7,/{at},200,{size},{agent}{model}")
+    };
+    let agents = column(&hits_in(log((0..PART + 100).map(line)), &[]), "user_agent");
+    assert_eq!(agents[PART + 50], agent(PART + 50) + " iPhone14,2");
+}
