@@ -11,6 +11,7 @@ mod fields;
 mod keyed;
 mod lines;
 mod look;
+mod merged_fields;
 mod names;
 #[cfg(test)]
 pub(super) mod random_layouts;
