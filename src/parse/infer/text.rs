@@ -33,6 +33,13 @@ pub(super) struct TextLayout {
 }
 
 impl TextLayout {
+    /// Whether it has every role of `other` in the same field, and more.
+    fn adds_roles_to(&self, other: &Self) -> bool {
+        let roles = || (self.fields.iter().zip(&other.fields)).map(|it| (it.0.role(), it.1.role()));
+        roles().all(|(own, its)| own == its || its.is_none())
+            && roles().any(|(own, its)| own != its)
+    }
+
     /// Returns the fields between the status and the next quote.
     fn after_status(&self) -> impl Iterator<Item = &SampleField> {
         let fields = self.fields.iter().zip(&self.template.fields);
@@ -103,8 +110,17 @@ pub(super) fn infer(lines: &[&[u8]], choices: &[FieldChoice]) -> Option<TextLayo
         best = finer.filter(|(_, it)| has_status(&it.fields)).or(best);
     }
     let (template, layout) = best?;
-    let template = with_whole_agent(template, &layout);
-    Some(with_roles(loosened(template, lines), lines, choices))
+    let template = loosened(with_whole_agent(template, &layout), lines);
+    let layout = with_roles(template.clone(), lines, choices);
+    // A line with further fields puts its values in the wrong columns, which can hide a role.
+    let exact = Vec::from_iter(fitting(&layout.template, lines));
+    let are_many = exact.len() < lines.len() && 5 * exact.len() >= 2 * lines.len();
+    let of_exact = are_many.then(|| with_roles(template, &exact, choices));
+    Some(
+        of_exact
+            .filter(|it| it.adds_roles_to(&layout))
+            .unwrap_or(layout),
+    )
 }
 
 /// Returns at most `count` lines from all over. A fixed step could keep meeting a regular visitor.
@@ -183,7 +199,10 @@ fn best_proposal(lines: &[&[u8]], styles: &[SplitStyle]) -> Option<(Template, Te
             .fields
             .iter()
             .filter(|it| it.role().is_some() || it.is_time());
-        Reverse(fitting(template, lines) * (kinds.count().min(4) + template.fields.len().min(8)))
+        Reverse(
+            fitting(template, lines).count()
+                * (kinds.count().min(4) + template.fields.len().min(8)),
+        )
     });
     let finalists = proposals.into_iter().take(FINALISTS);
     let layouts = finalists.map(|template| (template.clone(), with_roles(template, lines, &[])));
@@ -211,13 +230,10 @@ pub(super) fn exact_parsers(template: &Template) -> Vec<TemplateParser> {
     Matching::INFERRED.iter().map(parser).collect()
 }
 
-/// Counts the lines that fit a template as it stands.
-fn fitting(template: &Template, lines: &[&[u8]]) -> usize {
+/// Returns the lines that fit a template as it stands.
+fn fitting<'a>(template: &Template, lines: &[&'a [u8]]) -> impl Iterator<Item = &'a [u8]> {
     let parser = TemplateParser::new(template, &[], Matching::Picky);
-    lines
-        .iter()
-        .filter(|line| parser.split(line).is_some())
-        .count()
+    (lines.iter().copied()).filter(move |line| parser.split(line).is_some())
 }
 
 /// Counts the values that fill a role and look like it.

@@ -172,3 +172,19 @@ fn the_comma_in_many_devices_names_starts_no_field() {
     let agents = column(&hits_in(log((0..PART + 100).map(line)), &[]), "user_agent");
     assert_eq!(agents[PART + 50], agent(PART + 50) + " iPhone14,2");
 }
+
+#[test]
+fn a_field_that_many_lines_add_does_not_hide_the_response_time() {
+    for every in [2, 3, 5] {
+        let rest = |at| match at % every {
+            1 => "URL|200|SIZE|-|AGENT|HIT|0.125|17",
+            _ => "URL|200|SIZE|-|AGENT|HIT|0.250",
+        };
+        let hits = hits_in(part(0..600, rest), &[]);
+        assert_whole_agents(&hits, 600);
+        assert_eq!(
+            [&hits[0]["response_ms"], &hits[1]["response_ms"]],
+            [250.0, 125.0]
+        );
+    }
+}
