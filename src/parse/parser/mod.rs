@@ -181,9 +181,6 @@ impl<'l> LineParser<'l> {
                 if let Ok(request) = format.parse(line, &mut self.times, &mut self.hosts) {
                     return Ok(request);
                 }
-                if let Some(request) = self.parse_by_second_format(line) {
-                    return Ok(request);
-                }
             }
             Some(PlainLines::Other) if !raw.starts_with(b"\t") && !line.is_empty() => {
                 if let Some(format) = self.layout.first_format()
@@ -219,6 +216,11 @@ impl<'l> LineParser<'l> {
         }
         if self.layout.header.is_some() {
             return self.parse_row(trim_row(raw));
+        }
+        if matches!(self.layout.plain, Some(PlainLines::Combined))
+            && let Some(request) = self.parse_by_second_format(line)
+        {
+            return Ok(request);
         }
         let has_cells = inference.format.is_some() || !inference.envelopes.is_empty();
         self.parse_enveloped(
