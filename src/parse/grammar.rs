@@ -96,6 +96,23 @@ impl<'a, P: Parser<&'a [u8], Error = NoMatch>> Parser<&'a [u8]> for Expect<P> {
     }
 }
 
+/// Makes a parser of a function, as nom does by itself. nom's is inlined only by the luck of a
+/// build, which can cost the combined format 3% of a run.
+pub(super) struct Inlined<F>(pub F);
+
+impl<'a, T, F: FnMut(&'a [u8]) -> ParseResult<'a, T>> Parser<&'a [u8]> for Inlined<F> {
+    type Output = T;
+    type Error = NoMatch;
+
+    #[inline(always)]
+    fn process<M: OutputMode>(&mut self, input: &'a [u8]) -> PResult<M, &'a [u8], T, NoMatch> {
+        match self.0(input) {
+            Ok((rest, value)) => Ok((rest, M::Output::bind(|| value))),
+            Err(_) => Err(nom::Err::Error(M::Error::bind(|| NoMatch))),
+        }
+    }
+}
+
 /// The given byte.
 #[inline(always)]
 pub(super) fn byte<'a>(wanted: u8) -> impl Fn(&'a [u8]) -> ParseResult<'a, ()> {

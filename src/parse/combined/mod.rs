@@ -20,8 +20,8 @@ use nom::combinator::{eof, not, opt, value};
 use nom::sequence::{delimited, preceded};
 
 use super::grammar::{
-    ParseResult, QuotedText, byte, expect, gap, literal, quoted, quoted_until, short_number,
-    till_byte, word_as,
+    Inlined, ParseResult, QuotedText, byte, expect, gap, literal, quoted, quoted_until,
+    short_number, till_byte, word_as,
 };
 use super::host_position::HostPosition;
 use super::values::{self, DurationUnit};
@@ -88,14 +88,17 @@ impl CombinedParser {
         let (rest, (request_line, status, bytes)) = (
             expect(
                 "a quoted request and a status",
-                preceded((gap, opt(elapsed)), request_line),
+                preceded((Inlined(gap), opt(Inlined(elapsed))), Inlined(request_line)),
             ),
-            expect("a status", preceded(gap, word_as(values::status))),
-            expect("a response size", preceded(gap, size)),
+            expect(
+                "a status",
+                preceded(Inlined(gap), Inlined(word_as(values::status))),
+            ),
+            expect("a response size", preceded(Inlined(gap), Inlined(size))),
         )
             .parse(rest)?;
         // Some hosters put the host or a response time between the size and the referrer.
-        let (rest, before_headers) = expect("more fields", till_byte(b'"')).parse(rest)?;
+        let (rest, before_headers) = expect("more fields", Inlined(till_byte(b'"'))).parse(rest)?;
         let (after_headers, (referrer, agent)) = headers(rest)?;
 
         let (method, target) = restore::request_line(&request_line.value(), status);
@@ -198,7 +201,11 @@ fn through_time<'a>(
             break;
         };
         let before = &line[..line.len() - bracket.len()];
-        let mut time = delimited(byte(b'['), |input| times.time(input), byte(b']'));
+        let mut time = delimited(
+            Inlined(byte(b'[')),
+            Inlined(|input| times.time(input)),
+            Inlined(byte(b']')),
+        );
         if let Ok((rest, time)) = time.parse(bracket) {
             return Ok((rest, (before, time)));
         }
@@ -214,7 +221,7 @@ fn through_time<'a>(
 /// `(0 s) `, which the hoster Gandi writes after the time.
 #[inline(always)]
 fn elapsed(input: &[u8]) -> ParseResult<'_, &[u8]> {
-    delimited(byte(b'('), take_until(") "), literal(b") ")).parse(input)
+    delimited(Inlined(byte(b'(')), take_until(") "), literal(b") ")).parse(input)
 }
 
 /// `"GET / HTTP/1.1"`, which ends at a quote before something like a status.
@@ -253,8 +260,12 @@ fn agent(input: &[u8]) -> ParseResult<'_, QuotedText<'_>> {
 fn headers(
     input: &[u8],
 ) -> ParseResult<'_, (Option<QuotedText<'_>>, Option<QuotedText<'_>>), Mismatch> {
-    let first = alt((referrer.map(Some), quoted.map(Some), value(None, eof)));
-    let second = alt((agent.map(Some), value(None, not(byte(b'"')))));
+    let first = alt((
+        Inlined(referrer).map(Some),
+        quoted.map(Some),
+        value(None, eof),
+    ));
+    let second = alt((Inlined(agent).map(Some), value(None, not(byte(b'"')))));
     let (rest, first) = expect("a referrer with its closing quote", first).parse(input)?;
     let (rest, second) =
         expect("a user agent with its closing quote", second).parse(rest.trim_ascii_start())?;
