@@ -141,19 +141,20 @@ fn rare_layouts_are_not_misread_in_silence() {
         8_705_898_712_558, // a request id before the client, inside a table
     ];
     let combined_seeds = [
-        80,                // a duration before the time, and a port at the end
-        4_294_967_514,     // a host in the user agent's place
-        4_294_968_140,     // a quote among Loki's labels
-        4_294_968_478,     // a host before the time, in syslog
-        8_589_934_599,     // the client in the place of the identity
-        8_589_934_735,     // labelled fields at both ends
-        12_884_903_567,    // the server's address after the client's
-        377_957_127_629,   // an upstream and a host before the client
-        425_201_768_397,   // the server's address and an upstream after the client's
-        3_470_333_584_522, // a labelled address before the request, in syslog
-        8_705_898_713_712, // a host after an upstream that half the lines lack, in syslog
-        8_705_898_714_650, // the same, in six lines
-        8_705_898_717_329, // the same, before a TLS version
+        80,                  // a duration before the time, and a port at the end
+        4_294_967_514,       // a host in the user agent's place
+        4_294_968_140,       // a quote among Loki's labels
+        4_294_968_478,       // a host before the time, in syslog
+        8_589_934_599,       // the client in the place of the identity
+        8_589_934_735,       // labelled fields at both ends
+        12_884_903_567,      // the server's address after the client's
+        377_957_127_629,     // an upstream and a host before the client
+        425_201_768_397,     // the server's address and an upstream after the client's
+        3_470_333_584_522,   // a labelled address before the request, in syslog
+        8_705_898_713_712,   // a host after an upstream that half the lines lack, in syslog
+        8_705_898_714_650,   // the same, in six lines
+        8_705_898_717_329,   // the same, before a TLS version
+        318_355_860_883_001, // a labelled address after the time, behind Loki's labels
     ];
     let mut silent = Vec::from(seeds.map(|seed| outcome(&formats, seed, Layout::random)));
     silent.extend(combined_seeds.map(|seed| outcome(&formats, seed, Layout::extended_combined)));

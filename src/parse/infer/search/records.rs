@@ -171,10 +171,16 @@ fn is_unlabelled_middle(envelope: &Envelope, sample: &KeyedSample, lines: &[&[u8
     };
     let before_quote = [name.as_bytes(), &[labels.sign, b'"']].concat();
     let is_last = sample.fields.last().is_some_and(|last| last.key == *name);
-    // A collector's record is labelled from its start.
+    // A collector's record is labelled from its start, and holds no start of a common line.
     let starts_with_label =
         |line: &&[u8]| (line.fields().next()).is_some_and(|it| it.contains(&labels.sign));
-    let ends_record = is_last && lines.iter().any(starts_with_label);
+    let key = &before_quote[..=name.len()];
+    let follows_common_start = |line: &&[u8]| {
+        line.split_once_str(key)
+            .is_some_and(|it| it.0.contains_str(" - - ["))
+    };
+    let ends_record =
+        is_last && lines.iter().any(starts_with_label) && !lines.iter().any(follows_common_start);
     labels.separator == b' '
         && !labels.is_event
         && !ends_record
