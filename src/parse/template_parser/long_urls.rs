@@ -58,8 +58,8 @@ impl LongUrl {
             return None;
         }
         let Some(role) = self.next_role else {
-            let mut pieces = input.rsplitn(self.ignored_fields() + 1, |it| *it == self.delimiter);
-            let url = pieces.by_ref().last()?;
+            let pieces = input.rsplitn(self.ignored_fields() + 1, |it| *it == self.delimiter);
+            let url = pieces.last()?;
             let is_longer = url.len() > length || self.ignored_fields() == 0;
             return (is_longer && find::either(b' ', b'\t', url).is_none()).then_some(url.len());
         };
