@@ -1,7 +1,6 @@
 //! The nom grammar for the many ways in which logs write dates and times.
 
-use chrono::format::{Parsed as ChronoFields, StrftimeItems, parse_and_remainder};
-use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, TimeDelta, Utc};
+use chrono::{DateTime, NaiveDate, NaiveTime};
 use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::{tag, tag_no_case};
@@ -45,7 +44,7 @@ pub(super) enum LoggedDate {
     Known(NaiveDate),
     /// `03/02/2026`: the date if the day comes first, and the date if the month does.
     Either(Option<NaiveDate>, Option<NaiveDate>),
-    /// Syslog's `Feb 25`. See [`latest_date`].
+    /// Syslog's `Feb 25`.
     Yearless {
         month: u32,
         day: u32,
@@ -141,30 +140,6 @@ pub(super) fn yearless(input: &[u8]) -> ParseResult<'_, PartialTime> {
             offset: None,
         },
     ))
-}
-
-/// Returns a month's day in the latest year that does not put it in the future.
-pub(super) fn latest_date(month: u32, day: u32) -> Option<NaiveDate> {
-    let tomorrow = Utc::now().date_naive() + TimeDelta::days(1);
-    let mut dates =
-        (0..8).filter_map(|age| NaiveDate::from_ymd_opt(tomorrow.year() - age, month, day));
-    dates.find(|date| *date <= tomorrow)
-}
-
-/// A time in a strftime format. The output is that time in a spelling that [`any`] reads.
-pub(super) fn strftime<'a>(format: &str) -> impl Fn(&'a [u8]) -> ParseResult<'a, String> {
-    let read = move |input: &'a [u8]| {
-        let text = input[..input.len().min(100)].utf8_chunks().next()?.valid();
-        let mut pieces = ChronoFields::new();
-        let rest = parse_and_remainder(&mut pieces, text, StrftimeItems::new(format)).ok()?;
-        let spelled = match (pieces.timestamp(), pieces.to_datetime()) {
-            (Some(seconds), _) => seconds.to_string(),
-            (None, Ok(exact)) => exact.to_rfc3339(),
-            (None, Err(_)) => pieces.to_naive_datetime_with_offset(0).ok()?.to_string(),
-        };
-        Some((&input[text.len() - rest.len()..], spelled))
-    };
-    move |input| read(input).map_or_else(no_match, Ok)
 }
 
 /// nom's `take_while_m_n` is not inlined, and would take most of a time's cost.

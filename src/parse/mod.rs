@@ -37,6 +37,7 @@ mod role;
 mod sample_stats;
 #[cfg(test)]
 mod shared_samples;
+mod strftime;
 mod template;
 mod template_parser;
 #[cfg(test)]

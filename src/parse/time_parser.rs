@@ -1,7 +1,7 @@
 //! Turns the times in log lines into instants, supplying the zone, date order or date that they
 //! lack.
 
-use chrono::{NaiveDate, NaiveTime, TimeDelta};
+use chrono::{Datelike, NaiveDate, NaiveTime, TimeDelta, Utc};
 use nom::Parser;
 use nom::sequence::delimited;
 
@@ -237,7 +237,7 @@ impl TimeParser {
     fn choose_date(&mut self, date: LoggedDate, text: &[u8]) -> Option<NaiveDate> {
         let (day_first, month_first) = match date {
             LoggedDate::Known(date) => return Some(date),
-            LoggedDate::Yearless { month, day } => return datetime::latest_date(month, day),
+            LoggedDate::Yearless { month, day } => return latest_date(month, day),
             LoggedDate::Either(day_first, month_first) => (day_first, month_first),
         };
         match (day_first, month_first, self.order) {
@@ -255,6 +255,14 @@ impl TimeParser {
         }
         day_first.or(month_first)
     }
+}
+
+/// Returns a month's day in the latest year that does not put it in the future.
+fn latest_date(month: u32, day: u32) -> Option<NaiveDate> {
+    let tomorrow = Utc::now().date_naive() + TimeDelta::days(1);
+    let mut dates =
+        (0..8).filter_map(|age| NaiveDate::from_ymd_opt(tomorrow.year() - age, month, day));
+    dates.find(|date| *date <= tomorrow)
 }
 
 /// Reads the usual counts since 1970: seconds, with or without a fraction, and milliseconds.

@@ -12,12 +12,12 @@ use super::extent::{
 use super::search::Retries;
 use super::{Fit, Matching};
 use crate::model::Field;
-use crate::parse::datetime;
 use crate::parse::grammar::{
     ParseResult, byte, in_registers, no_match, short_literal, till_byte, unescape,
     until_closing_quote,
 };
 use crate::parse::role::{FieldRole, RoleBinding};
+use crate::parse::strftime::strftime;
 use crate::parse::template::{FieldContent, Template, TemplateField};
 use crate::util::find;
 
@@ -287,12 +287,7 @@ impl FieldParser {
     pub fn strftime<'a>(&self, format: &str, input: &'a [u8]) -> ParseResult<'a, String> {
         let quote = if self.field.quoted { "\"" } else { "" };
         let separator = |input| self.separator.parse(input);
-        delimited(
-            tag(quote),
-            datetime::strftime(format),
-            (tag(quote), separator),
-        )
-        .parse(input)
+        delimited(tag(quote), strftime(format), (tag(quote), separator)).parse(input)
     }
 
     /// Whether `value`, which was found at the start of `input`, can be this field's.
@@ -312,10 +307,6 @@ impl FieldParser {
             }
             Some(_) => unescape(value).into(),
         }
-    }
-
-    pub fn has_delimiter(&self) -> bool {
-        self.delimiter.is_some()
     }
 }
 

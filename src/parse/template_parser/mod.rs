@@ -84,7 +84,7 @@ impl TemplateParser {
         let fields = Vec::from_iter((0..template.fields.len()).map(compile));
         // Where values hold no spaces, a longer value would only swallow other columns.
         let has_spaces = !quirks.contains(&FormatQuirk::Plus);
-        let has_delimiter = fields.iter().any(FieldParser::has_delimiter);
+        let has_delimiter = fields.iter().any(|field| field.delimiter.is_some());
         Self {
             start: Literal::new(&template.start, template, matching),
             has_delimiter,
