@@ -3,12 +3,12 @@
 use chrono::{DateTime, NaiveDate, NaiveTime};
 use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::{tag, tag_no_case};
-use nom::character::complete::{alpha1, digit1, one_of, space1};
-use nom::combinator::{opt, peek, value, verify};
+use nom::bytes::complete::tag;
+use nom::character::complete::{digit1, one_of, space1};
+use nom::combinator::{opt, peek, verify};
 use nom::sequence::{preceded, terminated};
 
-use super::grammar::{ParseResult, byte, no_match};
+use super::grammar::{ParseResult, byte, byte_among, gap, no_match, while_byte};
 use super::values::integer;
 
 const MONTHS: [&str; 12] = [
@@ -79,7 +79,7 @@ pub(super) fn any(input: &[u8]) -> ParseResult<'_, PartialTime> {
         time: Some(time),
         offset,
     });
-    alt((dated, compact, number, time_alone, ctime)).parse(input)
+    alt((iso, dated, compact, number, time_alone, ctime)).parse(input)
 }
 
 /// A date, with its time if it has one.
@@ -117,19 +117,18 @@ pub(super) fn iso(input: &[u8]) -> ParseResult<'_, PartialTime> {
     ) {
         return no_match();
     }
-    (iso_date, byte(b'T'), time_of_day, opt(offset))
-        .map(|(date, (), time, offset)| PartialTime {
-            date: Some(LoggedDate::Known(date)),
-            time: Some(time),
-            offset,
-        })
-        .parse(input)
+    let (rest, date) = iso_date(input)?;
+    let (rest, time) = time_of_day(byte(b'T')(rest)?.0)?;
+    let (rest, offset) = offset(rest).map_or((rest, None), |(rest, it)| (rest, Some(it)));
+    let (date, time) = (Some(LoggedDate::Known(date)), Some(time));
+    Ok((rest, PartialTime { date, time, offset }))
 }
 
 /// Syslog's `Feb 25 16:19:49`.
 pub(super) fn yearless(input: &[u8]) -> ParseResult<'_, PartialTime> {
-    let (rest, (month, _, day, _, time)) =
-        (month_name, space1, digits(1, 2), space1, time_of_day).parse(input)?;
+    let (rest, month) = month_name(input)?;
+    let (rest, day) = digits(1, 2)(gap(rest)?.0)?;
+    let (rest, time) = time_of_day(gap(rest)?.0)?;
     let date =
         NaiveDate::from_ymd_opt(LEAP_YEAR, month, day).map(|_| LoggedDate::Yearless { month, day });
     Ok((
@@ -147,11 +146,15 @@ pub(super) fn yearless(input: &[u8]) -> ParseResult<'_, PartialTime> {
 fn digits<'a>(least: usize, most: usize) -> impl FnMut(&'a [u8]) -> ParseResult<'a, u32> {
     #[inline(always)]
     move |input| {
-        let digits = input.iter().take(most).take_while(|b| b.is_ascii_digit());
-        let add = |(count, sum), digit: &u8| (count + 1, sum * 10 + u32::from(digit - b'0'));
-        match digits.fold((0, 0), add) {
-            (count, number) if count >= least => Ok((&input[count..], number)),
-            _ => no_match(),
+        let (mut count, mut number) = (0, 0);
+        while count < most
+            && let Some(digit @ b'0'..=b'9') = input.get(count)
+        {
+            (count, number) = (count + 1, number * 10 + u32::from(digit - b'0'));
+        }
+        match count >= least {
+            true => Ok((&input[count..], number)),
+            false => no_match(),
         }
     }
 }
@@ -160,18 +163,20 @@ fn digits<'a>(least: usize, most: usize) -> impl FnMut(&'a [u8]) -> ParseResult<
 /// position, counted from one.
 fn name_among<'a>(names: &'static [&str]) -> impl FnMut(&'a [u8]) -> ParseResult<'a, u32> {
     move |input| {
-        let number = |word: &[u8]| {
-            let starts = |name: &&str| {
-                let mut letters = name.bytes().zip(word);
-                word.len() <= name.len() && letters.all(|(own, its)| own.eq_ignore_ascii_case(its))
-            };
-            names
-                .iter()
-                .position(starts)
-                .filter(|_| word.len() >= 3)
-                .map(|index| index as u32 + 1)
+        let (rest, word @ [first, _, _, ..]) = while_byte(|it| it.is_ascii_alphabetic())(input)?
+        else {
+            return no_match();
         };
-        terminated(alpha1.map_opt(number), opt(byte(b'.'))).parse(input)
+        let first = first.to_ascii_lowercase();
+        let starts = |name: &&str| {
+            let name = name.as_bytes();
+            name[0] == first
+                && (name.get(..word.len())).is_some_and(|it| it.eq_ignore_ascii_case(word))
+        };
+        match names.iter().position(starts) {
+            Some(index) => Ok((rest.strip_prefix(b".").unwrap_or(rest), index as u32 + 1)),
+            None => no_match(),
+        }
     }
 }
 
@@ -222,17 +227,12 @@ fn month_first_date(input: &[u8]) -> ParseResult<'_, NaiveDate> {
 }
 
 /// `2000-10-10` or `2000/10/10`.
-#[inline]
+#[inline(always)]
 fn iso_date(input: &[u8]) -> ParseResult<'_, NaiveDate> {
-    (
-        digits(4, 4),
-        one_of("-/."),
-        digits(1, 2),
-        one_of("-/."),
-        digits(1, 2),
-    )
-        .map_opt(|(year, _, month, _, day)| NaiveDate::from_ymd_opt(year as i32, month, day))
-        .parse(input)
+    let (rest, year) = digits(4, 4)(input)?;
+    let (rest, month) = digits(1, 2)(byte_among(b"-/.")(rest)?.0)?;
+    let (rest, day) = digits(1, 2)(byte_among(b"-/.")(rest)?.0)?;
+    NaiveDate::from_ymd_opt(year as i32, month, day).map_or_else(no_match, |date| Ok((rest, date)))
 }
 
 /// `03/02/2026`, in either order. With dots, the day always comes first.
@@ -373,12 +373,12 @@ fn number(input: &[u8]) -> ParseResult<'_, PartialTime> {
 }
 
 /// A decimal point and digits. The output is in millionths.
+#[inline(always)]
 fn fraction(input: &[u8]) -> ParseResult<'_, u32> {
-    let millionths = |digits: &[u8]| {
-        let padded = digits.iter().chain([b'0'; 6].iter()).take(6);
-        padded.fold(0, |sum, digit| sum * 10 + u32::from(digit - b'0'))
-    };
-    preceded(byte(b'.'), digit1).map(millionths).parse(input)
+    let (text, ()) = byte(b'.')(input)?;
+    let (rest, number) = digits(1, 6)(text)?;
+    let missing = 6 - (text.len() - rest.len()) as u32;
+    Ok((after_digits(rest), number * 10u32.pow(missing)))
 }
 
 /// Passes over the fraction of a second that `text` may start with.
@@ -403,48 +403,67 @@ fn seconds(hour: u32, minute: u32, second: u32) -> Option<u32> {
 
 /// `13:55:36.123`, `1:55 PM`.
 fn time_of_day(input: &[u8]) -> ParseResult<'_, (u32, u32)> {
-    // Java's loggers put a comma before the milliseconds.
-    let millis = preceded(byte(b','), digits(3, 3)).map(|millis| millis * 1000);
-    let second = opt((
-        preceded(byte(b':'), digits(2, 2)),
-        opt(alt((fraction, millis))),
-    ));
-    let half = alt((value(0, tag_no_case("am")), value(12, tag_no_case("pm"))));
-    let half = opt(preceded(opt(alt((tag(" "), tag("\u{202f}")))), half));
-    let (rest, (hour, (), minute, second, half)) =
-        (digits(1, 2), byte(b':'), digits(2, 2), second, half).parse(input)?;
-    let (second, micros) = second.unwrap_or_default();
-    // The "am" of a word such as `amazon.example` is not part of the time.
-    let (rest, hour) = match half {
-        Some(_) if rest.first().is_some_and(u8::is_ascii_alphanumeric) => {
-            let length = input.len() - rest.len() - 2;
-            (&input[input[..length].trim_ascii_end().len()..], hour)
-        }
-        Some(half) if hour <= 12 => (rest, hour % 12 + half),
-        _ => (rest, hour),
+    let (rest, hour) = digits(1, 2)(input)?;
+    let (rest, minute) = digits(2, 2)(byte(b':')(rest)?.0)?;
+    let (rest, (second, micros)) = second(rest).unwrap_or((rest, (0, 0)));
+    let (rest, hour) = match half_day(rest) {
+        Some((rest, half)) if hour <= 12 => (rest, hour % 12 + half),
+        Some((rest, _)) => (rest, hour),
+        None => (rest, hour),
     };
-    seconds(hour, minute, second).map_or_else(no_match, |seconds| {
-        Ok((rest, (seconds, micros.unwrap_or(0))))
-    })
+    seconds(hour, minute, second).map_or_else(no_match, |seconds| Ok((rest, (seconds, micros))))
+}
+
+/// `:05` or `:05.12`, as whole seconds and microseconds.
+#[inline(always)]
+fn second(input: &[u8]) -> ParseResult<'_, (u32, u32)> {
+    let (rest, second) = digits(2, 2)(byte(b':')(input)?.0)?;
+    let micros = match rest {
+        // Java's loggers put a comma before the milliseconds.
+        [b',', millis @ ..] => digits(3, 3)(millis).map(|(rest, it)| (rest, it * 1000)),
+        _ => fraction(rest),
+    };
+    let (rest, micros) = micros.unwrap_or((rest, 0));
+    Ok((rest, (second, micros)))
+}
+
+/// Returns the text after AM or PM, and the hours that it adds.
+#[inline(always)]
+fn half_day(input: &[u8]) -> Option<(&[u8], u32)> {
+    let text = input.strip_prefix(b" ");
+    let text = text.or_else(|| input.strip_prefix("\u{202f}".as_bytes()));
+    match text.unwrap_or(input) {
+        // The "am" of a word such as `amazon.example` is not part of the time.
+        [_, _, next, ..] if next.is_ascii_alphanumeric() => None,
+        [b'A' | b'a', b'M' | b'm', rest @ ..] => Some((rest, 0)),
+        [b'P' | b'p', b'M' | b'm', rest @ ..] => Some((rest, 12)),
+        _ => None,
+    }
 }
 
 /// Seconds east of UTC: `Z`, `UTC`, `+0530`, `-07:00`, `GMT+0100`.
 fn offset(input: &[u8]) -> ParseResult<'_, i32> {
-    let numeric = || {
-        (
-            one_of("+-"),
-            digits(2, 2),
-            opt(preceded(opt(byte(b':')), digits(2, 2))),
-        )
-            .map_opt(|(sign, hours, minutes)| {
-                let seconds = seconds(hours, minutes.unwrap_or(0), 0)? as i32;
-                Some(if sign == '-' { -seconds } else { seconds })
-            })
+    let text = input.strip_prefix(b" ").unwrap_or(input);
+    let found = match text {
+        [b'Z', rest @ ..] | [b'U', b'T', b'C', rest @ ..] | [b'G', b'M', b'T', rest @ ..] => {
+            numeric_offset(rest).unwrap_or((rest, 0))
+        }
+        _ => numeric_offset(text)?,
     };
-    let named = preceded(alt((tag("Z"), tag("UTC"), tag("GMT"))), opt(numeric()))
-        .map(|offset| offset.unwrap_or(0));
-    match preceded(opt(byte(b' ')), alt((numeric(), named))).parse(input)? {
+    match found {
         ([next, ..], _) if next.is_ascii_alphanumeric() => no_match(),
         found => Ok(found),
+    }
+}
+
+#[inline(always)]
+fn numeric_offset(input: &[u8]) -> ParseResult<'_, i32> {
+    let (rest, sign) = byte_among(b"+-")(input)?;
+    let (rest, hours) = digits(2, 2)(rest)?;
+    let (rest, minutes) =
+        digits(2, 2)(rest.strip_prefix(b":").unwrap_or(rest)).unwrap_or((rest, 0));
+    match seconds(hours, minutes, 0).map(|it| it as i32) {
+        Some(seconds) => Ok((rest, if sign == b'-' { -seconds } else { seconds })),
+        None => no_match(),
     }
 }

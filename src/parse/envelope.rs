@@ -6,10 +6,11 @@ use nom::Parser;
 use nom::branch::alt;
 
 use super::keys::KeyHash;
-use super::record::RecordSyntax;
+use super::record::{RecordField, RecordSyntax};
 use super::wrapper::{self, UnwrappedLine};
 use super::{Mismatch, NoRequest, columns, copied_text, datetime, values};
 use crate::model::Field;
+use crate::util::find;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Envelope {
@@ -63,7 +64,7 @@ impl Envelope {
                 let (mut inner, mut received) = (None::<Field<'a>>, None);
                 syntax.walk(line, &mut |field| {
                     if field.key == *key {
-                        add_to_line(&mut inner, field.text());
+                        add_to_line(&mut inner, line_in(field));
                     } else if Some(field.key) == *time {
                         received = datetime::whole(field.raw);
                     }
@@ -116,6 +117,14 @@ pub(super) fn without_closers<'a>(prefix: &[u8], line: &'a [u8]) -> &'a [u8] {
 /// journald writes a line with odd bytes, such as a colour code's, as a list of their numbers.
 pub(super) fn listed_byte(item: &[u8]) -> Option<u8> {
     values::integer(item)?.try_into().ok()
+}
+
+/// Docker keeps each line's end, which is often its only escape and not worth a copy.
+fn line_in(field: RecordField<'_>) -> Field<'_> {
+    match field.raw.strip_suffix(b"\\n") {
+        Some(line) if field.escaped && find::byte(b'\\', line).is_none() => line.into(),
+        _ => field.text(),
+    }
 }
 
 /// Keeps the longest of a key's values, and joins a list of bytes.

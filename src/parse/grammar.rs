@@ -122,6 +122,18 @@ pub(super) fn byte<'a>(wanted: u8) -> impl Fn(&'a [u8]) -> ParseResult<'a, ()> {
     }
 }
 
+/// One of the given bytes. Unlike nom's `one_of`, this is always inlined.
+#[inline(always)]
+pub(super) fn byte_among<'a, const N: usize>(
+    wanted: &[u8; N],
+) -> impl Fn(&'a [u8]) -> ParseResult<'a, u8> {
+    #[inline(always)]
+    move |input| match input {
+        [first, rest @ ..] if wanted.iter().any(|it| it == first) => Ok((rest, *first)),
+        _ => no_match(),
+    }
+}
+
 /// The given bytes. Unlike nom's `tag`, this compares many bytes at a time.
 #[inline(always)]
 pub(super) fn literal<'a>(wanted: &[u8]) -> impl Fn(&'a [u8]) -> ParseResult<'a, ()> {
@@ -166,6 +178,11 @@ pub(super) fn while_byte<'a>(
 #[inline(always)]
 pub(super) fn blanks(input: &[u8]) -> ParseResult<'_, ()> {
     Ok((input.trim_ascii_start(), ()))
+}
+
+#[inline(always)]
+pub(super) fn after_spaces(text: &[u8]) -> &[u8] {
+    &text[text.iter().take_while(|it| **it == b' ').count()..]
 }
 
 /// The white space between two fields, which starts with a space or a tab.

@@ -43,6 +43,21 @@ pub(super) struct TimeAmbiguities {
     pub order: Option<DateOrder>,
 }
 
+/// Seconds since 1970.
+#[derive(Clone, Copy)]
+struct StatedTime {
+    seconds: i64,
+    /// If not, they are those of the server's clock, whose offset only a collector's time can show.
+    has_zone: bool,
+}
+
+impl StatedTime {
+    fn plus(self, seconds: i64) -> Self {
+        let seconds = self.seconds + seconds;
+        Self { seconds, ..self }
+    }
+}
+
 /// Parses times. It caches the last minute, so that most lines cost only a comparison.
 #[derive(Clone, Default)]
 pub(super) struct TimeParser {
@@ -57,7 +72,7 @@ pub(super) struct TimeParser {
     /// The text of the last time in the common format's spelling, and the start of its minute.
     minute: Option<([u8; CLF_LENGTH], Timestamp)>,
     /// The same for a field in any other spelling: its text without the seconds, after its date's.
-    field_minute: Option<([Vec<u8>; 3], bool, Timestamp)>,
+    field_minute: Option<([Vec<u8>; 3], bool, StatedTime)>,
 }
 
 impl TimeParser {
@@ -145,37 +160,35 @@ impl TimeParser {
         if let (Some(seconds), []) = (since_1970(time), date) {
             return Timestamp::new(seconds);
         }
-        // Without a zone or a date of its own, a time depends on more than its text.
-        let parts = around_seconds(time).filter(|(before, _, after)| {
-            (self.received.is_none()
-                || matches!(*after, b"Z" | [b'+' | b'-', ..] | [b' ', b'+' | b'-', ..]))
-                && (before.len() > "10:00:".len() || !date.is_empty())
-        });
+        // Without a date of its own, a time depends on more than its text.
+        let parts = around_seconds(time)
+            .filter(|(before, ..)| before.len() > "10:00:".len() || !date.is_empty());
         let Some((before, seconds, after)) = parts else {
-            return self.new_instant(date, time, is_utc);
+            let stated = self.new_instant(date, time, is_utc)?;
+            return self.with_zone(stated);
         };
         if let Some((text, was_utc, start)) = &self.field_minute
             && text[1] == before
-            && text[2].iter().eq(after)
+            && text[2] == after
             && text[0].iter().eq(date)
             && *was_utc == is_utc
         {
-            return Some(start.plus(seconds));
+            return self.with_zone(start.plus(seconds.into()));
         }
-        let instant = self.new_instant(date, time, is_utc)?;
-        let start = Timestamp(instant.0.saturating_sub(seconds));
+        let stated = self.new_instant(date, time, is_utc)?;
+        let start = stated.plus(-i64::from(seconds));
         self.field_minute = Some(([date, before, after].map(Vec::from), is_utc, start));
-        Some(instant)
+        self.with_zone(stated)
     }
 
-    fn new_instant(&mut self, date: &[u8], time: &[u8], is_utc: bool) -> Option<Timestamp> {
+    fn new_instant(&mut self, date: &[u8], time: &[u8], is_utc: bool) -> Option<StatedTime> {
         let mut logged = match (date, time) {
             (_, []) => PartialTime::default(),
             ([], _) => datetime::whole(time)?,
             _ => datetime::beside_date(time)?,
         };
         if logged.date.is_some() {
-            return self.resolve(logged, time, is_utc);
+            return self.stated(logged, time, is_utc);
         }
         let day = if date.is_empty() {
             PartialTime {
@@ -190,7 +203,7 @@ impl TimeParser {
             time: logged.time.or(day.time),
             offset: logged.offset.or(day.offset),
         };
-        self.resolve(logged, date, is_utc)
+        self.stated(logged, date, is_utc)
     }
 
     /// Returns the time from `start` to `end`, or `None` if neither has fractions of a second.
@@ -208,20 +221,34 @@ impl TimeParser {
     /// Completes a time with the date order and the zone. `text` is quoted if the date is
     /// ambiguous.
     fn resolve(&mut self, logged: PartialTime, text: &[u8], is_utc: bool) -> Option<Timestamp> {
+        let stated = self.stated(logged, text, is_utc)?;
+        self.with_zone(stated)
+    }
+
+    fn stated(&mut self, logged: PartialTime, text: &[u8], is_utc: bool) -> Option<StatedTime> {
         let date = self.choose_date(logged.date?, text)?;
         let (seconds, _) = logged.time.unwrap_or_default();
         let wall = date.and_time(NaiveTime::MIN) + TimeDelta::seconds(seconds.into());
         let as_utc = wall.and_utc().timestamp();
-        Timestamp::new(match (logged.offset, self.zone) {
+        let seconds = match (logged.offset, self.zone) {
             (Some(offset), _) => as_utc - i64::from(offset),
-            _ if is_utc => as_utc,
-            (None, Some(zone)) => zone.instant(wall),
-            (None, None) => {
-                let offset = self.implied_offset(as_utc);
-                self.ambiguities.no_zone |= offset.is_none();
-                as_utc - offset.unwrap_or(0)
-            }
-        })
+            (None, Some(zone)) if !is_utc => zone.instant(wall),
+            _ => as_utc,
+        };
+        let has_zone = is_utc || logged.offset.is_some() || self.zone.is_some();
+        Some(StatedTime { seconds, has_zone })
+    }
+
+    #[inline(always)]
+    fn with_zone(&mut self, time: StatedTime) -> Option<Timestamp> {
+        if time.has_zone {
+            return Timestamp::new(time.seconds);
+        }
+        let offset = self
+            .received
+            .and_then(|_| self.implied_offset(time.seconds));
+        self.ambiguities.no_zone |= offset.is_none();
+        Timestamp::new(time.seconds - offset.unwrap_or(0))
     }
 
     /// Infers the server's offset from UTC. A collector receives a line soon after it is written,
@@ -311,6 +338,22 @@ mod tests {
     }
 
     #[test]
+    fn each_line_of_a_remembered_minute_gets_its_own_collectors_offset() {
+        let mut times = TimeParser::default();
+        for (received, logged, utc) in [
+            ("2026-03-02T09:00:06Z", "2026-03-02 10:00:05", "09:00:05"),
+            ("2026-03-02T15:00:08Z", "2026-03-02 10:00:07", "15:00:07"),
+            ("", "2026-03-02 10:00:09", "10:00:09"),
+        ] {
+            assert!(!times.ambiguities.no_zone);
+            times.received = datetime::whole(received.as_bytes());
+            let time = times.instant(b"", logged.as_bytes(), false).unwrap();
+            assert_eq!(time.utc().format("%T").to_string(), utc);
+        }
+        assert!(times.ambiguities.no_zone);
+    }
+
+    #[test]
     fn offsets_apply_even_within_a_remembered_minute() {
         let mut times = TimeParser::default();
         for (text, utc) in [
@@ -351,7 +394,8 @@ mod tests {
             ("", "17724456009"),
         ] {
             let (date, time) = (date.as_bytes(), time.as_bytes());
-            let fresh = TimeParser::default().new_instant(date, time, false);
+            let mut parser = TimeParser::default();
+            let fresh = (parser.new_instant(date, time, false)).and_then(|it| parser.with_zone(it));
             assert_eq!(remembering.instant(date, time, false), fresh, "{time:?}");
         }
     }

@@ -7,12 +7,13 @@ use nom::bytes::complete::{tag, take, take_until, take_while, take_while1};
 use nom::character::complete::{digit1, space0, space1};
 use nom::combinator::{opt, verify};
 use nom::multi::{many0_count, many1_count};
-use nom::sequence::{delimited, terminated};
+use nom::sequence::{delimited, preceded, terminated};
 
 use super::datetime::{self, PartialTime};
-use super::grammar::{ParseResult, byte, till_byte, word};
+use super::grammar::{ParseResult, byte, gap, no_match, till_byte, while_byte, word};
 use super::{copied_text, json};
 use crate::model::Field;
+use crate::util::find;
 
 pub(super) const COMPOSE: &str = "docker compose";
 
@@ -91,6 +92,10 @@ pub(super) fn cri_header(input: &[u8]) -> ParseResult<'_, (PartialTime, &[u8], b
 }
 
 fn cri(input: &[u8]) -> ParseResult<'_, WrapperHeader> {
+    // rsyslog's lines start with such a time too, and need not have it parsed twice.
+    if !find::split_once(b' ', input).is_some_and(|it| it.1.starts_with(b"std")) {
+        return no_match();
+    }
     cri_header
         .map(|(time, ..)| ("CRI", Some(time), false))
         .parse(input)
@@ -100,12 +105,13 @@ fn priority(input: &[u8]) -> ParseResult<'_, &[u8]> {
     delimited(byte(b'<'), digit1, byte(b'>')).parse(input)
 }
 
+#[inline(always)]
 fn sender(input: &[u8]) -> ParseResult<'_, &[u8]> {
-    terminated(
-        take_while1(|b: u8| b.is_ascii_alphanumeric() || matches!(b, b'-' | b'.' | b'_' | b':')),
-        space1,
-    )
-    .parse(input)
+    let is_in_name = |b: u8| b.is_ascii_alphanumeric() || matches!(b, b'-' | b'.' | b'_' | b':');
+    match while_byte(is_in_name)(input)? {
+        (_, []) => no_match(),
+        (rest, name) => Ok((gap(rest)?.0, name)),
+    }
 }
 
 /// `<190>1 time host app pid id data `
@@ -142,22 +148,28 @@ fn rfc5424(input: &[u8]) -> ParseResult<'_, WrapperHeader> {
 /// `<190>Feb 25 16:19:49 host tag[pid]: `. It needs the priority or the time, and all else is
 /// optional.
 fn syslog(input: &[u8]) -> ParseResult<'_, WrapperHeader> {
-    let time = || terminated(alt((datetime::iso, datetime::yearless)), space1);
-    let (rest, time) = alt((
-        (priority, opt(time())).map(|(_, time)| time),
-        time().map(Some),
-    ))
-    .parse(input)?;
-    let program = || {
-        terminated(
-            verify(word, |tag: &[u8]| {
-                tag.ends_with(b":") && tag[0].is_ascii_alphanumeric() && !tag.ends_with(b"::")
-            }),
-            space1,
-        )
+    let time = |input| {
+        let (rest, time) = datetime::iso(input).or_else(|_| datetime::yearless(input))?;
+        Ok((gap(rest)?.0, time))
     };
-    let (rest, tagged) = opt(alt((program(), terminated(sender, program())))).parse(rest)?;
-    Ok((rest, ("syslog", time, tagged.is_none())))
+    let (rest, time) = match input {
+        [b'<', ..] => preceded(priority, opt(time)).parse(input)?,
+        _ => time(input).map(|(rest, time)| (rest, Some(time)))?,
+    };
+    let tagged = program(rest).or_else(|_| program(sender(rest)?.0));
+    let has_no_tag = tagged.is_err();
+    Ok((tagged.map_or(rest, |it| it.0), ("syslog", time, has_no_tag)))
+}
+
+/// `nginx[12]: `
+#[inline(always)]
+fn program(input: &[u8]) -> ParseResult<'_, ()> {
+    let (tag, rest) = input.split_at(find::either(b' ', b'\t', input).unwrap_or(0));
+    match tag {
+        [.., b':', b':'] => no_match(),
+        [first, .., b':'] if first.is_ascii_alphanumeric() => gap(rest),
+        _ => no_match(),
+    }
 }
 
 /// Caddy's console format: the time, level, logger and message before its JSON, with tabs between.
