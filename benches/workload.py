@@ -219,6 +219,9 @@ LAYOUTS["spaced-pipes"] = LAYOUTS["pipes"].replace("|", " | ")
 LAYOUTS["further-field"] = LAYOUTS["pipes"] + "|fra1"
 LAYOUTS["further-word"] = LAYOUTS["unquoted"] + " fra1"
 LAYOUTS["pipe-in-url"] = LAYOUTS["pipes"].replace("{url}", "{url}#a|b")
+LAYOUTS["optional-field"] = LAYOUTS["pipes"] + "{optional}"
+LAYOUTS["separator-in-agent"] = LAYOUTS["pipes"].replace("|", "; ").replace("{agent}", "{agent}{more}")
+LAYOUTS["pipes-in-syslog"] = "Mar  2 10:00:00 web1 app[12]: " + LAYOUTS["pipes"]
 # The layout of a log's first hours, where that is another. botlog works it out from those.
 AT_FIRST = {"further-field": "pipes", "further-word": "unquoted", "pipe-in-url": "pipes"}
 
@@ -247,6 +250,8 @@ def write(
                     size=size,
                     referrer=referrer,
                     agent=client.agent,
+                    optional="" if n % 3 else "|retried",
+                    more="" if n % 2 else "; compatible; Relay/1.0",
                 )
                 log.write(f"{host} {line}\n" if host else f"{line}\n")
                 if client.spoofed:

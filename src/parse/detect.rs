@@ -38,7 +38,7 @@ pub(crate) struct LogLayout<'f> {
     pub(super) combined: CombinedParser,
     /// See [`HostPosition::usual`].
     pub(super) host_position: Option<usize>,
-    /// Set if most lines have no wrapper or header. They skip the search through other formats.
+    /// Set if most lines need nothing but one format. They skip the search through other formats.
     pub(super) plain: Option<PlainLines>,
     /// Whether lines are inside a wrapper such as syslog.
     pub(super) wrapped: bool,
@@ -66,6 +66,8 @@ pub(super) enum PlainLines {
     Combined,
     /// [`LogLayout::first_format`].
     Other,
+    /// The inferred format, inside the file's one envelope.
+    Enveloped,
 }
 
 /// How sure it is that a file's fields mean what they are read as.
@@ -311,6 +313,12 @@ impl<'f> LogLayout<'f> {
             false => self.header.is_none().then_some(PlainLines::Other),
         }
         .filter(|_| is_bare);
+        let inference = &self.inference;
+        if inference.format.is_some()
+            && (inference.envelopes.len(), inference.title_lines) == (1, 0)
+        {
+            self.plain = Some(PlainLines::Enveloped);
+        }
         self.assume_response_times(&stats);
     }
 

@@ -81,13 +81,24 @@ impl<'a> FieldValues<'a> {
         }
     }
 
+    /// Like [`Self::put_borrowed`] for each value, if no other field has its role and it is no duration.
+    #[inline(always)]
+    pub fn put_sole(&mut self, values: impl Iterator<Item = (FieldRole, &'a [u8])>) {
+        let mut named = self.named;
+        for (role, text) in values {
+            named |= 1 << role as u32;
+            self.borrowed[role as usize] = if is_absent(text) { b"" } else { text };
+        }
+        self.named = named;
+    }
+
     /// Notes that the record has a field. Returns whether its value should replace the role's.
     #[inline(always)]
     fn admit(&mut self, binding: RoleBinding, text: &[u8]) -> bool {
         let index = binding.role as usize;
         let is_first = self.named & 1 << index == 0;
         self.named |= 1 << index;
-        if text.len() <= "—".len() && matches!(values::present(text), [] | [b'^']) {
+        if is_absent(text) {
             return false;
         }
         if !is_first || binding.role == FieldRole::Duration {
@@ -242,66 +253,70 @@ impl<'a> FieldValues<'a> {
             lasted().or(self.duration)
         };
 
-        let (method, target) = self.method_and_target(&format.quirks, status);
-        let target = restore::without_keys(target, &format.added_keys);
-        let (mut peer, mut forwarded) = (
-            self.take(FieldRole::Client),
-            self.take(FieldRole::Forwarded),
-        );
-        restore::split_chain(&mut peer, &mut forwarded);
-        let [referrer, agent] =
-            restore::unquoted([self.take(FieldRole::Referrer), self.take(FieldRole::Agent)]);
-        Ok(Request {
+        // The values are mended in place, since moving them costs more than all the tests.
+        let mut request = Request {
             time: start,
-            peer,
-            forwarded,
-            host: restore::host(self.take(FieldRole::Host)),
-            method,
-            target,
+            peer: self.take(FieldRole::Client),
+            forwarded: self.take(FieldRole::Forwarded),
+            host: Field::default(),
+            method: Field::default(),
+            target: Field::default(),
             status,
             bytes,
-            referrer: restore::referrer(referrer),
-            agent: restore::agent(agent, has(FormatQuirk::Plus)),
+            referrer: self.take(FieldRole::Referrer),
+            agent: self.take(FieldRole::Agent),
             duration,
             missing: MissingFields {
                 agent: !self.has_any_role(&[FieldRole::Agent]),
                 size: !self.has_any_role(&[FieldRole::Bytes]),
             },
-        })
+        };
+        self.add_method_and_target(&mut request, &format.quirks);
+        restore::drop_keys(&mut request.target, &format.added_keys);
+        restore::split_chain(&mut request.peer, &mut request.forwarded);
+        if !self.get(FieldRole::Host).is_empty() {
+            request.host = restore::host(self.take(FieldRole::Host));
+        }
+        restore::unquote([&mut request.referrer, &mut request.agent]);
+        restore::referrer(&mut request.referrer);
+        restore::agent(&mut request.agent, has(FormatQuirk::Plus));
+        Ok(request)
     }
 
     #[inline(always)]
-    fn method_and_target(
-        &mut self,
-        quirks: &[FormatQuirk],
-        status: Status,
-    ) -> (Field<'a>, Field<'a>) {
-        let line = self.take(FieldRole::Request);
-        let (mut method, mut target) = restore::request_line(&line, status);
-        if *method == *b"-" {
-            (method, target) = Default::default();
-        } else if method.is_empty() && (line.starts_with(b"/") || line.starts_with(b"http")) {
-            target = line;
-            restore::add_query(&mut target, self.get(FieldRole::Query));
+    fn add_method_and_target(&mut self, request: &mut Request<'a>, quirks: &[FormatQuirk]) {
+        let Request { method, target, .. } = request;
+        if !self.get(FieldRole::Request).is_empty() {
+            let line = self.take(FieldRole::Request);
+            (*method, *target) = restore::request_line(&line, request.status);
+            if **method == *b"-" {
+                (*method, *target) = Default::default();
+            } else if method.is_empty() && (line.starts_with(b"/") || line.starts_with(b"http")) {
+                *target = line;
+                restore::add_query(target, self.get(FieldRole::Query));
+            }
         }
         if method.is_empty() {
-            method = self.take(FieldRole::Method);
+            *method = self.take(FieldRole::Method);
         }
         if !self.get(FieldRole::Url).is_empty() {
-            target = restore::target(self.take(FieldRole::Url));
+            *target = self.take(FieldRole::Url);
+            restore::target(target);
         } else if target.is_empty() {
-            let path = self.take(FieldRole::Path);
-            let is_relative = quirks.contains(&FormatQuirk::Relative) && !path.starts_with(b"/");
-            target = if is_relative {
-                Cow::Owned([&b"/"[..], &path].concat())
-            } else {
-                restore::target(path)
-            };
-            restore::add_query(&mut target, self.get(FieldRole::Query));
+            *target = self.take(FieldRole::Path);
+            if !target.starts_with(b"/") && quirks.contains(&FormatQuirk::Relative) {
+                target.to_mut().insert(0, b'/');
+            }
+            restore::target(target);
+            restore::add_query(target, self.get(FieldRole::Query));
         }
         if quirks.contains(&FormatQuirk::DoublePercent) {
-            target = restore::single_percent(target);
+            *target = restore::single_percent(std::mem::take(target));
         }
-        (method, target)
     }
+}
+
+#[inline(always)]
+fn is_absent(text: &[u8]) -> bool {
+    text.len() <= "—".len() && matches!(values::present(text), [] | [b'^'])
 }

@@ -201,6 +201,15 @@ impl LogFormat {
         Self::of_template("inferred", template, Matching::INFERRED)
     }
 
+    /// For a file in which some lines lack the last fields of `template`, and so fit `shorter`.
+    pub fn with_optional_end(template: &Template, shorter: &Template) -> Self {
+        let mut format = Self::inferred(template);
+        if let FormatSyntax::Templates(parsers) = &mut format.syntax {
+            parsers[0].allow_shorter(shorter);
+        }
+        format
+    }
+
     /// Whether a site chooses the keys, so that a name may be unknown or mean something else.
     pub fn has_common_keys(&self) -> bool {
         self.name == GENERIC_FORMAT || self.quirks.contains(&FormatQuirk::Aliases)

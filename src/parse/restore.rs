@@ -1,5 +1,7 @@
 //! Restores values that a vendor has encoded or a spreadsheet has reformatted.
 
+use std::mem::take;
+
 use bstr::ByteSlice;
 use percent_encoding::percent_decode;
 
@@ -76,10 +78,9 @@ pub(super) fn add_query(target: &mut Field<'_>, query: &[u8]) {
 
 /// Restores the spaces of a user agent. One that has a space already was not encoded.
 #[inline(always)]
-pub(super) fn agent(text: Field<'_>, plus_is_space: bool) -> Field<'_> {
-    match find::byte(b' ', &text).is_some() || find::either(b'%', b'+', &text).is_none() {
-        true => text,
-        false => decoded_agent(text, plus_is_space),
+pub(super) fn agent(text: &mut Field<'_>, plus_is_space: bool) {
+    if find::byte(b' ', text).is_none() && find::either(b'%', b'+', text).is_some() {
+        *text = decoded_agent(take(text), plus_is_space);
     }
 }
 
@@ -111,20 +112,18 @@ fn decoded_agent(mut text: Field<'_>, plus_is_space: bool) -> Field<'_> {
 
 /// Undoes the encoding of a whole URL, as in `https%3A%2F%2F`.
 #[inline(always)]
-pub(super) fn referrer(text: Field<'_>) -> Field<'_> {
-    let scheme = text.iter().take_while(|b| b.is_ascii_alphabetic()).count();
-    match text[scheme..] {
-        [b'%', b'3', b'A' | b'a', ..] => percent_decode(&text).collect(),
-        _ => text,
+pub(super) fn referrer(text: &mut Field<'_>) {
+    let scheme = || text.iter().take_while(|b| b.is_ascii_alphabetic()).count();
+    if !text.starts_with(b"https:") && matches!(text[scheme()..], [b'%', b'3', b'A' | b'a', ..]) {
+        *text = percent_decode(text).collect();
     }
 }
 
 /// Puts a scheme before a target such as `example.com/a`, so that its host is recognised.
 #[inline(always)]
-pub(super) fn target(text: Field<'_>) -> Field<'_> {
-    match *text {
-        [] | [b'/', ..] => text,
-        _ => with_scheme(text),
+pub(super) fn target(text: &mut Field<'_>) {
+    if !matches!(**text, [] | [b'/', ..]) {
+        *text = with_scheme(take(text));
     }
 }
 
@@ -143,7 +142,7 @@ fn with_scheme(text: Field<'_>) -> Field<'_> {
 pub(super) fn request_line<'a>(line: &Field<'a>, status: Status) -> (Field<'a>, Field<'a>) {
     let (method, mut text) = values::request_line(line);
     if !matches!(*text, [] | [b'/', ..]) && status != Status(400) && !starts_with_file(&text) {
-        text = target(text);
+        text = with_scheme(text);
     }
     (method, text)
 }
@@ -155,36 +154,33 @@ fn starts_with_file(target: &[u8]) -> bool {
 
 /// Takes the parameters that a platform has added out of a target's query.
 #[inline(always)]
-pub(super) fn without_keys<'a>(target: Field<'a>, keys: &[String]) -> Field<'a> {
+pub(super) fn drop_keys(target: &mut Field<'_>, keys: &[String]) {
     let is_added = |parameter: &&[u8]| {
         let key = parameter.split_once_str("=").unwrap_or_default().0;
         keys.iter().any(|added| added.as_bytes() == key)
     };
     let parts = (!keys.is_empty()).then(|| target.split_once_str("?"));
-    match parts.flatten() {
-        Some((path, query)) if query.split_str("&").any(|it| is_added(&it)) => {
-            let own = bstr::join("&", query.split_str("&").filter(|it| !is_added(it)));
-            let mark: &[u8] = if own.is_empty() { b"" } else { b"?" };
-            [path, mark, &own].concat().into()
-        }
-        _ => target,
+    if let Some((path, query)) = parts.flatten()
+        && query.split_str("&").any(|it| is_added(&it))
+    {
+        let own = bstr::join("&", query.split_str("&").filter(|it| !is_added(it)));
+        let mark: &[u8] = if own.is_empty() { b"" } else { b"?" };
+        *target = [path, mark, &own].concat().into();
     }
 }
 
 /// Takes off the quotes that Logstash leaves around the referrer and the user agent. Around only one
 /// of them, they are the client's own.
 #[inline(always)]
-pub(super) fn unquoted(headers: [Field<'_>; 2]) -> [Field<'_>; 2] {
-    if !headers
-        .iter()
-        .all(|text| matches!(**text, [b'"', .., b'"']))
-    {
-        return headers;
+pub(super) fn unquote(headers: [&mut Field<'_>; 2]) {
+    if (headers.iter()).all(|text| matches!(***text, [b'"', .., b'"'])) {
+        for text in headers {
+            *text = match **text {
+                [_, b'-', _] => Field::default(),
+                _ => values::part(text, 1..text.len() - 1),
+            };
+        }
     }
-    headers.map(|text| match *text {
-        [_, b'-', _] => Field::default(),
-        _ => values::part(&text, 1..text.len() - 1),
-    })
 }
 
 /// Undoes a second round of percent-encoding: `%2520` becomes `%20`.
@@ -209,6 +205,12 @@ pub(super) fn single_percent(text: Field<'_>) -> Field<'_> {
 mod tests {
     use super::*;
 
+    fn decoded(logged: &str, plus_is_space: bool) -> Field<'_> {
+        let mut text = logged.as_bytes().into();
+        agent(&mut text, plus_is_space);
+        text
+    }
+
     #[test]
     fn encoded_user_agents() {
         for (logged, plus, plain) in [
@@ -228,11 +230,7 @@ mod tests {
             ("g++/12", false, "g++/12"),
             ("A+B 100%20", true, "A+B 100%20"),
         ] {
-            assert_eq!(
-                agent(logged.as_bytes().into(), plus).as_bstr(),
-                plain,
-                "{logged}"
-            );
+            assert_eq!(decoded(logged, plus).as_bstr(), plain, "{logged}");
         }
     }
 

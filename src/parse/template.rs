@@ -75,6 +75,17 @@ impl Template {
         roles.any(|role| FieldRole::TARGETS.contains(&role))
     }
 
+    /// Whether it is `shorter` with ignored fields at its end.
+    pub fn extends(&self, shorter: &Self) -> bool {
+        let Some((last, earlier)) = shorter.fields.split_last() else {
+            return false;
+        };
+        let is_ignored = |it: &TemplateField| it.content == FieldContent::Anything;
+        self.start == shorter.start
+            && matches!(self.fields.strip_prefix(earlier), Some([own, added @ ..])
+                if own.content == last.content && !added.is_empty() && added.iter().all(is_ignored))
+    }
+
     /// In a pattern, two spaces in a row mean that any number may stand around each field.
     pub fn is_padded(&self) -> bool {
         (self.fields.iter()).any(|field| field.separator.contains("  "))

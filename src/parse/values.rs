@@ -82,12 +82,19 @@ fn plain_duration(text: &[u8], unit: DurationUnit) -> Option<Micros> {
         (_, DurationUnit::Microseconds) => (text, 1),
         _ => return None,
     };
-    let (whole, fraction) = number.split_at(number.iter().take_while(|it| **it != b'.').count());
-    let mut micros = integer(whole)?.checked_mul(scale)?;
-    for digit in fraction.iter().skip(1) {
-        scale = Some(scale / 10).filter(|it| *it > 0)?;
-        micros = micros.checked_add(integer(&[*digit])? * scale)?;
-    }
+    let micros = match number {
+        // As nginx writes all but the slowest.
+        &[ones, b'.', a, b, c] if scale >= 1000 => integer(&[ones, a, b, c])? * (scale / 1000),
+        _ => {
+            let (whole, fraction) = find::split_once(b'.', number).unwrap_or((number, b""));
+            let mut micros = integer(whole)?.checked_mul(scale)?;
+            for digit in fraction {
+                scale = Some(scale / 10).filter(|it| *it > 0)?;
+                micros = micros.checked_add(integer(&[*digit])? * scale)?;
+            }
+            micros
+        }
+    };
     u32::try_from(micros).ok().map(Micros)
 }
 
@@ -256,7 +263,7 @@ pub(super) fn is_host_name(text: &[u8]) -> bool {
         (2..name.len()).contains(&ending.len())
             && (ending.iter().all(u8::is_ascii_alphabetic) || ending.starts_with(b"xn--"))
     };
-    is_port && is_domain(last_label(name))
+    is_port && name.rsplit(|it| *it == b'.').next().is_some_and(is_domain)
 }
 
 /// Whether a name is a file's, as `index.php` is, though it looks like a host's.
@@ -276,8 +283,12 @@ pub(super) fn last_label(text: &[u8]) -> &[u8] {
 }
 
 /// Whether text starts with a scheme, as `https://` and `android-app://` are.
-#[inline]
+#[inline(always)]
 pub(super) fn is_link(text: &[u8]) -> bool {
+    text.starts_with(b"https://") || has_scheme(text)
+}
+
+fn has_scheme(text: &[u8]) -> bool {
     let scheme = text
         .iter()
         .take_while(|b| b.is_ascii_alphabetic() || **b == b'-');

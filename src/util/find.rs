@@ -4,7 +4,7 @@
 //! Every x86-64 processor has SSE2, which can be inlined.
 
 #[cfg(target_arch = "x86_64")]
-use memchr::arch::x86_64::sse2::memchr::{One, Two};
+use memchr::arch::x86_64::sse2::memchr::{One, Three, Two};
 
 /// A one in each byte, for working on eight bytes at once.
 pub(crate) const EACH: u64 = u64::from_ne_bytes([1; 8]);
@@ -27,6 +27,17 @@ pub(crate) fn either(one: u8, other: u8, text: &[u8]) -> Option<usize> {
         return finder.find(text);
     }
     memchr::memchr2(one, other, text)
+}
+
+/// Returns the position of the last byte that is among `wanted`.
+#[inline(always)]
+pub(crate) fn last_of(wanted: [u8; 3], text: &[u8]) -> Option<usize> {
+    let [a, b, c] = wanted;
+    #[cfg(target_arch = "x86_64")]
+    if let Some(finder) = Three::new(a, b, c) {
+        return finder.rfind(text);
+    }
+    memchr::memrchr3(a, b, c, text)
 }
 
 /// Returns the text before the first `mark`, and the text after it.

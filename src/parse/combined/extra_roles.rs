@@ -64,9 +64,13 @@ impl ExtraRole {
                 let size = restore::size(&value).filter(|_| !is_missing);
                 (request.bytes, request.missing.size) = (size.unwrap_or(0), size.is_none());
             }
-            FieldRole::Referrer => request.referrer = restore::referrer(value),
+            FieldRole::Referrer => {
+                request.referrer = value;
+                restore::referrer(&mut request.referrer);
+            }
             FieldRole::Agent => {
-                (request.agent, request.missing.agent) = (restore::agent(value, false), is_missing);
+                (request.agent, request.missing.agent) = (value, is_missing);
+                restore::agent(&mut request.agent, false);
             }
             FieldRole::Duration => {
                 let unit = self.binding.unit.unwrap_or(DurationUnit::Seconds);

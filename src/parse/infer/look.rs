@@ -115,7 +115,7 @@ impl Look {
     }
 }
 
-pub(super) fn is_method(word: &[u8]) -> bool {
+pub(in crate::parse) fn is_method(word: &[u8]) -> bool {
     METHODS.iter().any(|method| method.as_bytes() == word)
 }
 
@@ -139,7 +139,7 @@ fn is_chain(text: &[u8]) -> bool {
     items().all(is_hop) && items().any(is_address)
 }
 
-pub(super) fn is_site_name(text: &[u8]) -> bool {
+pub(in crate::parse) fn is_site_name(text: &[u8]) -> bool {
     is_host_name(text)
         && !text.ends_with(b":")
         && !values::last_label(text).iter().any(u8::is_ascii_uppercase)

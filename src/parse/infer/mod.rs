@@ -36,7 +36,7 @@ use super::template::Template;
 
 pub(super) use extras::ExtrasSample;
 pub(super) use fields::sampled_fields;
-pub(super) use look::{holds_whole_request, is_product, mentions_request};
+pub(super) use look::{holds_whole_request, is_method, is_product, is_site_name, mentions_request};
 pub(super) use right_values::{
     count_faults, ends_in_version, has_misplaced_value, has_taken_host, has_taken_neighbour,
 };

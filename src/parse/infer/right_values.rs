@@ -92,8 +92,9 @@ fn starts_in_earlier_field(agent: &[u8]) -> bool {
 }
 
 pub(in crate::parse) fn ends_in_version(product: &[u8]) -> bool {
-    let version = product.rsplit_once_str("/").unwrap_or_default().1;
-    version.contains(&b'.') && version.iter().all(|it| matches!(it, b'0'..=b'9' | b'.'))
+    let mut bytes = product.iter();
+    let start = bytes.rposition(|it| !matches!(it, b'0'..=b'9' | b'.'));
+    start.is_some_and(|at| product[at] == b'/' && product[at..].contains(&b'.'))
 }
 
 /// Whether a user agent has taken a number or a dash from the fields after it.

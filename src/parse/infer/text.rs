@@ -16,7 +16,7 @@ use super::{Doubt, roles};
 use crate::parse::formats::FieldChoice;
 use crate::parse::role::{FieldRole, RoleBinding};
 use crate::parse::template::{FieldContent, Template};
-use crate::parse::template_parser::{FIELD_MARKS, Matching, TemplateParser};
+use crate::parse::template_parser::{FIELD_MARKS, Fit, Matching, TemplateParser};
 use crate::util::words;
 
 /// How many lines propose templates, and on how many these are tried.
@@ -113,7 +113,9 @@ pub(super) fn infer(lines: &[&[u8]], choices: &[FieldChoice]) -> Option<TextLayo
     let template = loosened(with_whole_agent(template, &layout), lines);
     let layout = with_roles(template.clone(), lines, choices);
     // A line with further fields puts its values in the wrong columns, which can hide a role.
-    let exact = Vec::from_iter(fitting(&layout.template, lines));
+    let parser = TemplateParser::new(&layout.template, &[], Matching::Picky);
+    let is_exact = |line: &&[u8]| parser.fit(line).is_some_and(|it| it != Fit::LongerAgent);
+    let exact = Vec::from_iter(lines.iter().copied().filter(is_exact));
     let are_many = exact.len() < lines.len() && 5 * exact.len() >= 2 * lines.len();
     let of_exact = are_many.then(|| with_roles(template, &exact, choices));
     Some(
@@ -233,7 +235,7 @@ pub(super) fn exact_parsers(template: &Template) -> Vec<TemplateParser> {
 /// Returns the lines that fit a template as it stands.
 fn fitting<'a>(template: &Template, lines: &[&'a [u8]]) -> impl Iterator<Item = &'a [u8]> {
     let parser = TemplateParser::new(template, &[], Matching::Picky);
-    (lines.iter().copied()).filter(move |line| parser.split(line).is_some())
+    (lines.iter().copied()).filter(move |line| parser.fit(line).is_some())
 }
 
 /// Counts the values that fill a role and look like it.

@@ -28,6 +28,21 @@ impl LineParser<'_> {
         }
     }
 
+    /// Parses a line that is in the file's first format, inside its first envelope.
+    #[inline(never)]
+    pub(super) fn parse_plainly_enveloped<'a>(&mut self, line: &'a [u8]) -> LineResult<'a> {
+        let envelope = self.layout.inference.envelopes.first();
+        let (envelope, format) =
+            (envelope.zip(self.layout.first_format())).ok_or(NoRequest::Skipped)?;
+        let layer = envelope.open(line)?;
+        self.within(&layer, |parser| match &layer.inner {
+            Cow::Borrowed(inner) => parser.parse_as(format, trim_line(inner)),
+            Cow::Owned(inner) => {
+                (parser.parse_as(format, trim_line(inner))).map(Request::into_owned)
+            }
+        })
+    }
+
     fn parse_opened<'a>(
         &mut self,
         layer: UnwrappedLine<'a>,
@@ -93,6 +108,7 @@ impl LineParser<'_> {
     }
 
     /// Runs `parse` with the time at which the collector of `layer` received the line.
+    #[inline(always)]
     fn within<T>(&mut self, layer: &UnwrappedLine<'_>, parse: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.times.received;
         self.times.received = layer.time.or(outer);

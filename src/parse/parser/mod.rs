@@ -189,6 +189,11 @@ impl<'l> LineParser<'l> {
                     return Ok(request);
                 }
             }
+            Some(PlainLines::Enveloped) if !raw.starts_with(b"\t") => {
+                if let Ok(request) = self.parse_plainly_enveloped(line) {
+                    return Ok(request);
+                }
+            }
             _ => {}
         }
         self.parse_any(number, raw, line)

@@ -51,25 +51,27 @@ impl<'l> LineParser<'l> {
         line: &'a [u8],
     ) -> LineResult<'a> {
         let mut furthest = Mismatch::at("a request", line);
-        if self.gained.are_usual
-            && let Some(request) = self.parse_with_gained_fields(format, line)
-        {
+        let expects_gain =
+            self.gained.count > 0 && (self.gained.are_usual || !templates[0].seems_to_end(line));
+        if expects_gain && let Some(request) = self.parse_with_gained_fields(format, line) {
             return Ok(request);
         }
         let mut fields = FieldValues::new(self.layout.unit);
         for (index, template) in templates.iter().enumerate() {
-            if index == 1
-                && let Some(request) = self.parse_by_other_layouts(format, line)
+            let fit = template.parse(line, &mut fields);
+            if index == 0
+                && matches!(fit, Ok(Fit::LongerAgent) | Err(_))
+                && let Some(request) =
+                    self.parse_by_other_layouts(format, line, !expects_gain && fit.is_err())
             {
                 return Ok(request);
             }
-            let fit = template.parse(line, &mut fields);
             self.has_extra_separator = fit.is_ok_and(|fit| fit != Fit::Clear);
             match fit {
-                Ok(Fit::Clear | Fit::Longer) => return self.assemble(format, &mut fields),
                 Ok(Fit::Doubtful) => {
                     return self.best_reading(&mut fields, format, &templates[index..], line);
                 }
+                Ok(_) => return self.assemble(format, &mut fields),
                 Err(mismatch) => furthest = mismatch.further(furthest),
             }
         }
@@ -82,10 +84,9 @@ impl<'l> LineParser<'l> {
         &mut self,
         format: &LogFormat,
         line: &'a [u8],
+        may_have_gained: bool,
     ) -> Option<Request<'a>> {
-        if !self.gained.are_usual
-            && let Some(request) = self.parse_with_gained_fields(format, line)
-        {
+        if may_have_gained && let Some(request) = self.parse_with_gained_fields(format, line) {
             return Some(request);
         }
         let inferred = self.layout.inference.format.as_deref()?;
@@ -99,8 +100,11 @@ impl<'l> LineParser<'l> {
         line: &'a [u8],
     ) -> Option<Request<'a>> {
         let template = (format.with_gained_fields).get(self.gained.count.checked_sub(1)?)?;
-        let request = self.parse_without_doubt(format, template, self.gained.count, line)?;
-        (self.has_gained_fields, self.has_extra_separator) = (true, true);
+        let mut fields = FieldValues::new(self.layout.unit);
+        let sure = template.parse_surely(line, &mut fields)?;
+        let request = self.assemble(format, &mut fields).ok()?;
+        self.has_gained_fields = sure.has_gained_fields;
+        self.has_extra_separator = sure.has_gained_fields || sure.fit != Fit::Clear;
         Some(request)
     }
 
@@ -110,25 +114,12 @@ impl<'l> LineParser<'l> {
         let layout = self.layout;
         let has_no_third = !layout.is_trial && layout.usual.len() <= 1;
         let format = (layout.inference.second_format.as_ref()).filter(|_| has_no_third)?;
-        match &format.syntax {
-            FormatSyntax::Templates(templates) => {
-                self.parse_without_doubt(format, templates.first()?, usize::MAX, line)
-            }
-            _ => None,
-        }
-    }
-
-    #[inline(always)]
-    fn parse_without_doubt<'a>(
-        &mut self,
-        format: &LogFormat,
-        template: &TemplateParser,
-        more_fields: usize,
-        line: &'a [u8],
-    ) -> Option<Request<'a>> {
-        let mut fields = FieldValues::new(self.layout.unit);
-        let is_sure = template.parse_surely(line, more_fields, &mut fields);
-        is_sure.then(|| self.assemble(format, &mut fields).ok())?
+        let FormatSyntax::Templates(templates) = &format.syntax else {
+            return None;
+        };
+        let mut fields = FieldValues::new(layout.unit);
+        templates.first()?.parse_surely(line, &mut fields)?;
+        self.assemble(format, &mut fields).ok()
     }
 
     /// Returns the request of `first`, unless `templates` can cut the line into values with fewer faults.

@@ -97,9 +97,15 @@ impl ValueCheck {
             Self::Status { may_be_empty } => {
                 values::status(value).is_some() && (may_be_empty || !value.is_empty())
             }
-            Self::Size => values::size(value).is_some() || field.accepts(value),
+            Self::Size => {
+                value.len() < 13 && value.iter().all(u8::is_ascii_digit) || field.accepts(value)
+            }
             Self::Client { may_be_any_word } => {
-                is_address(value) || may_be_any_word && !holds(b' ') || field.accepts(value)
+                is_address(value)
+                    || match may_be_any_word {
+                        true => !holds(b' ') || field.accepts(value),
+                        false => !holds(b'/') && field.accepts(value),
+                    }
             }
             Self::Duration => matches!(value, [b'0'..=b'9' | b'-' | b'.', ..]) || is_absent(),
             Self::Referrer {

@@ -101,31 +101,36 @@ impl FieldExtent {
         Self { shape, boundary }
     }
 
+    /// Returns the boundary, if nothing else has a say in where a value ends.
+    pub fn plain_boundary(&self) -> Option<&Boundary> {
+        matches!(self.shape, ValueShape::Plain).then_some(&self.boundary)
+    }
+
     #[inline(always)]
     pub fn parse<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
-        match (&self.shape, &self.boundary) {
-            (ValueShape::Plain, Boundary::Mark(mark)) => till_byte(*mark)(input),
-            (ValueShape::Plain, Boundary::Item(mark)) => item(input, *mark),
-            (ValueShape::Plain, Boundary::List) => list_before_space(input),
-            (ValueShape::Plain, Boundary::Text(text)) => before(input, text),
-            _ => in_registers(self.shaped(input)),
-        }
+        in_registers(match self.shape {
+            ValueShape::Plain => self.plain(input),
+            ValueShape::Time => time(input),
+            ValueShape::ShortTime => self.short_time(input),
+            ValueShape::Request => request_line(input).or_else(|_| self.plain(input)),
+            ValueShape::Agent => outside_brackets(input, &self.boundary),
+        })
     }
 
     #[inline(never)]
-    fn shaped<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
-        let plain = |input| self.boundary.parse(input);
-        let time = |input| alt((usual_time, recognize(datetime::any))).parse(input);
+    fn plain<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
+        self.boundary.parse(input)
+    }
+
+    #[inline(never)]
+    fn short_time<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
         let is_time = |text: &[u8]| {
             matches!(usual_time(text), Ok(([], _)))
                 || datetime::whole(text).is_some_and(|it| it.time.is_some())
         };
-        match self.shape {
-            ValueShape::Plain => plain(input),
-            ValueShape::Time => time(input),
-            ValueShape::ShortTime => alt((verify(plain, is_time), time)).parse(input),
-            ValueShape::Request => alt((request_line, plain)).parse(input),
-            ValueShape::Agent => outside_brackets(input, &self.boundary),
+        match self.boundary.parse(input) {
+            Ok((rest, text)) if is_time(text) => Ok((rest, text)),
+            _ => time(input),
         }
     }
 }
@@ -167,18 +172,12 @@ impl Boundary {
             },
             ([mark @ (b',' | b';')], _) => Self::Item(*mark),
             ([mark], _) => Self::Mark(*mark),
-            // The line's last space is trimmed if the last value is empty.
-            ([before @ .., b' '], Some(mark))
-                if before.ends_with(&[mark]) && index + 2 == template.fields.len() =>
-            {
-                Self::Text(before.into())
-            }
             _ => Self::Text(separator.into()),
         }
     }
 
     #[inline(always)]
-    fn parse<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
+    pub fn parse<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
         match self {
             Self::Text(text) => before(input, text),
             Self::Mark(mark) => till_byte(*mark)(input),
@@ -191,6 +190,11 @@ impl Boundary {
     }
 }
 
+#[inline(always)]
+fn time(input: &[u8]) -> ParseResult<'_, &[u8]> {
+    usual_time(input).or_else(|_| recognize(datetime::any).parse(input))
+}
+
 /// The input before `text`. nom's `take_until` takes longer to prepare than so short a search does.
 #[inline(always)]
 fn before<'a>(input: &'a [u8], text: &[u8]) -> ParseResult<'a, &'a [u8]> {
@@ -201,7 +205,8 @@ fn before<'a>(input: &'a [u8], text: &[u8]) -> ParseResult<'a, &'a [u8]> {
         && let Some(found) = find::byte(*mark, unread)
     {
         let (value, rest) = input.split_at(start + found);
-        if short_literal(text)(rest).is_ok() {
+        // The line's last space is trimmed if the last value is empty.
+        if short_literal(text)(rest).is_ok() || text.strip_suffix(b" ") == Some(rest) {
             return Ok((rest, value));
         }
         start += found + 1;
@@ -275,12 +280,12 @@ pub(in crate::parse) fn request_line(input: &[u8]) -> ParseResult<'_, &[u8]> {
 }
 
 /// The text before `boundary`, and more if that would end between two brackets.
-#[inline]
+#[inline(never)]
 fn outside_brackets<'a>(input: &'a [u8], boundary: &Boundary) -> ParseResult<'a, &'a [u8]> {
     let mut unread = input;
     loop {
         let (rest, text) = boundary.parse(unread)?;
-        let close = match memchr::memrchr3(b'(', b')', b'[', text).map(|at| &text[at..]) {
+        let close = match find::last_of([b'(', b')', b'['], text).map(|at| &text[at..]) {
             Some([b'(', ..]) => Some((b'(', b')')),
             Some(inside @ [b'[', ..]) if !inside.contains(&b']') => Some((b'[', b']')),
             _ => None,

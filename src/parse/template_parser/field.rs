@@ -7,13 +7,14 @@ use nom::sequence::delimited;
 
 use super::check::ValueCheck;
 use super::extent::{
-    Boundary, FieldExtent, delimiter_beside, most_words_after, without_last_words,
+    Boundary, FIELD_MARKS, FieldExtent, delimiter_beside, most_words_after, without_last_words,
 };
 use super::search::Retries;
+use super::usual_end::UsualEnd;
 use super::{Fit, Matching};
 use crate::model::Field;
 use crate::parse::grammar::{
-    ParseResult, byte, in_registers, no_match, short_literal, till_byte, unescape,
+    ParseResult, after_spaces, byte, in_registers, no_match, short_literal, till_byte, unescape,
     until_closing_quote,
 };
 use crate::parse::role::{FieldRole, RoleBinding};
@@ -36,7 +37,11 @@ pub(super) struct Literal {
 impl Literal {
     pub fn new(text: &str, template: &Template, matching: Matching) -> Self {
         // After a space alone, the line is more likely to have been cut short.
-        let may_end = matching.is_tolerant() && text != " ";
+        let may_end = match matching {
+            Matching::Literal => false,
+            Matching::Picky => text.bytes().any(|it| FIELD_MARKS.contains(&it)),
+            Matching::Tolerant | Matching::Loose => text != " ",
+        };
         let is_padded = matching != Matching::Literal && template.is_padded();
         Self {
             text: text.into(),
@@ -75,8 +80,6 @@ impl Literal {
     }
 
     fn padded<'a>(&self, input: &'a [u8]) -> ParseResult<'a, ()> {
-        let after_spaces =
-            |text: &'a [u8]| &text[text.iter().take_while(|it| **it == b' ').count()..];
         let mut rest = after_spaces(input);
         for mark in self.text.iter().filter(|mark| **mark != b' ') {
             rest = after_spaces(byte(*mark)(rest)?.0);
@@ -95,6 +98,7 @@ pub(super) struct FieldParser {
     /// The format of a time that the grammar of times does not read.
     pub strftime: Option<String>,
     separator: Literal,
+    usual_end: Option<UsualEnd>,
     /// Whether a value may hold the separator, so that a longer one is worth trying.
     pub may_grow: bool,
     /// In an inferred layout any value may be in quotes when it needs them, as in CSV.
@@ -104,7 +108,7 @@ pub(super) struct FieldParser {
     extent: FieldExtent,
     check: ValueCheck,
     /// For a user agent between spaces, the most words that can follow it.
-    words_after: Option<usize>,
+    pub words_after: Option<usize>,
     matching: Matching,
     /// The mark between this field and its neighbour, unless that is a space.
     pub delimiter: Option<u8>,
@@ -132,7 +136,16 @@ impl FieldParser {
         let words_after = most_words_after(template, index).filter(|_| {
             (matching, field.role(), field.quoted) == (Matching::Picky, Some(Agent), false)
         });
+        let extent = match matching {
+            Matching::Literal => FieldExtent::literal(template, index),
+            _ => FieldExtent::inferred(template, index),
+        };
         Self {
+            usual_end: match field.quoted {
+                _ if words_after.is_some() => None,
+                true => (!separator.is_padded).then(|| UsualEnd::of_quoted(&field.separator)),
+                false => UsualEnd::of_bare(&extent, &field.separator, separator.is_padded),
+            },
             field: field.clone(),
             binding: match field.content {
                 FieldContent::Value(binding) => Some(binding),
@@ -149,10 +162,7 @@ impl FieldParser {
             may_be_quoted: field.quoted
                 || matching != Matching::Literal
                     && (field.role() != Some(Agent) || delimiter.is_some()),
-            extent: match matching {
-                Matching::Literal => FieldExtent::literal(template, index),
-                _ => FieldExtent::inferred(template, index),
-            },
+            extent,
             check: match matching {
                 Matching::Literal => ValueCheck::literal(has_escapes),
                 _ => ValueCheck::inferred(field, matching, delimiter),
@@ -167,14 +177,26 @@ impl FieldParser {
     /// The shortest value that fits, and the separator after it.
     #[inline(always)]
     pub fn parse<'a>(&self, input: &'a [u8], retries: &mut Retries) -> ParseResult<'a, &'a [u8]> {
-        let (rest, value) = match input {
-            [b'"', ..] if self.field.quoted => self.quoted(0, input)?,
-            [first, ..] if *first != b'"' && self.is_bare => self.extent.parse(input)?,
-            _ => in_registers(self.shortest(input))?,
+        let value = if let Some(end) = &self.usual_end
+            && let Ok((rest, value)) = end.parse(input)
+        {
+            if self.check.accepts(&self.field, value, end.is_quoted) {
+                return Ok((rest, value));
+            }
+            value
+        } else {
+            let (rest, value) = match input {
+                [first, ..] if *first != b'"' && self.is_bare => self.extent.parse(input)?,
+                _ => in_registers(self.shortest(input))?,
+            };
+            match self.separator.parse(rest) {
+                Ok((rest, ())) if self.accepts(value, input) => return Ok((rest, value)),
+                _ => value,
+            }
         };
-        match self.separator.parse(rest) {
-            Ok((rest, ())) if self.accepts(value, input) => Ok((rest, value)),
-            _ => in_registers(self.longer_than(value, input, retries)),
+        match self.may_grow {
+            true => in_registers(self.longer_than(value, input, retries)),
+            false => no_match(),
         }
     }
 
@@ -212,6 +234,23 @@ impl FieldParser {
         no_match()
     }
 
+    /// The value that ends at the next separator after `value`, whatever it looks like.
+    #[inline(never)]
+    pub fn next_longer<'a>(&self, value: &[u8], input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
+        let (rest, _) = self
+            .extent
+            .boundary
+            .parse(skip(value.len() + 1, input)?.0)?;
+        Ok((self.separator.parse(rest)?.0, self.before(rest, input)))
+    }
+
+    /// The shortest value, whatever it looks like, and the separator after it.
+    #[inline(never)]
+    pub fn unchecked<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
+        let (rest, value) = self.value(0, input)?;
+        Ok((self.separator.parse(rest)?.0, value))
+    }
+
     /// A server's own format leaves no doubt, and words between spaces are found by growing.
     fn is_expected_to_grow(&self) -> bool {
         let has_words =
@@ -219,14 +258,20 @@ impl FieldParser {
         self.matching == Matching::Literal || self.matching == Matching::Picky && has_words
     }
 
-    /// Whether an unquoted URL or header takes the rest of the line, and has a delimiter in its first
-    /// word or a tab anywhere. A user agent's own delimiters come later.
+    /// Whether an unquoted URL or header takes the rest of the line, and holds the delimiter. A user
+    /// agent may have its own after its first word, unless that is a tab.
     #[inline(always)]
     pub fn may_have_taken_a_field(&self, value: &[u8], input: &[u8]) -> bool {
-        let (Boundary::Line, Some(mark)) = (&self.extent.boundary, self.delimiter) else {
+        matches!(self.extent.boundary, Boundary::Line) && self.holds_delimiter(value, input)
+    }
+
+    #[inline(never)]
+    fn holds_delimiter(&self, value: &[u8], input: &[u8]) -> bool {
+        let Some(mark) = self.delimiter else {
             return false;
         };
-        let end = if mark == b'\t' { mark } else { b' ' };
+        let has_words = mark != b'\t' && !self.field.is_url();
+        let end = if has_words { b' ' } else { mark };
         self.binding.is_some()
             && !self.is_in_quotes(input)
             && find::either(mark, end, value).is_some_and(|at| value[at] == mark)
@@ -254,10 +299,16 @@ impl FieldParser {
     #[inline(always)]
     fn bare<'a>(&self, min_length: usize, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
         let (rest, _) = self.extent.parse(skip(min_length, input)?.0)?;
+        Ok((rest, self.before(rest, input)))
+    }
+
+    /// Returns the value that starts `input` and ends where `rest` starts.
+    #[inline(always)]
+    fn before<'a>(&self, rest: &[u8], input: &'a [u8]) -> &'a [u8] {
         let value = &input[..input.len() - rest.len()];
         match self.separator.is_padded {
-            true => Ok((rest, value.trim_ascii_end())),
-            false => Ok((rest, value)),
+            true => value.trim_ascii_end(),
+            false => value,
         }
     }
 
@@ -292,7 +343,7 @@ impl FieldParser {
 
     /// Whether `value`, which was found at the start of `input`, can be this field's.
     #[inline(always)]
-    fn accepts(&self, value: &[u8], input: &[u8]) -> bool {
+    pub fn accepts(&self, value: &[u8], input: &[u8]) -> bool {
         (self.check).accepts(&self.field, value, self.is_in_quotes(input))
     }
 
@@ -323,4 +374,40 @@ fn skip(length: usize, input: &[u8]) -> ParseResult<'_, ()> {
     input
         .get(length..)
         .map_or_else(no_match, |rest| Ok((rest, ())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_short_cut_finds_what_the_full_parser_does() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut taken = 0;
+        for gap in [
+            "|", ",", " ", "\t", ", ", " | ", " : ", "] [", "  ", "  |  ", "\t  ",
+        ] {
+            for field in ["{}", "\"{}\"", "{referrer}"] {
+                let template: Template = format!("{field}{gap}{field}").parse().unwrap();
+                for matching in [Matching::Literal, Matching::Picky, Matching::Tolerant] {
+                    let [first, last] =
+                        [0, 1].map(|at| FieldParser::new(&template, at, matching, true));
+                    let pieces = ["a", "\"", "\\", ",", " ", ":", "|", "\t", gap];
+                    for parser in [&first, &last].repeat(500) {
+                        let text = String::from_iter((0..5).map(|_| pieces[random.usize(..9)]));
+                        let input = text.as_bytes();
+                        if let Some(Ok(usual)) = parser.usual_end.as_ref().map(|it| it.parse(input))
+                        {
+                            let full = parser.shortest(input).ok().and_then(|(rest, value)| {
+                                Some((parser.separator.parse(rest).ok()?.0, value))
+                            });
+                            assert_eq!(Some(usual), full, "{text:?} in {template} {matching:?}");
+                            taken += 1;
+                        }
+                    }
+                }
+            }
+        }
+        assert!(taken > 10_000, "{taken}");
+    }
 }

@@ -3,19 +3,23 @@
 mod check;
 mod extent;
 mod field;
+mod long_agents;
 mod long_urls;
+mod next_field;
 mod search;
+mod usual_end;
 mod usual_time;
 
 use memchr::memmem::Finder;
 
 use super::Mismatch;
 use super::fields::{FieldValues, FormatQuirk};
-use super::role::FieldRole;
+use super::role::{FieldRole, RoleBinding};
 use super::template::{FieldContent, Template};
 use super::values::{DurationUnit, is_address, last_hop};
 use crate::model::Field;
 use field::{FieldParser, Literal, may_be_longer};
+use long_agents::{LongAgent, is_likely_agents};
 use long_urls::LongUrl;
 use search::LineValues;
 
@@ -57,9 +61,25 @@ pub(super) enum Fit {
     Clear,
     /// The line has more separators than the template, and the fields around them show where they belong.
     Longer,
+    /// The same, where they belong to the user agent. In another layout they could be fields.
+    LongerAgent,
     /// A value holds a separator that such values seldom do. It may belong to another value, or
     /// start a further field.
     Doubtful,
+}
+
+/// The fields of a line that has none of the optional ones.
+#[derive(Debug)]
+struct RequiredFields {
+    count: usize,
+    /// The parser for the last one, where it ends the line.
+    last: FieldParser,
+}
+
+/// A line that fits beyond doubt.
+pub(super) struct SureFit {
+    pub fit: Fit,
+    pub has_gained_fields: bool,
 }
 
 /// The parser for the lines of one template.
@@ -67,13 +87,21 @@ pub(super) enum Fit {
 pub(super) struct TemplateParser {
     start: Literal,
     fields: Vec<FieldParser>,
+    /// The fields whose roles no other has, which are the quickest to store, and those with other roles.
+    sole_roles: Vec<(usize, FieldRole)>,
+    ranked_roles: Vec<(usize, RoleBinding)>,
     pub allows_further_fields: bool,
     long_urls: Vec<LongUrl>,
+    long_agent: Option<LongAgent>,
+    /// Set if the template ends in optional fields.
+    required: Option<RequiredFields>,
     /// The last field with the client's address, if unquoted text of the client's stands before it.
     sender_after_text: Option<usize>,
     max_retries: u32,
     /// Whether its fields are parted by a mark, and not by spaces alone.
     pub has_delimiter: bool,
+    /// Whether a user agent's end is found by counting words from the line's.
+    counts_last_words: bool,
     doubled_quote: Option<Finder<'static>>,
 }
 
@@ -85,9 +113,18 @@ impl TemplateParser {
         // Where values hold no spaces, a longer value would only swallow other columns.
         let has_spaces = !quirks.contains(&FormatQuirk::Plus);
         let has_delimiter = fields.iter().any(|field| field.delimiter.is_some());
+        let bound = (fields.iter().enumerate()).filter_map(|(at, it)| Some((at, it.binding?)));
+        let is_sole = |(_, binding): &(usize, RoleBinding)| {
+            let alike = bound.clone().filter(|it| it.1.role == binding.role);
+            alike.count() == 1 && binding.role != FieldRole::Duration
+        };
+        let (sole, ranked_roles): (Vec<_>, _) = bound.clone().partition(is_sole);
         Self {
+            sole_roles: Vec::from_iter(sole.iter().map(|(at, binding)| (*at, binding.role))),
+            ranked_roles,
             start: Literal::new(&template.start, template, matching),
             has_delimiter,
+            counts_last_words: fields.iter().any(|it| it.words_after.is_some()),
             doubled_quote: has_delimiter.then(|| Finder::new(b"\"\"")),
             fields,
             allows_further_fields: template.allows_further_fields,
@@ -95,6 +132,8 @@ impl TemplateParser {
                 Matching::Picky => LongUrl::all_in(template),
                 _ => Vec::new(),
             },
+            long_agent: LongAgent::of(template).filter(|_| matching == Matching::Picky),
+            required: None,
             sender_after_text: sender_after_text(template),
             max_retries: if has_spaces { MAX_RETRIES } else { 0 },
         }
@@ -114,7 +153,7 @@ impl TemplateParser {
         exact.chain(further).chain(loose).collect()
     }
 
-    /// Returns the parsers for lines that have gained one ignored field at their end, two, and so on.
+    /// Returns the parsers for lines that may have gained one ignored field at their end, two, and so on.
     pub fn with_gained_fields(template: &Template) -> Vec<Self> {
         let last_gap = template.fields.iter().rev().nth(1);
         let is_in_gap = |it: char| it == ' ' || FIELD_MARKS.contains(&(it as u8)) && it.is_ascii();
@@ -124,8 +163,24 @@ impl TemplateParser {
         Vec::from_iter(counts.map(|_| {
             longer.push_text(if gap.is_empty() { " " } else { gap });
             longer.push_field(FieldContent::Anything);
-            Self::new(&longer, &[], Matching::Picky)
+            let mut parser = Self::new(&longer, &[], Matching::Picky);
+            parser.allow_shorter(template);
+            parser
         }))
+    }
+
+    /// Makes the fields optional that its template has after those of `shorter`.
+    pub fn allow_shorter(&mut self, shorter: &Template) {
+        let count = shorter.fields.len();
+        let last = |index| FieldParser::new(shorter, index, Matching::Picky, true);
+        self.required = (count.checked_sub(1).map(last)).map(|last| RequiredFields { count, last });
+    }
+
+    /// Whether `line` is quicker to try without optional fields first. Between spaces, a wrong guess
+    /// makes the search for the user agent's end start in the wrong place.
+    pub fn seems_to_end(&self, line: &[u8]) -> bool {
+        let word = || line.rsplit(|it| *it == b' ').next().unwrap_or(line);
+        self.counts_last_words && (self.fields.last()).is_some_and(|it| it.accepts(word(), b""))
     }
 
     /// Returns the mark before the last field, unless that is a space.
@@ -142,30 +197,35 @@ impl TemplateParser {
         Ok(matched.fit())
     }
 
-    /// Like [`Self::parse`], for a template that has up to `more_fields` more than the file's usual one.
-    /// Returns false in any doubt.
+    /// Like [`Self::parse`], for a template that is not the file's usual one. Returns `None` in any doubt.
     #[inline(never)]
     pub fn parse_surely<'a>(
         &self,
         line: &'a [u8],
-        more_fields: usize,
         values: &mut FieldValues<'a>,
-    ) -> bool {
+    ) -> Option<SureFit> {
         let mut matched = self.no_values();
-        if self.sequence(line, &mut matched, |_| true).is_err() || matched.fit() == Fit::Doubtful {
-            return false;
-        }
+        self.sequence(line, &mut matched, |_| true).ok()?;
+        let (found, own) = (&matched.found, self.required.as_ref());
+        let more_fields = found.len() - own.map_or(0, |own| own.count);
+        let after = |index: Option<usize>| {
+            let later = index.map_or(&[][..], |at| &found[at + 1..]);
+            later.iter().take(more_fields).map(|it| it.value)
+        };
         // A client could end its text in any address, and so pass its real one off as a later field.
-        let later = (self.sender_after_text).map_or(&[][..], |at| &matched.found[at + 1..]);
-        if later
-            .iter()
-            .take(more_fields)
-            .any(|it| is_address(last_hop(it.value)))
-        {
-            return false;
+        let may_be_forged = after(self.sender_after_text).any(|it| is_address(last_hop(it)));
+        let open_agent = self.long_agent.filter(|it| own.is_some() && it.is_open());
+        let may_cut_agent = after(open_agent.map(|it| it.index)).any(is_likely_agents);
+        if may_be_forged || may_cut_agent || matched.fit() == Fit::Doubtful {
+            return None;
         }
         self.store(line, &matched, values);
-        true
+        let gained = own.and_then(|own| found.get(own.count));
+        let is_trimmed = |rest: &[u8]| rest.is_empty() && self.last_delimiter() == Some(b'\t');
+        Some(SureFit {
+            fit: matched.fit(),
+            has_gained_fields: gained.is_some_and(|it| !is_trimmed(it.input)),
+        })
     }
 
     /// Passes `is_enough` the values for each way in which a line fits, the shortest first.
@@ -187,11 +247,22 @@ impl TemplateParser {
 
     #[inline(never)]
     fn store<'a>(&self, line: &[u8], matched: &LineValues<'a>, values: &mut FieldValues<'a>) {
-        let is_as_logged = matched.time.is_none() && !self.has_escapes(line);
+        if matched.time.is_none() && !self.has_escapes(line) {
+            let value = |index: usize| matched.found.get(index).map_or(&[][..], |it| it.value);
+            values.put_sole(self.sole_roles.iter().map(|it| (it.1, value(it.0))));
+            for &(index, binding) in self.ranked_roles.iter().rev() {
+                values.put_borrowed(binding, value(index));
+            }
+        } else {
+            self.store_rewritten(matched, values);
+        }
+    }
+
+    #[inline(never)]
+    fn store_rewritten<'a>(&self, matched: &LineValues<'a>, values: &mut FieldValues<'a>) {
         for (parser, found) in self.fields.iter().zip(&matched.found).rev() {
             match parser.binding {
                 None => {}
-                Some(binding) if is_as_logged => values.put_borrowed(binding, found.value),
                 Some(binding) if parser.strftime.is_some() => values.put(
                     binding,
                     matched.time.clone().unwrap_or_default().into_bytes().into(),
@@ -212,6 +283,12 @@ impl TemplateParser {
                     && (has_backslash() || doubled.find(line).is_some())
             }
         }
+    }
+
+    pub fn fit(&self, line: &[u8]) -> Option<Fit> {
+        let mut matched = self.no_values();
+        self.sequence(line, &mut matched, |_| true).ok()?;
+        Some(matched.fit())
     }
 
     /// Returns the value of every field, the ignored ones too.

@@ -5,7 +5,8 @@
 
 use nom::Parser;
 
-use super::{Fit, TemplateParser};
+use super::long_agents::is_likely_agents;
+use super::{Fit, RequiredFields, TemplateParser};
 use crate::parse::Mismatch;
 use crate::parse::grammar::expect;
 
@@ -23,6 +24,8 @@ pub(super) struct LineValues<'a> {
     pub retries: Retries,
     /// Whether the last value may hold a neighbour's.
     may_have_taken_a_field: bool,
+    /// Whether it was found to hold the delimiter by right.
+    ends_in_long_value: bool,
 }
 
 impl LineValues<'_> {
@@ -53,6 +56,7 @@ impl TemplateParser {
                 fit: Fit::Clear,
             },
             may_have_taken_a_field: false,
+            ends_in_long_value: false,
         }
     }
 
@@ -68,36 +72,50 @@ impl TemplateParser {
         let (mut input, ()) =
             expect("the start of a record", |input| self.start.parse(input)).parse(line)?;
         let mut furthest = Mismatch::at("a field", input);
-        let mut ends_in_long_url = false;
         loop {
             input = self.take_shortest(input, matched);
-            let is_whole = matched.found.len() == self.fields.len() && input.is_empty();
-            let last = self.fields.last().zip(matched.found.last());
-            matched.may_have_taken_a_field = is_whole
-                && !ends_in_long_url
-                && last.is_some_and(|(last, it)| last.may_have_taken_a_field(it.value, it.input));
+            let mut has_all = matched.found.len() == self.fields.len();
+            if !has_all && self.required.is_some() && self.end_early(input, matched) {
+                (input, has_all) = (b"", true);
+            }
+            let is_whole = has_all && input.is_empty();
+            matched.may_have_taken_a_field = is_whole && self.may_have_taken_a_field(matched);
             if (!is_whole || matched.may_have_taken_a_field)
-                && let Some(rest) = self.lengthen_url(input, matched)
+                && let Some(rest) = self.lengthen(input, matched)
             {
-                (input, ends_in_long_url) = (rest, rest.is_empty());
+                input = rest;
                 continue;
             }
-            let expected = match self.fields.get(matched.found.len()) {
-                Some(parser) => parser.field.description(),
-                None => {
-                    let may_end = input.is_empty() || self.may_go_on(line, input);
-                    if may_end && is_enough(matched) {
-                        if !input.is_empty() {
-                            matched.retries.fit = matched.retries.fit.max(Fit::Longer);
-                        }
-                        return Ok(());
-                    }
-                    "the end of the line"
+            if (is_whole || has_all && self.may_go_on(line, input)) && is_enough(matched) {
+                if !is_whole {
+                    matched.retries.fit = matched.retries.fit.max(Fit::Longer);
                 }
-            };
-            furthest = furthest.further(Mismatch::at(expected, input));
-            input = (self.grow(&mut matched.found, &mut matched.retries)).ok_or(furthest)?;
+                return Ok(());
+            }
+            input = self.grow(input, matched, &mut furthest).ok_or(furthest)?;
         }
+    }
+
+    #[inline(always)]
+    fn may_have_taken_a_field(&self, matched: &LineValues<'_>) -> bool {
+        let last = self.fields.last().zip(matched.found.last());
+        !matched.ends_in_long_value
+            && last.is_some_and(|(last, it)| last.may_have_taken_a_field(it.value, it.input))
+    }
+
+    /// Takes `unread` for the last value of a line that has no optional fields, if it can be that.
+    #[inline(never)]
+    fn end_early<'a>(&self, unread: &'a [u8], matched: &mut LineValues<'a>) -> bool {
+        if let Some(RequiredFields { count, last }) = &self.required
+            && matched.found.len() + 1 == *count
+            && let Ok(([], value)) = last.parse(unread, &mut matched.retries)
+            && !last.may_have_taken_a_field(value, unread)
+        {
+            let input = unread;
+            matched.found.push(FoundValue { input, value });
+            return true;
+        }
+        false
     }
 
     /// Adds the shortest value of each coming field, until one has none. Returns the text after them.
@@ -118,29 +136,48 @@ impl TemplateParser {
         input
     }
 
-    /// Goes back to a URL that the next field shows to be too short. Returns the text after its real end.
-    /// `unread` follows the values so far.
+    /// Goes back to a URL or user agent that the next field shows to be too short. Returns the text after
+    /// its real end. `unread` follows the values so far.
     #[inline(never)]
-    fn lengthen_url<'a>(&self, unread: &'a [u8], matched: &mut LineValues<'a>) -> Option<&'a [u8]> {
+    fn lengthen<'a>(&self, unread: &'a [u8], matched: &mut LineValues<'a>) -> Option<&'a [u8]> {
         let (found, retries) = (&mut matched.found, &mut matched.retries);
         let left = retries.left.checked_sub(1)?;
-        let (index, input, length) = self.long_urls.iter().find_map(|url| {
+        let text_at = |index: usize| found.get(index).map_or(unread, |it| it.input);
+        let url = self.long_urls.iter().find_map(|url| {
             let FoundValue { input, value } = *found.get(url.index)?;
-            let next = found.get(url.next_index).map_or(unread, |it| it.input);
-            Some((url.index, input, url.real_length(input, value.len(), next)?))
-        })?;
-        found.truncate(index);
-        found.push(FoundValue {
-            input,
-            value: &input[..length],
+            let length = url.real_length(input, value.len(), text_at(url.next.index))?;
+            let rest = input.get(length + 1..).unwrap_or_default();
+            Some((url.index, rest, &input[..length], Fit::Longer))
         });
-        (retries.left, retries.fit) = (left, retries.fit.max(Fit::Longer));
-        Some(input.get(length + 1..).unwrap_or_default())
+        let (index, rest, value, fit) = url.or_else(|| {
+            let agent = self.long_agent.as_ref()?;
+            let (short, later) = (*found.get(agent.index)?, text_at(agent.index + 1));
+            let (rest, value) = agent.whole(&self.fields, short, later)?;
+            let may_be_fields = self.required.is_some()
+                && agent.is_open()
+                && !is_likely_agents(&value[short.value.len()..]);
+            (!may_be_fields).then_some((agent.index, rest, value, Fit::LongerAgent))
+        })?;
+        found.truncate(index + 1);
+        found[index].value = value;
+        (retries.left, retries.fit) = (left, retries.fit.max(fit));
+        matched.ends_in_long_value = rest.is_empty();
+        Some(rest)
     }
 
     /// Goes back to the last field that has a longer value. Returns the text after that value.
-    #[cold]
-    fn grow<'a>(&self, found: &mut Vec<FoundValue<'a>>, retries: &mut Retries) -> Option<&'a [u8]> {
+    /// `furthest` moves on to the `unread` text, if no earlier try has got so far.
+    #[inline(never)]
+    fn grow<'a>(
+        &self,
+        unread: &[u8],
+        matched: &mut LineValues<'a>,
+        furthest: &mut Mismatch,
+    ) -> Option<&'a [u8]> {
+        let (found, retries) = (&mut matched.found, &mut matched.retries);
+        let next = self.fields.get(found.len());
+        let expected = next.map_or("the end of the line", |it| it.field.description());
+        *furthest = furthest.further(Mismatch::at(expected, unread));
         loop {
             let FoundValue { input, value } = found.pop()?;
             let parser = &self.fields[found.len()];
@@ -154,6 +191,7 @@ impl TemplateParser {
     }
 
     /// Whether `more`, which follows the last field of `line`, may be further fields.
+    #[inline(never)]
     fn may_go_on(&self, line: &[u8], more: &[u8]) -> bool {
         // Otherwise the last value goes on, as after a quote that is doubled.
         let is_parted = || match (&line[..line.len() - more.len()], more) {

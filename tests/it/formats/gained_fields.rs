@@ -69,11 +69,13 @@ fn a_pinned_pattern_follows_gained_fields_too() {
 
 #[test]
 fn a_field_that_only_some_lines_have_is_not_taken_into_the_user_agent() {
-    let rest = |at| match at % 7 {
-        0 => "URL|200|SIZE|-|AGENT|HIT|retried",
-        _ => "URL|200|SIZE|-|AGENT|HIT",
-    };
-    assert_whole_agents(&hits_in(part(0..PART, rest), &[]), PART);
+    for usual in ["URL|200|SIZE|-|AGENT|HIT", "URL|200|SIZE|-|AGENT"] {
+        let longer = format!("{usual}|retried");
+        for share in [1, 3, 5] {
+            let rest = |at| if at % 7 < share { &longer } else { usual };
+            assert_whole_agents(&hits_in(part(0..PART, rest), &[]), PART);
+        }
+    }
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod gained_fields;
 mod inferred;
 mod layout_changes;
 mod layouts;
+mod long_values;
 mod meaning;
 mod packing;
 mod parquet;

@@ -157,7 +157,13 @@ impl Sample<'_> {
                 words::excerpt(found.template.to_string().as_bytes())
             );
             layout.inference.doubts.push(Doubt { role: None, text });
-            layout.inference.second_format = Some(Arc::new(LogFormat::inferred(&found.template)));
+            let inference = &mut layout.inference;
+            inference.second_format = Some(Arc::new(LogFormat::inferred(&found.template)));
+            if let (Some(format), Some(first)) = (&mut inference.format, &inference.template)
+                && first.extends(&found.template)
+            {
+                *format = Arc::new(LogFormat::with_optional_end(first, &found.template));
+            }
         }
         layout
     }

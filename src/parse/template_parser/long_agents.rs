@@ -1,0 +1,103 @@
+//! Finds the end of an unquoted user agent that holds the delimiter, as ChatGPT-User's holds `; `.
+
+use super::extent::delimiter_beside;
+use super::field::FieldParser;
+use super::next_field::NextField;
+use super::search::FoundValue;
+use crate::parse::infer::is_site_name;
+use crate::parse::role::FieldRole;
+use crate::parse::template::Template;
+use crate::parse::values::is_link;
+
+/// A user agent's field.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct LongAgent {
+    pub index: usize,
+    next: NextField,
+}
+
+impl LongAgent {
+    pub fn of(template: &Template) -> Option<Self> {
+        let mut fields = template.fields.iter();
+        let index = fields.position(|it| it.role() == Some(FieldRole::Agent) && !it.quoted)?;
+        let next = NextField::after(template, index, delimiter_beside(template, index)?)?;
+        Some(Self { index, next })
+    }
+
+    /// Whether only ignored fields follow it.
+    pub fn is_open(&self) -> bool {
+        self.next.role.is_none()
+    }
+
+    /// Returns the text after the user agent and the whole of it, if it surely goes on after what was
+    /// `found`. `later` follows the separator after that.
+    pub fn whole<'a>(
+        &self,
+        fields: &[FieldParser],
+        found: FoundValue<'a>,
+        mut later: &'a [u8],
+    ) -> Option<(&'a [u8], &'a [u8])> {
+        let FoundValue { input, mut value } = found;
+        if input.starts_with(b"\"") || !self.next.starts_with(FieldRole::Agent, input) {
+            return None;
+        }
+        if self.index + 1 == fields.len() {
+            let mut pieces = value.split(|it| *it == self.next.delimiter).skip(1);
+            return (later.is_empty() && !pieces.any(is_number)).then_some((later, value));
+        }
+        if self.is_next_in_place(fields, later)? && !is_name_and_link(value, input) {
+            return None;
+        }
+        loop {
+            let start = input.len() - later.len();
+            (later, value) = fields[self.index].next_longer(value, input).ok()?;
+            let piece = value.get(start..)?;
+            if is_number(piece) {
+                return None;
+            }
+            if self.is_next_in_place(fields, later)? {
+                return (!is_site_name(piece)).then_some((later, value));
+            }
+        }
+    }
+
+    /// Returns `None` if `text` has too few fields.
+    #[inline(always)]
+    fn is_next_in_place(&self, fields: &[FieldParser], mut text: &[u8]) -> Option<bool> {
+        for ignored in &fields[self.index + 1..self.next.index] {
+            text = ignored.unchecked(text).ok()?.0;
+        }
+        Some(match self.next.role {
+            None => text.is_empty(),
+            // As `360Spider` does, and the rest of `Version/15.6,2 Mobile/15E148`.
+            Some(FieldRole::Duration | FieldRole::Bytes | FieldRole::Status)
+                if starts_like_number_only(&fields[self.next.index], text) =>
+            {
+                false
+            }
+            Some(role) => self.next.starts_with(role, text),
+        })
+    }
+}
+
+/// Whether text is likelier to be a part of a user agent than a field that lines have gained after it.
+#[inline]
+pub(in crate::parse) fn is_likely_agents(text: &[u8]) -> bool {
+    text.contains(&b'/')
+}
+
+fn starts_like_number_only(field: &FieldParser, text: &[u8]) -> bool {
+    text.first().is_some_and(u8::is_ascii_digit)
+        && (field.unchecked(text)).is_ok_and(|(_, it)| it.iter().any(u8::is_ascii_uppercase))
+}
+
+/// Whether a piece of text is likelier to be a field of its own: a number, an address or a dash.
+#[inline]
+fn is_number(piece: &[u8]) -> bool {
+    (piece.iter()).all(|it| matches!(it, b'0'..=b'9' | b'.' | b':' | b'-' | b' '))
+}
+
+/// The link in `WordPress/6.9; https://example.org` is no referrer, if the line has a field to spare.
+fn is_name_and_link(name: &[u8], input: &[u8]) -> bool {
+    input[name.len()..].strip_prefix(b"; ").is_some_and(is_link) && !name.contains(&b' ')
+}
