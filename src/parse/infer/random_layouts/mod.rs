@@ -128,17 +128,19 @@ fn outcome(formats: &Formats, seed: u64, make_layout: fn(&mut Rng) -> Layout) ->
 fn rare_layouts_are_not_misread_in_silence() {
     let formats = Formats::new(&FormatSettings::default());
     let seeds = [
-        47_244_640_966,    // one referrer on every line
-        47_244_644_238,    // a TLS version before the client
-        47_244_648_056,    // a country before the client
-        55_834_577_802,    // a duration before the time
-        55_834_582_516,    // a duration before the time, after two addresses
-        55_834_584_254,    // a query after a whole request line
-        55_834_590_354,    // an IPv6 client after another field, whose start is no prefix
-        55_834_590_373,    // one host, under an unknown key
-        133_143_986_661,   // a request id before the client, after a collector's prefix
-        330_712_487_650,   // a content type between the method and the protocol
-        8_705_898_712_558, // a request id before the client, inside a table
+        47_244_640_966,      // one referrer on every line
+        47_244_644_238,      // a TLS version before the client
+        47_244_648_056,      // a country before the client
+        55_834_577_802,      // a duration before the time
+        55_834_582_516,      // a duration before the time, after two addresses
+        55_834_584_254,      // a query after a whole request line
+        55_834_590_354,      // an IPv6 client after another field, whose start is no prefix
+        55_834_590_373,      // one host, under an unknown key
+        133_143_986_661,     // a request id before the client, after a collector's prefix
+        330_712_487_650,     // a content type between the method and the protocol
+        8_705_898_712_558,   // a request id before the client, inside a table
+        350_164_388_684_319, // a time in the place of Tomcat's user, inside JSON
+        398_216_482_793_079, // dashes between the fields, which are ELB's absent values
     ];
     let combined_seeds = [
         80,                  // a duration before the time, and a port at the end

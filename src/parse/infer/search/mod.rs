@@ -125,17 +125,18 @@ impl Sample<'_> {
                     .into_iter()
                     .filter(|line| is_standard_combined(line))
                     .count();
-                // Another quoted field may stand in the user agent's place.
-                let browsers = inner
-                    .all()
-                    .into_iter()
-                    .filter(|it| it.contains_str("Mozilla/"));
-                10 * standard >= 9 * reading.count()
-                    && 2 * reading.agents >= browsers.count()
-                    && reading.looks_right()
+                10 * standard >= 9 * reading.count() && self.has_its_values(known)
             }
-            _ => reading.looks_right(),
+            _ => self.has_its_values(known),
         }
+    }
+
+    /// Whether a reading looks right, and has the user agents that the lines show. Another field
+    /// may stand in their place.
+    fn has_its_values(&self, known: &Candidate<'_>) -> bool {
+        let inner = self.inside(&known.layout);
+        let browsers = (inner.all().into_iter()).filter(|it| it.contains_str("Mozilla/"));
+        known.reading.looks_right() && 2 * known.reading.agents >= browsers.count()
     }
 
     /// `known` reads with the known formats, inside the envelopes that have been found so far.
