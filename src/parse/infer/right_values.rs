@@ -137,14 +137,14 @@ pub(in crate::parse) fn has_taken_neighbour(agent: &[u8]) -> bool {
         || !is_product(first) && words.any(is_browser)
 }
 
-/// Whether the request has no host name, but its user agent ends in one after a mark.
+/// Whether the request has no host name, but its user agent or referrer ends in one after a mark.
 pub(in crate::parse) fn has_taken_host(request: &Request<'_>) -> bool {
-    let mark = request
-        .agent
-        .iter()
-        .rposition(|it| FIELD_MARKS.contains(it));
-    let last = mark.map(|at| &request.agent[at + 1..]);
-    last.is_some_and(|it| Look::of(it) == Look::Host) && Look::of(&request.host) != Look::Host
+    let ends_in_host = |header: &[u8]| {
+        let mark = header.iter().rposition(|it| FIELD_MARKS.contains(it));
+        mark.is_some_and(|at| Look::of(&header[at + 1..]) == Look::Host)
+    };
+    (ends_in_host(&request.agent) || ends_in_host(&request.referrer))
+        && Look::of(&request.host) != Look::Host
 }
 
 /// A country, a cache's HIT or MISS, or a version of TLS.

@@ -8,6 +8,7 @@ use crate::parse::infer::is_site_name;
 use crate::parse::role::FieldRole;
 use crate::parse::template::Template;
 use crate::parse::values::is_link;
+use crate::util::find;
 
 /// A user agent's field.
 #[derive(Clone, Copy, Debug)]
@@ -55,7 +56,7 @@ impl LongAgent {
             if is_number(piece) {
                 return None;
             }
-            if self.is_next_in_place(fields, later)? {
+            if self.is_next_in_place(fields, later)? && !ends_in_brackets(value) {
                 return (!is_site_name(piece)).then_some((later, value));
             }
         }
@@ -97,7 +98,12 @@ fn is_number(piece: &[u8]) -> bool {
     (piece.iter()).all(|it| matches!(it, b'0'..=b'9' | b'.' | b':' | b'-' | b' '))
 }
 
+fn ends_in_brackets(text: &[u8]) -> bool {
+    find::last_of([b'(', b')', b']'], text).is_some_and(|at| text[at] == b'(')
+}
+
 /// The link in `WordPress/6.9; https://example.org` is no referrer, if the line has a field to spare.
 fn is_name_and_link(name: &[u8], input: &[u8]) -> bool {
-    input[name.len()..].strip_prefix(b"; ").is_some_and(is_link) && !name.contains(&b' ')
+    let may_be_browser = name.contains(&b' ') && !name.last().is_some_and(u8::is_ascii_alphabetic);
+    input[name.len()..].strip_prefix(b"; ").is_some_and(is_link) && !may_be_browser
 }

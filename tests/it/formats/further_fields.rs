@@ -363,6 +363,12 @@ fn a_url_that_holds_the_separator_gives_no_piece_to_the_fields_after_it() {
             "200|SIZE|AGENT|/f?s=a|other.com|-",
             json!({"url": "/f?s=a|other.com", "host": null}),
         ),
+        (
+            ";",
+            "/AT;200;SIZE;AGENT;https://example.com/from-AT;www.example.com",
+            "/a;200;146;AGENT;https://example.com/;www.example.com;-",
+            json!({"referrer": "https://example.com/", "host": "www.example.com"}),
+        ),
     ] {
         let hit = last_hit(mark, usual, last);
         assert_has(&hit, right);

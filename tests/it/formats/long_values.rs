@@ -49,6 +49,8 @@ fn a_user_agent_keeps_its_separators_whatever_follows_it() {
     for (separator, agent) in [
         ("; ", CHATGPT),
         ("; ", "WordPress/6.9; https://blog.example.org"),
+        ("; ", "Uptime monitoring; https://monitor.example/"),
+        ("; ", "Chrome/21.0; Spider(new; http://spider.example/help)"),
         ("; ", "Mozilla/5.0 (X11) Chrome/140.0; 360Spider"),
         (";", "facebookexternalhit/1.1;line-poker/1.0"),
         (", ", "Hello from a scanner, see https://scan.example/about"),
