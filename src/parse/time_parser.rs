@@ -169,7 +169,8 @@ impl TimeParser {
         };
         if let Some((text, was_utc, start)) = &self.field_minute
             && text[1] == before
-            && text[2] == after
+            // These are often empty, and `memcmp` is very slow on an empty `Vec`'s dangling pointer.
+            && text[2].iter().eq(after)
             && text[0].iter().eq(date)
             && *was_utc == is_utc
         {

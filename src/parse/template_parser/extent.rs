@@ -6,7 +6,7 @@ use nom::bytes::complete::{tag, take_till, take_while1};
 use nom::combinator::{opt, recognize, rest, verify};
 use nom::multi::many0_count;
 
-use super::usual_time::usual_time;
+use super::usual_time::{after_seconds, usual_time};
 use crate::parse::datetime;
 use crate::parse::grammar::{
     ParseResult, byte, in_registers, literal, no_match, short_literal, till_byte,
@@ -125,8 +125,7 @@ impl FieldExtent {
     #[inline(never)]
     fn short_time<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
         let is_time = |text: &[u8]| {
-            matches!(usual_time(text), Ok(([], _)))
-                || datetime::whole(text).is_some_and(|it| it.time.is_some())
+            after_seconds(text).is_some() || datetime::whole(text).is_some_and(|it| it.time.is_some())
         };
         match self.boundary.parse(input) {
             Ok((rest, text)) if is_time(text) => Ok((rest, text)),

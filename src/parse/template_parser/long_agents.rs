@@ -57,7 +57,8 @@ impl LongAgent {
                 return None;
             }
             if self.is_next_in_place(fields, later)? && !ends_in_brackets(value) {
-                return (!is_site_name(piece)).then_some((later, value));
+                let is_host = piece.last().is_some_and(u8::is_ascii_alphanumeric) && is_site_name(piece);
+                return (!is_host).then_some((later, value));
             }
         }
     }
@@ -68,11 +69,15 @@ impl LongAgent {
         for ignored in &fields[self.index + 1..self.next.index] {
             text = ignored.unchecked(text).ok()?.0;
         }
+        let has_capital = |text: &[u8]| {
+            let mut piece = text.iter().take_while(|it| **it != self.next.delimiter);
+            piece.any(u8::is_ascii_uppercase)
+        };
         Some(match self.next.role {
             None => text.is_empty(),
-            // As `360Spider` does, and the rest of `Version/15.6,2 Mobile/15E148`.
+            // `360Spider` starts like a number, and so does the rest of `Version/15.6,2 Mobile`.
             Some(FieldRole::Duration | FieldRole::Bytes | FieldRole::Status)
-                if starts_like_number_only(&fields[self.next.index], text) =>
+                if text.first().is_some_and(u8::is_ascii_digit) && has_capital(text) =>
             {
                 false
             }
@@ -85,11 +90,6 @@ impl LongAgent {
 #[inline]
 pub(in crate::parse) fn is_likely_agents(text: &[u8]) -> bool {
     text.contains(&b'/')
-}
-
-fn starts_like_number_only(field: &FieldParser, text: &[u8]) -> bool {
-    text.first().is_some_and(u8::is_ascii_digit)
-        && (field.unchecked(text)).is_ok_and(|(_, it)| it.iter().any(u8::is_ascii_uppercase))
 }
 
 /// Whether a piece of text is likelier to be a field of its own: a number, an address or a dash.

@@ -34,7 +34,10 @@ impl LongUrl {
         // A decoded path may hold any words, of which only a status is unlikely.
         let has_clear_end = delimiter != b' ' || next.role == Some(FieldRole::Status);
         let role = fields[index].role()?;
-        let has_url = fields[index].is_url() || (role, delimiter) == (FieldRole::Request, b' ');
+        let has_url = match delimiter {
+            b' ' => FieldRole::TARGETS.contains(&role),
+            _ => fields[index].is_url(),
+        };
         (has_url && is_bare && has_clear_end).then_some(Self { index, role, next })
     }
 

@@ -20,7 +20,7 @@ pub(super) fn usual_time(input: &[u8]) -> ParseResult<'_, &[u8]> {
 
 /// `02/Mar/2026:10:00:00`, `2026-03-02T10:00:00`, `2026/03/02 10:00:00`, `02.03.2026 10:00:00` or `10:00:00`.
 #[inline(always)]
-fn after_seconds(input: &[u8]) -> Option<&[u8]> {
+pub(super) fn after_seconds(input: &[u8]) -> Option<&[u8]> {
     let (date, rest) = input.split_first_chunk::<10>()?;
     match (date, rest) {
         ([b'0'..=b'2', _, b':', ..], _) => after_clock(input),
