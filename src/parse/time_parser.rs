@@ -169,9 +169,8 @@ impl TimeParser {
         };
         if let Some((text, was_utc, start)) = &self.field_minute
             && text[1] == before
-            // These are often empty, and `memcmp` is very slow on an empty `Vec`'s dangling pointer.
-            && text[2].iter().eq(after)
-            && text[0].iter().eq(date)
+            && is_same(&text[2], after)
+            && is_same(&text[0], date)
             && *was_utc == is_utc
         {
             return self.with_zone(start.plus(seconds.into()));
@@ -291,6 +290,12 @@ fn latest_date(month: u32, day: u32) -> Option<NaiveDate> {
     let mut dates =
         (0..8).filter_map(|age| NaiveDate::from_ymd_opt(tomorrow.year() - age, month, day));
     dates.find(|date| *date <= tomorrow)
+}
+
+/// `==` calls `memcmp`, which is very slow on the dangling pointer of an empty `Vec`.
+#[inline(always)]
+fn is_same(known: &[u8], text: &[u8]) -> bool {
+    known.len() == text.len() && (text.is_empty() || known == text)
 }
 
 /// Reads the usual counts since 1970: seconds, with or without a fraction, and milliseconds.

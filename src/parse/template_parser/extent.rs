@@ -125,7 +125,8 @@ impl FieldExtent {
     #[inline(never)]
     fn short_time<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
         let is_time = |text: &[u8]| {
-            after_seconds(text).is_some() || datetime::whole(text).is_some_and(|it| it.time.is_some())
+            after_seconds(text).is_some()
+                || datetime::whole(text).is_some_and(|it| it.time.is_some())
         };
         match self.boundary.parse(input) {
             Ok((rest, text)) if is_time(text) => Ok((rest, text)),

@@ -99,6 +99,8 @@ pub(super) struct FieldParser {
     pub strftime: Option<String>,
     separator: Literal,
     usual_end: Option<UsualEnd>,
+    /// Whether it is a user agent, before which an unquoted URL may hold the delimiter.
+    pub follows_url: bool,
     /// Whether a value may hold the separator, so that a longer one is worth trying.
     pub may_grow: bool,
     /// In an inferred layout any value may be in quotes when it needs them, as in CSV.
@@ -146,6 +148,9 @@ impl FieldParser {
                 true => (!separator.is_padded).then(|| UsualEnd::of_quoted(&field.separator)),
                 false => UsualEnd::of_bare(&extent, &field.separator, separator.is_padded),
             },
+            follows_url: (matching, field.role()) == (Matching::Picky, Some(Agent))
+                && delimiter.is_some()
+                && (template.fields[..index].last()).is_some_and(|it| it.is_url() && !it.quoted),
             field: field.clone(),
             binding: match field.content {
                 FieldContent::Value(binding) => Some(binding),

@@ -57,7 +57,8 @@ impl LongAgent {
                 return None;
             }
             if self.is_next_in_place(fields, later)? && !ends_in_brackets(value) {
-                let is_host = piece.last().is_some_and(u8::is_ascii_alphanumeric) && is_site_name(piece);
+                let is_host =
+                    piece.last().is_some_and(u8::is_ascii_alphanumeric) && is_site_name(piece);
                 return (!is_host).then_some((later, value));
             }
         }

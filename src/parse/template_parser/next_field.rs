@@ -45,7 +45,8 @@ impl NextField {
     pub fn starts_with(&self, role: FieldRole, text: &[u8]) -> bool {
         let text = text.strip_prefix(b"\"").unwrap_or(text);
         let word = || self.first_word(text);
-        let is_absent = || !text.first().is_some_and(u8::is_ascii_alphanumeric) && present(word()).is_empty();
+        let is_absent =
+            || !text.first().is_some_and(u8::is_ascii_alphanumeric) && present(word()).is_empty();
         match role {
             FieldRole::Status => {
                 matches!(text, [b'1'..=b'5', b'0'..=b'9', b'0'..=b'9', ..]) && word().len() == 3

@@ -122,6 +122,9 @@ impl TemplateParser {
     #[inline(never)]
     fn take_shortest<'a>(&self, mut input: &'a [u8], matched: &mut LineValues<'a>) -> &'a [u8] {
         for parser in &self.fields[matched.found.len()..] {
+            if parser.follows_url && !input.starts_with(b"Mozilla/") {
+                input = self.after_whole_url(input, matched);
+            }
             let parsed = match &parser.strftime {
                 None => parser.parse(input, &mut matched.retries),
                 Some(format) => parser.strftime(format, input).map(|(rest, text)| {
@@ -134,6 +137,22 @@ impl TemplateParser {
             input = rest;
         }
         input
+    }
+
+    /// Lengthens the last value at once, if it is a URL and `unread` starts with no user agent. Any
+    /// piece of it would do as one, and only a later field would fail.
+    #[inline(never)]
+    fn after_whole_url<'a>(&self, unread: &'a [u8], matched: &mut LineValues<'a>) -> &'a [u8] {
+        let count = matched.found.len();
+        if let Some(url) = self.long_urls.iter().find(|it| it.index + 1 == count)
+            && let Some(found) = matched.found.last_mut()
+            && let Some(length) = url.real_length(found.input, found.value.len(), unread)
+        {
+            found.value = &found.input[..length];
+            matched.retries.fit = matched.retries.fit.max(Fit::Longer);
+            return &found.input[length + 1..];
+        }
+        unread
     }
 
     /// Goes back to a URL or user agent that the next field shows to be too short. Returns the text after
