@@ -402,6 +402,7 @@ fn seconds(hour: u32, minute: u32, second: u32) -> Option<u32> {
 }
 
 /// `13:55:36.123`, `1:55 PM`.
+#[inline]
 fn time_of_day(input: &[u8]) -> ParseResult<'_, (u32, u32)> {
     let (rest, hour) = digits(1, 2)(input)?;
     let (rest, minute) = digits(2, 2)(byte(b':')(rest)?.0)?;
@@ -442,6 +443,7 @@ fn half_day(input: &[u8]) -> Option<(&[u8], u32)> {
 }
 
 /// Seconds east of UTC: `Z`, `UTC`, `+0530`, `-07:00`, `GMT+0100`.
+#[inline]
 fn offset(input: &[u8]) -> ParseResult<'_, i32> {
     let text = input.strip_prefix(b" ").unwrap_or(input);
     let found = match text {

@@ -101,14 +101,17 @@ impl<'a> FieldValues<'a> {
         if is_absent(text) {
             return false;
         }
-        if !is_first || binding.role == FieldRole::Duration {
+        if !is_first {
             return self.admit_by_rank(binding, text);
+        }
+        if binding.role == FieldRole::Duration && !self.add_duration(binding, text, false) {
+            return false;
         }
         self.ranks[index] = binding.rank;
         true
     }
 
-    /// [`Self::admit`] for a duration, or for a role that has had a field already.
+    /// [`Self::admit`] for a role that has had a field already.
     #[inline(never)]
     fn admit_by_rank(&mut self, binding: RoleBinding, text: &[u8]) -> bool {
         let index = binding.role as usize;
@@ -133,6 +136,7 @@ impl<'a> FieldValues<'a> {
     }
 
     /// Returns false if `text` is no duration. One that `continues` is added to the last.
+    #[inline(never)]
     fn add_duration(&mut self, binding: RoleBinding, text: &[u8], continues: bool) -> bool {
         let Some(time) = values::duration(text, binding.unit.unwrap_or(self.usual_unit)) else {
             self.has_odd_duration = !text.starts_with(b"-");

@@ -228,11 +228,12 @@ impl TimeParser {
     fn stated(&mut self, logged: PartialTime, text: &[u8], is_utc: bool) -> Option<StatedTime> {
         let date = self.choose_date(logged.date?, text)?;
         let (seconds, _) = logged.time.unwrap_or_default();
-        let wall = date.and_time(NaiveTime::MIN) + TimeDelta::seconds(seconds.into());
-        let as_utc = wall.and_utc().timestamp();
+        let midnight = date.and_time(NaiveTime::MIN);
+        let wall = || midnight + TimeDelta::seconds(seconds.into());
+        let as_utc = midnight.and_utc().timestamp() + i64::from(seconds);
         let seconds = match (logged.offset, self.zone) {
             (Some(offset), _) => as_utc - i64::from(offset),
-            (None, Some(zone)) if !is_utc => zone.instant(wall),
+            (None, Some(zone)) if !is_utc => zone.instant(wall()),
             _ => as_utc,
         };
         let has_zone = is_utc || logged.offset.is_some() || self.zone.is_some();

@@ -69,6 +69,7 @@ pub(super) enum DurationUnit {
 
 /// Reads a response time in `unit`, unless it names its own: `6.3ms`, or `6300(us)`. A negative
 /// value gives `None`.
+#[inline]
 pub(super) fn duration(text: &[u8], unit: DurationUnit) -> Option<Micros> {
     plain_duration(text, unit).or_else(|| any_duration(text, unit))
 }
