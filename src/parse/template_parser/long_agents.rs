@@ -10,6 +10,9 @@ use crate::parse::template::Template;
 use crate::parse::values::is_link;
 use crate::util::find;
 
+/// A user agent with more is left to the slower search.
+const MAX_PIECES: usize = 32;
+
 /// A user agent's field.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct LongAgent {
@@ -30,6 +33,11 @@ impl LongAgent {
         self.next.role.is_none()
     }
 
+    /// Whether `added`, by which it was lengthened, could as well be fields that the line has gained.
+    pub fn may_be_gained(&self, added: &[u8]) -> bool {
+        self.is_open() && !is_likely_agents(added)
+    }
+
     /// Returns the text after the user agent and the whole of it, if it surely goes on after what was
     /// `found`. `later` follows the separator after that.
     pub fn whole<'a>(
@@ -44,16 +52,16 @@ impl LongAgent {
         }
         if self.index + 1 == fields.len() {
             let mut pieces = value.split(|it| *it == self.next.delimiter).skip(1);
-            return (later.is_empty() && !pieces.any(is_number)).then_some((later, value));
+            return (later.is_empty() && !pieces.any(is_own_field)).then_some((later, value));
         }
         if self.is_next_in_place(fields, later)? && !is_name_and_link(value, input) {
             return None;
         }
-        loop {
+        for _ in 0..MAX_PIECES {
             let start = input.len() - later.len();
             (later, value) = fields[self.index].next_longer(value, input).ok()?;
             let piece = value.get(start..)?;
-            if is_number(piece) {
+            if is_own_field(piece) {
                 return None;
             }
             if self.is_next_in_place(fields, later)? && !ends_in_brackets(value) {
@@ -62,6 +70,7 @@ impl LongAgent {
                 return (!is_host).then_some((later, value));
             }
         }
+        None
     }
 
     /// Returns `None` if `text` has too few fields.
@@ -89,13 +98,13 @@ impl LongAgent {
 
 /// Whether text is likelier to be a part of a user agent than a field that lines have gained after it.
 #[inline]
-pub(in crate::parse) fn is_likely_agents(text: &[u8]) -> bool {
+pub(super) fn is_likely_agents(text: &[u8]) -> bool {
     text.contains(&b'/')
 }
 
 /// Whether a piece of text is likelier to be a field of its own: a number, an address or a dash.
 #[inline]
-fn is_number(piece: &[u8]) -> bool {
+fn is_own_field(piece: &[u8]) -> bool {
     (piece.iter()).all(|it| matches!(it, b'0'..=b'9' | b'.' | b':' | b'-' | b' '))
 }
 

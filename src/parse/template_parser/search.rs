@@ -5,8 +5,7 @@
 
 use nom::Parser;
 
-use super::long_agents::is_likely_agents;
-use super::{Fit, RequiredFields, TemplateParser};
+use super::{Fit, TemplateParser};
 use crate::parse::Mismatch;
 use crate::parse::grammar::expect;
 
@@ -103,21 +102,6 @@ impl TemplateParser {
             && last.is_some_and(|(last, it)| last.may_have_taken_a_field(it.value, it.input))
     }
 
-    /// Takes `unread` for the last value of a line that has no optional fields, if it can be that.
-    #[inline(never)]
-    fn end_early<'a>(&self, unread: &'a [u8], matched: &mut LineValues<'a>) -> bool {
-        if let Some(RequiredFields { count, last }) = &self.required
-            && matched.found.len() + 1 == *count
-            && let Ok(([], value)) = last.parse(unread, &mut matched.retries)
-            && !last.may_have_taken_a_field(value, unread)
-        {
-            let input = unread;
-            matched.found.push(FoundValue { input, value });
-            return true;
-        }
-        false
-    }
-
     /// Adds the shortest value of each coming field, until one has none. Returns the text after them.
     #[inline(never)]
     fn take_shortest<'a>(&self, mut input: &'a [u8], matched: &mut LineValues<'a>) -> &'a [u8] {
@@ -172,9 +156,8 @@ impl TemplateParser {
             let agent = self.long_agent.as_ref()?;
             let (short, later) = (*found.get(agent.index)?, text_at(agent.index + 1));
             let (rest, value) = agent.whole(&self.fields, short, later)?;
-            let may_be_fields = self.required.is_some()
-                && agent.is_open()
-                && !is_likely_agents(&value[short.value.len()..]);
+            let may_be_fields =
+                self.required.is_some() && agent.may_be_gained(&value[short.value.len()..]);
             (!may_be_fields).then_some((agent.index, rest, value, Fit::LongerAgent))
         })?;
         found.truncate(index + 1);

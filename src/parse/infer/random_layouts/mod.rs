@@ -139,6 +139,7 @@ fn rare_layouts_are_not_misread_in_silence() {
         133_143_986_661,     // a request id before the client, after a collector's prefix
         330_712_487_650,     // a content type between the method and the protocol
         8_705_898_712_558,   // a request id before the client, inside a table
+        6_489_695_584_876,   // a query after a user agent and a path, between spaces
         350_164_388_684_319, // a time in the place of Tomcat's user, inside JSON
         398_216_482_793_079, // dashes between the fields, which are ELB's absent values
     ];
