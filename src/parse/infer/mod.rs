@@ -39,6 +39,7 @@ pub(super) use fields::sampled_fields;
 pub(super) use look::{holds_whole_request, is_method, is_product, is_site_name, mentions_request};
 pub(super) use right_values::{
     count_faults, ends_in_version, has_misplaced_value, has_taken_host, has_taken_neighbour,
+    is_code,
 };
 pub(super) use search::improve;
 pub(super) use unread_addresses::UnreadAddresses;

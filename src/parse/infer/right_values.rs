@@ -148,7 +148,8 @@ pub(in crate::parse) fn has_taken_host(request: &Request<'_>) -> bool {
 }
 
 /// A country, a cache's HIT or MISS, or a version of TLS.
-fn is_code(word: &[u8]) -> bool {
+#[inline]
+pub(in crate::parse) fn is_code(word: &[u8]) -> bool {
     !word.is_empty() && word.iter().all(u8::is_ascii_uppercase) || word.starts_with(b"TLSv")
 }
 

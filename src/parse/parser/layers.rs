@@ -28,7 +28,8 @@ impl LineParser<'_> {
         }
     }
 
-    /// Parses a line that is in the file's first format, inside its first envelope.
+    /// Parses a line that is in the file's first format, inside its first envelope. It notes nothing for
+    /// detection, and any error means only that the line needs the full search.
     #[inline(never)]
     pub(super) fn parse_plainly_enveloped<'a>(&mut self, line: &'a [u8]) -> LineResult<'a> {
         let envelope = self.layout.inference.envelopes.first();

@@ -2,16 +2,13 @@
 
 use super::extent::delimiter_beside;
 use super::field::FieldParser;
-use super::next_field::NextField;
+use super::next_field::{MAX_PIECES, NextField};
 use super::search::FoundValue;
-use crate::parse::infer::is_site_name;
+use crate::parse::infer::{is_code, is_site_name};
 use crate::parse::role::FieldRole;
 use crate::parse::template::Template;
 use crate::parse::values::is_link;
 use crate::util::find;
-
-/// A user agent with more is left to the slower search.
-const MAX_PIECES: usize = 32;
 
 /// A user agent's field.
 #[derive(Clone, Copy, Debug)]
@@ -25,7 +22,8 @@ impl LongAgent {
         let mut fields = template.fields.iter();
         let index = fields.position(|it| it.role() == Some(FieldRole::Agent) && !it.quoted)?;
         let next = NextField::after(template, index, delimiter_beside(template, index)?)?;
-        Some(Self { index, next })
+        // With any number of fields after it, a client could pass its own text off as the next ones.
+        (!template.allows_further_fields).then_some(Self { index, next })
     }
 
     /// Whether only ignored fields follow it.
@@ -35,11 +33,11 @@ impl LongAgent {
 
     /// Whether `added`, by which it was lengthened, could as well be fields that the line has gained.
     pub fn may_be_gained(&self, added: &[u8]) -> bool {
-        self.is_open() && !is_likely_agents(added)
+        self.is_open() && !belongs_to_agent(added)
     }
 
-    /// Returns the text after the user agent and the whole of it, if it surely goes on after what was
-    /// `found`. `later` follows the separator after that.
+    /// Returns the text after the user agent and the whole of it, if the delimiters in and after what was
+    /// `found` are surely its own. `later` follows the separator after that.
     pub fn whole<'a>(
         &self,
         fields: &[FieldParser],
@@ -47,12 +45,19 @@ impl LongAgent {
         mut later: &'a [u8],
     ) -> Option<(&'a [u8], &'a [u8])> {
         let FoundValue { input, mut value } = found;
-        if input.starts_with(b"\"") || !self.next.starts_with(FieldRole::Agent, input) {
+        let starts_right = is_browser(input)
+            || !(input.starts_with(b"\"") || is_code(value) || is_site_name(value))
+                && self.next.starts_with(FieldRole::Agent, input);
+        if !starts_right {
             return None;
         }
+        // What comes before a browser's name is likelier the end of a URL.
+        let is_foreign = |piece: &[u8]| {
+            is_own_field(piece) || is_browser(piece.trim_ascii_start()) && !is_browser(input)
+        };
         if self.index + 1 == fields.len() {
             let mut pieces = value.split(|it| *it == self.next.delimiter).skip(1);
-            return (later.is_empty() && !pieces.any(is_own_field)).then_some((later, value));
+            return (later.is_empty() && !pieces.any(is_foreign)).then_some((later, value));
         }
         if self.is_next_in_place(fields, later)? && !is_name_and_link(value, input) {
             return None;
@@ -61,7 +66,7 @@ impl LongAgent {
             let start = input.len() - later.len();
             (later, value) = fields[self.index].next_longer(value, input).ok()?;
             let piece = value.get(start..)?;
-            if is_own_field(piece) {
+            if is_foreign(piece) {
                 return None;
             }
             if self.is_next_in_place(fields, later)? && !ends_in_brackets(value) {
@@ -73,7 +78,8 @@ impl LongAgent {
         None
     }
 
-    /// Returns `None` if `text` has too few fields.
+    /// Whether the next field has a value of its kind, if the user agent ends before `text`. Returns
+    /// `None` if `text` has too few fields.
     #[inline(always)]
     fn is_next_in_place(&self, fields: &[FieldParser], mut text: &[u8]) -> Option<bool> {
         for ignored in &fields[self.index + 1..self.next.index] {
@@ -98,14 +104,26 @@ impl LongAgent {
 
 /// Whether text is likelier to be a part of a user agent than a field that lines have gained after it.
 #[inline]
-pub(super) fn is_likely_agents(text: &[u8]) -> bool {
-    text.contains(&b'/')
+pub(super) fn belongs_to_agent(text: &[u8]) -> bool {
+    let ends_name = |end: &[u8]| {
+        let start = text.len().saturating_sub(end.len());
+        start > 0
+            && text[start - 1].is_ascii_alphanumeric()
+            && text[start..].eq_ignore_ascii_case(end)
+    };
+    text.contains(&b'/') || ends_name(b"bot") || ends_name(b"spider")
 }
 
-/// Whether a piece of text is likelier to be a field of its own: a number, an address or a dash.
+#[inline]
+pub(super) fn is_browser(text: &[u8]) -> bool {
+    text.starts_with(b"Mozilla/")
+}
+
+/// Whether a piece of text is likelier to be a field of its own: nothing, a dash, a number, an
+/// address or a code.
 #[inline]
 fn is_own_field(piece: &[u8]) -> bool {
-    (piece.iter()).all(|it| matches!(it, b'0'..=b'9' | b'.' | b':' | b'-' | b' '))
+    (piece.iter()).all(|it| matches!(it, b'0'..=b'9' | b'.' | b':' | b'-' | b' ')) || is_code(piece)
 }
 
 fn ends_in_brackets(text: &[u8]) -> bool {

@@ -1,8 +1,8 @@
 //! Finds the end of an unquoted URL that holds the delimiter, where the fields after it show that end.
 
 use super::extent::delimiter_beside;
-use super::next_field::NextField;
-use crate::parse::infer::is_product;
+use super::next_field::{MAX_PIECES, NextField};
+use crate::parse::infer::{is_method, is_product};
 use crate::parse::role::FieldRole;
 use crate::parse::template::Template;
 use crate::parse::values::is_link;
@@ -31,8 +31,9 @@ impl LongUrl {
             separator => separator == [delimiter],
         };
         let is_bare = !fields[index].quoted && (index..next.index).all(ends_at_mark);
-        // A decoded path may hold any words, of which only a status is unlikely.
-        let has_clear_end = delimiter != b' ' || next.role == Some(FieldRole::Status);
+        // A decoded path may hold any words, of which a status is the least likely.
+        let has_clear_end = delimiter != b' '
+            || next.role == Some(FieldRole::Status) && !template.allows_further_fields;
         let role = fields[index].role()?;
         let has_url = match delimiter {
             b' ' => FieldRole::TARGETS.contains(&role),
@@ -48,7 +49,8 @@ impl LongUrl {
         // Between spaces, a link may be the end of a user agent.
         let is_link = || self.next.delimiter != b' ' && is_link(input);
         let starts_right = match self.role {
-            FieldRole::Request => self.next.starts_with(self.role, input),
+            FieldRole::Request => find::split_once(b' ', input)
+                .is_some_and(|(method, url)| is_method(method) && url.starts_with(b"/")),
             FieldRole::Referrer => is_link(),
             _ => matches!(input, [b'/' | b'?', ..]) || is_link(),
         };
@@ -74,7 +76,7 @@ impl LongUrl {
     /// Lengthens a URL until a value for `role` is in its place after it.
     fn length_before(&self, role: FieldRole, input: &[u8], mut length: usize) -> Option<usize> {
         let next = &self.next;
-        loop {
+        for _ in 0..MAX_PIECES {
             // An ignored field may be a referrer whose role is yet to be found.
             if next.ignored_fields > 0 && is_link(input.get(length + 1..)?) {
                 return None;
@@ -88,5 +90,6 @@ impl LongUrl {
                 return Some(length);
             }
         }
+        None
     }
 }

@@ -8,6 +8,9 @@ use crate::parse::template::{FieldContent, Template};
 use crate::parse::values::{self, is_address, is_file_name, is_host_name, is_link, present};
 use crate::util::find;
 
+/// A text with more delimiters is left to the slower search.
+pub(super) const MAX_PIECES: usize = 48;
+
 /// The first field after a text that is not ignored.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct NextField {

@@ -1,7 +1,7 @@
 //! Parsers for lines that may have ignored fields at their end, or lack them.
 
 use super::field::{FieldParser, may_be_longer};
-use super::long_agents::is_likely_agents;
+use super::long_agents::belongs_to_agent;
 use super::search::{FoundValue, LineValues};
 use super::{FIELD_MARKS, Fit, Matching, TemplateParser};
 use crate::parse::fields::FieldValues;
@@ -83,7 +83,7 @@ impl TemplateParser {
         let open_agent = self
             .long_agent
             .filter(|it| required.is_some() && it.is_open());
-        let may_cut_agent = after(open_agent.map(|it| it.index)).any(is_likely_agents);
+        let may_cut_agent = after(open_agent.map(|it| it.index)).any(belongs_to_agent);
         if may_be_forged || may_cut_agent || matched.fit() == Fit::Doubtful {
             return None;
         }

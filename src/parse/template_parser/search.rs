@@ -5,9 +5,15 @@
 
 use nom::Parser;
 
+use super::field::FieldParser;
+use super::long_agents::is_browser;
 use super::{Fit, TemplateParser};
 use crate::parse::Mismatch;
 use crate::parse::grammar::expect;
+use crate::parse::infer::is_product;
+use crate::parse::role::FieldRole;
+use crate::parse::values::{is_link, present};
+use crate::util::find;
 
 /// The search for longer values in one line.
 pub(super) struct Retries {
@@ -23,7 +29,7 @@ pub(super) struct LineValues<'a> {
     pub retries: Retries,
     /// Whether the last value may hold a neighbour's.
     may_have_taken_a_field: bool,
-    /// Whether it was found to hold the delimiter by right.
+    /// Whether [`TemplateParser::lengthen`] has found that it holds only its own delimiters.
     ends_in_long_value: bool,
 }
 
@@ -88,6 +94,8 @@ impl TemplateParser {
             if (is_whole || has_all && self.may_go_on(line, input)) && is_enough(matched) {
                 if !is_whole {
                     matched.retries.fit = matched.retries.fit.max(Fit::Longer);
+                } else if matched.retries.fit == Fit::Longer && self.may_have_cut_url(matched) {
+                    matched.retries.fit = Fit::Doubtful;
                 }
                 return Ok(());
             }
@@ -102,11 +110,25 @@ impl TemplateParser {
             && last.is_some_and(|(last, it)| last.may_have_taken_a_field(it.value, it.input))
     }
 
+    /// Between spaces, a number in a lengthened URL may pass for the status. The line then still fits, since
+    /// a header takes in the real one.
+    #[inline(never)]
+    fn may_have_cut_url(&self, matched: &LineValues<'_>) -> bool {
+        let is_odd = |(parser, found): (&FieldParser, &FoundValue<'_>)| match parser.field.role() {
+            _ if present(found.value).is_empty() => false,
+            Some(FieldRole::Referrer) => !is_link(found.value),
+            Some(FieldRole::Agent) => !is_product(find::before(b' ', found.value)),
+            _ => false,
+        };
+        self.long_urls.iter().any(|it| it.next.delimiter == b' ')
+            && self.fields.iter().zip(&matched.found).any(is_odd)
+    }
+
     /// Adds the shortest value of each coming field, until one has none. Returns the text after them.
     #[inline(never)]
     fn take_shortest<'a>(&self, mut input: &'a [u8], matched: &mut LineValues<'a>) -> &'a [u8] {
         for parser in &self.fields[matched.found.len()..] {
-            if parser.follows_url && !input.starts_with(b"Mozilla/") {
+            if parser.follows_url && !is_browser(input) {
                 input = self.after_whole_url(input, matched);
             }
             let parsed = match &parser.strftime {
@@ -134,7 +156,7 @@ impl TemplateParser {
         {
             found.value = &found.input[..length];
             matched.retries.fit = matched.retries.fit.max(Fit::Longer);
-            return &found.input[length + 1..];
+            return found.input.get(length + 1..).unwrap_or_default();
         }
         unread
     }
@@ -155,6 +177,10 @@ impl TemplateParser {
         let (index, rest, value, fit) = url.or_else(|| {
             let agent = self.long_agent.as_ref()?;
             let (short, later) = (*found.get(agent.index)?, text_at(agent.index + 1));
+            // After a lengthened URL, its start is a guess already.
+            if matches!(retries.fit, Fit::Longer | Fit::Doubtful) && !is_browser(short.input) {
+                return None;
+            }
             let (rest, value) = agent.whole(&self.fields, short, later)?;
             let may_be_fields =
                 self.required.is_some() && agent.may_be_gained(&value[short.value.len()..]);
@@ -176,6 +202,7 @@ impl TemplateParser {
         matched: &mut LineValues<'a>,
         furthest: &mut Mismatch,
     ) -> Option<&'a [u8]> {
+        matched.ends_in_long_value = false;
         let (found, retries) = (&mut matched.found, &mut matched.retries);
         let next = self.fields.get(found.len());
         let expected = next.map_or("the end of the line", |it| it.field.description());

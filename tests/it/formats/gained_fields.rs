@@ -110,6 +110,12 @@ fn a_flood_whose_values_hold_the_separator_is_no_new_layout() {
             "|GPTBot/1.2",
         ),
         (
+            "URL|200|SIZE|AGENT",
+            "URL|200|SIZE|AGENT|GPTBot",
+            "user_agent",
+            "|GPTBot",
+        ),
+        (
             "200|SIZE|AGENT|URL",
             "200|SIZE|AGENT|URL?f=red|xl",
             "url",

@@ -107,3 +107,48 @@ fn a_user_agent_keeps_its_separators_where_a_last_field_is_optional() {
         }
     }
 }
+
+#[test]
+fn a_number_in_a_url_or_user_agent_is_not_taken_for_the_status() {
+    let spaced = "ADDRESS@TIME@GET URL HTTP/2@200@SIZE@FROM@AGENT";
+    let bare = "ADDRESS@TIME@GET@URL@200@SIZE@FROM@AGENT";
+    let piped = "TIME@ADDRESS@URL@FROM@AGENT@200@SIZE";
+    for (pattern, separator, url, agent) in [
+        (spaced, " ", "/docs/Error 404 2024 report.pdf", GOOGLEBOT),
+        (spaced, " ", "/a x 418 12", GOOGLEBOT),
+        (bare, " ", "/cars/Peugeot new 208", GOOGLEBOT),
+        (piped, "|", "/a", "Mozilla/5.0 (X11) Foo/1.0|x|418"),
+    ] {
+        assert_reads(pattern, separator, |at| match at {
+            100 => [url.into(), agent.into()],
+            _ => [format!("/{at}"), GOOGLEBOT.into()],
+        });
+    }
+}
+
+#[test]
+fn a_url_and_the_user_agent_after_it_keep_their_own_pieces() {
+    for (separator, url, agent) in [
+        ("|", "/a", "myapp|Android 12|Pixel"),
+        ("|", "/a?v=x|app/1.2|y", GOOGLEBOT),
+        (";", "/a;jsessionid=1;v/1.0", GOOGLEBOT),
+    ] {
+        let pattern = "TIME@ADDRESS@FROM@200@SIZE@URL@AGENT@0.025";
+        assert_reads(pattern, separator, |at| match at {
+            100 => [url.into(), agent.into()],
+            _ => [format!("/{at}"), GOOGLEBOT.into()],
+        });
+    }
+}
+
+#[test]
+fn a_last_user_agent_does_not_start_with_the_end_of_the_referrer() {
+    let usual = |at| [format!("/{at}"), GOOGLEBOT.into()];
+    let text = lines("TIME@ADDRESS@URL@200@SIZE@FROM@AGENT", ", ", usual);
+    let hits = hits_in(text.replace("from-100", "?q=Paris, France"), &[]);
+    let referrer = "https://example.com/?q=Paris, France";
+    assert_has(
+        &hits[100],
+        json!({"referrer": referrer, "user_agent": GOOGLEBOT}),
+    );
+}
