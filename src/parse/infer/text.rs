@@ -110,6 +110,7 @@ pub(super) fn infer(lines: &[&[u8]], choices: &[FieldChoice]) -> Option<TextLayo
         best = finer.filter(|(_, it)| has_status(&it.fields)).or(best);
     }
     let (template, layout) = best?;
+    let (template, layout) = of_most_lines(&template, lines, &styles).unwrap_or((template, layout));
     let template = loosened(with_whole_agent(template, &layout), lines);
     let layout = with_roles(template.clone(), lines, choices);
     // A line with further fields puts its values in the wrong columns, which can hide a role.
@@ -123,6 +124,24 @@ pub(super) fn infer(lines: &[&[u8]], choices: &[FieldChoice]) -> Option<TextLayo
             .filter(|it| it.adds_roles_to(&layout))
             .unwrap_or(layout),
     )
+}
+
+/// Returns a better proposal from the lines that do not fit `template`, if those are the most. The few
+/// lines of a trial may have an optional field more often than the file's do.
+fn of_most_lines(
+    template: &Template,
+    lines: &[&[u8]],
+    styles: &[SplitStyle],
+) -> Option<(Template, TextLayout)> {
+    let parsers = exact_parsers(template);
+    let is_misfit = |line: &&[u8]| parsers.iter().all(|it| it.fit(line).is_none());
+    let misfits = Vec::from_iter(lines.iter().copied().filter(is_misfit));
+    if 2 * misfits.len() <= lines.len() {
+        return None;
+    }
+    let other = best_proposal(&spread(&misfits, TRIAL_LINES), styles)?;
+    let score_of = |template: &Template| score(&with_roles(template.clone(), lines, &[]));
+    (score_of(&other.0) > score_of(template)).then_some(other)
 }
 
 /// Returns at most `count` lines from all over. A fixed step could keep meeting a regular visitor.

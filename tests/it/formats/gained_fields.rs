@@ -196,3 +196,14 @@ fn a_field_that_many_lines_add_does_not_hide_the_response_time() {
         );
     }
 }
+
+#[test]
+fn a_field_on_every_third_line_is_not_required_of_the_others() {
+    for first in 0..3 {
+        let rest = |at| match at % 3 == first {
+            true => "URL|200|SIZE|-|AGENT|0.250|retried",
+            false => "URL|200|SIZE|-|AGENT|0.250",
+        };
+        assert_whole_agents(&hits_in(part(0..PART, rest), &[]), PART);
+    }
+}
