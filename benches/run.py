@@ -211,9 +211,12 @@ class Bench:
         for work, flags in (("whole report", []), ("`--only bots`", ["--only", "bots"])):
             jobs = [Job(f"{name}, {work}", self.botlog(log, *flags)) for name, log in logs.items()]
             race(self.runs, *jobs)
-            costs = [job.median() / log.stat().st_size for job, log in zip(jobs, logs.values())]
-            for job, cost in zip(jobs, costs):
-                print(f"| {job.name}, per byte | | {cost / costs[0]:.2f} | |")
+            costs = {
+                name: job.median() / logs[name].stat().st_size for name, job in zip(logs, jobs)
+            }
+            for name, job in zip(logs, jobs):
+                ratio = costs[name] / costs[workload.BASELINES.get(name, "combined")]
+                print(f"| {job.name}, per byte | | {ratio:.2f} | |")
 
     def sample(self) -> None:
         command: list[str | Path] = [self.binary, ROOT / "samples/access.log"]

@@ -220,8 +220,13 @@ LAYOUTS["further-field"] = LAYOUTS["pipes"] + "|fra1"
 LAYOUTS["further-word"] = LAYOUTS["unquoted"] + " fra1"
 LAYOUTS["pipe-in-url"] = LAYOUTS["pipes"].replace("{url}", "{url}#a|b")
 LAYOUTS["optional-field"] = LAYOUTS["pipes"] + "{optional}"
-LAYOUTS["separator-in-agent"] = LAYOUTS["pipes"].replace("|", "; ").replace("{agent}", "{agent}{more}")
+LAYOUTS["separator-in-agent"] = (
+    LAYOUTS["pipes"].replace("|", "; ").replace("{agent}", "{agent}{more}")
+)
+LAYOUTS["combined-long-agent"] = LAYOUTS["combined"].replace("{agent}", "{agent}{more}")
 LAYOUTS["pipes-in-syslog"] = "Mar  2 10:00:00 web1 app[12]: " + LAYOUTS["pipes"]
+# The layout that has the same requests, where that is not "combined".
+BASELINES = dict.fromkeys(["separator-in-agent", "combined-long-agent"], "combined-long-agent")
 # The layout of a log's first hours, where that is another. botlog works it out from those.
 AT_FIRST = {"further-field": "pipes", "further-word": "unquoted", "pipe-in-url": "pipes"}
 
