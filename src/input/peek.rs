@@ -40,6 +40,11 @@ impl<R: Read> PeekReader<R> {
     /// Returns the whole lines in the first `length` bytes, and whether they are the whole stream.
     pub fn lines(&mut self, length: usize) -> (&[u8], bool) {
         self.head(length);
+        self.lines_so_far()
+    }
+
+    /// Like [`Self::lines`], for all that has been looked at.
+    pub fn lines_so_far(&self) -> (&[u8], bool) {
         if self.ended {
             return (&self.head, true);
         }

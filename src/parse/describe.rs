@@ -120,14 +120,15 @@ impl LogLayout<'_> {
         log.requests = requests.len() as u64;
         log.format = Some(self.name.clone());
         log.inferred = self.is_inferred();
-        log.fields = infer::sampled_fields(self, &copied_text::original(head));
+        let sample = self.varied_lines.as_deref().unwrap_or(head);
+        log.fields = infer::sampled_fields(self, &copied_text::original(sample));
         let pin = self.pin(&log.fields);
         // Text before a line can make a pattern fit in the wrong place.
         if self.requests_with(&pin, head).as_ref() == Some(&requests) {
             log.flags = pin.arguments();
         }
         if log.fields.is_empty() {
-            let extras = self.extra_fields(head);
+            let extras = self.extra_fields(sample);
             let role = |it: &FieldDescription| Some(it.role?.parse::<RoleBinding>().ok()?.role);
             log.fields = fields_by_role(&requests);
             (log.fields).retain(|own| extras.iter().all(|extra| role(extra) != role(own)));

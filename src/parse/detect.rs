@@ -53,6 +53,10 @@ pub(crate) struct LogLayout<'f> {
     /// Whether this is the provisional layout with which detection parses the sample.
     pub(super) is_trial: bool,
     pub(super) inference: Inference<'f>,
+    /// Whether the site chose some of the fields, so that other values could give them other roles.
+    depends_on_values: bool,
+    /// The sample, if the file's first lines were too alike to be it.
+    pub(super) varied_lines: Option<Arc<[u8]>>,
     /// What some of the first lines have after the layout's own fields.
     pub(super) optional_fields: GainedFields,
     pub name: String,
@@ -132,10 +136,45 @@ impl Formats {
         text: impl Read + 'r,
     ) -> (Box<dyn Read + 'r>, Result<LogLayout<'_>, DetectionError>) {
         let mut text = PeekReader::new(reframe::before_detection(text));
+        let detected = self.detect(&mut text);
+        match &detected {
+            Ok(layout) => (reframe::after_detection(text, layout), detected),
+            Err(_) => (Box::new(text), detected),
+        }
+    }
+
+    /// Detects the format from the first lines, and again from more varied ones if their values decide.
+    fn detect(&self, text: &mut PeekReader<impl Read>) -> Result<LogLayout<'_>, DetectionError> {
+        let first = self.detect_at_start(text);
+        let date_order = match &first {
+            Ok(layout) if layout.depends_on_values => layout.date_order,
+            Err(DetectionError::Other(_)) => self.settings.date_order,
+            _ => return first,
+        };
+        let Some(varied) = infer::varied_lines(text) else {
+            return first;
+        };
+        let (start, is_whole) = text.lines_so_far();
+        let Ok(second) = LogLayout::detect(self, &varied, is_whole, date_order) else {
+            return first;
+        };
+        match first {
+            Ok(first) if !infer::is_improvement(&second, &first, start, &varied) => Ok(first),
+            _ => Ok(LogLayout {
+                varied_lines: Some(varied.into()),
+                ..second
+            }),
+        }
+    }
+
+    fn detect_at_start(
+        &self,
+        text: &mut PeekReader<impl Read>,
+    ) -> Result<LogLayout<'_>, DetectionError> {
         let mut detected = Err(DetectionError::Empty);
         for length in SAMPLE_SIZES {
             let (head, is_whole) = text.lines(length);
-            detected = LogLayout::detect(self, head, is_whole);
+            detected = LogLayout::detect(self, head, is_whole, self.settings.date_order);
             let is_sure =
                 |layout: &LogLayout<'_>| length >= INFERENCE_SAMPLE || !layout.is_inferred();
             if detected.as_ref().is_ok_and(is_sure) || is_whole {
@@ -149,10 +188,7 @@ impl Formats {
                 detected = Err(DetectionError::Other(why));
             }
         }
-        match &detected {
-            Ok(layout) => (reframe::after_detection(text, layout), detected),
-            Err(_) => (Box::new(text), detected),
-        }
+        detected
     }
 }
 
@@ -221,15 +257,26 @@ impl<'f> LogLayout<'f> {
             date_order: formats.settings.date_order,
             is_trial: true,
             inference: Inference::default(),
+            depends_on_values: false,
+            varied_lines: None,
             optional_fields: GainedFields::default(),
             name: String::new(),
             assumptions: Vec::new(),
         }
     }
 
-    fn detect(formats: &'f Formats, text: &[u8], is_whole: bool) -> Result<Self, DetectionError> {
+    fn detect(
+        formats: &'f Formats,
+        text: &[u8],
+        is_whole: bool,
+        date_order: Option<DateOrder>,
+    ) -> Result<Self, DetectionError> {
         let text = &*copied_text::original(text);
-        let mut layout = infer::improve(Self::trial(formats, text), text);
+        let known = Self {
+            date_order,
+            ..Self::trial(formats, text)
+        };
+        let mut layout = infer::improve(known, text);
         let trial = layout.clone();
         let mut parser = trial.parser();
         let stats = SampleStats::of(&mut parser, &layout, text);
@@ -302,6 +349,7 @@ impl<'f> LogLayout<'f> {
             self.usual.retain(|format| !is_keyed(format));
         }
         (self.wrapped, self.is_trial) = (stats.wrapper.is_some(), false);
+        self.depends_on_values = self.certainty().is_sites_own || stats.extras.has_fields();
         self.apply_extras(&stats);
         self.doubt_unread_addresses(take(&mut stats.addresses));
         self.ports = stats.ports;

@@ -11,7 +11,7 @@ use super::ports::Ports;
 use super::values::{self, DurationUnit};
 use crate::model::{Request, Status};
 
-const SAMPLE_REQUESTS: usize = 200;
+pub(super) const SAMPLE_REQUESTS: usize = 200;
 
 /// What parsing the first lines in every format has shown.
 #[derive(Default)]

@@ -31,6 +31,10 @@ impl ExtrasSample {
         self.extras.push(extras);
     }
 
+    pub fn has_fields(&self) -> bool {
+        self.extras.iter().any(|it| it.fields().next().is_some())
+    }
+
     /// Returns the roles that the user has chosen and, unless the format is pinned, those that the
     /// values show.
     pub fn roles(&self, settings: &FormatSettings) -> FoundRoles {

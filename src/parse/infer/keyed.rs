@@ -14,7 +14,7 @@ use crate::parse::formats::FieldChoice;
 use crate::parse::keys::{KeyHash, KeyMap, NESTED};
 use crate::parse::record::{RecordField, RecordSyntax};
 use crate::parse::role::{FieldRole, RoleBinding};
-use crate::parse::values::DurationUnit;
+use crate::parse::values::{DurationUnit, is_address};
 use crate::parse::{datetime, restore};
 
 /// Keys past this many are ids or the like, and get no role.
@@ -152,7 +152,8 @@ pub(super) fn table_fields(
 fn without_grouping(cell: &[u8]) -> Vec<u8> {
     let is_formatted =
         matches!(cell, [b'1'..=b'9', ..]) && (cell.ends_with(b".0") || !cell.contains(&b'.'));
-    match restore::size(cell).filter(|_| is_formatted) {
+    // An anonymised address ends in `.0` too.
+    match restore::size(cell).filter(|_| is_formatted && !is_address(cell)) {
         Some(number) => number.to_string().into(),
         None => cell.into(),
     }

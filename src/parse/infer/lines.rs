@@ -8,7 +8,7 @@ use crate::parse::parser::trim_row;
 use crate::parse::{LogLayout, trim_line};
 
 /// The most lines that may hold a request in a sample, and the longest of them.
-pub(super) const SAMPLE_LINES: usize = 1000;
+pub(in crate::parse) const SAMPLE_LINES: usize = 1000;
 const LONGEST_LINE: usize = 16 << 10;
 /// How many lines without a request are kept, since they may be a header.
 const OTHER_LINES: usize = 40;

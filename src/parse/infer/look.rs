@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use bstr::ByteSlice;
 
-use crate::model::parse_address_and_port;
+use crate::model::{is_local, parse_address_and_port};
 use crate::parse::labelled::label;
 use crate::parse::messages::is_error_log_line;
 use crate::parse::values::{self, DurationUnit, is_address, is_host_name, is_link};
@@ -164,11 +164,32 @@ fn is_agent(text: &[u8]) -> bool {
     is_product(before(b' ', text))
 }
 
+#[inline]
+pub(in crate::parse) fn is_browser(agent: &[u8]) -> bool {
+    agent.starts_with(b"Mozilla/")
+}
+
+/// The slash after the name may be escaped.
+pub(super) fn mentions_browser(line: &[u8]) -> bool {
+    line.contains_str("Mozilla")
+}
+
+/// Whether text leaves a round bracket open, as the start of a user agent's comment does.
+pub(in crate::parse) fn ends_in_brackets(text: &[u8]) -> bool {
+    find::last_of([b'(', b')', b']'], text).is_some_and(|at| text[at] == b'(')
+}
+
 fn is_query(text: &[u8]) -> bool {
     let is_cookie = text.contains(&b' ') || text.contains_str(";%20") || text.contains_str(";+");
     // An id in Base64 ends in `=`.
     let has_value = matches!(label(text), Ok(([b'=', next, ..], _)) if *next != b'=');
     !is_cookie && (text.starts_with(b"?") || has_value)
+}
+
+/// Whether a word has the form of a status.
+#[inline(always)]
+pub(in crate::parse) fn is_status_code(word: &[u8]) -> bool {
+    matches!(word, [b'1'..=b'5', b'0'..=b'9', b'0'..=b'9'])
 }
 
 /// Whether servers give this status. Zero stands for none.
@@ -195,6 +216,21 @@ pub(super) fn last_address(value: &[u8]) -> Option<(IpAddr, Option<u64>)> {
     Some((address, values::integer(port)))
 }
 
+/// An IPv4 /16 or an IPv6 /32 on the internet.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct PublicNetwork(u128);
+
+impl PublicNetwork {
+    /// Returns that of an address, or of a chain's last one.
+    pub fn of(value: &[u8]) -> Option<Self> {
+        match last_address(value)?.0 {
+            address if is_local(address) => None,
+            IpAddr::V4(it) => Some(Self(u128::from(it.to_bits() >> 16))),
+            IpAddr::V6(it) => Some(Self(it.to_bits() >> 96 << 96)),
+        }
+    }
+}
+
 /// Whether a line has something that only a request would: a method and a path, a protocol or
 /// a browser's name.
 pub(in crate::parse) fn mentions_request(line: &[u8]) -> bool {
@@ -204,9 +240,8 @@ pub(in crate::parse) fn mentions_request(line: &[u8]) -> bool {
             !after.first().is_some_and(u8::is_ascii_alphabetic) && line.contains(&b'/')
         })
     };
-    ["HTTP/1", "HTTP/2", "Mozilla"]
-        .iter()
-        .any(|sign| line.contains_str(sign))
+    ["HTTP/1", "HTTP/2"].iter().any(|it| line.contains_str(it))
+        || mentions_browser(line)
         || METHODS[..3].iter().any(starts_request)
 }
 

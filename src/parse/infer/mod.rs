@@ -24,6 +24,7 @@ mod tables;
 mod text;
 mod tokens;
 mod unread_addresses;
+mod varied_lines;
 
 use std::sync::Arc;
 
@@ -36,13 +37,18 @@ use super::template::Template;
 
 pub(super) use extras::ExtrasSample;
 pub(super) use fields::sampled_fields;
-pub(super) use look::{holds_whole_request, is_method, is_product, is_site_name, mentions_request};
+pub(super) use lines::SAMPLE_LINES;
+pub(super) use look::{
+    ends_in_brackets, holds_whole_request, is_browser, is_method, is_product, is_site_name,
+    is_status_code, mentions_request,
+};
 pub(super) use right_values::{
     count_faults, ends_in_version, has_misplaced_value, has_taken_host, has_taken_neighbour,
     is_code,
 };
-pub(super) use search::improve;
+pub(super) use search::{improve, is_improvement};
 pub(super) use unread_addresses::UnreadAddresses;
+pub(super) use varied_lines::varied_lines;
 
 /// What inference has added to the layout of a file. The default adds nothing.
 #[derive(Clone, Default)]

@@ -155,6 +155,12 @@ impl<'f> Reading<'f> {
             .any(|(own, others)| 2 * own < others)
     }
 
+    /// Whether it has a kind of extra of which `other` has none.
+    pub fn gains_extra_over(&self, other: &Self) -> bool {
+        let mut extras = self.extras().into_iter().zip(other.extras());
+        extras.any(|(own, others)| own > 0 && others == 0)
+    }
+
     /// Whether it has read something, and the statuses, URLs and headers are in their places.
     pub fn looks_right(&self) -> bool {
         let is_mostly = |count: usize| 2 * count > self.count();

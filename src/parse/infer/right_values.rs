@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::look::{Look, is_product, is_usual_status};
+use super::look::{Look, is_browser, is_product, is_usual_status};
 use crate::model::url::split_target;
 use crate::model::{Field, Request};
 use crate::parse::template_parser::{FIELD_MARKS, field_words};
@@ -129,7 +129,6 @@ pub(in crate::parse) fn has_taken_neighbour(agent: &[u8]) -> bool {
     let (Some(first), Some(last)) = (words.next(), words.clone().next_back()) else {
         return false;
     };
-    let is_browser = |word: &[u8]| word.starts_with(b"Mozilla/");
     let look = Look::of(last);
     let is_value = look.is_number() || look.is_address() || is_code(last);
     [first, last].contains(&&b"-"[..])

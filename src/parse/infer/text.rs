@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use bstr::ByteSlice;
 
-use super::look::{Look, is_product};
+use super::look::{Look, is_product, mentions_browser};
 use super::merged_fields::{loosened, with_whole_agent};
 use super::names::{NameWords, label_at_end};
 use super::sample::SampleField;
@@ -95,7 +95,7 @@ impl TextLayout {
 
 /// Returns the best layout, which may still lack a role that a log needs.
 pub(super) fn infer(lines: &[&[u8]], choices: &[FieldChoice]) -> Option<TextLayout> {
-    let trial = spread(lines, TRIAL_LINES);
+    let trial = trial_lines(lines);
     let styles = styles(&trial);
     let mut best = best_proposal(&trial, &styles);
     let has_status =
@@ -139,16 +139,31 @@ fn of_most_lines(
     if 2 * misfits.len() <= lines.len() {
         return None;
     }
-    let other = best_proposal(&spread(&misfits, TRIAL_LINES), styles)?;
+    let other = best_proposal(&trial_lines(&misfits), styles)?;
     let score_of = |template: &Template| score(&with_roles(template.clone(), lines, &[]));
     (score_of(&other.0) > score_of(template)).then_some(other)
+}
+
+/// Returns lines from all over. Only a browser's show where a user agent with spaces stands, so some
+/// of those are among them, however rare they are.
+fn trial_lines<'a>(lines: &[&'a [u8]]) -> Vec<&'a [u8]> {
+    let mut trial = spread(lines, TRIAL_LINES);
+    if trial.iter().filter(|it| mentions_browser(it)).count() < SEEDS {
+        let is_missed = |line: &&[u8]| mentions_browser(line) && !trial.contains(line);
+        let missed = Vec::from_iter(lines.iter().copied().filter(is_missed));
+        trial.extend(spread(&missed, SEEDS));
+    }
+    trial
 }
 
 /// Returns at most `count` lines from all over. A fixed step could keep meeting a regular visitor.
 pub(super) fn spread<T: Copy>(lines: &[T], count: usize) -> Vec<T> {
     let step = lines.len().div_ceil(count).max(1);
+    // Multiples of the golden ratio fall evenly, and have no period.
+    let place =
+        |at: usize, length: usize| ((at as f64 * 0.618_034).fract() * length as f64) as usize;
     let parts = lines.chunks(step).enumerate();
-    Vec::from_iter(parts.map(|(at, part)| part[at * (at + 1) / 2 % part.len()]))
+    Vec::from_iter(parts.map(|(at, part)| part[place(at, part.len())]))
 }
 
 /// Returns the ways of splitting that are worth trying, the simplest first.
@@ -235,7 +250,7 @@ fn seeds<'a>(lines: &[&'a [u8]]) -> Vec<&'a [u8]> {
     let mut fullest = lines.to_vec();
     fullest.sort_by_key(|line| {
         (
-            !line.contains_str("Mozilla"),
+            !mentions_browser(line),
             !line.contains_str("://"),
             line.find_iter("-").count(),
         )

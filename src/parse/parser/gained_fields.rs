@@ -10,12 +10,11 @@ use bstr::ByteSlice;
 
 use super::LineParser;
 use crate::model::Request;
-use crate::parse::infer::count_faults;
+use crate::parse::infer::{SAMPLE_LINES, count_faults};
 
 /// How many lines must agree.
 const AGREEING_LINES: usize = 5;
-/// How many lines are looked at: at a file's start, and at the end of each piece of it.
-const MAX_FIRST_LINES: usize = 1000;
+/// How many lines are looked at, at the end of each piece of a file.
 const MAX_LAST_LINES: usize = 256;
 /// A line number that is past any header.
 const LATE_LINE: u64 = u64::MAX;
@@ -39,7 +38,7 @@ struct Vote {
 impl<'l> LineParser<'l> {
     /// Returns the fields that some of the first lines of `text` have gained.
     pub(in crate::parse) fn optional_fields(&self, text: &[u8]) -> GainedFields {
-        let votes = Vec::from_iter(self.votes(text.lines().take(MAX_FIRST_LINES)));
+        let votes = Vec::from_iter(self.votes(text.lines().take(SAMPLE_LINES)));
         let having = |count| votes.iter().filter(move |it| it.gained_fields == count);
         let counts = (1..=self.most_gained_fields()).filter(|count| are_enough(having(*count)));
         GainedFields {

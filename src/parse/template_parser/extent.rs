@@ -191,7 +191,7 @@ impl Boundary {
 }
 
 #[inline(always)]
-fn time(input: &[u8]) -> ParseResult<'_, &[u8]> {
+pub(super) fn time(input: &[u8]) -> ParseResult<'_, &[u8]> {
     usual_time(input).or_else(|_| recognize(datetime::any).parse(input))
 }
 

@@ -4,11 +4,10 @@ use super::extent::delimiter_beside;
 use super::field::FieldParser;
 use super::next_field::{MAX_PIECES, NextField};
 use super::search::FoundValue;
-use crate::parse::infer::{is_code, is_site_name};
+use crate::parse::infer::{ends_in_brackets, is_browser, is_code, is_site_name};
 use crate::parse::role::FieldRole;
 use crate::parse::template::Template;
 use crate::parse::values::is_link;
-use crate::util::find;
 
 /// A user agent's field.
 #[derive(Clone, Copy, Debug)]
@@ -114,20 +113,11 @@ pub(super) fn belongs_to_agent(text: &[u8]) -> bool {
     text.contains(&b'/') || ends_name(b"bot") || ends_name(b"spider")
 }
 
-#[inline]
-pub(super) fn is_browser(text: &[u8]) -> bool {
-    text.starts_with(b"Mozilla/")
-}
-
 /// Whether a piece of text is likelier to be a field of its own: nothing, a dash, a number, an
 /// address or a code.
 #[inline]
 fn is_own_field(piece: &[u8]) -> bool {
     (piece.iter()).all(|it| matches!(it, b'0'..=b'9' | b'.' | b':' | b'-' | b' ')) || is_code(piece)
-}
-
-fn ends_in_brackets(text: &[u8]) -> bool {
-    find::last_of([b'(', b')', b']'], text).is_some_and(|at| text[at] == b'(')
 }
 
 /// The link in `WordPress/6.9; https://example.org` is no referrer, if the line has a field to spare.

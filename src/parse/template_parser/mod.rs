@@ -99,7 +99,7 @@ impl TemplateParser {
             start: Literal::new(&template.start, template, matching),
             has_delimiter,
             counts_last_words: fields.iter().any(|it| it.words_after.is_some()),
-            roles: RoleStore::new(&fields),
+            roles: RoleStore::new(&fields, has_delimiter),
             fields,
             allows_further_fields: template.allows_further_fields,
             long_urls: match matching {

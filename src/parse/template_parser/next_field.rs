@@ -1,8 +1,7 @@
 //! The field that shows where an unquoted text before it ends.
 
-use super::usual_time::usual_time;
-use crate::parse::datetime;
-use crate::parse::infer::{ends_in_version, is_method, is_product};
+use super::extent;
+use crate::parse::infer::{ends_in_version, is_browser, is_method, is_product, is_status_code};
 use crate::parse::role::FieldRole;
 use crate::parse::template::{FieldContent, Template};
 use crate::parse::values::{self, is_address, is_file_name, is_host_name, is_link, present};
@@ -51,9 +50,7 @@ impl NextField {
         let is_absent =
             || !text.first().is_some_and(u8::is_ascii_alphanumeric) && present(word()).is_empty();
         match role {
-            FieldRole::Status => {
-                matches!(text, [b'1'..=b'5', b'0'..=b'9', b'0'..=b'9', ..]) && word().len() == 3
-            }
+            FieldRole::Status => text.get(..3).is_some_and(is_status_code) && word().len() == 3,
             FieldRole::Bytes => word() == b"-" || values::integer(word()).is_some(),
             FieldRole::Duration => matches!(text, [b'0'..=b'9', ..]) || is_absent(),
             FieldRole::Client | FieldRole::Forwarded => is_address(word()) || is_absent(),
@@ -61,13 +58,10 @@ impl NextField {
             FieldRole::Referrer => is_link(text) || is_absent(),
             FieldRole::Url | FieldRole::Path => text.starts_with(b"/"),
             FieldRole::Method | FieldRole::Request => is_method(word()),
-            FieldRole::Time => {
-                matches!(text, [b'0'..=b'9', ..])
-                    && (usual_time(text).is_ok() || datetime::any(text).is_ok())
-            }
+            FieldRole::Time => matches!(text, [b'0'..=b'9', ..]) && extent::time(text).is_ok(),
             // A piece of a URL holds no space, but may pass for a product, as `town/66725` does.
             FieldRole::Agent => {
-                text.starts_with(b"Mozilla/")
+                is_browser(text)
                     || text.first().is_some_and(u8::is_ascii_alphabetic) && self.has_words(text)
             }
             _ => false,

@@ -18,14 +18,13 @@ pub(super) struct RoleStore {
 }
 
 impl RoleStore {
-    pub fn new(fields: &[FieldParser]) -> Self {
+    pub fn new(fields: &[FieldParser], has_delimiter: bool) -> Self {
         let bound = (fields.iter().enumerate()).filter_map(|(at, it)| Some((at, it.binding?)));
         let is_sole = |(_, binding): &(usize, RoleBinding)| {
             let alike = bound.clone().filter(|it| it.1.role == binding.role);
             alike.count() == 1 && binding.role != FieldRole::Duration
         };
         let (sole, others): (Vec<_>, _) = bound.clone().partition(is_sole);
-        let has_delimiter = fields.iter().any(|field| field.delimiter.is_some());
         Self {
             sole: Vec::from_iter(sole.iter().map(|(at, binding)| (*at, binding.role))),
             others,

@@ -6,10 +6,10 @@
 use nom::Parser;
 
 use super::field::FieldParser;
-use super::long_agents::is_browser;
 use super::{Fit, TemplateParser};
 use crate::parse::Mismatch;
 use crate::parse::grammar::expect;
+use crate::parse::infer::{is_browser, is_status_code};
 use crate::parse::role::FieldRole;
 use crate::parse::values::{is_link, present};
 
@@ -112,12 +112,11 @@ impl TemplateParser {
     /// a header takes in the real one.
     #[inline(never)]
     fn may_have_cut_url(&self, matched: &LineValues<'_>) -> bool {
-        let is_status = |word: &[u8]| matches!(word, [b'1'..=b'5', b'0'..=b'9', b'0'..=b'9']);
         let is_odd = |(parser, found): (&FieldParser, &FoundValue<'_>)| match parser.field.role() {
             _ if present(found.value).is_empty() => false,
             Some(FieldRole::Referrer) => !is_link(found.value),
             Some(FieldRole::Agent) => {
-                !is_browser(found.value) && found.value.split(|it| *it == b' ').any(is_status)
+                !is_browser(found.value) && found.value.split(|it| *it == b' ').any(is_status_code)
             }
             _ => false,
         };

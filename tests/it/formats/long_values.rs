@@ -152,3 +152,12 @@ fn a_last_user_agent_does_not_start_with_the_end_of_the_referrer() {
         json!({"referrer": referrer, "user_agent": GOOGLEBOT}),
     );
 }
+
+#[test]
+fn a_user_agent_with_very_many_separators_is_still_whole() {
+    let long = format!("{CHATGPT}{}", "; a/1".repeat(60));
+    assert_reads("TIME@ADDRESS@URL@200@SIZE@FROM@AGENT@0.025", "; ", |at| {
+        let agent = if at % 10 == 3 { &long } else { GOOGLEBOT };
+        [format!("/{at}"), agent.into()]
+    });
+}

@@ -7,6 +7,7 @@ mod described;
 mod envelopes;
 mod every_format;
 mod extra_fields;
+mod floods;
 mod further_fields;
 mod gained_fields;
 mod inferred;

@@ -1,12 +1,9 @@
 //! Which address is the client's, which is a forwarding chain, and which are the site's own.
 
-use std::net::IpAddr;
-
 use foldhash::HashSet;
 
 use super::Assigner;
-use crate::model::is_local;
-use crate::parse::infer::look::{Look, last_address};
+use crate::parse::infer::look::{Look, PublicNetwork, last_address};
 use crate::parse::infer::names::Hint;
 use crate::parse::infer::sample::SampleField;
 use crate::parse::role::{FieldRole, RoleBinding};
@@ -31,12 +28,7 @@ pub(super) fn is_upstream(field: &SampleField) -> bool {
 
 /// Counts the public networks in a field. Visitors come from many, and a site's proxies from few.
 pub(in crate::parse::infer) fn networks(field: &SampleField) -> usize {
-    let network = |value| match last_address(value)?.0 {
-        address if is_local(address) => None,
-        IpAddr::V4(it) => Some(u128::from(it.to_bits() >> 16)),
-        IpAddr::V6(it) => Some(it.to_bits() >> 96 << 96),
-    };
-    HashSet::from_iter(field.present().filter_map(network)).len()
+    HashSet::from_iter(field.present().filter_map(PublicNetwork::of)).len()
 }
 
 pub(in crate::parse::infer) fn has_visitors(field: &SampleField) -> bool {

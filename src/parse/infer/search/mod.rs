@@ -53,6 +53,32 @@ pub(in crate::parse) fn improve<'f>(known: LogLayout<'f>, text: &[u8]) -> LogLay
     sample.with_second_layout(best)
 }
 
+/// Whether `second`, which was found from `varied` lines, reads those better than `first` does, and the
+/// file's `start` as well. The varied lines may be from after a change of layout.
+pub(in crate::parse) fn is_improvement(
+    second: &LogLayout<'_>,
+    first: &LogLayout<'_>,
+    start: &[u8],
+    varied: &[u8],
+) -> bool {
+    let readings = |text| {
+        let sample = Sample::of(text, SAMPLE_LINES);
+        (
+            Reading::of(second, &sample.0),
+            Reading::of(first, &sample.0),
+        )
+    };
+    let ((own_start, start), (own, other)) = (readings(start), readings(varied));
+    let keeps_start = own_start.is_as_full_as(&start)
+        && !own_start.loses_extras_of(&start)
+        && own_start.misplaced <= start.misplaced;
+    let adds_something = own.essentials() > other.essentials()
+        || own.gains_extra_over(&other)
+        || own.public_clients > other.public_clients
+        || second.inference.doubts.len() != first.inference.doubts.len();
+    keeps_start && adds_something && !own.loses_extras_of(&other)
+}
+
 struct Candidate<'f> {
     layout: LogLayout<'f>,
     reading: Reading<'f>,
@@ -125,18 +151,10 @@ impl Sample<'_> {
                     .into_iter()
                     .filter(|line| is_standard_combined(line))
                     .count();
-                10 * standard >= 9 * reading.count() && self.has_its_values(known)
+                10 * standard >= 9 * reading.count() && has_its_values(reading, &inner)
             }
-            _ => self.has_its_values(known),
+            _ => has_its_values(reading, &self.inside(&known.layout)),
         }
-    }
-
-    /// Whether a reading looks right, and has the user agents that the lines show. Another field
-    /// may stand in their place.
-    fn has_its_values(&self, known: &Candidate<'_>) -> bool {
-        let inner = self.inside(&known.layout);
-        let browsers = (inner.all().into_iter()).filter(|it| it.contains_str("Mozilla/"));
-        known.reading.looks_right() && 2 * known.reading.agents >= browsers.count()
     }
 
     /// `known` reads with the known formats, inside the envelopes that have been found so far.
@@ -152,6 +170,13 @@ impl Sample<'_> {
         };
         step.best(known)
     }
+}
+
+/// Whether a reading looks right, and has the user agents that `lines` show. Another field may stand in
+/// their place.
+fn has_its_values(reading: &Reading<'_>, lines: &InnerLines) -> bool {
+    let browsers = (lines.all().into_iter()).filter(|it| it.contains_str("Mozilla/"));
+    reading.looks_right() && 2 * reading.agents >= browsers.count()
 }
 
 /// The search among the layouts that have the same envelopes.

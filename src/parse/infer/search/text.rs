@@ -64,9 +64,7 @@ impl<'f> SearchStep<'_, 'f> {
 
         if best.layout.inference.labels.is_some() {
             // Text that is only partly labelled.
-            let mut extras = reading.extras().into_iter().zip(other.extras());
-            return extras.any(|(own, others)| own > 0 && others == 0)
-                && !reading.loses_extras_of(other);
+            return reading.gains_extra_over(other) && !reading.loses_extras_of(other);
         }
         let is_chosen = self.choices().iter().any(FieldChoice::is_numbered);
         let has_other_size = found.has_second_size()
