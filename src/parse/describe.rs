@@ -191,6 +191,10 @@ impl LogLayout<'_> {
             &self.inference.template,
             &self.usual[..],
         ) {
+            // A pattern allows for further fields.
+            (Some(_), _, []) if let Some(required) = &self.inference.required_fields => {
+                pin.format = Some(required.to_string());
+            }
             // One pattern would reject the other lines.
             _ if self.inference.second_format.is_some() => return PinnedFlags::default(),
             (Some(_), Some(template), []) => pin.format = Some(template.to_string()),

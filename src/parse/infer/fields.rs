@@ -64,7 +64,10 @@ fn fields(layout: &LogLayout<'_>, head: &[u8]) -> Option<Vec<SampleField>> {
         ));
     }
     if let Some(template) = &layout.inference.template {
-        let mut fields = text::sample(template, &lines);
+        let mut fields = text::sample(
+            template,
+            &text::exact_lines(template, &lines).unwrap_or(lines),
+        );
         for (field, own) in fields.iter_mut().zip(&template.fields) {
             if let FieldContent::Value(binding) = own.content {
                 field.binding = Some(binding);

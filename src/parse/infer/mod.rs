@@ -72,6 +72,8 @@ pub(super) struct Inference<'f> {
     /// The fields that were found in text. `format` is compiled from it. Where that is `None`, it only
     /// numbers the fields for a refusal or a doubt.
     pub template: Option<Template>,
+    /// The same without its last fields, if some lines lack those.
+    pub required_fields: Option<Template>,
     /// Whether no line could be read without guessing the roles of its fields.
     pub is_needed: bool,
     pub doubts: Vec<Doubt>,

@@ -113,17 +113,22 @@ pub(super) fn infer(lines: &[&[u8]], choices: &[FieldChoice]) -> Option<TextLayo
     let (template, layout) = of_most_lines(&template, lines, &styles).unwrap_or((template, layout));
     let template = loosened(with_whole_agent(template, &layout), lines);
     let layout = with_roles(template.clone(), lines, choices);
-    // A line with further fields puts its values in the wrong columns, which can hide a role.
-    let parser = TemplateParser::new(&layout.template, &[], Matching::Picky);
-    let is_exact = |line: &&[u8]| parser.fit(line).is_some_and(|it| it != Fit::LongerAgent);
-    let exact = Vec::from_iter(lines.iter().copied().filter(is_exact));
-    let are_many = exact.len() < lines.len() && 5 * exact.len() >= 2 * lines.len();
-    let of_exact = are_many.then(|| with_roles(template, &exact, choices));
+    let exact = exact_lines(&layout.template, lines);
+    let of_exact = exact.map(|exact| with_roles(template, &exact, choices));
     Some(
         of_exact
             .filter(|it| it.adds_roles_to(&layout))
             .unwrap_or(layout),
     )
+}
+
+/// Returns `lines` without those that may have further fields, if there are some and enough are left.
+/// Such a line puts its values in the wrong columns, which can hide a role.
+pub(super) fn exact_lines<'a>(template: &Template, lines: &[&'a [u8]]) -> Option<Vec<&'a [u8]>> {
+    let parser = TemplateParser::new(template, &[], Matching::Picky);
+    let is_exact = |line: &&[u8]| parser.fit(line).is_some_and(|it| it != Fit::LongerAgent);
+    let exact = Vec::from_iter(lines.iter().copied().filter(is_exact));
+    (exact.len() < lines.len() && 5 * exact.len() >= 2 * lines.len()).then_some(exact)
 }
 
 /// Returns a better proposal from the lines that do not fit `template`, if those are the most. The few

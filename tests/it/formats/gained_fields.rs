@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::inferred::TIME;
 use super::{hits_in, notes_on};
-use crate::support::{assert_has, assert_says, log};
+use crate::support::{Report, Sandbox, assert_has, assert_says, log};
 
 /// More than a layout is worked out from, and more than one thread gets at a time.
 const PART: usize = 4000;
@@ -205,5 +205,23 @@ fn a_field_on_every_third_line_is_not_required_of_the_others() {
             false => "URL|200|SIZE|-|AGENT|0.250",
         };
         assert_whole_agents(&hits_in(part(0..PART, rest), &[]), PART);
+    }
+}
+
+#[test]
+fn a_last_field_on_few_or_most_lines_is_one_layout_with_one_pin() {
+    for tenths in [3, 7] {
+        let text = part(0..600, |at| match at % 10 < tenths {
+            true => "URL|200|SIZE|-|AGENT|0.025|fra1",
+            false => "URL|200|SIZE|-|AGENT|0.025",
+        });
+        let sandbox = Sandbox::new();
+        sandbox.write("own.log", text);
+        let found = &sandbox.botlog(&["formats", "own.log"]).json()["logs"][0];
+        let pattern = "{time}|{client}|{path}|{status}|{bytes}|{referrer}|{agent}|{duration}";
+        let expected = json!({"notes": [], "flags": ["--log-format", pattern]});
+        assert_has(found, expected);
+        let duration = found["fields"].row("role", "duration");
+        assert_eq!(duration["values"], json!(["0.025"]));
     }
 }

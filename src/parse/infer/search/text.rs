@@ -9,8 +9,9 @@ use crate::parse::infer::lines::Sample;
 use crate::parse::infer::look::{Look, mentions_request};
 use crate::parse::infer::reading::Reading;
 use crate::parse::infer::text::{self, TextLayout};
-use crate::parse::infer::{Doubt, roles};
+use crate::parse::infer::{Doubt, Inference, roles};
 use crate::parse::role::FieldRole;
+use crate::parse::template::Template;
 use crate::util::words;
 
 /// Fewer unread lines than this are broken ones, and have no layout of their own.
@@ -150,19 +151,28 @@ impl Sample<'_> {
                 && !is_cut
         };
         if let Some(found) = text::infer(&lines, &[]).filter(is_whole) {
-            let text = format!(
-                "some lines have another layout, which was read as {}. To check it, give those lines to botlog formats.",
-                words::excerpt(found.template.to_string().as_bytes())
-            );
-            layout.inference.doubts.push(Doubt { role: None, text });
-            let inference = &mut layout.inference;
-            inference.second_format = Some(Arc::new(LogFormat::inferred(&found.template)));
-            if let (Some(format), Some(first)) = (&mut inference.format, &inference.template)
-                && first.extends(&found.template)
-            {
-                *format = Arc::new(LogFormat::with_optional_end(first, &found.template));
-            }
+            layout.inference.add_second_template(found.template);
         }
         layout
+    }
+}
+
+impl Inference<'_> {
+    fn add_second_template(&mut self, second: Template) {
+        self.second_format = Some(Arc::new(LogFormat::inferred(&second)));
+        match (&mut self.format, &self.template) {
+            // It is one layout, whose last fields are optional.
+            (Some(format), Some(first)) if first.extends(&second) => {
+                *format = Arc::new(LogFormat::with_optional_end(first, &second));
+                self.required_fields = Some(second);
+            }
+            _ => {
+                let text = format!(
+                    "some lines have another layout, which was read as {}. To check it, give those lines to botlog formats.",
+                    words::excerpt(second.to_string().as_bytes())
+                );
+                self.doubts.push(Doubt { role: None, text });
+            }
+        }
     }
 }
