@@ -14,6 +14,7 @@ use super::look::{PublicNetwork, ends_in_brackets, mentions_browser};
 use crate::input::PeekReader;
 use crate::parse::columns::MAX_TITLE_ROWS;
 use crate::parse::sample_stats::SAMPLE_REQUESTS;
+use crate::parse::values::is_address;
 
 /// How far into a file lines are looked for. Each length is read only if the one before has too few.
 const LOOK_AHEAD: [usize; 3] = [1 << 20, 4 << 20, 16 << 20];
@@ -137,7 +138,8 @@ fn headers(line: &[u8], fixed_links: usize) -> Headers {
 /// A word with a slash is a path or a product, whose version may look like an address.
 fn sender(line: &[u8]) -> Sender {
     let words = line.split(|it| !it.is_ascii_alphanumeric() && !matches!(it, b'.' | b':' | b'/'));
-    words.filter_map(PublicNetwork::of).collect()
+    let addresses = words.filter(|word| word.len() >= "1.1.1.1".len() && is_address(word));
+    addresses.filter_map(PublicNetwork::of).collect()
 }
 
 /// Leaves out a bot's link to its own page, which follows a plus or stands in brackets.

@@ -30,19 +30,7 @@ const MAX_PREFIXES: usize = 8;
 pub(in crate::parse) fn improve<'f>(known: LogLayout<'f>, text: &[u8]) -> LogLayout<'f> {
     let first = Sample::of(text, FIRST_LINES);
     let quick = first.try_layout(known.clone());
-    // Most files are combined logs, whose lines need not be tried for wrappers just to be counted.
-    let mut counting = known.clone();
-    counting.plain = (quick.reading.is_combined()).then_some(PlainLines::Combined);
-    let mut parser = counting.parser();
-    let is_rejected = |(number, line): &(u64, &[u8])| {
-        matches!(parser.parse(*number, line), Err(NoRequest::Rejected(_)))
-    };
-    let rejected = (1..)
-        .zip(text.lines())
-        .take(SAMPLE_LINES)
-        .filter(is_rejected)
-        .count();
-    if rejected < text::SECOND_LAYOUT_LINES && first.is_beyond_doubt(&quick) {
+    if first.is_beyond_doubt(&quick) && count_rejected(&quick, text) < text::SECOND_LAYOUT_LINES {
         return known;
     }
     let sample = Sample::of(text, SAMPLE_LINES);
@@ -51,6 +39,19 @@ pub(in crate::parse) fn improve<'f>(known: LogLayout<'f>, text: &[u8]) -> LogLay
         best.doubt_odd_values();
     }
     sample.with_second_layout(best)
+}
+
+/// Counts the lines of a whole sample that `known` rejects.
+fn count_rejected(known: &Candidate<'_>, text: &[u8]) -> usize {
+    // Most files are combined logs, whose lines need not be tried for wrappers just to be counted.
+    let mut counting = known.layout.clone();
+    counting.plain = (known.reading.is_combined()).then_some(PlainLines::Combined);
+    let mut parser = counting.parser();
+    let is_rejected = |(number, line): &(u64, &[u8])| {
+        matches!(parser.parse(*number, line), Err(NoRequest::Rejected(_)))
+    };
+    let lines = (1..).zip(text.lines()).take(SAMPLE_LINES);
+    lines.filter(is_rejected).count()
 }
 
 /// Whether `second`, which was found from `varied` lines, reads those better than `first` does, and the
