@@ -155,15 +155,18 @@ impl Formats {
             return first;
         };
         let (start, is_whole) = text.lines_so_far();
-        let Ok(second) = LogLayout::detect(self, &varied, is_whole, date_order) else {
-            return first;
+        // Unless the first layout has settled the order of dates, the lines left out may decide it.
+        let is_whole = is_whole && first.is_ok();
+        let is_better = |second: &LogLayout<'_>| match &first {
+            Ok(first) => infer::is_improvement(second, first, start, &varied),
+            Err(_) => infer::reads_start(second, start),
         };
-        match first {
-            Ok(first) if !infer::is_improvement(&second, &first, start, &varied) => Ok(first),
-            _ => Ok(LogLayout {
+        match LogLayout::detect(self, &varied, is_whole, date_order) {
+            Ok(second) if is_better(&second) => Ok(LogLayout {
                 varied_lines: Some(varied.into()),
                 ..second
             }),
+            _ => first,
         }
     }
 

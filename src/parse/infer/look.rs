@@ -183,7 +183,8 @@ fn is_query(text: &[u8]) -> bool {
     let is_cookie = text.contains(&b' ') || text.contains_str(";%20") || text.contains_str(";+");
     // An id in Base64 ends in `=`.
     let has_value = matches!(label(text), Ok(([b'=', next, ..], _)) if *next != b'=');
-    !is_cookie && (text.starts_with(b"?") || has_value)
+    let has_pairs = || text.contains(&b'&') && text.contains(&b'=');
+    !is_cookie && (text.starts_with(b"?") || has_value || has_pairs())
 }
 
 /// Whether a word has the form of a status.
@@ -298,6 +299,7 @@ mod tests {
             ("text/html", Look::Other),
             ("12.5ms", Look::Duration),
             ("page=2&sort=a", Look::Query),
+            ("+Sale=&page=2", Look::Query),
             ("id=7; theme=dark", Look::Other),
             ("q1Zx==", Look::Other),
         ] {

@@ -16,6 +16,7 @@ mod names;
 #[cfg(test)]
 pub(super) mod random_layouts;
 mod reading;
+mod resampling;
 mod right_values;
 mod roles;
 mod sample;
@@ -42,11 +43,12 @@ pub(super) use look::{
     ends_in_brackets, holds_whole_request, is_browser, is_method, is_product, is_site_name,
     is_status_code, mentions_request,
 };
+pub(super) use resampling::{is_improvement, reads_start};
 pub(super) use right_values::{
     count_faults, ends_in_version, has_misplaced_value, has_taken_host, has_taken_neighbour,
     is_code,
 };
-pub(super) use search::{improve, is_improvement};
+pub(super) use search::improve;
 pub(super) use unread_addresses::UnreadAddresses;
 pub(super) use varied_lines::varied_lines;
 

@@ -9,7 +9,7 @@ use foldhash::HashSet;
 use super::look::{Look, last_address};
 use super::right_values::RightValues;
 use crate::model::time::Timestamp;
-use crate::model::{Request, is_local};
+use crate::model::{Field, Request, is_local};
 use crate::parse::formats::{FormatSyntax, LogFormat};
 use crate::parse::template_parser::{Matching, TemplateParser};
 use crate::parse::{LogLayout, NoRequest, wrapper};
@@ -19,6 +19,8 @@ use crate::parse::{LogLayout, NoRequest, wrapper};
 pub(super) struct Reading<'f> {
     /// The line number and time of each request.
     pub requests: Vec<(u64, Timestamp)>,
+    /// Which of each request's values look right.
+    right_values: Vec<RightValues>,
     pub rejected: Vec<u64>,
     /// The known format that read the most.
     pub format: Option<&'f LogFormat>,
@@ -83,6 +85,7 @@ impl<'f> Reading<'f> {
             );
             reading.sizes.push(request.bytes);
             reading.requests.push((number, request.time));
+            reading.right_values.push(right);
         }
         reading.distinct_clients = peers.len().max(chains.len());
         reading.public_clients = public_clients.len();
@@ -161,6 +164,16 @@ impl<'f> Reading<'f> {
         extras.any(|(own, others)| own > 0 && others == 0)
     }
 
+    /// Counts the requests of `other` that this rejects, or in which it loses a value that looked right.
+    pub fn count_losses(&self, other: &Self) -> usize {
+        let is_kept = |(number, _): &(u64, _), right: &RightValues| {
+            let at = self.requests.binary_search_by_key(number, |it| it.0);
+            at.is_ok_and(|at| self.right_values[at].include(right))
+        };
+        let requests = other.requests.iter().zip(&other.right_values);
+        requests.filter(|(it, right)| !is_kept(it, right)).count()
+    }
+
     /// Whether it has read something, and the statuses, URLs and headers are in their places.
     pub fn looks_right(&self) -> bool {
         let is_mostly = |count: usize| 2 * count > self.count();
@@ -211,10 +224,10 @@ pub(super) fn is_standard_combined(line: &[u8]) -> bool {
             [host, client, b"-", _] => is_client(host) && is_client(client),
             _ => false,
         };
-        has_usual_start
-            && FROM_TIME
-                .iter()
-                .any(|it| it.split(&line[at + 1..]).is_some())
+        // Two numbers at the line's end would do as a status and a size, after a request that runs up to them.
+        let has_own_request = |values: Vec<Field<'_>>| !values[1].contains_str("\" ");
+        let mut splits = FROM_TIME.iter().filter_map(|it| it.split(&line[at + 1..]));
+        has_usual_start && splits.any(has_own_request)
     });
     is_standard
         || wrapper::unwrap_line(line).is_some_and(|layer| {

@@ -10,6 +10,7 @@ use crate::parse::values;
 use crate::util::find;
 
 /// Which values are there and look right.
+#[derive(Clone)]
 pub(super) struct RightValues {
     pub status: bool,
     pub target: bool,
@@ -42,6 +43,22 @@ impl HeaderLooks {
 impl RightValues {
     pub fn of(request: &Request<'_>) -> Self {
         Self::with(request, HeaderLooks::of(request))
+    }
+
+    /// Whether all that are right in `other` are here too. A chain may have become the client.
+    pub fn include(&self, other: &Self) -> bool {
+        let all = |it: &Self| {
+            [
+                it.status,
+                it.target,
+                it.client,
+                it.agent,
+                it.host,
+                it.referrer,
+                it.duration,
+            ]
+        };
+        (all(self).into_iter().zip(all(other))).all(|(own, others)| own || !others)
     }
 
     fn with(request: &Request<'_>, looks: HeaderLooks) -> Self {

@@ -6,6 +6,7 @@
 use std::cmp::Reverse;
 
 use bstr::ByteSlice;
+use foldhash::HashSet;
 
 use super::look::{Look, is_product, mentions_browser};
 use super::merged_fields::{loosened, with_whole_agent};
@@ -24,6 +25,8 @@ const SEEDS: usize = 8;
 pub(super) const TRIAL_LINES: usize = 48;
 /// How many proposals are given roles, of those that fit the most lines.
 const FINALISTS: usize = 8;
+/// At how many of a user agent's separators its real end is looked for.
+const MAX_MARKS: usize = 20;
 
 pub(super) struct TextLayout {
     pub template: Template,
@@ -81,6 +84,23 @@ impl TextLayout {
             .is_some_and(|it| it.role() == Some(FieldRole::Bytes))
     }
 
+    /// Returns the second of several numbers after the status, if none of the fields seems to be the size.
+    pub fn second_number_without_size(&self) -> Option<&SampleField> {
+        let has_size = (self.fields.iter()).any(|it| it.role() == Some(FieldRole::Bytes));
+        let mut numbers = self.after_status().filter(|it| it.mostly(Look::Integer));
+        numbers.nth(1).filter(|_| !has_size)
+    }
+
+    /// Returns the first field, if it holds the addresses of several upstreams and the client's is next.
+    pub fn first_upstreams(&self) -> Option<&SampleField> {
+        let [first, second, ..] = &self.fields[..] else {
+            return None;
+        };
+        let are_upstreams =
+            first.role().is_none() && first.distinct() > 1 && roles::is_upstream(first);
+        (are_upstreams && second.role() == Some(FieldRole::Client)).then_some(first)
+    }
+
     /// Whether the size is among several numbers that stand where the combined format has one.
     pub fn has_second_size(&self) -> bool {
         self.after_status()
@@ -111,6 +131,8 @@ pub(super) fn infer(lines: &[&[u8]], choices: &[FieldChoice]) -> Option<TextLayo
     }
     let (template, layout) = best?;
     let (template, layout) = of_most_lines(&template, lines, &styles).unwrap_or((template, layout));
+    let (template, layout) =
+        with_fields_after_agent(&layout, lines, &styles).unwrap_or((template, layout));
     let template = loosened(with_whole_agent(template, &layout), lines);
     let layout = with_roles(template.clone(), lines, choices);
     let exact = exact_lines(&layout.template, lines);
@@ -147,6 +169,34 @@ fn of_most_lines(
     let other = best_proposal(&trial_lines(&misfits), styles)?;
     let score_of = |template: &Template| score(&with_roles(template.clone(), lines, &[]));
     (score_of(&other.0) > score_of(template)).then_some(other)
+}
+
+/// Returns a longer proposal, if `layout` ends in a user agent that has taken in a further field on most
+/// lines. The lines without that field show where the user agent ends.
+fn with_fields_after_agent(
+    layout: &TextLayout,
+    lines: &[&[u8]],
+    styles: &[SplitStyle],
+) -> Option<(Template, TextLayout)> {
+    let [.., before, last] = &layout.template.fields[..] else {
+        return None;
+    };
+    let mark = before.separator.trim_matches([' ', '"', ']']);
+    if last.role() != Some(FieldRole::Agent) || last.quoted || mark.is_empty() {
+        return None;
+    }
+    let parser = TemplateParser::new(&layout.template, &[], Matching::Picky);
+    let with_agent = |line| Some((line, parser.split(line)?.pop()?));
+    let rows = Vec::from_iter(lines.iter().copied().filter_map(with_agent));
+    let agents = HashSet::from_iter(rows.iter().map(|(_, agent)| &**agent));
+    let has_more = |agent: &[u8]| {
+        let mut marks = agent.find_iter(mark).take(MAX_MARKS);
+        marks.any(|at| agents.contains(agent[..at].trim_ascii_end()))
+    };
+    let longer = Vec::from_iter(rows.iter().filter(|it| has_more(&it.1)).map(|it| it.0));
+    let found =
+        (2 * longer.len() > lines.len()).then(|| best_proposal(&trial_lines(&longer), styles));
+    found?.filter(|(it, _)| it.fields.len() > layout.fields.len())
 }
 
 /// Returns lines from all over. Only a browser's show where a user agent with spaces stands, so some

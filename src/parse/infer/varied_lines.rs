@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use super::lines::SAMPLE_LINES;
 use super::look::{PublicNetwork, ends_in_brackets, mentions_browser};
+use super::sample::quantile;
 use crate::input::PeekReader;
 use crate::parse::columns::MAX_TITLE_ROWS;
 use crate::parse::sample_stats::SAMPLE_REQUESTS;
@@ -18,121 +19,133 @@ use crate::parse::values::is_address;
 
 /// How far into a file lines are looked for. Each length is read only if the one before has too few.
 const LOOK_AHEAD: [usize; 3] = [1 << 20, 4 << 20, 16 << 20];
-/// A sample should have this many senders, and this many lines with each of the [`Headers`].
+/// After each such number of lines, one more is passed over between two that are looked at.
+const LINES_PER_STEP: usize = 5000;
+/// A sample should have this many of each thing that [`Variety`] counts.
 const ENOUGH: usize = 10;
-/// How many lines are picked of one sender with the same headers.
+/// How many lines are picked of one sender with the same signs.
 const ALIKE_LINES: usize = 15;
-/// How many of the sample's places are held for lines with each header.
-const LINES_WITH_HEADER: usize = 100;
+/// How many of the sample's places are held for browsers' lines, and as many for those with a referrer.
+const HELD_LINES: usize = 100;
 
 /// The networks of a line's addresses. A CDN changes its address, but seldom its network.
 type Sender = SmallVec<[PublicNetwork; 2]>;
 
-/// Whether a line seems to have a browser's user agent, and a referrer.
-type Headers = [bool; 2];
+/// What a line seems to have, whatever its layout.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct LineSigns {
+    has_browser: bool,
+    has_referrer: bool,
+}
+
+impl LineSigns {
+    const ALL: Self = Self {
+        has_browser: true,
+        has_referrer: true,
+    };
+
+    /// Every line of the file has `fixed_links`, such as the URL itself.
+    fn of(line: &[u8], fixed_links: usize) -> Self {
+        Self {
+            has_browser: mentions_browser(line),
+            has_referrer: count_links(line) > fixed_links,
+        }
+    }
+}
+
+/// How much some lines differ.
+#[derive(Default)]
+struct Variety {
+    senders: HashSet<Sender>,
+    browser_lines: usize,
+    referrer_lines: usize,
+}
+
+impl Variety {
+    fn of(lines: &[&[u8]], fixed_links: usize) -> Self {
+        let mut variety = Self::default();
+        (lines.iter()).for_each(|line| variety.add(LineSigns::of(line, fixed_links)));
+        // These alone decide about the fields that a site has added to a combined log.
+        (variety.senders).extend(lines.iter().take(SAMPLE_REQUESTS).map(|it| sender(it)));
+        variety
+    }
+
+    fn add(&mut self, signs: LineSigns) {
+        self.browser_lines += usize::from(signs.has_browser);
+        self.referrer_lines += usize::from(signs.has_referrer);
+    }
+
+    fn counts(&self) -> [usize; 3] {
+        [self.senders.len(), self.browser_lines, self.referrer_lines]
+    }
+
+    /// Whether it has more of something of which `other` has too little.
+    fn adds_to(&self, other: &Self) -> bool {
+        let mut counts = self.counts().into_iter().zip(other.counts());
+        counts.any(|(own, others)| others < ENOUGH && own > others)
+    }
+}
 
 /// Returns lines from all over the start of `text`, if they show something that the lines which it has
 /// shown so far do not.
 pub(in crate::parse) fn varied_lines(text: &mut PeekReader<impl Read>) -> Option<Vec<u8>> {
-    let first = FirstLines::of(text.lines_so_far().0);
-    if first.variety.iter().all(|count| *count >= ENOUGH) {
+    let first_lines = Vec::from_iter(text.lines_so_far().0.lines().take(SAMPLE_LINES));
+    let fixed_links = fixed_links(&first_lines);
+    let first = Variety::of(&first_lines, fixed_links);
+    if first.counts().iter().all(|count| *count >= ENOUGH) {
         return None;
     }
-    let (mut sample, mut start, mut number) = (VariedSample::default(), 0, 0);
+    let (mut sample, mut start, mut number) = (VariedSample::default(), 0, 0usize);
     for length in LOOK_AHEAD {
         let (head, is_whole) = text.lines(length);
         for line in head[start..].lines() {
             number += 1;
-            if is_looked_at(number) {
-                sample.offer(number, line, headers(line, first.fixed_links));
+            // A log that never varies should cost little.
+            if number.is_multiple_of(number / LINES_PER_STEP + 1) {
+                sample.offer(number, line, LineSigns::of(line, fixed_links));
             }
         }
         start = head.len();
-        if is_whole || !sample.has_room_for([true; 2]) {
+        if is_whole || !sample.has_room_for(LineSigns::ALL) {
             break;
         }
     }
-    let mut counts = first.variety.into_iter().zip(sample.variety());
-    let is_better = counts.any(|(before, now)| before < ENOUGH && now > before);
-    is_better.then(|| bstr::join("\n", sample.picked.iter().chain(&sample.spare)))
-}
-
-/// Further on, fewer lines are looked at, so that a log which never varies costs little.
-fn is_looked_at(number: usize) -> bool {
-    number.is_multiple_of(number / (5 * SAMPLE_LINES) + 1)
-}
-
-/// How many senders some lines have, and how many of them have each header.
-type Variety = [usize; 3];
-
-/// What a file's usual sample is like.
-struct FirstLines {
-    variety: Variety,
-    /// How many links nearly every line has, such as the URL itself.
-    fixed_links: usize,
-}
-
-impl FirstLines {
-    fn of(head: &[u8]) -> Self {
-        let lines = Vec::from_iter(head.lines().take(SAMPLE_LINES));
-        let mut link_counts = Vec::from_iter(lines.iter().map(|line| count_links(line)));
-        link_counts.sort_unstable();
-        let fixed_links = link_counts.get(lines.len() / 20).copied().unwrap_or(0);
-        let all_headers = lines.iter().map(|line| headers(line, fixed_links));
-        let [agents, referrers] = all_headers.fold([0; 2], counted);
-        // These alone decide about the fields that a site has added to a combined log.
-        let senders = HashSet::from_iter(lines.iter().take(SAMPLE_REQUESTS).map(|it| sender(it)));
-        Self {
-            variety: [senders.len(), agents, referrers],
-            fixed_links,
-        }
-    }
+    let lines = sample.picked.iter().chain(&sample.spare);
+    (sample.variety.adds_to(&first)).then(|| bstr::join("\n", lines))
 }
 
 #[derive(Default)]
 struct VariedSample {
     picked: Vec<Vec<u8>>,
+    variety: Variety,
+    alike: HashMap<(Sender, LineSigns), usize>,
     /// The other lines of the usual sample, which make up for too few picked ones.
     spare: Vec<Vec<u8>>,
-    with_header: [usize; 2],
-    alike: HashMap<(Sender, Headers), usize>,
 }
 
 impl VariedSample {
     /// Picks `line`, unless the sample has enough of its kind. A table's header keeps its number.
-    fn offer(&mut self, number: usize, line: &[u8], headers: Headers) {
-        let is_wanted = self.has_room_for(headers) && {
-            let alike = self.alike.entry((sender(line), headers)).or_default();
+    fn offer(&mut self, number: usize, line: &[u8], signs: LineSigns) {
+        let is_wanted = self.has_room_for(signs) && {
+            let sender = sender(line);
+            self.variety.senders.insert(sender.clone());
+            let alike = self.alike.entry((sender, signs)).or_default();
             *alike += 1;
             *alike <= ALIKE_LINES
         };
         if is_wanted || number <= MAX_TITLE_ROWS {
             self.picked.push(line.into());
-            self.with_header = counted(self.with_header, headers);
+            self.variety.add(signs);
         } else if number <= SAMPLE_LINES {
             self.spare.push(line.into());
         }
     }
 
-    fn has_room_for(&self, headers: Headers) -> bool {
-        let mut counts = headers.into_iter().zip(self.with_header);
-        self.picked.len() < SAMPLE_LINES - headers.len() * LINES_WITH_HEADER
-            || counts.any(|(has, count)| has && count < LINES_WITH_HEADER)
+    fn has_room_for(&self, signs: LineSigns) -> bool {
+        self.picked.len() < SAMPLE_LINES - 2 * HELD_LINES
+            || signs.has_browser && self.variety.browser_lines < HELD_LINES
+            || signs.has_referrer && self.variety.referrer_lines < HELD_LINES
     }
-
-    fn variety(&self) -> Variety {
-        let senders = HashSet::from_iter(self.alike.keys().map(|(sender, _)| sender));
-        let [agents, referrers] = self.with_header;
-        [senders.len(), agents, referrers]
-    }
-}
-
-fn counted(counts: [usize; 2], headers: Headers) -> [usize; 2] {
-    std::array::from_fn(|at| counts[at] + usize::from(headers[at]))
-}
-
-fn headers(line: &[u8], fixed_links: usize) -> Headers {
-    [mentions_browser(line), count_links(line) > fixed_links]
 }
 
 /// A word with a slash is a path or a product, whose version may look like an address.
@@ -140,6 +153,12 @@ fn sender(line: &[u8]) -> Sender {
     let words = line.split(|it| !it.is_ascii_alphanumeric() && !matches!(it, b'.' | b':' | b'/'));
     let addresses = words.filter(|word| word.len() >= "1.1.1.1".len() && is_address(word));
     addresses.filter_map(PublicNetwork::of).collect()
+}
+
+/// Returns how many links at least 19 in 20 of the lines have. A title or a broken line has none.
+fn fixed_links(lines: &[&[u8]]) -> usize {
+    let counts = lines.iter().map(|line| count_links(line) as f64);
+    quantile(counts, 0.05).unwrap_or(0.0) as usize
 }
 
 /// Leaves out a bot's link to its own page, which follows a plus or stands in brackets.

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::hits_in;
 use super::inferred::TIME;
-use crate::support::{BROWSER, Report, Sandbox, assert_has, log};
+use super::{hits_in, refusal};
+use crate::support::{BROWSER, Report, Sandbox, assert_has, assert_says, log};
 
 const VISITS: usize = 60;
 const REFERRER: &str = "https://example.org/links";
@@ -137,4 +137,13 @@ fn formats_shows_the_values_after_a_flood_and_a_pin_that_reads_them() {
     );
     let pattern = "{bytes}|{time}|{client}|{agent}|{method}|{path}|{status}|{referrer}";
     assert_eq!(found["flags"], json!(["--log-format", pattern]));
+}
+
+#[test]
+fn a_few_requests_far_down_another_programs_log_do_not_make_it_an_access_log() {
+    let work = "2026-03-02T10:00:00Z worker/3 took job 17 of the queue, and will report on it when it is done\n";
+    assert_says(
+        &refusal(work.repeat(50_000) + &visits(PIPES), &[]),
+        &["access.log", "not"],
+    );
 }

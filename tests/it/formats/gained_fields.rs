@@ -225,3 +225,29 @@ fn a_last_field_on_few_or_most_lines_is_one_layout_with_one_pin() {
         assert_eq!(duration["values"], json!(["0.025"]));
     }
 }
+
+#[test]
+fn one_clients_user_agent_takes_in_no_field_that_most_lines_have() {
+    for hundredths in [60, 90, 98] {
+        let text = part(0..600, |at| match at * 37 % 100 < hundredths {
+            true => "URL|200|SIZE|-|Mozilla/5.0 (X11) Chrome/140.0|HIT",
+            false => "URL|200|SIZE|-|Mozilla/5.0 (X11) Chrome/140.0",
+        });
+        let agents = column(&hits_in(text, &["--all"]), "user_agent");
+        assert_eq!(
+            agents,
+            vec!["Mozilla/5.0 (X11) Chrome/140.0"; 600],
+            "{hundredths}"
+        );
+    }
+}
+
+#[test]
+fn an_optional_field_that_may_have_a_role_is_not_passed_over_in_silence() {
+    let line = |at: usize| {
+        let (edge, size, agent) = (at % 200, size(at), agent(at));
+        let more = if at % 10 < 8 { " 203.0.113.9" } else { "" };
+        format!(r#"198.51.100.{edge} 200 {TIME} "GET /{at} HTTP/1.1" {size} "{agent}" "-"{more}"#)
+    };
+    assert_says(&notes_on(log((0..300).map(line)), &[]), &["another layout"]);
+}

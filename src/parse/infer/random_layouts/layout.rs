@@ -159,6 +159,11 @@ impl Layout {
         }
     }
 
+    pub fn in_docker(self) -> Self {
+        let wrapper = Wrapper::Docker;
+        Self { wrapper, ..self }
+    }
+
     pub fn random(random: &mut Rng) -> Self {
         let mut parts = vec![Client, Time(pick(random, &TIMES))];
         parts.extend(pick::<&[Part]>(

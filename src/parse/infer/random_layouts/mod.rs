@@ -139,7 +139,9 @@ fn rare_layouts_are_not_misread_in_silence() {
         133_143_986_661,     // a request id before the client, after a collector's prefix
         330_712_487_650,     // a content type between the method and the protocol
         8_705_898_712_558,   // a request id before the client, inside a table
+        5_158_255_729_354,   // upstreams before the client
         6_489_695_584_876,   // a query after a user agent and a path, between spaces
+        117_892_557_316_470, // a counter before the size, in Docker
         350_164_388_684_319, // a time in the place of Tomcat's user, inside JSON
         398_216_482_793_079, // dashes between the fields, which are ELB's absent values
     ];
@@ -157,6 +159,8 @@ fn rare_layouts_are_not_misread_in_silence() {
         8_705_898_713_712,   // a host after an upstream that half the lines lack, in syslog
         8_705_898_714_650,   // the same, in six lines
         8_705_898_717_329,   // the same, before a TLS version
+        38_659_000_637_499,  // a counter before the size, and two numbers at the end
+        117_892_557_308_214, // a counter before the size, in six lines
         318_355_860_883_001, // a labelled address after the time, behind Loki's labels
     ];
     let mut silent = Vec::from(seeds.map(|seed| outcome(&formats, seed, Layout::random)));
@@ -173,6 +177,11 @@ fn random_layouts_are_read_right_and_never_misread_in_silence() {
 #[test]
 fn combined_lines_with_added_fields_are_read_right_and_never_misread_in_silence() {
     assert_property(Layout::extended_combined);
+}
+
+#[test]
+fn combined_lines_with_added_fields_are_never_misread_in_silence_inside_docker() {
+    assert_property(|random| Layout::extended_combined(random).in_docker());
 }
 
 fn assert_property(make_layout: fn(&mut Rng) -> Layout) {

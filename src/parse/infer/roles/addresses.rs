@@ -19,7 +19,7 @@ pub(super) fn holds_addresses(field: &SampleField) -> bool {
     addresses >= 0.8 || has_names && addresses >= 0.1
 }
 
-pub(super) fn is_upstream(field: &SampleField) -> bool {
+pub(in crate::parse::infer) fn is_upstream(field: &SampleField) -> bool {
     let port = |value: &[u8]| last_address(value).and_then(|(_, port)| port);
     let is_listening = |value: &[u8]| port(value).is_some_and(|it| it < CLIENT_PORTS);
     let ports = HashSet::from_iter(field.present().filter_map(port));

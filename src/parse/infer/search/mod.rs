@@ -54,32 +54,6 @@ fn count_rejected(known: &Candidate<'_>, text: &[u8]) -> usize {
     lines.filter(is_rejected).count()
 }
 
-/// Whether `second`, which was found from `varied` lines, reads those better than `first` does, and the
-/// file's `start` as well. The varied lines may be from after a change of layout.
-pub(in crate::parse) fn is_improvement(
-    second: &LogLayout<'_>,
-    first: &LogLayout<'_>,
-    start: &[u8],
-    varied: &[u8],
-) -> bool {
-    let readings = |text| {
-        let sample = Sample::of(text, SAMPLE_LINES);
-        (
-            Reading::of(second, &sample.0),
-            Reading::of(first, &sample.0),
-        )
-    };
-    let ((own_start, start), (own, other)) = (readings(start), readings(varied));
-    let keeps_start = own_start.is_as_full_as(&start)
-        && !own_start.loses_extras_of(&start)
-        && own_start.misplaced <= start.misplaced;
-    let adds_something = own.essentials() > other.essentials()
-        || own.gains_extra_over(&other)
-        || own.public_clients > other.public_clients
-        || second.inference.doubts.len() != first.inference.doubts.len();
-    keeps_start && adds_something && !own.loses_extras_of(&other)
-}
-
 struct Candidate<'f> {
     layout: LogLayout<'f>,
     reading: Reading<'f>,

@@ -146,7 +146,11 @@ impl<'f> SearchStep<'_, 'f> {
                 .choices()
                 .iter()
                 .any(|it| it.binding.role == FieldRole::Line);
+            // The known formats take a wrapper off too, but neither correct nor doubt what is inside.
+            let knows_more = keyed.reading.is_combined()
+                && (line.is_correction || !line.layout.inference.doubts.is_empty());
             let is_correction = has_own_time
+                || knows_more
                 || is_chosen
                 || (has_sender || keyed.reading.loses_extras_of(&line.reading))
                     && !line.reading.loses_extras_of(&keyed.reading);

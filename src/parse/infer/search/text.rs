@@ -8,9 +8,10 @@ use crate::parse::formats::{FieldChoice, LogFormat};
 use crate::parse::infer::lines::Sample;
 use crate::parse::infer::look::{Look, mentions_request};
 use crate::parse::infer::reading::Reading;
+use crate::parse::infer::sample::SampleField;
 use crate::parse::infer::text::{self, TextLayout};
-use crate::parse::infer::{Doubt, Inference, roles};
-use crate::parse::role::FieldRole;
+use crate::parse::infer::{Doubt, roles};
+use crate::parse::role::{FieldRole, RoleBinding};
 use crate::parse::template::Template;
 use crate::util::words;
 
@@ -101,7 +102,9 @@ fn doubts_about_combined(found: &TextLayout, combined: &Reading<'_>) -> Vec<Doub
         };
         (10 * read < 9 * field.present().count()).then(|| roles::unread_in_combined(field, binding))
     });
-    let on_size = on_size.filter(|_| found.has_second_size());
+    let other_size = (found.second_number_without_size())
+        .map(|field| roles::unread_in_combined(field, RoleBinding::new(FieldRole::Bytes)));
+    let on_size = (on_size.filter(|_| found.has_second_size())).chain(other_size);
     // A chain and a proxy look just like a client and the server's own address.
     let on_client = found.visitors().filter(|_| combined.public_clients == 1);
     let on_client = on_client.map(|field| Doubt {
@@ -112,7 +115,14 @@ fn doubts_about_combined(found: &TextLayout, combined: &Reading<'_>) -> Vec<Doub
             field.key
         ),
     });
-    on_size.chain(lost).chain(on_client).collect()
+    // A virtual host without a name is logged as an address too.
+    let on_host = (found.first_upstreams())
+        .map(|field| roles::guessed(field, RoleBinding::new(FieldRole::Host)));
+    on_size
+        .chain(lost)
+        .chain(on_client)
+        .chain(on_host)
+        .collect()
 }
 
 impl Sample<'_> {
@@ -134,8 +144,7 @@ impl Sample<'_> {
                 .into_iter()
                 .filter(|it| mentions_request(it) && !it.starts_with(b"{")),
         );
-        let is_worth_trying =
-            reading.count() > 0 && lines.len() >= SECOND_LAYOUT_LINES.max(reading.count() / 20);
+        let is_worth_trying = reading.count() > 0 && lines.len() >= SECOND_LAYOUT_LINES;
         if !is_worth_trying || layout.header.is_some() || layout.formats.settings.format.is_some() {
             return layout;
         }
@@ -150,29 +159,45 @@ impl Sample<'_> {
                 && 2 * found.fields[0].values.len() > lines.len()
                 && !is_cut
         };
-        if let Some(found) = text::infer(&lines, &[]).filter(is_whole) {
-            layout.inference.add_second_template(found.template);
+        let Some(second) = text::infer(&lines, &[]).filter(is_whole) else {
+            return layout;
+        };
+        let optional = self.optional_fields(&layout, &second.template);
+        if optional.is_none() && lines.len() < reading.count() / 20 {
+            return layout;
+        }
+        let inference = &mut layout.inference;
+        inference.second_format = Some(Arc::new(LogFormat::inferred(&second.template)));
+        if let (Some(_), Some(first)) = (&optional, &inference.template) {
+            inference.format = Some(Arc::new(LogFormat::with_optional_end(
+                first,
+                &second.template,
+            )));
+        }
+        // Fewer lines show less of a field, so one that may have a role is not passed over in silence.
+        let is_plain = |field: &SampleField| field.share(|look| look != Look::Other) < 0.5;
+        if optional.is_some_and(|fields| fields.iter().all(is_plain)) {
+            inference.required_fields = Some(second.template);
+        } else {
+            let text = format!(
+                "some lines have another layout, which was read as {}. To check it, give those lines to botlog formats.",
+                words::excerpt(second.template.to_string().as_bytes())
+            );
+            inference.doubts.push(Doubt { role: None, text });
         }
         layout
     }
-}
 
-impl Inference<'_> {
-    fn add_second_template(&mut self, second: Template) {
-        self.second_format = Some(Arc::new(LogFormat::inferred(&second)));
-        match (&mut self.format, &self.template) {
-            // It is one layout, whose last fields are optional.
-            (Some(format), Some(first)) if first.extends(&second) => {
-                *format = Arc::new(LogFormat::with_optional_end(first, &second));
-                self.required_fields = Some(second);
-            }
-            _ => {
-                let text = format!(
-                    "some lines have another layout, which was read as {}. To check it, give those lines to botlog formats.",
-                    words::excerpt(second.to_string().as_bytes())
-                );
-                self.doubts.push(Doubt { role: None, text });
-            }
-        }
+    /// Returns the last fields of the inferred layout, if `shorter` is the same without them.
+    fn optional_fields(
+        &self,
+        layout: &LogLayout<'_>,
+        shorter: &Template,
+    ) -> Option<Vec<SampleField>> {
+        let inference = &layout.inference;
+        let is_longer = |it: &&Template| inference.format.is_some() && it.extends(shorter);
+        let longer = inference.template.as_ref().filter(is_longer)?;
+        let mut fields = text::sample(longer, &self.inside(layout).requests());
+        Some(fields.split_off(shorter.fields.len()))
     }
 }
