@@ -317,6 +317,8 @@ impl<'f> LogLayout<'f> {
         ));
         layout.apply_sample(stats);
         layout.optional_fields = layout.parser().optional_fields(text);
+        let doubt = infer::unread_optional_field(&layout, text);
+        layout.inference.doubts.extend(doubt);
         layout
             .assumptions
             .extend(diagnose::unread_duration(&layout, text));

@@ -13,6 +13,9 @@ use super::restore;
 use super::role::{FieldRole, RoleBinding};
 use super::values::{self, is_address, is_host_name};
 
+/// The marks that may stand between all fields in place of a space.
+pub(super) const FIELD_MARKS: &[u8] = b"\t|;,^~#\x01\x02\x1e\x1f";
+
 pub(super) const MAX_FIELDS: usize = 200;
 
 /// What a field of a template holds.
@@ -73,6 +76,26 @@ impl Template {
     pub fn has_target(&self) -> bool {
         let mut roles = self.fields.iter().filter_map(TemplateField::role);
         roles.any(|role| FieldRole::TARGETS.contains(&role))
+    }
+
+    /// Returns the marks and spaces between its last two fields, without any quotes or brackets.
+    pub fn last_gap(&self) -> &str {
+        let is_in_gap = |it: char| it == ' ' || it.is_ascii() && FIELD_MARKS.contains(&(it as u8));
+        let before_last = self.fields.iter().rev().nth(1);
+        match before_last.map(|it| it.separator.trim_matches(|it| !is_in_gap(it))) {
+            None | Some("") => " ",
+            Some(gap) => gap,
+        }
+    }
+
+    /// Returns it with `count` ignored fields at its end.
+    pub fn with_ignored_fields(&self, count: usize) -> Self {
+        let mut longer = self.clone();
+        for _ in 0..count {
+            longer.push_text(self.last_gap());
+            longer.push_field(FieldContent::Anything);
+        }
+        longer
     }
 
     /// Whether it is `shorter` with ignored fields at its end.

@@ -3,7 +3,7 @@
 use super::keyed::{self, KeyedSample};
 use super::lines::{SAMPLE_LINES, Sample};
 use super::sample::SampleField;
-use super::{tables, text};
+use super::{tables, text, text_layout};
 use crate::parse::columns::ColumnLayout;
 use crate::parse::formats::FormatSyntax;
 use crate::parse::record::RecordSyntax;
@@ -64,7 +64,7 @@ fn fields(layout: &LogLayout<'_>, head: &[u8]) -> Option<Vec<SampleField>> {
         ));
     }
     if let Some(template) = &layout.inference.template {
-        let mut fields = text::sample(
+        let mut fields = text_layout::sample(
             template,
             &text::exact_lines(template, &lines).unwrap_or(lines),
         );

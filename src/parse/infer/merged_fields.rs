@@ -7,7 +7,8 @@ use bstr::ByteSlice;
 
 use super::look::{Look, is_product};
 use super::sample::SampleField;
-use super::text::{TRIAL_LINES, TextLayout, exact_parsers, spread, with_roles};
+use super::text::{TRIAL_LINES, spread};
+use super::text_layout::{TextLayout, exact_parsers, with_roles};
 use crate::model::Field;
 use crate::parse::role::FieldRole;
 use crate::parse::template::{FieldContent, Template};

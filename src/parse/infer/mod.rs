@@ -13,6 +13,7 @@ mod lines;
 mod look;
 mod merged_fields;
 mod names;
+mod optional_fields;
 #[cfg(test)]
 pub(super) mod random_layouts;
 mod reading;
@@ -23,6 +24,7 @@ mod sample;
 mod search;
 mod tables;
 mod text;
+mod text_layout;
 mod tokens;
 mod unread_addresses;
 mod varied_lines;
@@ -43,6 +45,7 @@ pub(super) use look::{
     ends_in_brackets, holds_whole_request, is_browser, is_method, is_product, is_site_name,
     is_status_code, mentions_request,
 };
+pub(super) use optional_fields::unread_optional_field;
 pub(super) use resampling::{is_improvement, reads_start};
 pub(super) use right_values::{
     count_faults, ends_in_version, has_misplaced_value, has_taken_host, has_taken_neighbour,

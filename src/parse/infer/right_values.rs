@@ -5,7 +5,8 @@ use bstr::ByteSlice;
 use super::look::{Look, is_browser, is_product, is_usual_status};
 use crate::model::url::split_target;
 use crate::model::{Field, Request};
-use crate::parse::template_parser::{FIELD_MARKS, field_words};
+use crate::parse::template::FIELD_MARKS;
+use crate::parse::template_parser::field_words;
 use crate::parse::values;
 use crate::util::find;
 

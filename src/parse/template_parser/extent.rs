@@ -12,11 +12,8 @@ use crate::parse::grammar::{
     ParseResult, byte, in_registers, literal, no_match, short_literal, till_byte,
 };
 use crate::parse::role::FieldRole;
-use crate::parse::template::{FieldContent, Template, TemplateField};
+use crate::parse::template::{FIELD_MARKS, FieldContent, Template, TemplateField};
 use crate::util::find;
-
-/// The marks that may stand between all fields in place of a space.
-pub(in crate::parse) const FIELD_MARKS: &[u8] = b"\t|;,^~#\x01\x02\x1e\x1f";
 
 /// The pieces of `text` between spaces, quotes and [`FIELD_MARKS`].
 pub(in crate::parse) fn field_words(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> + Clone {

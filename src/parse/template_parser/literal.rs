@@ -1,10 +1,10 @@
 //! The parser for the text between two fields.
 
-use super::{FIELD_MARKS, Matching};
+use super::Matching;
 use crate::parse::grammar::{
     ParseResult, after_spaces, byte, in_registers, no_match, short_literal,
 };
-use crate::parse::template::Template;
+use crate::parse::template::{FIELD_MARKS, Template};
 
 #[derive(Debug)]
 pub(super) struct Literal {

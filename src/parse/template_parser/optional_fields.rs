@@ -3,14 +3,14 @@
 use super::field::{FieldParser, may_be_longer};
 use super::long_agents::belongs_to_agent;
 use super::search::{FoundValue, LineValues};
-use super::{FIELD_MARKS, Fit, Matching, TemplateParser};
+use super::{Fit, Matching, TemplateParser};
 use crate::parse::fields::FieldValues;
 use crate::parse::role::FieldRole;
-use crate::parse::template::{FieldContent, Template};
+use crate::parse::template::Template;
 use crate::parse::values::{is_address, last_hop};
 
 /// The most fields that lines may gain and still get a parser of their own.
-const MAX_GAINED_FIELDS: usize = 8;
+pub(in crate::parse) const MAX_GAINED_FIELDS: usize = 8;
 
 /// The fields of a line that has none of the optional ones.
 #[derive(Debug)]
@@ -29,15 +29,9 @@ pub(in crate::parse) struct SureFit {
 impl TemplateParser {
     /// Returns the parsers for lines that may have gained one ignored field at their end, two, and so on.
     pub fn with_gained_fields(template: &Template) -> Vec<Self> {
-        let last_gap = template.fields.iter().rev().nth(1);
-        let is_in_gap = |it: char| it == ' ' || FIELD_MARKS.contains(&(it as u8)) && it.is_ascii();
-        let gap = last_gap.map_or("", |it| it.separator.trim_matches(|it| !is_in_gap(it)));
-        let mut longer = template.clone();
-        let counts = (0..MAX_GAINED_FIELDS).filter(|_| !template.allows_further_fields);
-        Vec::from_iter(counts.map(|_| {
-            longer.push_text(if gap.is_empty() { " " } else { gap });
-            longer.push_field(FieldContent::Anything);
-            let mut parser = Self::new(&longer, &[], Matching::Picky);
+        let counts = (1..=MAX_GAINED_FIELDS).filter(|_| !template.allows_further_fields);
+        Vec::from_iter(counts.map(|count| {
+            let mut parser = Self::new(&template.with_ignored_fields(count), &[], Matching::Picky);
             parser.allow_shorter(template);
             parser
         }))

@@ -251,3 +251,33 @@ fn an_optional_field_that_may_have_a_role_is_not_passed_over_in_silence() {
     };
     assert_says(&notes_on(log((0..300).map(line)), &[]), &["another layout"]);
 }
+
+#[test]
+fn a_client_or_a_query_at_the_end_of_a_few_lines_is_named() {
+    for (longer, value) in [
+        (
+            "URL|200|SIZE|-|AGENT|0.025|page=2",
+            "page=2, which may be the query",
+        ),
+        (
+            "URL|200|SIZE|-|AGENT|0.025|203.0.113.9",
+            "203.0.113.9, which may be the forwarding",
+        ),
+    ] {
+        let text = part(0..600, |at| match at % 10 {
+            3 | 4 => longer,
+            _ => "URL|200|SIZE|-|AGENT|0.025",
+        });
+        assert_says(&notes_on(text, &[]), &["further field", value]);
+    }
+}
+
+#[test]
+fn a_word_that_some_lines_lack_after_an_unquoted_user_agent_is_not_misread_in_silence() {
+    let text = part(0..600, |at| match at % 25 {
+        11 => "URL|200|SIZE|-|AGENT",
+        _ => "URL|200|SIZE|-|AGENT|HIT",
+    });
+    let notes = notes_on(text.replace('|', " "), &[]);
+    assert_says(&notes, &["seem to lack field 8", "lose their last word"]);
+}

@@ -9,8 +9,8 @@ use crate::parse::infer::lines::Sample;
 use crate::parse::infer::look::{Look, mentions_request};
 use crate::parse::infer::reading::Reading;
 use crate::parse::infer::sample::SampleField;
-use crate::parse::infer::text::{self, TextLayout};
-use crate::parse::infer::{Doubt, roles};
+use crate::parse::infer::text_layout::{self, TextLayout};
+use crate::parse::infer::{Doubt, roles, text};
 use crate::parse::role::{FieldRole, RoleBinding};
 use crate::parse::template::Template;
 use crate::util::words;
@@ -197,7 +197,7 @@ impl Sample<'_> {
         let inference = &layout.inference;
         let is_longer = |it: &&Template| inference.format.is_some() && it.extends(shorter);
         let longer = inference.template.as_ref().filter(is_longer)?;
-        let mut fields = text::sample(longer, &self.inside(layout).requests());
+        let mut fields = text_layout::sample(longer, &self.inside(layout).requests());
         Some(fields.split_off(shorter.fields.len()))
     }
 }
