@@ -9,7 +9,7 @@ use super::combined::ExtraRole;
 use super::formats::{CUSTOM_FORMAT, DEFINITIONS, FormatSyntax};
 use super::infer::ExtrasSample;
 use super::role::{FieldRole, RoleBinding};
-use super::{DetectionError, Formats, LogLayout, NoRequest, copied_text, detect, infer};
+use super::{DetectionError, Formats, LogLayout, NoRequest, copied_text, infer, open};
 use crate::model::Request;
 use crate::report::formats::{FieldDescription, KnownFormat, LogDescription};
 use crate::util::words;
@@ -57,7 +57,7 @@ impl Formats {
         }
         let mut head = Vec::new();
         let read = text
-            .take(detect::INFERENCE_SAMPLE as u64)
+            .take(open::INFERENCE_SAMPLE as u64)
             .read_to_end(&mut head);
         // A file that is cut short still shows its format.
         let length = read.or_else(|cause| {
@@ -67,7 +67,7 @@ impl Formats {
                 Err(cause)
             }
         })?;
-        if length >= detect::INFERENCE_SAMPLE {
+        if length >= open::INFERENCE_SAMPLE {
             head.truncate(head.rfind_byte(b'\n').unwrap_or(head.len()));
         }
         let mut log = LogDescription {

@@ -1,7 +1,6 @@
-//! Recognises a file's format from its first lines.
+//! Recognises a file's format from a sample of its lines.
 
 use std::cmp::Reverse;
-use std::io::Read;
 use std::mem::take;
 use std::sync::Arc;
 
@@ -13,21 +12,17 @@ use super::formats::{FormatSyntax, Formats, GENERIC_FORMAT, LogFormat};
 use super::host_position::HostPosition;
 use super::infer::{self, Inference, UnreadAddresses};
 use super::keys::KeyMap;
-use super::own_output::{self, OwnOutput};
+use super::own_output::OwnOutput;
 use super::parser::{GainedFields, LineParser, trim_line, trim_row};
 use super::ports::Ports;
 use super::record::RecordSyntax;
 use super::role::FieldRole;
 use super::sample_stats::SampleStats;
 use super::values::{self, DurationUnit};
-use super::{DateOrder, copied_text, diagnose, reframe};
-use crate::input::PeekReader;
-use crate::util::words;
+use super::{DateOrder, copied_text, diagnose};
 
-/// How many bytes of a file are sampled. Each size is tried if the one before shows no format.
-const SAMPLE_SIZES: [usize; 3] = [64 << 10, INFERENCE_SAMPLE, 4 << 20];
-/// The least that a layout is inferred from, so that rare values such as a query are in it.
-pub(super) const INFERENCE_SAMPLE: usize = 512 << 10;
+/// How many bytes of a file are sampled at first.
+pub(super) const FIRST_SAMPLE: usize = 64 << 10;
 
 /// How to read the lines of one file.
 #[derive(Clone)]
@@ -54,7 +49,7 @@ pub(crate) struct LogLayout<'f> {
     pub(super) is_trial: bool,
     pub(super) inference: Inference<'f>,
     /// Whether the site chose some of the fields, so that other values could give them other roles.
-    depends_on_values: bool,
+    pub(super) depends_on_values: bool,
     /// The sample, if the file's first lines were too alike to be it.
     pub(super) varied_lines: Option<Arc<[u8]>>,
     /// What some of the first lines have after the layout's own fields.
@@ -113,85 +108,6 @@ impl DetectionError {
             Self::OwnOutput(output) => Some(format!("it is {}", output.describe())),
             Self::Ambiguous(why) | Self::Other(why) => Some(why),
         }
-    }
-}
-
-impl Formats {
-    /// Detects a log's format. Also returns its text, rewritten if need be so that each record is
-    /// one line.
-    pub fn open<'r>(
-        &self,
-        text: impl Read + 'r,
-    ) -> (Box<dyn Read + 'r>, Result<LogLayout<'_>, DetectionError>) {
-        let mut text = PeekReader::new(text);
-        match OwnOutput::of(text.head(own_output::SAMPLE)) {
-            Some(output) => (Box::new(text), Err(DetectionError::OwnOutput(output))),
-            None => self.open_any(text),
-        }
-    }
-
-    /// Like [`Self::open`], but takes botlog's own output for a log too.
-    pub fn open_any<'r>(
-        &self,
-        text: impl Read + 'r,
-    ) -> (Box<dyn Read + 'r>, Result<LogLayout<'_>, DetectionError>) {
-        let mut text = PeekReader::new(reframe::before_detection(text));
-        let detected = self.detect(&mut text);
-        match &detected {
-            Ok(layout) => (reframe::after_detection(text, layout), detected),
-            Err(_) => (Box::new(text), detected),
-        }
-    }
-
-    /// Detects the format from the first lines, and again from more varied ones if their values decide.
-    fn detect(&self, text: &mut PeekReader<impl Read>) -> Result<LogLayout<'_>, DetectionError> {
-        let first = self.detect_at_start(text);
-        let date_order = match &first {
-            Ok(layout) if layout.depends_on_values => layout.date_order,
-            Err(DetectionError::Other(_)) => self.settings.date_order,
-            _ => return first,
-        };
-        let Some(varied) = infer::varied_lines(text) else {
-            return first;
-        };
-        let (start, is_whole) = text.lines_so_far();
-        // Unless the first layout has settled the order of dates, the lines left out may decide it.
-        let is_whole = is_whole && first.is_ok();
-        let is_better = |second: &LogLayout<'_>| match &first {
-            Ok(first) => infer::is_improvement(second, first, start, &varied),
-            Err(_) => infer::reads_start(second, start),
-        };
-        match LogLayout::detect(self, &varied, is_whole, date_order) {
-            Ok(second) if is_better(&second) => Ok(LogLayout {
-                varied_lines: Some(varied.into()),
-                ..second
-            }),
-            _ => first,
-        }
-    }
-
-    fn detect_at_start(
-        &self,
-        text: &mut PeekReader<impl Read>,
-    ) -> Result<LogLayout<'_>, DetectionError> {
-        let mut detected = Err(DetectionError::Empty);
-        for length in SAMPLE_SIZES {
-            let (head, is_whole) = text.lines(length);
-            detected = LogLayout::detect(self, head, is_whole, self.settings.date_order);
-            let is_sure =
-                |layout: &LogLayout<'_>| length >= INFERENCE_SAMPLE || !layout.is_inferred();
-            if detected.as_ref().is_ok_and(is_sure) || is_whole {
-                break;
-            }
-            if matches!(detected, Err(DetectionError::Empty)) {
-                let why = format!(
-                    "no request in its first {}; a line may be 1 MiB long",
-                    words::size(length as u64)
-                );
-                detected = Err(DetectionError::Other(why));
-            }
-        }
-        detected
     }
 }
 
@@ -268,7 +184,7 @@ impl<'f> LogLayout<'f> {
         }
     }
 
-    fn detect(
+    pub(super) fn detect(
         formats: &'f Formats,
         text: &[u8],
         is_whole: bool,
@@ -283,7 +199,7 @@ impl<'f> LogLayout<'f> {
         let trial = layout.clone();
         let mut parser = trial.parser();
         let stats = SampleStats::of(&mut parser, &layout, text);
-        if stats.requests == 0 && (stats.others == 0 || text.len() >= SAMPLE_SIZES[0] / 2) {
+        if stats.requests == 0 && (stats.others == 0 || text.len() >= FIRST_SAMPLE / 2) {
             let inferred = layout.inference.template.as_ref();
             return Err(diagnose::explain_failure(
                 &Self::trial(formats, text),

@@ -27,6 +27,7 @@ mod json;
 mod keys;
 mod labelled;
 mod messages;
+mod open;
 mod own_output;
 mod parser;
 mod ports;
