@@ -169,6 +169,11 @@ pub(in crate::parse) fn is_browser(agent: &[u8]) -> bool {
     agent.starts_with(b"Mozilla/")
 }
 
+/// Whether a word is of the kind that user agents end in.
+pub(super) fn may_end_agent(word: &[u8]) -> bool {
+    is_product(word) || word.ends_with(b")")
+}
+
 /// The slash after the name may be escaped.
 pub(super) fn mentions_browser(line: &[u8]) -> bool {
     line.contains_str("Mozilla")

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::look::{Look, is_product};
+use super::look::{Look, may_end_agent};
 use super::sample::SampleField;
 use super::text::{TRIAL_LINES, spread};
 use super::text_layout::{TextLayout, exact_parsers, with_roles};
@@ -34,10 +34,8 @@ pub(super) fn with_whole_agent(mut template: Template, layout: &TextLayout) -> T
             && !bound[*at].quoted
     };
     // A server's own name and version is the same on every line.
-    let ends_agent = |at: &usize| {
-        fields[*at].distinct() > 1
-            && fields[*at].share_where(|it| is_product(it) || it.ends_with(b")")) >= 0.3
-    };
+    let ends_agent =
+        |at: &usize| fields[*at].distinct() > 1 && fields[*at].share_where(may_end_agent) >= 0.3;
     if let Some(last) = (agent + 1..bound.len())
         .take_while(is_word)
         .filter(ends_agent)

@@ -93,6 +93,11 @@ pub(super) struct Doubt {
 }
 
 impl Inference<'_> {
+    /// Returns the template, if the lines are read by it.
+    fn used_template(&self) -> Option<&Template> {
+        self.format.as_ref().and(self.template.as_ref())
+    }
+
     /// Whether the lines are text in no known format.
     pub fn reads_text(&self) -> bool {
         self.format.is_some() || self.labels.is_some()

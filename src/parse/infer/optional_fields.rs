@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use foldhash::HashSet;
 
 use super::lines::{SAMPLE_LINES, Sample};
-use super::look::{Look, is_product};
+use super::look::{Look, may_end_agent};
 use super::sample::{SampleField, quantile};
 use super::text_layout::{self, TextLayout};
 use super::{Doubt, roles};
@@ -35,16 +35,25 @@ pub(super) fn fields_in_last_agent(template: &Template, lines: &[&[u8]]) -> usiz
     quantile(further, 0.5).unwrap_or(0.0) as usize
 }
 
+/// Returns the fields that `longer` has after those of `shorter`, with their values in `sample`.
+pub(super) fn further_fields(
+    sample: &Sample<'_>,
+    layout: &LogLayout<'_>,
+    longer: &Template,
+    shorter: &Template,
+) -> Vec<SampleField> {
+    text_layout::sample(longer, &sample.inside(layout).requests()).split_off(shorter.fields.len())
+}
+
 /// Returns a doubt if a field that a few of the lines in `sample` end in looks like a client or a query.
 pub(in crate::parse) fn unread_optional_field(
     layout: &LogLayout<'_>,
     sample: &[u8],
 ) -> Option<Doubt> {
-    let (inference, count) = (&layout.inference, layout.optional_fields.count);
-    let template =
-        (inference.template.as_ref()).filter(|_| count > 0 && inference.format.is_some())?;
-    let inner = Sample::of(sample, SAMPLE_LINES).inside(layout);
-    let fields = text_layout::sample(&template.with_ignored_fields(count), &inner.requests());
+    let count = layout.optional_fields.count;
+    let template = layout.inference.used_template().filter(|_| count > 0)?;
+    let longer = template.with_ignored_fields(count);
+    let fields = further_fields(&Sample::of(sample, SAMPLE_LINES), layout, &longer, template);
     let doubt = |field: &SampleField| {
         let role = if field.share(Look::is_address) >= 0.8 && roles::networks(field) > 0 {
             FieldRole::Forwarded
@@ -59,7 +68,7 @@ pub(in crate::parse) fn unread_optional_field(
         let role = Some(role);
         Some(Doubt { role, text })
     };
-    fields[template.fields.len()..].iter().find_map(doubt)
+    fields.iter().find_map(doubt)
 }
 
 /// Returns a doubt if some lines lack the field after an unquoted user agent, whose last word then fills it.
@@ -69,7 +78,7 @@ pub(super) fn cut_agents(layout: &TextLayout) -> Option<Doubt> {
         .position(|it| it.role() == Some(FieldRole::Agent) && !it.quoted && it.separator == " ")?;
     let next = (layout.fields.get(agent + 1)).filter(|it| it.role().is_none())?;
     // A field with a product on most lines is the server's own name.
-    let products = next.share_where(|it| is_product(it) || it.ends_with(b")"));
+    let products = next.share_where(may_end_agent);
     (0.01..0.5).contains(&products).then(|| Doubt {
         role: Some(FieldRole::Agent),
         text: format!(

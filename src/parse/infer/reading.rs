@@ -110,6 +110,11 @@ impl<'f> Reading<'f> {
         self.requests.len()
     }
 
+    /// Returns the place among the requests of the line `number`, if it was read.
+    fn position(&self, number: u64) -> Option<usize> {
+        self.requests.binary_search_by_key(&number, |it| it.0).ok()
+    }
+
     pub fn is_combined(&self) -> bool {
         self.format
             .is_some_and(|format| matches!(format.syntax, FormatSyntax::Combined))
@@ -167,8 +172,7 @@ impl<'f> Reading<'f> {
     /// Counts the requests of `other` that this rejects, or in which it loses a value that looked right.
     pub fn count_losses(&self, other: &Self) -> usize {
         let is_kept = |(number, _): &(u64, _), right: &RightValues| {
-            let at = self.requests.binary_search_by_key(number, |it| it.0);
-            at.is_ok_and(|at| self.right_values[at].include(right))
+            (self.position(*number)).is_some_and(|at| self.right_values[at].include(right))
         };
         let requests = other.requests.iter().zip(&other.right_values);
         requests.filter(|(it, right)| !is_kept(it, right)).count()
@@ -182,13 +186,9 @@ impl<'f> Reading<'f> {
 
     /// Returns the times that this and `other` give to each line that both have read.
     pub fn common_times<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = [Timestamp; 2]> {
-        self.requests.iter().filter_map(|(number, time)| {
-            let at = other
-                .requests
-                .binary_search_by_key(number, |it| it.0)
-                .ok()?;
-            Some([*time, other.requests[at].1])
-        })
+        self.requests
+            .iter()
+            .filter_map(|(number, time)| Some([*time, other.requests[other.position(*number)?].1]))
     }
 }
 

@@ -7,12 +7,12 @@ use crate::parse::LogLayout;
 use crate::parse::formats::{FieldChoice, LogFormat};
 use crate::parse::infer::lines::Sample;
 use crate::parse::infer::look::{Look, mentions_request};
+use crate::parse::infer::optional_fields::further_fields;
 use crate::parse::infer::reading::Reading;
 use crate::parse::infer::sample::SampleField;
-use crate::parse::infer::text_layout::{self, TextLayout};
+use crate::parse::infer::text_layout::TextLayout;
 use crate::parse::infer::{Doubt, roles, text};
 use crate::parse::role::{FieldRole, RoleBinding};
-use crate::parse::template::Template;
 use crate::util::words;
 
 /// Fewer unread lines than this are broken ones, and have no layout of their own.
@@ -144,7 +144,11 @@ impl Sample<'_> {
                 .into_iter()
                 .filter(|it| mentions_request(it) && !it.starts_with(b"{")),
         );
-        let is_worth_trying = reading.count() > 0 && lines.len() >= SECOND_LAYOUT_LINES;
+        // A few lines can only be an inferred layout's own, without its last fields.
+        let are_many = lines.len() >= reading.count() / 20;
+        let is_worth_trying = reading.count() > 0
+            && lines.len() >= SECOND_LAYOUT_LINES
+            && (are_many || layout.inference.used_template().is_some());
         if !is_worth_trying || layout.header.is_some() || layout.formats.settings.format.is_some() {
             return layout;
         }
@@ -162,21 +166,23 @@ impl Sample<'_> {
         let Some(second) = text::infer(&lines, &[]).filter(is_whole) else {
             return layout;
         };
-        let optional = self.optional_fields(&layout, &second.template);
-        if optional.is_none() && lines.len() < reading.count() / 20 {
+        let longer = (layout.inference.used_template()).filter(|it| it.extends(&second.template));
+        if longer.is_none() && !are_many {
             return layout;
-        }
-        let inference = &mut layout.inference;
-        inference.second_format = Some(Arc::new(LogFormat::inferred(&second.template)));
-        if let (Some(_), Some(first)) = (&optional, &inference.template) {
-            inference.format = Some(Arc::new(LogFormat::with_optional_end(
-                first,
-                &second.template,
-            )));
         }
         // Fewer lines show less of a field, so one that may have a role is not passed over in silence.
         let is_plain = |field: &SampleField| field.share(|look| look != Look::Other) < 0.5;
-        if optional.is_some_and(|fields| fields.iter().all(is_plain)) {
+        let lacks_plain_words = longer.is_some_and(|longer| {
+            let fields = further_fields(self, &layout, longer, &second.template);
+            fields.iter().all(is_plain)
+        });
+        if let Some(longer) = longer {
+            let format = LogFormat::with_optional_end(longer, &second.template);
+            layout.inference.format = Some(Arc::new(format));
+        }
+        let inference = &mut layout.inference;
+        inference.second_format = Some(Arc::new(LogFormat::inferred(&second.template)));
+        if lacks_plain_words {
             inference.required_fields = Some(second.template);
         } else {
             let text = format!(
@@ -186,18 +192,5 @@ impl Sample<'_> {
             inference.doubts.push(Doubt { role: None, text });
         }
         layout
-    }
-
-    /// Returns the last fields of the inferred layout, if `shorter` is the same without them.
-    fn optional_fields(
-        &self,
-        layout: &LogLayout<'_>,
-        shorter: &Template,
-    ) -> Option<Vec<SampleField>> {
-        let inference = &layout.inference;
-        let is_longer = |it: &&Template| inference.format.is_some() && it.extends(shorter);
-        let longer = inference.template.as_ref().filter(is_longer)?;
-        let mut fields = text_layout::sample(longer, &self.inside(layout).requests());
-        Some(fields.split_off(shorter.fields.len()))
     }
 }
