@@ -68,6 +68,10 @@ impl LogInput {
         self.path.as_deref()
     }
 
+    pub fn is_regular_file(&self) -> bool {
+        matches!(self.source, InputSource::File(_))
+    }
+
     /// Whether a server may still be writing to the file.
     pub fn is_live(&self) -> bool {
         self.modified

@@ -3,10 +3,11 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use super::marks::{ContentMarks, open_regular, read_at};
+use crate::util::threads::lock;
 
 /// How many of the first bytes identify the content.
 const START: u64 = 256;
@@ -19,6 +20,8 @@ pub(super) struct FoundFile {
     pub marks: ContentMarks,
     /// Keeps the content readable even if the file is deleted.
     held: Option<(Arc<File>, OpenFileSlot)>,
+    /// Readers on several threads share the held file's position, and take turns with it.
+    turn: Mutex<()>,
 }
 
 impl FoundFile {
@@ -29,6 +32,7 @@ impl FoundFile {
             path: path.into(),
             marks: ContentMarks::of(&file, length, START)?,
             held: OpenFileSlot::take().map(|slot| (Arc::new(file), slot)),
+            turn: Mutex::default(),
         })
     }
 
@@ -70,6 +74,7 @@ impl FoundFileReader {
             self.file = Arc::new(file);
             return Ok(());
         }
+        let _turn = lock(&self.found.turn);
         let start = read_at(&self.file, 0, self.found.marks.start.len() as u64)?;
         self.is_remnant = self.found.marks.start.starts_with(&start);
         self.is_remnant.then_some(()).ok_or_else(truncated)
@@ -83,7 +88,7 @@ impl Read for FoundFileReader {
             return Ok(0);
         }
         loop {
-            let mut file = &*self.file;
+            let (mut file, turn) = (&*self.file, lock(&self.found.turn));
             file.seek(SeekFrom::Start(self.position))?;
             let length = file.take(left).read(buffer)?;
             // Checked after the read, so that the bytes are from before any change.
@@ -91,6 +96,7 @@ impl Read for FoundFileReader {
                 self.position += length as u64;
                 return Ok(length);
             }
+            drop(turn);
             if self.is_remnant {
                 return Err(truncated());
             }

@@ -70,6 +70,9 @@ fn leading_ipv4(text: &[u8]) -> Option<(Ipv4Addr, &[u8])> {
 }
 
 fn ipv6(text: &[u8]) -> Option<(Ipv6Addr, &[u8])> {
+    if !text.contains(&b':') {
+        return None;
+    }
     let (mut text, mut port) = (str::from_utf8(text).ok()?, &b""[..]);
     if let Some(bracketed) = text.strip_prefix('[') {
         let (inside, rest) = bracketed.split_once(']')?;

@@ -9,7 +9,7 @@ use super::combined::ExtraRole;
 use super::formats::{CUSTOM_FORMAT, DEFINITIONS, FormatSyntax};
 use super::infer::ExtrasSample;
 use super::role::{FieldRole, RoleBinding};
-use super::{DetectionError, Formats, LogLayout, NoRequest, copied_text, infer, open};
+use super::{DetectionError, Formats, LogLayout, NoRequest, Precedents, copied_text, infer, open};
 use crate::model::Request;
 use crate::report::formats::{FieldDescription, KnownFormat, LogDescription};
 use crate::util::words;
@@ -50,10 +50,15 @@ pub(super) fn field<'a>(
 
 impl Formats {
     /// Describes a log by its first lines.
-    pub fn describe(&self, name: String, text: impl Read) -> io::Result<LogDescription> {
-        let (mut text, mut detected) = self.open(text);
+    pub fn describe<'f>(
+        &'f self,
+        name: String,
+        text: impl Read,
+        precedents: &mut Precedents<'_, 'f>,
+    ) -> io::Result<LogDescription> {
+        let (mut text, mut detected) = self.open(text, precedents);
         if let Err(DetectionError::OwnOutput(super::OwnOutput::Hits)) = detected {
-            (text, detected) = self.open_any(text);
+            (text, detected) = self.open_any(text, precedents);
         }
         let mut head = Vec::new();
         let read = text
@@ -167,7 +172,7 @@ impl LogLayout<'_> {
             settings.format = Some(format.parse().ok()?);
         }
         let formats = Formats::new(&settings);
-        let layout = formats.open_any(head).1.ok()?;
+        let layout = formats.open_any(head, &mut Precedents::default()).1.ok()?;
         let (mut parser, lines) = (layout.parser(), (1..).zip(head.lines()));
         Some(
             lines

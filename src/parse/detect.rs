@@ -48,6 +48,8 @@ pub(crate) struct LogLayout<'f> {
     /// Whether this is the provisional layout with which detection parses the sample.
     pub(super) is_trial: bool,
     pub(super) inference: Inference<'f>,
+    /// What a search found, before the sample settled the rest. Other logs may borrow it.
+    pub(super) provisional: Option<Arc<Self>>,
     /// Whether the site chose some of the fields, so that other values could give them other roles.
     pub(super) depends_on_values: bool,
     /// The sample, if the file's first lines were too alike to be it.
@@ -176,6 +178,7 @@ impl<'f> LogLayout<'f> {
             date_order: formats.settings.date_order,
             is_trial: true,
             inference: Inference::default(),
+            provisional: None,
             depends_on_values: false,
             varied_lines: None,
             optional_fields: GainedFields::default(),
@@ -195,8 +198,18 @@ impl<'f> LogLayout<'f> {
             date_order,
             ..Self::trial(formats, text)
         };
-        let mut layout = infer::improve(known, text);
-        let trial = layout.clone();
+        infer::improve(known, text).settle(text, is_whole, None)
+    }
+
+    /// Completes a provisional layout by what it reads in `text`, which is as the server wrote it.
+    /// Looks for optional fields, unless they are given.
+    pub(super) fn settle(
+        self,
+        text: &[u8],
+        is_whole: bool,
+        optional_fields: Option<GainedFields>,
+    ) -> Result<Self, DetectionError> {
+        let (formats, trial, mut layout) = (self.formats, self.clone(), self);
         let mut parser = trial.parser();
         let stats = SampleStats::of(&mut parser, &layout, text);
         if stats.requests == 0 && (stats.others == 0 || text.len() >= FIRST_SAMPLE / 2) {
@@ -232,7 +245,8 @@ impl<'f> LogLayout<'f> {
             text,
         ));
         layout.apply_sample(stats);
-        layout.optional_fields = layout.parser().optional_fields(text);
+        layout.optional_fields =
+            optional_fields.unwrap_or_else(|| layout.parser().optional_fields(text));
         let doubt = infer::unread_optional_field(&layout, text);
         layout.inference.doubts.extend(doubt);
         layout
@@ -391,6 +405,7 @@ fn find_header<'f>(formats: &'f Formats, text: &[u8]) -> Option<(u64, Arc<Column
     };
     lines
         .take_while(|(_, line)| !is_data(trim_line(line)))
+        .filter(|(_, line)| !infer::mentions_request(line))
         .find_map(|(number, line)| {
             let columns = ColumnLayout::of_header(trim_row(line), formats)?;
             let empty_record = columns.empty_record();

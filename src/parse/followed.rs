@@ -6,7 +6,9 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 
 use super::parser::GainedFields;
-use super::{DetectionError, Formats, LineParser, LogLayout, copied_text, reframe, trim_line};
+use super::{
+    DetectionError, Formats, LineParser, LogLayout, Precedents, copied_text, reframe, trim_line,
+};
 
 /// The W3C header lines that hold for the rows after them.
 const DIRECTIVES: [&[u8]; 3] = [b"#Fields:", b"#Date:", b"#Start-Date:"];
@@ -28,7 +30,9 @@ impl FollowedFormat {
         head: &[u8],
         text: &[u8],
     ) -> Result<Self, DetectionError> {
-        let layout = formats.open(head.chain(text)).1?;
+        let layout = formats
+            .open(head.chain(text), &mut Precedents::default())
+            .1?;
         let mut format = Self {
             gained: layout.optional_fields,
             layout: Arc::new(layout),

@@ -10,13 +10,13 @@ use crate::fuzz;
 
 /// Parses all of `text`, and returns whether it holds a request.
 fn read(formats: &Formats, text: &[u8]) -> bool {
-    if let Ok(log) = formats.describe(String::new(), text) {
+    if let Ok(log) = formats.describe(String::new(), text, &mut Default::default()) {
         (log.notes
             .iter()
             .chain(log.fields.iter().flat_map(|it| &it.values)))
         .for_each(|it| fuzz::assert_inert(it));
     }
-    let (mut reader, Ok(layout)) = formats.open(text) else {
+    let (mut reader, Ok(layout)) = formats.open(text, &mut Default::default()) else {
         return false;
     };
     let mut lines = Vec::new();

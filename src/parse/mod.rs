@@ -31,6 +31,7 @@ mod open;
 mod own_output;
 mod parser;
 mod ports;
+mod precedents;
 mod record;
 mod reframe;
 mod restore;
@@ -53,8 +54,10 @@ pub(crate) use describe::known_formats;
 pub(crate) use detect::{DetectionError, FormatCertainty, LogLayout};
 pub(crate) use followed::FollowedFormat;
 pub(crate) use formats::{FieldChoice, FormatChoice, FormatSettings, Formats, how_to_log_agents};
+pub(crate) use infer::Precedent;
 pub(crate) use own_output::OwnOutput;
 pub(crate) use parser::{CHECK_INTERVAL, LineParser, trim_line};
+pub(crate) use precedents::{PrecedentSource, Precedents};
 pub(crate) use time_parser::DateOrder;
 
 /// Why a line gave no request.

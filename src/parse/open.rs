@@ -2,9 +2,12 @@
 
 use std::io::Read;
 
+use bstr::ByteSlice;
+
 use super::detect::FIRST_SAMPLE;
+use super::infer::{self, KnownFit, Precedent};
 use super::own_output::{self, OwnOutput};
-use super::{DetectionError, Formats, LogLayout, infer, reframe};
+use super::{DetectionError, Formats, LogLayout, Precedents, copied_text, reframe};
 use crate::input::PeekReader;
 use crate::util::words;
 
@@ -13,36 +16,97 @@ const SAMPLE_SIZES: [usize; 3] = [FIRST_SAMPLE, INFERENCE_SAMPLE, 4 << 20];
 /// The least that a layout is inferred from, so that rare values such as a query are in it.
 pub(super) const INFERENCE_SAMPLE: usize = 512 << 10;
 
+/// How many lines, of how many bytes in all, show that a log is in a layout that needs inference.
+const GLANCE: (usize, usize) = (3, 8 << 10);
+
+/// A log's text, rewritten if need be so that each record is one line, and its layout.
+type OpenedLog<'r, 'f> = (Box<dyn Read + 'r>, Result<LogLayout<'f>, DetectionError>);
+
 impl Formats {
-    /// Detects a log's format. Also returns its text, rewritten if need be so that each record is
-    /// one line.
-    pub fn open<'r>(
-        &self,
+    /// Detects a log's format, unless one of `precedents` suits it. Adds to them what it works out.
+    pub fn open<'r, 'f>(
+        &'f self,
         text: impl Read + 'r,
-    ) -> (Box<dyn Read + 'r>, Result<LogLayout<'_>, DetectionError>) {
+        precedents: &mut Precedents<'_, 'f>,
+    ) -> OpenedLog<'r, 'f> {
         let mut text = PeekReader::new(text);
         match OwnOutput::of(text.head(own_output::SAMPLE)) {
             Some(output) => (Box::new(text), Err(DetectionError::OwnOutput(output))),
-            None => self.open_any(text),
+            None => self.open_any(text, precedents),
         }
     }
 
     /// Like [`Self::open`], but takes botlog's own output for a log too.
-    pub fn open_any<'r>(
-        &self,
+    pub fn open_any<'r, 'f>(
+        &'f self,
         text: impl Read + 'r,
-    ) -> (Box<dyn Read + 'r>, Result<LogLayout<'_>, DetectionError>) {
+        precedents: &mut Precedents<'_, 'f>,
+    ) -> OpenedLog<'r, 'f> {
         let mut text = PeekReader::new(reframe::before_detection(text));
-        let detected = self.detect(&mut text);
+        let detected = self.detect(&mut text, precedents);
         match &detected {
             Ok(layout) => (reframe::after_detection(text, layout), detected),
             Err(_) => (Box::new(text), detected),
         }
     }
 
-    /// Detects the format from the first lines, and again from more varied ones if their values decide.
-    fn detect(&self, text: &mut PeekReader<impl Read>) -> Result<LogLayout<'_>, DetectionError> {
-        let first = self.detect_at_start(text);
+    /// Whether a log can be read without inference. Its first lines rule that out, if they are in no
+    /// known format and a precedent that needed inference reads them.
+    pub fn is_known_log<'f>(
+        &'f self,
+        text: impl Read,
+        precedents: &mut Precedents<'_, 'f>,
+    ) -> bool {
+        let mut text = PeekReader::new(text);
+        let lines = text.lines(GLANCE.1).0.lines_with_terminator();
+        let head = bstr::concat(lines.take(GLANCE.0));
+        if precedents.iter().any(|it| it.alone_reads(&head))
+            && KnownFit::of(&LogLayout::trial(self, &head), &head) == KnownFit::Unread
+        {
+            return false;
+        }
+        (self.open(text, precedents).1).is_ok_and(|it| !it.inference.is_needed)
+    }
+
+    fn detect<'f>(
+        &'f self,
+        text: &mut PeekReader<impl Read>,
+        precedents: &mut Precedents<'_, 'f>,
+    ) -> Result<LogLayout<'f>, DetectionError> {
+        let (head, is_whole) = text.lines(FIRST_SAMPLE);
+        let head = copied_text::original(head);
+        let known = LogLayout::trial(self, &head);
+        let fit = KnownFit::of(&known, &head);
+        if fit == KnownFit::Sure
+            && let Ok(layout) = known.settle(&head, is_whole, None)
+        {
+            return self.resample(text, Ok(layout));
+        }
+        for precedent in precedents.iter() {
+            let (head, is_whole) = text.lines(INFERENCE_SAMPLE);
+            match precedent.lend(fit, head, is_whole) {
+                Some(layout) if precedent.is_incomplete => return self.resample(text, Ok(layout)),
+                Some(layout) => return Ok(layout),
+                None => {}
+            }
+        }
+        // What is inferred from the smallest sample is not kept.
+        let sizes = &SAMPLE_SIZES[usize::from(fit == KnownFit::Unread)..];
+        let first = self.detect_at_start(text, sizes);
+        let layout = self.resample(text, first)?;
+        let sample = (layout.varied_lines.as_deref()).unwrap_or(text.lines_so_far().0);
+        if let Some(precedent) = Precedent::of(&layout, fit, sample) {
+            precedents.add(precedent);
+        }
+        Ok(layout)
+    }
+
+    /// Detects the format again from more varied lines, if the values of the `first` ones have decided.
+    fn resample<'f>(
+        &'f self,
+        text: &mut PeekReader<impl Read>,
+        first: Result<LogLayout<'f>, DetectionError>,
+    ) -> Result<LogLayout<'f>, DetectionError> {
         let date_order = match &first {
             Ok(layout) if layout.depends_on_values => layout.date_order,
             Err(DetectionError::Other(_)) => self.settings.date_order,
@@ -70,9 +134,10 @@ impl Formats {
     fn detect_at_start(
         &self,
         text: &mut PeekReader<impl Read>,
+        sizes: &[usize],
     ) -> Result<LogLayout<'_>, DetectionError> {
         let mut detected = Err(DetectionError::Empty);
-        for length in SAMPLE_SIZES {
+        for &length in sizes {
             let (head, is_whole) = text.lines(length);
             detected = LogLayout::detect(self, head, is_whole, self.settings.date_order);
             let is_sure =

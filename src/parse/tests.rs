@@ -10,7 +10,7 @@ use crate::model::{Method, Micros, Request, Status};
 
 pub(super) fn read(text: &str, settings: &FormatSettings) -> (String, Vec<Request<'static>>) {
     let formats = Formats::new(settings);
-    let (lines, layout) = formats.open(text.as_bytes());
+    let (lines, layout) = formats.open(text.as_bytes(), &mut Default::default());
     let layout = layout.unwrap_or_else(|why| panic!("{why:?}"));
     let (lines, mut parser) = (read_to_string(lines).unwrap(), layout.parser());
     let requests = (1..)

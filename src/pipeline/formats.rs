@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use super::Options;
 use crate::input::Inputs;
 use crate::model::{Error, Result};
-use crate::parse::Formats;
+use crate::parse::{Formats, Precedents};
 use crate::report::formats::LogDescription;
+use crate::scan::LeadingLogs;
 
 /// Describes each log by its first lines. The flag says whether the user named it.
 pub(crate) fn describe_logs(
@@ -14,9 +15,12 @@ pub(crate) fn describe_logs(
     options: &Options,
 ) -> Result<Vec<(LogDescription, bool)>> {
     let (formats, mut found) = (Formats::new(&options.format), Vec::new());
-    for input in Inputs::discover(logs)?.files {
+    let inputs = Inputs::discover(logs)?.files;
+    let leading = LeadingLogs::among(&inputs, &formats);
+    for input in &inputs {
+        let mut precedents = Precedents::sharing(&leading);
         let read = input.unpack(None, &mut |stream| {
-            let log = formats.describe(stream.name.clone(), stream.text);
+            let log = formats.describe(stream.name.clone(), stream.text, &mut precedents);
             found.push((
                 log.map_err(|cause| Error::read(stream.name, cause))?,
                 stream.named,

@@ -9,7 +9,7 @@ use super::Options;
 use crate::history::store::Store;
 use crate::input::Inputs;
 use crate::model::Result;
-use crate::parse::{DetectionError, Formats};
+use crate::parse::{DetectionError, Formats, Precedents};
 use crate::site::Sitemap;
 use crate::site::saved_pages::page_files;
 use crate::util::file_identity::FileIdentity;
@@ -162,7 +162,7 @@ pub(super) fn holds_log(path: &Path, options: &Options) -> Result<bool> {
     let read = Inputs::discover(&[path.into()]).and_then(|inputs| {
         inputs.files.iter().try_for_each(|input| {
             input.unpack(None, &mut |stream| {
-                let detected = formats.open(stream.text).1;
+                let detected = formats.open(stream.text, &mut Precedents::default()).1;
                 is_log |= matches!(detected, Ok(_) | Err(DetectionError::Ambiguous(_)));
                 Ok(())
             })

@@ -12,10 +12,12 @@ use super::log_ends::LogEnds;
 use super::overlap::Overlaps;
 use super::skipped::{self, SkipCause, SkippedFile};
 use super::summary::{FileId, FileSummary};
-use super::{RequestSource, Scanner, SecondLogs, Sink, SiteRule, SourceNotes, format_notes};
+use super::{
+    LeadingLogs, RequestSource, Scanner, SecondLogs, Sink, SiteRule, SourceNotes, format_notes,
+};
 use crate::input::{Chunk, ChunkReader, Inputs, LogInput, LogStream, Progress};
 use crate::model::{Error, ErrorDetail, Result};
-use crate::parse::{DetectionError, FormatSettings, Formats, LogLayout, OwnOutput};
+use crate::parse::{DetectionError, FormatSettings, Formats, LogLayout, OwnOutput, Precedents};
 use crate::util::threads::lock;
 
 /// How many chunks may wait for each thread other than the one that reads.
@@ -75,11 +77,13 @@ impl RequestSource for LogSource {
         scanner: &Scanner<S>,
         progress: Option<&Progress>,
     ) -> Result<SourceNotes> {
+        let formats = Formats::new(&self.format);
         let reader = LogReader {
             logs: self,
             scanner,
             progress,
-            formats: Formats::new(&self.format),
+            formats: &formats,
+            leading: LeadingLogs::among(&self.inputs.files, &formats),
             spare_chunks: Mutex::default(),
             queued: AtomicUsize::new(0),
             failure: OnceLock::new(),
@@ -102,7 +106,8 @@ struct LogReader<'a, S> {
     logs: &'a LogSource,
     scanner: &'a Scanner<S>,
     progress: Option<&'a Progress>,
-    formats: Formats,
+    formats: &'a Formats,
+    leading: LeadingLogs<'a>,
     spare_chunks: Mutex<Vec<Chunk>>,
     /// How many chunks are waiting for another thread, or being parsed by one.
     queued: AtomicUsize,
@@ -112,7 +117,7 @@ struct LogReader<'a, S> {
     reads_archived_exports: bool,
 }
 
-impl<S: Sink> LogReader<'_, S> {
+impl<'a, S: Sink> LogReader<'a, S> {
     fn read_all(mut self) -> Result<SourceNotes> {
         let inputs = &self.logs.inputs;
         let read = |(index, input)| self.read_input(index, input);
@@ -168,8 +173,10 @@ impl<S: Sink> LogReader<'_, S> {
             input: index as u32,
             member: outcomes.len() as u32,
         };
+        let mut precedents = Precedents::sharing(&self.leading);
         let read = input.unpack(self.progress, &mut |stream| {
-            outcomes.push(self.read_stream(next_file(&outcomes), input, stream)?);
+            let file = next_file(&outcomes);
+            outcomes.push(self.read_stream(file, input, stream, &mut precedents)?);
             Ok(())
         });
         let Err(error) = read else {
@@ -194,6 +201,7 @@ impl<S: Sink> LogReader<'_, S> {
         file: FileId,
         input: &LogInput,
         stream: LogStream<'_>,
+        precedents: &mut Precedents<'_, 'a>,
     ) -> Result<FileOutcome> {
         let LogStream {
             name,
@@ -209,10 +217,10 @@ impl<S: Sink> LogReader<'_, S> {
             self.logs.overlaps.rule_out();
             input.drop_spare_copy();
         }
-        let (mut text, mut detected) = self.formats.open(text);
+        let (mut text, mut detected) = self.formats.open(text, precedents);
         let is_export = matches!(detected, Err(DetectionError::OwnOutput(OwnOutput::Hits)));
         if is_export && (named || (input.named && self.reads_archived_exports)) {
-            (text, detected) = self.formats.open_any(text);
+            (text, detected) = self.formats.open_any(text, precedents);
         }
         let mut chunks = ChunkReader::new(text);
         if self.logs.hold_unfinished_lines {
@@ -231,7 +239,13 @@ impl<S: Sink> LogReader<'_, S> {
             Ok(layout) => {
                 summary.certainty = layout.certainty();
                 let may_repeat = !named && summary.certainty.needs_inference;
-                if may_repeat && self.logs.second_logs.includes(&summary.name, &self.formats) {
+                if may_repeat
+                    && self.logs.second_logs.includes(
+                        &summary.name,
+                        self.formats,
+                        Precedents::sharing(&self.leading),
+                    )
+                {
                     return skip(summary.name, SkipCause::SecondLog);
                 }
                 summary.format.clone_from(&layout.name);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use crate::input::{Inputs, LogInput};
-use crate::parse::Formats;
+use crate::parse::{Formats, Precedents};
 use crate::util::threads::lock;
 
 /// Why such a file is skipped.
@@ -30,7 +30,12 @@ impl SecondLogs {
     }
 
     /// Whether to skip the file of this name, which was not named itself and needs inference.
-    pub fn includes(&self, name: &str, formats: &Formats) -> bool {
+    pub fn includes<'f>(
+        &self,
+        name: &str,
+        formats: &'f Formats,
+        precedents: Precedents<'_, 'f>,
+    ) -> bool {
         let holders = self
             .given
             .iter()
@@ -40,18 +45,21 @@ impl SecondLogs {
             return false;
         };
         *(lock(&self.has_known_log).entry(holder.clone()))
-            .or_insert_with(|| has_known_log(holder, formats))
+            .or_insert_with(|| has_known_log(holder, formats, precedents))
     }
 }
 
 /// Searches afresh, since an ingest leaves out the files that it has already. What cannot be read is
 /// reported when its turn comes.
-fn has_known_log(holder: &Path, formats: &Formats) -> bool {
+fn has_known_log<'f>(
+    holder: &Path,
+    formats: &'f Formats,
+    mut precedents: Precedents<'_, 'f>,
+) -> bool {
     let is_known = |input: &LogInput| {
         let mut is_known = false;
         let _ = input.unpack(None, &mut |stream| {
-            is_known = is_known
-                || (formats.open(stream.text).1).is_ok_and(|it| !it.certainty().needs_inference);
+            is_known = is_known || formats.is_known_log(stream.text, &mut precedents);
             Ok(())
         });
         is_known

@@ -29,6 +29,20 @@ pub(crate) fn either(one: u8, other: u8, text: &[u8]) -> Option<usize> {
     memchr::memchr2(one, other, text)
 }
 
+/// Returns the text after each `word`, whose first byte should be a rare one.
+#[inline(always)]
+pub(crate) fn after_each<'t>(word: &str, mut text: &'t [u8]) -> impl Iterator<Item = &'t [u8]> {
+    std::iter::from_fn(move || {
+        let (first, rest) = word.as_bytes().split_first()?;
+        loop {
+            text = split_once(*first, text)?.1;
+            if let Some(after) = text.strip_prefix(rest) {
+                return Some(after);
+            }
+        }
+    })
+}
+
 /// Returns the position of the last byte that is among `wanted`.
 #[inline(always)]
 pub(crate) fn last_of(wanted: [u8; 3], text: &[u8]) -> Option<usize> {

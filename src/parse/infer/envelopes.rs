@@ -116,7 +116,7 @@ impl Prefix {
         });
         let words = prefixes.flat_map(|it| it.split(|byte| MARKS.contains(byte)));
         let addresses = words.filter(|it| is_address(it)).map(Vec::from);
-        roles::networks(&SampleField::numbered(0, addresses.collect()))
+        SampleField::numbered(0, addresses.collect()).networks()
     }
 }
 

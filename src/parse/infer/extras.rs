@@ -135,13 +135,11 @@ impl ExtrasSample {
             }
         }
         let field = |(key, values): (ExtraKey, _)| {
-            let field = match key {
+            let mut field = match key {
                 ExtraKey::Label(_) => SampleField::keyed(key.to_string(), values),
-                ExtraKey::Place(place) => SampleField {
-                    key: key.to_string(),
-                    ..SampleField::numbered(place, values)
-                },
+                ExtraKey::Place(place) => SampleField::numbered(place, values),
             };
+            field.key = key.to_string();
             (key, field)
         };
         columns.into_iter().map(field).collect()

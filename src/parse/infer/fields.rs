@@ -37,7 +37,8 @@ fn is_outranked(field: &SampleField, all: &[SampleField]) -> bool {
     all.iter().any(|other| outranks(other) == Some(true))
 }
 
-fn fields(layout: &LogLayout<'_>, head: &[u8]) -> Option<Vec<SampleField>> {
+/// Returns `None` for a known format of text.
+pub(super) fn fields(layout: &LogLayout<'_>, head: &[u8]) -> Option<Vec<SampleField>> {
     let inner = Sample::of(head, SAMPLE_LINES).inside(layout);
     let lines = inner.requests();
     if let Some((number, header)) = &layout.header {

@@ -240,8 +240,8 @@ fn is_doubted(fields: &[SampleField], at: usize, choices: &[FieldChoice]) -> boo
                 || is_own && field.key.starts_with('@') && roles::are_apart(other, field)
         });
     let is_proxy = binding.role == FieldRole::Client
-        && roles::networks(field) == 0
-        && others().any(|it| it.role() == Some(FieldRole::Client) && roles::networks(it) > 0);
+        && field.networks() == 0
+        && others().any(|it| it.role() == Some(FieldRole::Client) && it.networks() > 0);
     let is_ruled_out = binding.rank >= NESTED && field.hint(binding.role) == Hint::Against;
     // nginx's `request_time` is in seconds, but sites give the name to Apache's microseconds too.
     let has_other_unit = binding.unit == Some(DurationUnit::Seconds)

@@ -19,7 +19,7 @@ const METHODS: [&str; 12] = [
 /// The ways besides a dash in which logs say that there is no value.
 const ABSENT: [&str; 8] = ["^", "_", "-1", "null", "(null)", "none", "n/a", "undefined"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Look {
     Absent,
     /// A date with its time of day. A count of seconds is an integer or a decimal.
@@ -176,7 +176,7 @@ pub(super) fn may_end_agent(word: &[u8]) -> bool {
 
 /// The slash after the name may be escaped.
 pub(super) fn mentions_browser(line: &[u8]) -> bool {
-    line.contains_str("Mozilla")
+    find::after_each("Mozilla", line).next().is_some()
 }
 
 /// Whether text leaves a round bracket open, as the start of a user agent's comment does.
@@ -185,11 +185,11 @@ pub(in crate::parse) fn ends_in_brackets(text: &[u8]) -> bool {
 }
 
 fn is_query(text: &[u8]) -> bool {
-    let is_cookie = text.contains(&b' ') || text.contains_str(";%20") || text.contains_str(";+");
+    let is_cookie = || text.contains(&b' ') || text.contains_str(";%20") || text.contains_str(";+");
     // An id in Base64 ends in `=`.
     let has_value = matches!(label(text), Ok(([b'=', next, ..], _)) if *next != b'=');
     let has_pairs = || text.contains(&b'&') && text.contains(&b'=');
-    !is_cookie && (text.starts_with(b"?") || has_value || has_pairs())
+    (text.starts_with(b"?") || has_value || has_pairs()) && !is_cookie()
 }
 
 /// Whether a word has the form of a status.
@@ -218,7 +218,13 @@ pub(super) fn is_numeric_time(value: &[u8]) -> bool {
 
 /// Returns the last address of a chain, and its port.
 pub(super) fn last_address(value: &[u8]) -> Option<(IpAddr, Option<u64>)> {
-    let (address, port) = parse_address_and_port(values::last_hop(value))?;
+    let is_alone = values::is_plain_ipv4(value);
+    let hop = if is_alone {
+        value
+    } else {
+        values::last_hop(value)
+    };
+    let (address, port) = parse_address_and_port(hop)?;
     Some((address, values::integer(port)))
 }
 
@@ -241,12 +247,11 @@ impl PublicNetwork {
 /// a browser's name.
 pub(in crate::parse) fn mentions_request(line: &[u8]) -> bool {
     let starts_request = |method: &&str| {
-        line.find_iter(method).any(|at| {
-            let after = &line[at + method.len()..];
+        find::after_each(method, line).any(|after| {
             !after.first().is_some_and(u8::is_ascii_alphabetic) && line.contains(&b'/')
         })
     };
-    ["HTTP/1", "HTTP/2"].iter().any(|it| line.contains_str(it))
+    find::after_each("HTTP/", line).any(|after| matches!(after, [b'1' | b'2', ..]))
         || mentions_browser(line)
         || METHODS[..3].iter().any(starts_request)
 }
@@ -254,8 +259,9 @@ pub(in crate::parse) fn mentions_request(line: &[u8]) -> bool {
 /// Whether a line has what any request needs, and is no error message.
 pub(super) fn may_hold_request(line: &[u8]) -> bool {
     // An error log keeps these signs inside any envelope.
-    let is_nginx_error = line.contains_str(": *") && line.contains_str(", request: ");
-    let is_error = is_error_log_line(line) || is_nginx_error || line.contains_str("] [pid ");
+    let has = |sign| find::after_each(sign, line).next().is_some();
+    let is_nginx_error = has("*") && line.contains_str(": *") && has(", request: ");
+    let is_error = is_error_log_line(line) || is_nginx_error || has("] [pid ");
     // journald may list a line's bytes as numbers, and 47 is a slash.
     let has_slash = line.contains(&b'/') || line.starts_with(b"{") && line.contains_str("47,");
     has_slash && line.iter().any(u8::is_ascii_digit) && !is_error

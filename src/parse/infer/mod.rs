@@ -14,6 +14,7 @@ mod look;
 mod merged_fields;
 mod names;
 mod optional_fields;
+mod precedent;
 #[cfg(test)]
 pub(super) mod random_layouts;
 mod reading;
@@ -27,6 +28,7 @@ mod text;
 mod text_layout;
 mod tokens;
 mod unread_addresses;
+mod usual_values;
 mod varied_lines;
 
 use std::sync::Arc;
@@ -46,12 +48,13 @@ pub(super) use look::{
     is_status_code, mentions_request,
 };
 pub(super) use optional_fields::unread_optional_field;
+pub(crate) use precedent::Precedent;
 pub(super) use resampling::{is_improvement, reads_start};
 pub(super) use right_values::{
     count_faults, ends_in_version, has_misplaced_value, has_taken_host, has_taken_neighbour,
     is_code,
 };
-pub(super) use search::improve;
+pub(super) use search::{KnownFit, improve};
 pub(super) use unread_addresses::UnreadAddresses;
 pub(super) use varied_lines::varied_lines;
 
@@ -85,7 +88,7 @@ pub(super) struct Inference<'f> {
 }
 
 /// Something that the sample leaves uncertain.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Doubt {
     pub role: Option<FieldRole>,
     /// A sentence that follows "In FILE,".

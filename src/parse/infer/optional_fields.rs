@@ -3,11 +3,11 @@
 use bstr::ByteSlice;
 use foldhash::HashSet;
 
+use super::Doubt;
 use super::lines::{SAMPLE_LINES, Sample};
 use super::look::{Look, may_end_agent};
 use super::sample::{SampleField, quantile};
 use super::text_layout::{self, TextLayout};
-use super::{Doubt, roles};
 use crate::parse::LogLayout;
 use crate::parse::role::FieldRole;
 use crate::parse::template::{Template, TemplateField};
@@ -55,7 +55,7 @@ pub(in crate::parse) fn unread_optional_field(
     let longer = template.with_ignored_fields(count);
     let fields = further_fields(&Sample::of(sample, SAMPLE_LINES), layout, &longer, template);
     let doubt = |field: &SampleField| {
-        let role = if field.share(Look::is_address) >= 0.8 && roles::networks(field) > 0 {
+        let role = if field.share(Look::is_address) >= 0.8 && field.networks() > 0 {
             FieldRole::Forwarded
         } else {
             field.mostly(Look::Query).then_some(FieldRole::Query)?

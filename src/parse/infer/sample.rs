@@ -1,9 +1,11 @@
 //! The values that one field has in a sample of records.
 
+use std::cell::OnceCell;
+
 use bstr::ByteSlice;
 use foldhash::HashSet;
 
-use super::look::Look;
+use super::look::{Look, PublicNetwork};
 use super::names::{Hint, NameWords};
 use crate::parse::role::{FieldRole, RoleBinding};
 
@@ -18,6 +20,10 @@ pub(super) struct SampleField {
     pub values: Vec<Vec<u8>>,
     pub looks: Vec<Look>,
     pub binding: Option<RoleBinding>,
+    /// These are asked for many times.
+    distinct: OnceCell<usize>,
+    networks: OnceCell<usize>,
+    numbers: OnceCell<Vec<Option<f64>>>,
 }
 
 impl SampleField {
@@ -30,6 +36,9 @@ impl SampleField {
             key,
             values,
             binding: None,
+            distinct: OnceCell::new(),
+            networks: OnceCell::new(),
+            numbers: OnceCell::new(),
         }
     }
 
@@ -88,7 +97,13 @@ impl SampleField {
     }
 
     pub fn distinct(&self) -> usize {
-        HashSet::from_iter(self.present()).len()
+        *(self.distinct).get_or_init(|| HashSet::from_iter(self.present()).len())
+    }
+
+    /// Counts the public networks. Visitors come from many, and a site's proxies from few.
+    pub fn networks(&self) -> usize {
+        let count = || HashSet::from_iter(self.present().filter_map(PublicNetwork::of)).len();
+        *self.networks.get_or_init(count)
     }
 
     /// Returns each record's value as a number.
@@ -97,7 +112,8 @@ impl SampleField {
             look.is_number()
                 .then(|| value.to_str().ok()?.parse().ok())?
         };
-        self.values.iter().zip(&self.looks).map(number)
+        let parse = || self.values.iter().zip(&self.looks).map(number).collect();
+        self.numbers.get_or_init(parse).iter().copied()
     }
 
     /// Returns the share of the records, of those with both values, in which they pass a test.
@@ -127,8 +143,7 @@ pub(super) fn ratio(part: usize, whole: usize) -> f64 {
 
 /// Returns the value below which `share` of the numbers lie.
 pub(super) fn quantile(numbers: impl Iterator<Item = f64>, share: f64) -> Option<f64> {
-    let mut sorted = Vec::from_iter(numbers);
-    sorted.sort_by(f64::total_cmp);
-    let last = sorted.len().checked_sub(1)?;
-    Some(sorted[(last as f64 * share).round() as usize])
+    let mut numbers = Vec::from_iter(numbers);
+    let at = (numbers.len().checked_sub(1)? as f64 * share).round() as usize;
+    Some(*numbers.select_nth_unstable_by(at, f64::total_cmp).1)
 }

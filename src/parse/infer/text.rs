@@ -183,7 +183,7 @@ fn best_proposal(lines: &[&[u8]], styles: &[SplitStyle]) -> Option<(Template, Te
 /// Returns lines from all over the sample, and first those that seem to have every value.
 fn seeds<'a>(lines: &[&'a [u8]]) -> Vec<&'a [u8]> {
     let mut fullest = lines.to_vec();
-    fullest.sort_by_key(|line| {
+    fullest.sort_by_cached_key(|line| {
         (
             !mentions_browser(line),
             !line.contains_str("://"),

@@ -110,10 +110,18 @@ pub(super) fn with_roles(
     choices: &[FieldChoice],
 ) -> TextLayout {
     let mut fields = sample(&template, lines);
-    for choice in choices {
-        if let Some(field) = fields.iter_mut().find(|field| field.key == choice.key) {
-            field.binding = Some(choice.binding);
-        }
+    TextLayout {
+        doubts: assign_numbered(&mut fields, choices),
+        template: with_bindings(template, &fields),
+        fields,
+    }
+}
+
+/// Gives the fields of a template the roles that the user has chosen, and those that their values show.
+pub(super) fn assign_numbered(fields: &mut [SampleField], choices: &[FieldChoice]) -> Vec<Doubt> {
+    for field in fields.iter_mut() {
+        let choice = choices.iter().rfind(|it| it.key == field.key);
+        field.binding = choice.map(|it| it.binding);
     }
     // A name may be meant for another file of the run, unless a number shows that this one is meant.
     let has_numbers = choices.iter().any(FieldChoice::is_numbered);
@@ -133,12 +141,8 @@ pub(super) fn with_roles(
         .iter()
         .filter(|it| it.is_numbered() || it.denies_role());
     let choices = Vec::from_iter(own.cloned());
-    doubts.extend(roles::assign(&mut fields, &choices));
-    TextLayout {
-        doubts,
-        template: with_bindings(template, &fields),
-        fields,
-    }
+    doubts.extend(roles::assign(fields, &choices));
+    doubts
 }
 
 fn with_bindings(mut template: Template, fields: &[SampleField]) -> Template {

@@ -7,11 +7,11 @@ use bstr::ByteSlice;
 
 use super::Doubt;
 use super::names::{Hint, NameWords, label_at_end};
-use super::roles::networks;
 use super::sample::SampleField;
 use crate::model::{Request, is_local};
 use crate::parse::grammar::unescape;
 use crate::parse::role::FieldRole;
+use crate::parse::sample_stats::SAMPLE_REQUESTS;
 use crate::parse::values::{integer, is_server_port};
 use crate::parse::wrapper::unwrap_line;
 
@@ -29,6 +29,10 @@ pub(in crate::parse) struct UnreadAddresses {
 
 impl UnreadAddresses {
     pub fn push(&mut self, line: &[u8], request: &Request<'_>) {
+        // The doubt needs one on nine lines in ten, so most logs rule it out early.
+        if self.lines - self.lines_with_unread > SAMPLE_REQUESTS / 10 {
+            return;
+        }
         // A browser's version looks like an address.
         let values = [
             &request.peer,
@@ -58,7 +62,7 @@ impl UnreadAddresses {
     pub fn doubt(self) -> Option<Doubt> {
         let [read, unread] = [self.read, self.unread].map(|it| SampleField::numbered(0, it));
         let are_visitors =
-            10 * self.lines_with_unread >= 9 * self.lines && networks(&unread) > networks(&read);
+            10 * self.lines_with_unread >= 9 * self.lines && unread.networks() > read.networks();
         let example = unread.values.first().filter(|_| are_visitors)?;
         Some(Doubt {
             role: Some(FieldRole::Forwarded),
@@ -82,13 +86,14 @@ fn is_servers(address: &[u8], line: &[u8]) -> bool {
 
 /// Returns the first public addresses among a text's words. `nginx/1.21.4.1` and `Admin::Post` hold none.
 fn public_addresses(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let words = |marks: &'static [u8]| {
-        text.split(move |byte| !byte.is_ascii_alphanumeric() && !marks.contains(byte))
+    let words = |marks: [u8; 2]| {
+        let is_gap = move |byte: &u8| !byte.is_ascii_alphanumeric() && !marks.contains(byte);
+        (text.split(is_gap)).filter(|word| word.len() >= "2a00::".len() && word[0].is_ascii_digit())
     };
     let is_public = |word: &&[u8]| match word.to_str().ok().and_then(|it| it.parse().ok()) {
         Some(IpAddr::V6(address)) => matches!(address.segments(), [0x2000..0x4000, ..]),
         address => address.is_some_and(|it| !is_local(it)),
     };
-    let all = words(b"./").chain(words(b":"));
+    let all = words(*b"./").chain(words(*b"::"));
     all.filter(is_public).take(MAX_ADDRESSES)
 }

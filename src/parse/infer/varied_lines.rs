@@ -16,6 +16,7 @@ use crate::input::PeekReader;
 use crate::parse::columns::MAX_TITLE_ROWS;
 use crate::parse::sample_stats::SAMPLE_REQUESTS;
 use crate::parse::values::is_address;
+use crate::util::find;
 
 /// How far into a file lines are looked for. Each length is read only if the one before has too few.
 const LOOK_AHEAD: [usize; 3] = [1 << 20, 4 << 20, 16 << 20];
@@ -163,11 +164,14 @@ fn fixed_links(lines: &[&[u8]]) -> usize {
 
 /// Leaves out a bot's link to its own page, which follows a plus or stands in brackets.
 fn count_links(line: &[u8]) -> usize {
-    let is_link = |at: &usize| {
-        let (before, link) = line.split_at(*at);
+    let is_link = |after: &&[u8]| {
+        let before = &line[..line.len() - after.len() - "http".len()];
         let is_bots = || before.ends_with(b"+") || ends_in_brackets(before);
-        matches!(link[4..], [b':', ..] | [b's', b':', ..]) && !is_bots()
+        matches!(after, [b':', ..] | [b's', b':', ..]) && !is_bots()
     };
     // Each is searched backwards, so a line that is full of them would take long.
-    line.find_iter("http").take(20).filter(is_link).count()
+    find::after_each("http", line)
+        .take(20)
+        .filter(is_link)
+        .count()
 }

@@ -245,7 +245,7 @@ pub(super) fn without_last_words(text: &[u8], words: usize) -> usize {
 }
 
 /// Returns the delimiter after a field, or before it if it is the last.
-pub(super) fn delimiter_beside(template: &Template, index: usize) -> Option<u8> {
+pub(in crate::parse) fn delimiter_beside(template: &Template, index: usize) -> Option<u8> {
     let last_but_one = template.fields.len().checked_sub(2)?;
     let mut marks = template.fields[index.min(last_but_one)].separator.bytes();
     marks.find(|mark| FIELD_MARKS.contains(mark))

@@ -25,7 +25,7 @@ use long_urls::LongUrl;
 use optional_fields::{RequiredFields, sender_after_text};
 use role_store::RoleStore;
 
-pub(super) use extent::{field_words, item, request_line};
+pub(super) use extent::{delimiter_beside, field_words, item, request_line};
 pub(super) use optional_fields::MAX_GAINED_FIELDS;
 
 /// How many longer values are tried in one line, over all of its fields.

@@ -8,7 +8,7 @@ use super::reference::REFERENCE;
 use crate::input::{Backlog, Chunk, Follower, NewLines};
 use crate::model::time::Timestamp;
 use crate::model::{Error, ErrorDetail, Result};
-use crate::parse::{FollowedFormat, Formats};
+use crate::parse::{FollowedFormat, Formats, Precedents};
 use crate::pipeline::Options;
 use crate::scan::live::LineBatch;
 use crate::scan::{FileId, FileSummary, SECOND_LOG, SecondLogs, SiteRule, format_notes};
@@ -227,7 +227,9 @@ impl Batcher {
             Ok(format)
                 if !lines.is_named
                     && format.layout.certainty().needs_inference
-                    && self.second_logs.includes(&name, self.formats) =>
+                    && self
+                        .second_logs
+                        .includes(&name, self.formats, Precedents::default()) =>
             {
                 log.unread.clear();
                 Some(SECOND_LOG.into())

@@ -19,6 +19,7 @@ mod packing;
 mod parquet;
 mod real_servers;
 mod response_times;
+mod rotated_logs;
 mod second_logs;
 mod tables;
 

@@ -80,7 +80,7 @@ fn outcome(formats: &Formats, seed: u64, make_layout: fn(&mut Rng) -> Layout) ->
     // A table's header comes before the first visit's line.
     let line = |visit| text.lines().nth_back(count - 1 - visit).unwrap_or_default();
     let context = |what: String, visit: usize| format!("seed {seed}: {what}\n{}", line(visit));
-    let (lines, Ok(found)) = formats.open(text.as_bytes()) else {
+    let (lines, Ok(found)) = formats.open(text.as_bytes(), &mut Default::default()) else {
         return Outcome::Told(context("refused".into(), 1));
     };
     let (lines, mut parser) = (read_to_string(lines).unwrap(), found.parser());

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::Assigner;
-use crate::parse::infer::look::{Look, PublicNetwork, last_address};
+use crate::parse::infer::look::{Look, last_address};
 use crate::parse::infer::names::Hint;
 use crate::parse::infer::sample::SampleField;
 use crate::parse::role::{FieldRole, RoleBinding};
@@ -26,13 +26,8 @@ pub(in crate::parse::infer) fn is_upstream(field: &SampleField) -> bool {
     field.share_where(is_listening) >= 0.9 && ports.len() <= 8 && field.distinct() <= 20
 }
 
-/// Counts the public networks in a field. Visitors come from many, and a site's proxies from few.
-pub(in crate::parse::infer) fn networks(field: &SampleField) -> usize {
-    HashSet::from_iter(field.present().filter_map(PublicNetwork::of)).len()
-}
-
 pub(in crate::parse::infer) fn has_visitors(field: &SampleField) -> bool {
-    holds_addresses(field) && field.is_always_present() && networks(field) >= 3
+    holds_addresses(field) && field.is_always_present() && field.networks() >= 3
 }
 
 /// Whether every record has exactly one address, as it has for the peer.
@@ -56,8 +51,8 @@ impl Assigner<'_> {
         let is_forwarded = |field: &SampleField| {
             let is_named = field.hint(FieldRole::Forwarded) == Hint::For;
             let has_chains = field.share(|look| look == Look::Chain) > 0.0;
-            let adds_clients = networks(field) > networks(client);
-            let is_header = !field.is_keyed && !could_be_peer(field) && networks(field) > 0;
+            let adds_clients = field.networks() > client.networks();
+            let is_header = !field.is_keyed && !could_be_peer(field) && field.networks() > 0;
             holds_addresses(field)
                 && !is_upstream(field)
                 && (is_named || has_chains || adds_clients || is_header)
@@ -66,7 +61,7 @@ impl Assigner<'_> {
         let preference = |field: &SampleField| {
             (
                 field.share(|look| look == Look::Chain) > 0.0,
-                networks(field),
+                field.networks(),
             )
         };
         let Some(best) = self.best(&chains, preference) else {
@@ -81,7 +76,7 @@ impl Assigner<'_> {
     fn client(&mut self) {
         // One public address on every line is the site's own, or a collector's.
         let is_own = |field: &SampleField| {
-            field.distinct() == 1 && networks(field) == 1 && self.fields.iter().any(has_visitors)
+            field.distinct() == 1 && field.networks() == 1 && self.fields.iter().any(has_visitors)
         };
         let is_candidate =
             |field: &SampleField| holds_addresses(field) && !is_upstream(field) && !is_own(field);
@@ -94,9 +89,9 @@ impl Assigner<'_> {
         // A header that only a few clients forge has a few more networks than the peer.
         let most = candidates
             .iter()
-            .map(|at| networks(&self.fields[*at]))
+            .map(|at| self.fields[*at].networks())
             .max();
-        let has_most = |field: &SampleField| 5 * networks(field) >= 4 * most.unwrap_or(0);
+        let has_most = |field: &SampleField| 5 * field.networks() >= 4 * most.unwrap_or(0);
         let preference = |field: &SampleField| (has_most(field), field.distinct() > 1);
         let Some(best) = self.best(&candidates, preference) else {
             return;
@@ -107,7 +102,9 @@ impl Assigner<'_> {
         candidates.retain(|at| {
             let field = &self.fields[*at];
             let varies = field.distinct() > 1 || taken.distinct() == 1;
-            networks(field) > 0 && varies && field.agreement(taken, |a, b| host(a) == host(b)) < 1.0
+            field.networks() > 0
+                && varies
+                && field.agreement(taken, |a, b| host(a) == host(b)) < 1.0
         });
         self.doubt_between(best, candidates);
     }

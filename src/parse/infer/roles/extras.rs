@@ -5,7 +5,7 @@
 
 use bstr::ByteSlice;
 
-use super::addresses::{holds_addresses, is_upstream, networks};
+use super::addresses::{holds_addresses, is_upstream};
 use super::host::{is_linked, links_to_site, name_in};
 use super::numbers::{
     has_large_numbers, has_nginx_fraction, is_measure, is_named_duration, likely_unit,
@@ -98,21 +98,21 @@ fn chain<'a>(fields: &[&'a SampleField], read: &ReadValues) -> Option<Proposal<'
             .iter()
             .any(|role| field.hint(*role) == Hint::For)
     };
-    let known = networks(&read.peers).max(networks(&read.chains));
+    let known = read.peers.networks().max(read.chains.networks());
     let mut fields = fields.to_vec();
-    fields.retain(|it| holds_addresses(it) && !is_upstream(it) && networks(it) > known);
-    let best = *(fields.iter().rev()).max_by_key(|it| (is_named(it), networks(it)))?;
+    fields.retain(|it| holds_addresses(it) && !is_upstream(it) && it.networks() > known);
+    let best = *(fields.iter().rev()).max_by_key(|it| (is_named(it), it.networks()))?;
     let address = |value: &[u8]| last_address(value).map(|(address, _)| address);
     let has_rival = fields.iter().any(|it| {
         is_named(it) == is_named(best)
-            && networks(it) >= SURE_NETWORKS
+            && it.networks() >= SURE_NETWORKS
             && it.agreement(best, |a, b| address(a) == address(b)) < 0.9
     });
     // The same address on every line is the server's own, so there is nothing to lose.
     let replaces_constant =
         read.chains.distinct() == 1 && read.chains.presence() >= 0.9 && best.distinct() > 1;
     let is_sure =
-        !has_rival && (is_named(best) || replaces_constant || networks(best) >= SURE_NETWORKS);
+        !has_rival && (is_named(best) || replaces_constant || best.networks() >= SURE_NETWORKS);
     Some(Proposal::new(best, FieldRole::Forwarded, is_sure))
 }
 

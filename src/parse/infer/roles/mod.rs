@@ -16,7 +16,7 @@ use crate::parse::formats::FieldChoice;
 use crate::parse::role::{FieldRole, RoleBinding};
 use crate::util::words;
 
-pub(super) use addresses::{has_visitors, is_upstream, networks};
+pub(super) use addresses::{has_visitors, is_upstream};
 pub(super) use texts::is_server_file;
 pub(super) use times::{are_apart, is_servers_time, is_time};
 

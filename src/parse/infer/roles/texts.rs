@@ -8,6 +8,7 @@ use crate::parse::infer::look::Look;
 use crate::parse::infer::names::Hint;
 use crate::parse::infer::sample::SampleField;
 use crate::parse::role::FieldRole;
+use crate::util::find;
 
 /// A path that starts with one of these is a file on the server.
 const SERVER_FOLDERS: [&str; 8] = [
@@ -23,14 +24,14 @@ fn has_queries(field: &SampleField) -> bool {
 
 /// Returns the URL of a request line, or any other value as it is.
 fn url_of(value: &[u8]) -> &[u8] {
-    match Look::of(value) {
-        Look::Request => value.split_str(" ").nth(1).unwrap_or(value),
-        _ => value,
+    match value.contains(&b' ') && Look::of(value) == Look::Request {
+        true => value.split_str(" ").nth(1).unwrap_or(value),
+        false => value,
     }
 }
 
 fn path_of(value: &[u8]) -> &[u8] {
-    url_of(value).split_str("?").next().unwrap_or(value)
+    find::before(b'?', url_of(value))
 }
 
 /// Whether `longer` is the same URL as `shorter`, with its host or its query.

@@ -4,6 +4,7 @@ mod records;
 mod text;
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 
@@ -26,11 +27,35 @@ const MAX_ENVELOPES: usize = 3;
 /// How many prefixes of each kind are tried.
 const MAX_PREFIXES: usize = 8;
 
+/// How well the known formats read a file's first lines.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::parse) enum KnownFit {
+    /// No other layout need be tried.
+    Sure,
+    Doubtful,
+    Unread,
+}
+
+impl KnownFit {
+    pub fn of(known: &LogLayout<'_>, text: &[u8]) -> Self {
+        let first = Sample::of(text, FIRST_LINES);
+        let mut quick = first.try_layout(known.clone());
+        if quick.reading.count() == 0 {
+            return Self::Unread;
+        }
+        let is_right = first.is_beyond_doubt(&quick);
+        // Most files are combined logs, whose lines need not be tried for wrappers just to be counted.
+        quick.layout.plain = (quick.reading.is_combined()).then_some(PlainLines::Combined);
+        match is_right && rejects_few(&quick.layout, text) {
+            true => Self::Sure,
+            false => Self::Doubtful,
+        }
+    }
+}
+
 /// Returns the provisional layout that reads `text`, the start of a file, best.
 pub(in crate::parse) fn improve<'f>(known: LogLayout<'f>, text: &[u8]) -> LogLayout<'f> {
-    let first = Sample::of(text, FIRST_LINES);
-    let quick = first.try_layout(known.clone());
-    if first.is_beyond_doubt(&quick) && count_rejected(&quick, text) < text::SECOND_LAYOUT_LINES {
+    if KnownFit::of(&known, text) == KnownFit::Sure {
         return known;
     }
     let sample = Sample::of(text, SAMPLE_LINES);
@@ -38,20 +63,21 @@ pub(in crate::parse) fn improve<'f>(known: LogLayout<'f>, text: &[u8]) -> LogLay
     if best.layout.is_inferred() {
         best.doubt_odd_values();
     }
-    sample.with_second_layout(best)
+    let found = sample.with_second_layout(best);
+    LogLayout {
+        provisional: Some(Arc::new(found.clone())),
+        ..found
+    }
 }
 
-/// Counts the lines of a whole sample that `known` rejects.
-fn count_rejected(known: &Candidate<'_>, text: &[u8]) -> usize {
-    // Most files are combined logs, whose lines need not be tried for wrappers just to be counted.
-    let mut counting = known.layout.clone();
-    counting.plain = (known.reading.is_combined()).then_some(PlainLines::Combined);
-    let mut parser = counting.parser();
+/// Whether the lines of a whole sample that `layout` rejects are too few to have a layout of their own.
+pub(super) fn rejects_few(layout: &LogLayout<'_>, text: &[u8]) -> bool {
+    let mut parser = layout.parser();
     let is_rejected = |(number, line): &(u64, &[u8])| {
         matches!(parser.parse(*number, line), Err(NoRequest::Rejected(_)))
     };
     let lines = (1..).zip(text.lines()).take(SAMPLE_LINES);
-    lines.filter(is_rejected).count()
+    lines.filter(is_rejected).count() < text::SECOND_LAYOUT_LINES
 }
 
 struct Candidate<'f> {

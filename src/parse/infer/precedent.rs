@@ -1,0 +1,193 @@
+//! Whether the layout that was worked out for one log also suits another.
+//!
+//! A site's rotated logs nearly always share a layout. Searching again for each would cost more than
+//! reading a small one, and a quiet day shows less about the fields than a busy one.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+
+use super::fields::fields;
+use super::lines::{SAMPLE_LINES, Sample};
+use super::look::Look;
+use super::reading::Reading;
+use super::sample::SampleField;
+use super::search::{KnownFit, rejects_few};
+use super::text::{self, TRIAL_LINES, spread};
+use super::usual_values::UsualValues;
+use super::{Doubt, keyed, reads_start, roles, text_layout};
+use crate::parse::detect::FIRST_SAMPLE;
+use crate::parse::role::{FieldRole, RoleBinding};
+use crate::parse::{LogLayout, copied_text, trim_line};
+
+/// How many of its own lines show what a precedent's fields hold.
+const SHOWN_LINES: usize = 200;
+
+/// A layout that a search has found, with what its fields held.
+pub(crate) struct Precedent<'f> {
+    /// As it reads its own log. For a known format of text, a template tells the fields apart.
+    layout: LogLayout<'f>,
+    provisional: Arc<LogLayout<'f>>,
+    known_fit: KnownFit,
+    header: Option<Vec<u8>>,
+    /// The length of its log, if that is too short to show what a longer one would.
+    short_length: Option<usize>,
+    fields: UsualValues,
+    /// Whether another log may show a role that this one has not, and so needs a closer look.
+    pub(in crate::parse) is_incomplete: bool,
+}
+
+impl<'f> Precedent<'f> {
+    /// Returns `None` unless `layout` took a search, and is the only one in `sample`.
+    pub(in crate::parse) fn of(
+        layout: &LogLayout<'f>,
+        known_fit: KnownFit,
+        sample: &[u8],
+    ) -> Option<Self> {
+        let (provisional, inference) = (layout.provisional.clone()?, &layout.inference);
+        let is_mixed = inference.second_format.is_some() && inference.required_fields.is_none();
+        if is_mixed || inference.has_misplaced_values || layout.has_directives {
+            return None;
+        }
+        let (mut layout, sample) = (layout.clone(), &*copied_text::original(sample));
+        let shown = excerpt(&layout, sample, SHOWN_LINES);
+        let lines = Sample::of(&shown, SAMPLE_LINES);
+        let fields = fields(&layout, &shown).or_else(|| {
+            let found = text::infer(&lines.inside(&layout).requests(), &[])?;
+            layout.inference.template = Some(found.template);
+            fields(&layout, &shown)
+        })?;
+        let requests = Reading::of(&layout, &lines.0).count();
+        Some(Self {
+            provisional,
+            known_fit,
+            header: header(&layout, sample).map(Vec::from),
+            short_length: Some(sample.len()).filter(|it| *it < FIRST_SAMPLE / 2),
+            is_incomplete: may_hide_role(&fields, || shows_query(&layout, sample)),
+            fields: UsualValues::of(&fields, layout.inference.template.as_ref(), requests),
+            layout,
+        })
+    }
+
+    /// Returns the layout of the log that starts with `text`, if this one suits it.
+    pub(in crate::parse) fn lend(
+        &self,
+        known_fit: KnownFit,
+        text: &[u8],
+        is_whole: bool,
+    ) -> Option<LogLayout<'f>> {
+        let text = &*copied_text::original(text);
+        let is_alike = known_fit == self.known_fit
+            && header(&self.layout, text) == self.header.as_deref()
+            && self.short_length.is_none_or(|it| text.len() <= 2 * it);
+        let lent = (is_alike && self.suits(text)).then(|| LogLayout::clone(&self.provisional))?;
+        (lent.settle(text, is_whole, Some(self.layout.optional_fields))).ok()
+    }
+
+    /// Whether it needed inference, and reads `lines`.
+    pub(in crate::parse) fn alone_reads(&self, lines: &[u8]) -> bool {
+        self.layout.inference.is_needed && !lines.is_empty() && reads_start(&self.layout, lines)
+    }
+
+    /// Orders precedents by their roles, and then by how few doubts they leave.
+    pub(in crate::parse) fn certainty(&self) -> impl Ord + use<> {
+        (
+            self.fields.count_roles(),
+            Reverse(self.layout.inference.doubts.len()),
+        )
+    }
+
+    fn suits(&self, text: &[u8]) -> bool {
+        let count = if self.is_incomplete {
+            SAMPLE_LINES
+        } else {
+            TRIAL_LINES
+        };
+        let shown = excerpt(&self.layout, text, count);
+        let reading = Reading::of(&self.layout, &Sample::of(&shown, SAMPLE_LINES).0);
+        let (rejected, requests) = (&reading.rejected, reading.count());
+        // A first line that is rejected may be a header.
+        let has_one_layout = rejected.first().is_none_or(|first| {
+            *first > 1 && 10 * rejected.len() <= requests && rejects_few(&self.layout, text)
+        });
+        let optional = self.layout.parser().optional_fields(&shown);
+        has_one_layout
+            && optional.count <= self.layout.optional_fields.count
+            && reading.looks_right()
+            && 25 * reading.misplaced <= requests
+            && fields(&self.layout, &shown).is_some_and(|fields| {
+                self.fields.resemble(&fields, requests) && self.keeps_roles(fields)
+            })
+    }
+
+    /// Whether the values of `fields` suggest no role that they lack, as two numbers that have traded
+    /// places would. They may be too few to prove the roles that they have.
+    fn keeps_roles(&self, mut fields: Vec<SampleField>) -> bool {
+        let choices = &self.layout.formats.settings.fields;
+        let own = Vec::from_iter(fields.iter().map(|it| it.binding));
+        let doubts = match self.layout.inference.template {
+            Some(_) => text_layout::assign_numbered(&mut fields, choices),
+            None => keyed::refine(&mut fields, choices).unwrap_or_default(),
+        };
+        let meaning = |binding: Option<RoleBinding>| binding.map(|it| (it.role, it.unit));
+        let is_kept = |(field, own): (&SampleField, &Option<RoleBinding>)| {
+            meaning(field.binding) == meaning(*own) || field.binding.is_none() && !field.is_keyed
+        };
+        let is_dealt_with = |doubt: &Doubt| {
+            let mut unproven =
+                (fields.iter()).filter_map(|it| Some(roles::guessed(it, it.binding?)));
+            (self.layout.inference.doubts.iter()).any(|it| it.role == doubt.role)
+                || unproven.any(|it| it == *doubt)
+        };
+        fields.iter().zip(&own).all(is_kept) && doubts.iter().all(is_dealt_with)
+    }
+}
+
+/// Whether a role is missing that a spare field could have: one that was empty, left out, or a number.
+fn may_hide_role(fields: &[SampleField], has_queries: impl Fn() -> bool) -> bool {
+    let lacks = |role| fields.iter().all(|it| it.role() != Some(role));
+    let mut spare = fields.iter().filter(|it| it.binding.is_none());
+    let leaves_out = |it: &SampleField| it.is_keyed && it.values.iter().any(Vec::is_empty);
+    let has_room = spare.clone().any(|it| it.presence() == 0.0) || fields.iter().any(leaves_out);
+    let lacks_text = || {
+        lacks(FieldRole::Agent)
+            || lacks(FieldRole::Referrer)
+            || lacks(FieldRole::Query) && !has_queries()
+    };
+    has_room && lacks_text() || lacks(FieldRole::Bytes) && spare.any(|it| it.mostly(Look::Integer))
+}
+
+/// Whether a URL in `sample` has its query with it.
+fn shows_query(layout: &LogLayout<'_>, sample: &[u8]) -> bool {
+    let mut parser = layout.parser();
+    let mut lines = (1..)
+        .zip(sample.lines())
+        .filter(|it| it.1.contains(&b'?'))
+        .take(SAMPLE_LINES);
+    lines.any(|(number, line)| {
+        parser
+            .parse(number, line)
+            .is_ok_and(|it| it.target.contains(&b'?'))
+    })
+}
+
+/// Returns the number of the last line above the first request, or zero.
+fn title_lines(layout: &LogLayout<'_>) -> usize {
+    let header = layout.header.as_ref().map_or(0, |(number, _)| *number);
+    header.max(layout.inference.title_lines) as usize
+}
+
+fn header<'t>(layout: &LogLayout<'_>, text: &'t [u8]) -> Option<&'t [u8]> {
+    let last = title_lines(layout).checked_sub(1)?;
+    text.lines().nth(last).map(trim_line)
+}
+
+/// Returns any header, the first and the last line of the usual sample, and `count` from between them.
+fn excerpt(layout: &LogLayout<'_>, text: &[u8], count: usize) -> Vec<u8> {
+    let mut lines = Vec::from_iter(text.lines().take(SAMPLE_LINES));
+    let mut middle = lines.split_off((title_lines(layout) + 1).min(lines.len()));
+    let last = middle.pop();
+    lines.extend(spread(&middle, count).into_iter().chain(last));
+    bstr::join("\n", lines)
+}

@@ -1,0 +1,103 @@
+//! What the fields of one log usually hold, for telling whether another log has the same fields.
+//!
+//! That a template fits shows little, since a URL or a user agent takes in a field that is added beside it.
+
+use bstr::ByteSlice;
+use foldhash::HashMap;
+
+use super::look::{Look, is_product, may_end_agent};
+use super::sample::{SampleField, ratio};
+use crate::parse::role::FieldRole;
+use crate::parse::template::Template;
+use crate::parse::template_parser::delimiter_beside;
+
+pub(super) struct UsualValues(Vec<UsualField>);
+
+struct UsualField {
+    key: String,
+    role: Option<FieldRole>,
+    /// Those of at least one value in fifty.
+    looks: Vec<Look>,
+    /// What parts it from its neighbours, unless it has quotes or a key.
+    mark: Option<u8>,
+    /// The commonest result of [`count_pieces`], and the share of the requests that have it.
+    pieces: (usize, f64),
+}
+
+impl UsualValues {
+    /// `fields` has the values of those of the `requests` that fit `template` exactly.
+    pub fn of(fields: &[SampleField], template: Option<&Template>, requests: usize) -> Self {
+        let mark = |at: usize| {
+            let template = template.filter(|it| !it.fields[at].quoted)?;
+            Some(delimiter_beside(template, at).unwrap_or(b' '))
+        };
+        let usual = |(at, field)| UsualField::of(field, mark(at), requests);
+        Self(fields.iter().enumerate().map(usual).collect())
+    }
+
+    pub fn count_roles(&self) -> usize {
+        self.0.iter().filter_map(|it| it.role).count()
+    }
+
+    /// Whether each of `fields` is like the one of its key, or is a new key without values.
+    pub fn resemble(&self, fields: &[SampleField], requests: usize) -> bool {
+        let is_usual = |field: &SampleField| match self.0.iter().find(|it| it.key == field.key) {
+            Some(usual) => usual.resembles(field, requests),
+            None => field.presence() == 0.0,
+        };
+        fields.iter().all(is_usual)
+    }
+}
+
+impl UsualField {
+    fn of(field: &SampleField, mark: Option<u8>, requests: usize) -> Self {
+        let mut looks = field.looks.clone();
+        looks.sort_unstable();
+        looks.dedup();
+        looks.retain(|look| field.share(|it| it == *look) >= 0.02);
+        // Scanners send anything as a header.
+        match field.role() {
+            Some(FieldRole::Agent) => looks.extend([Look::Agent, Look::Other]),
+            Some(FieldRole::Referrer) => looks.extend([Look::Link, Look::Host]),
+            _ => {}
+        }
+        let mut counts = HashMap::<usize, usize>::default();
+        count_pieces(field, mark).for_each(|it| *counts.entry(it).or_default() += 1);
+        let commonest = counts.into_iter().map(|(it, count)| (count, it)).max();
+        let (count, pieces) = commonest.unwrap_or_default();
+        Self {
+            key: field.key.clone(),
+            role: field.role(),
+            looks,
+            mark,
+            pieces: (pieces, ratio(count, requests)),
+        }
+    }
+
+    fn resembles(&self, field: &SampleField, requests: usize) -> bool {
+        let (pieces, share) = self.pieces;
+        // One client's headers may fill much of a day. A URL that holds the mark may too, if any do.
+        let most_odd = match self.role {
+            Some(FieldRole::Agent | FieldRole::Referrer) => 0.5,
+            _ => 0.1,
+        };
+        let alike = count_pieces(field, self.mark).filter(|it| *it == pieces);
+        1.0 - ratio(alike.count(), requests) <= most_odd + 3.0 * (1.0 - share)
+            && (field.share(|it| !self.looks.contains(&it)) <= most_odd)
+    }
+}
+
+/// Counts the pieces between the marks in each value. A whole user agent is one, whatever its words.
+fn count_pieces(field: &SampleField, mark: Option<u8>) -> impl Iterator<Item = usize> {
+    let is_agent = field.role() == Some(FieldRole::Agent);
+    field.values.iter().map(move |value| {
+        let Some(mark) = mark else { return 1 };
+        let pieces = || value.split(|it| *it == mark);
+        if !is_agent || !value.contains(&mark) {
+            return pieces().count();
+        }
+        let first = pieces().next().and_then(|it| it.fields().next());
+        let last = pieces().next_back().and_then(|it| it.fields().last());
+        1 + usize::from(!first.is_some_and(is_product) || !last.is_some_and(may_end_agent))
+    })
+}
