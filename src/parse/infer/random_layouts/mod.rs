@@ -159,9 +159,12 @@ fn rare_layouts_are_not_misread_in_silence() {
         8_705_898_713_712,   // a host after an upstream that half the lines lack, in syslog
         8_705_898_714_650,   // the same, in six lines
         8_705_898_717_329,   // the same, before a TLS version
+        18_219_251_281_201,  // a labelled duration, and more labels before the client
         38_659_000_637_499,  // a counter before the size, and two numbers at the end
         117_892_557_308_214, // a counter before the size, in six lines
+        224_888_782_590_732, // one host under an unknown label, before the time
         318_355_860_883_001, // a labelled address after the time, behind Loki's labels
+        359_570_367_061_315, // a labelled host, and more labels before the client
     ];
     let mut silent = Vec::from(seeds.map(|seed| outcome(&formats, seed, Layout::random)));
     silent.extend(combined_seeds.map(|seed| outcome(&formats, seed, Layout::extended_combined)));

@@ -8,6 +8,7 @@ use super::{Candidate, SearchStep};
 use crate::parse::columns::ColumnLayout;
 use crate::parse::envelope::Envelope;
 use crate::parse::infer::keyed::{self, KeyedSample};
+use crate::parse::infer::reading::is_standard_combined;
 use crate::parse::infer::sample::SampleField;
 use crate::parse::infer::{envelopes, tables, text};
 use crate::parse::labelled::LabelSyntax;
@@ -174,7 +175,7 @@ fn is_unlabelled_middle(envelope: &Envelope, sample: &KeyedSample, lines: &[&[u8
         return false;
     };
     let before_quote = [name.as_bytes(), &[labels.sign, b'"']].concat();
-    let is_last = sample.fields.last().is_some_and(|last| last.key == *name);
+    let is_last = (sample.fields.last()).is_some_and(|it| it.key == *name && !is_first_field(it));
     // A collector's record is labelled from its start, and holds no start of a common line.
     let starts_with_label =
         |line: &&[u8]| (line.fields().next()).is_some_and(|it| it.contains(&labels.sign));
@@ -189,6 +190,14 @@ fn is_unlabelled_middle(envelope: &Envelope, sample: &KeyedSample, lines: &[&[u8
         && !labels.is_event
         && !ends_record
         && !lines.iter().any(|line| line.contains_str(&before_quote))
+}
+
+/// Whether a key labels only the first word of its values, after which a combined line starts.
+fn is_first_field(field: &SampleField) -> bool {
+    let precedes_line = |value: &[u8]| {
+        (value.split_once_str(" ")).is_some_and(|(_, rest)| is_standard_combined(rest))
+    };
+    !field.words.has("msg message line log raw") && field.share_where(precedes_line) > 0.5
 }
 
 /// Returns the kind of labelled text that gives the most keys which most lines have.

@@ -118,7 +118,11 @@ fn doubts_about_combined(found: &TextLayout, combined: &Reading<'_>) -> Vec<Doub
     // A virtual host without a name is logged as an address too.
     let on_host = (found.first_upstreams())
         .map(|field| roles::guessed(field, RoleBinding::new(FieldRole::Host)));
+    let has_no_host = |it: &&Doubt| it.role == Some(FieldRole::Host) && combined.hosts == 0;
+    let unread_host = (found.doubts.iter().filter(has_no_host))
+        .filter(|_| (found.fields.iter()).all(|it| it.role() != Some(FieldRole::Host)));
     on_size
+        .chain(unread_host.cloned())
         .chain(lost)
         .chain(on_client)
         .chain(on_host)
