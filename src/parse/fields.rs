@@ -24,6 +24,21 @@ pub(super) enum FormatQuirk {
     Utc,
 }
 
+/// A set of them, which is quicker to ask than a list.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct FormatQuirks(u8);
+
+impl FormatQuirks {
+    pub fn of(quirks: &[FormatQuirk]) -> Self {
+        Self(quirks.iter().fold(0, |bits, it| bits | 1 << *it as u8))
+    }
+
+    #[inline(always)]
+    pub fn has(self, quirk: FormatQuirk) -> bool {
+        self.0 & 1 << quirk as u8 != 0
+    }
+}
+
 /// The rank of a role that has no value yet.
 const ABSENT: u8 = u8::MAX;
 
@@ -221,7 +236,7 @@ impl<'a> FieldValues<'a> {
         format: &LogFormat,
         times: &mut TimeParser,
     ) -> Result<Request<'a>, NoRequest> {
-        let has = |quirk| format.quirks.contains(&quirk);
+        let has = |quirk| format.quirks.has(quirk);
         let invalid = |role: FieldRole| NoRequest::Rejected(Mismatch::Value(role.description()));
         let status = match restore::status(self.get(FieldRole::Status)) {
             Some(Status(0)) if self.get(FieldRole::Failure).starts_with(b"Origin") => {
@@ -275,7 +290,7 @@ impl<'a> FieldValues<'a> {
                 size: !self.has_any_role(&[FieldRole::Bytes]),
             },
         };
-        self.add_method_and_target(&mut request, &format.quirks);
+        self.add_method_and_target(&mut request, format.quirks);
         restore::drop_keys(&mut request.target, &format.added_keys);
         restore::split_chain(&mut request.peer, &mut request.forwarded);
         if !self.get(FieldRole::Host).is_empty() {
@@ -288,7 +303,7 @@ impl<'a> FieldValues<'a> {
     }
 
     #[inline(always)]
-    fn add_method_and_target(&mut self, request: &mut Request<'a>, quirks: &[FormatQuirk]) {
+    fn add_method_and_target(&mut self, request: &mut Request<'a>, quirks: FormatQuirks) {
         let Request { method, target, .. } = request;
         if !self.get(FieldRole::Request).is_empty() {
             let line = self.take(FieldRole::Request);
@@ -308,13 +323,13 @@ impl<'a> FieldValues<'a> {
             restore::target(target);
         } else if target.is_empty() {
             *target = self.take(FieldRole::Path);
-            if !target.starts_with(b"/") && quirks.contains(&FormatQuirk::Relative) {
+            if !target.starts_with(b"/") && quirks.has(FormatQuirk::Relative) {
                 target.to_mut().insert(0, b'/');
             }
             restore::target(target);
             restore::add_query(target, self.get(FieldRole::Query));
         }
-        if quirks.contains(&FormatQuirk::DoublePercent) {
+        if quirks.has(FormatQuirk::DoublePercent) {
             *target = restore::single_percent(std::mem::take(target));
         }
     }
@@ -322,5 +337,6 @@ impl<'a> FieldValues<'a> {
 
 #[inline(always)]
 fn is_absent(text: &[u8]) -> bool {
-    text.len() <= "—".len() && matches!(values::present(text), [] | [b'^'])
+    matches!(text, [] | [b'-' | b'^'])
+        || matches!(text, [0xe2, _, _]) && values::present(text).is_empty()
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::fields::FormatQuirk;
+use super::fields::{FormatQuirk, FormatQuirks};
 use super::keys::{KeyHash, KeyMap, RecordFilter};
 use super::role::RoleBinding;
 use super::template::{MAX_FIELDS, Template};
@@ -93,7 +93,7 @@ impl FormatDefinition {
             name: self.name.clone(),
             syntax,
             with_gained_fields: Vec::new(),
-            quirks: self.quirks.clone(),
+            quirks: FormatQuirks::of(&self.quirks),
             added_keys: self.added_keys.clone(),
         })
     }
@@ -178,7 +178,7 @@ pub(super) struct LogFormat {
     pub syntax: FormatSyntax,
     /// For an inferred or a pinned pattern: the parsers for lines with one more field, two more, and so on.
     pub with_gained_fields: Vec<TemplateParser>,
-    pub quirks: Vec<FormatQuirk>,
+    pub quirks: FormatQuirks,
     /// The query keys that the platform adds to what a client asked for.
     pub added_keys: Vec<String>,
 }
@@ -192,7 +192,7 @@ impl LogFormat {
                 Matching::INFERRED => TemplateParser::with_gained_fields(template),
                 _ => Vec::new(),
             },
-            quirks: Vec::new(),
+            quirks: FormatQuirks::default(),
             added_keys: Vec::new(),
         }
     }
@@ -212,7 +212,7 @@ impl LogFormat {
 
     /// Whether a site chooses the keys, so that a name may be unknown or mean something else.
     pub fn has_common_keys(&self) -> bool {
-        self.name == GENERIC_FORMAT || self.quirks.contains(&FormatQuirk::Aliases)
+        self.name == GENERIC_FORMAT || self.quirks.has(FormatQuirk::Aliases)
     }
 }
 

@@ -177,6 +177,9 @@ fn method(input: &[u8]) -> ParseResult<'_, &[u8]> {
 /// A target may hold spaces, so the protocol is looked for from the end.
 #[inline(always)]
 fn without_protocol(text: &[u8]) -> &[u8] {
+    if let Some(target) = text.strip_suffix(b" HTTP/1.1") {
+        return target;
+    }
     match text.iter().rposition(|&b| b == b' ') {
         Some(space) if text[space..].starts_with(b" HTTP/") => &text[..space],
         _ => text,

@@ -29,6 +29,30 @@ pub(crate) fn either(one: u8, other: u8, text: &[u8]) -> Option<usize> {
     memchr::memchr2(one, other, text)
 }
 
+/// Like [`either`], for two bytes that are known only at run time and searched for often.
+#[derive(Debug)]
+pub(crate) struct Either(
+    #[cfg(target_arch = "x86_64")] Two,
+    #[cfg(not(target_arch = "x86_64"))] [u8; 2],
+);
+
+impl Either {
+    pub fn new(one: u8, other: u8) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        return Self(Two::new(one, other).expect("x86-64 has SSE2"));
+        #[cfg(not(target_arch = "x86_64"))]
+        Self([one, other])
+    }
+
+    #[inline(always)]
+    pub fn find(&self, text: &[u8]) -> Option<usize> {
+        #[cfg(target_arch = "x86_64")]
+        return self.0.find(text);
+        #[cfg(not(target_arch = "x86_64"))]
+        either(self.0[0], self.0[1], text)
+    }
+}
+
 /// Returns the text after each `word`, whose first byte should be a rare one.
 #[inline(always)]
 pub(crate) fn after_each<'t>(word: &str, mut text: &'t [u8]) -> impl Iterator<Item = &'t [u8]> {
@@ -41,6 +65,16 @@ pub(crate) fn after_each<'t>(word: &str, mut text: &'t [u8]) -> impl Iterator<It
             }
         }
     })
+}
+
+/// Returns the position of the last `wanted`.
+#[inline(always)]
+pub(crate) fn last(wanted: u8, text: &[u8]) -> Option<usize> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(finder) = One::new(wanted) {
+        return finder.rfind(text);
+    }
+    memchr::memrchr(wanted, text)
 }
 
 /// Returns the position of the last byte that is among `wanted`.

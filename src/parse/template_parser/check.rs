@@ -116,7 +116,9 @@ impl ValueCheck {
                     || link_may_hold && is_link(value)
                     || !(value.starts_with(b" ") || holds(separator))
             }
-            Self::RequestBetweenSpaces => is_exempt() || is_request(value) || !holds(b' '),
+            Self::RequestBetweenSpaces => {
+                value.starts_with(b"GET /") || is_exempt() || is_request(value) || !holds(b' ')
+            }
             Self::RequestBefore(mark) => {
                 is_exempt() || !request_line(value).is_ok_and(|(rest, _)| rest.starts_with(&[mark]))
             }

@@ -2,14 +2,15 @@
 
 use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::{tag, take_till, take_while1};
-use nom::combinator::{opt, recognize, rest, verify};
+use nom::bytes::complete::{tag, take_till};
+use nom::combinator::{opt, recognize, rest};
 use nom::multi::many0_count;
 
 use super::usual_time::{after_seconds, usual_time};
 use crate::parse::datetime;
 use crate::parse::grammar::{
-    ParseResult, byte, in_registers, literal, no_match, short_literal, till_byte,
+    Inlined, ParseResult, byte, in_registers, literal, no_match, short_literal, till_byte,
+    while_byte,
 };
 use crate::parse::role::FieldRole;
 use crate::parse::template::{FIELD_MARKS, FieldContent, Template, TemplateField};
@@ -180,7 +181,10 @@ impl Boundary {
             Self::Mark(mark) => till_byte(*mark)(input),
             Self::Item(mark) => item(input, *mark),
             Self::List => list_before_space(input),
-            Self::LastList => list(input, |text| text.iter().position(|b| b" ,\t|".contains(b))),
+            Self::LastList => list(input, |text| {
+                text.iter()
+                    .position(|b| matches!(b, b' ' | b',' | b'\t' | b'|'))
+            }),
             Self::LastUrl => take_till(|b| matches!(b, b' ' | b'\t'))(input),
             Self::Line => rest(input),
         }
@@ -237,11 +241,15 @@ pub(super) fn most_words_after(template: &Template, index: usize) -> Option<usiz
 pub(super) fn without_last_words(text: &[u8], words: usize) -> usize {
     let is_in_list =
         |at: usize| matches!(text[..at], [.., b',' | b':']) || text[at..].starts_with(b" : ");
-    let is_gap = |at: usize| text[at] == b' ' && !text[..at].ends_with(b" ");
-    let gaps = (0..text.len())
-        .rev()
-        .filter(|at| is_gap(*at) && !is_in_list(*at));
-    { gaps }.nth(words - 1).unwrap_or(0)
+    let (mut end, mut left) = (text.len(), words);
+    while let Some(at) = find::last(b' ', &text[..end]) {
+        left -= usize::from(!text[..at].ends_with(b" ") && !is_in_list(at));
+        if left == 0 {
+            return at;
+        }
+        end = at;
+    }
+    0
 }
 
 /// Returns the delimiter after a field, or before it if it is the last.
@@ -266,14 +274,26 @@ pub(in crate::parse) fn item(input: &[u8], mark: u8) -> ParseResult<'_, &[u8]> {
 /// `GET /a HTTP/1.1`.
 #[inline]
 pub(in crate::parse) fn request_line(input: &[u8]) -> ParseResult<'_, &[u8]> {
-    let method = take_while1(|b: u8| b.is_ascii_uppercase());
     // `US "-" HTTP/1.1` is three fields.
     let is_url = |url: &[u8]| {
         matches!(url, [b'/' | b'*' | b'a'..=b'z', ..]) || url.contains(&b':') && url[0] != b'"'
     };
-    let digits = || take_while1(|b: u8| b.is_ascii_digit());
-    let version = (literal(b" HTTP/"), digits(), opt((byte(b'.'), digits())));
-    recognize((method, byte(b' '), verify(till_byte(b' '), is_url), version)).parse(input)
+    let (rest, method) = while_byte(|b| b.is_ascii_uppercase())(input)?;
+    let (rest, url) = till_byte(b' ')(byte(b' ')(rest)?.0)?;
+    let (rest, ()) = digits(literal(b" HTTP/")(rest)?.0)?;
+    let (rest, _) = opt(Inlined(|rest| digits(byte(b'.')(rest)?.0))).parse(rest)?;
+    match !method.is_empty() && is_url(url) {
+        true => Ok((rest, &input[..input.len() - rest.len()])),
+        false => no_match(),
+    }
+}
+
+#[inline(always)]
+fn digits(input: &[u8]) -> ParseResult<'_, ()> {
+    match while_byte(|b| b.is_ascii_digit())(input)? {
+        (_, []) => no_match(),
+        (rest, _) => Ok((rest, ())),
+    }
 }
 
 /// The text before `boundary`, and more if that would end between two brackets.

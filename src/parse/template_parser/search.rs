@@ -32,6 +32,11 @@ pub(super) struct LineValues<'a> {
 }
 
 impl LineValues<'_> {
+    #[inline(always)]
+    fn ends_in_dash(&self) -> bool {
+        self.found.last().is_some_and(|it| it.value == b"-")
+    }
+
     pub fn fit(&self) -> Fit {
         match self.may_have_taken_a_field {
             true => Fit::Doubtful,
@@ -128,7 +133,7 @@ impl TemplateParser {
     #[inline(never)]
     fn take_shortest<'a>(&self, mut input: &'a [u8], matched: &mut LineValues<'a>) -> &'a [u8] {
         for parser in &self.fields[matched.found.len()..] {
-            if parser.follows_url && !is_browser(input) {
+            if parser.follows_url && !is_browser(input) && !matched.ends_in_dash() {
                 input = self.after_whole_url(input, matched);
             }
             let parsed = match &parser.strftime {

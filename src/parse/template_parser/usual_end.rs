@@ -10,8 +10,8 @@ pub(super) struct UsualEnd {
     pub is_quoted: bool,
     /// The closing quote, or else the separator's first byte.
     mark: u8,
-    /// A value that holds this is left to the full parser.
-    special: u8,
+    /// Finds the mark, or a byte with which a value is left to the full parser.
+    stop: find::Either,
     after_mark: AfterMark,
 }
 
@@ -34,7 +34,7 @@ impl UsualEnd {
         Self {
             is_quoted: true,
             mark: b'"',
-            special: b'\\',
+            stop: find::Either::new(b'"', b'\\'),
             after_mark: AfterMark::Text(separator.into()),
         }
     }
@@ -65,7 +65,7 @@ impl UsualEnd {
         Some(Self {
             is_quoted: false,
             mark,
-            special: if is_list { b',' } else { mark },
+            stop: find::Either::new(mark, if is_list { b',' } else { mark }),
             after_mark,
         })
     }
@@ -78,7 +78,7 @@ impl UsualEnd {
             ([] | [b'"', ..], _) | (_, true) => return no_match(),
             _ => input,
         };
-        let end = find::either(self.mark, self.special, text);
+        let end = self.stop.find(text);
         let (value, rest) = text.split_at(end.unwrap_or(text.len()));
         match (&self.after_mark, byte(self.mark)(rest)) {
             (AfterMark::Nothing, Ok((rest, ()))) => Ok((rest, value)),
