@@ -224,7 +224,7 @@ LAYOUTS["separator-in-agent"] = (
     LAYOUTS["pipes"].replace("|", "; ").replace("{agent}", "{agent}{more}")
 )
 LAYOUTS["combined-long-agent"] = LAYOUTS["combined"].replace("{agent}", "{agent}{more}")
-LAYOUTS["pipes-in-syslog"] = "Mar  2 10:00:00 web1 app[12]: " + LAYOUTS["pipes"]
+LAYOUTS["pipes-in-syslog"] = "{received} web1 app[12]: " + LAYOUTS["pipes"]
 # The layout that has the same requests, where that is not "combined".
 BASELINES = dict.fromkeys(["separator-in-agent", "combined-long-agent"], "combined-long-agent")
 # The layout of a log's first hours, where that is another. botlog works it out from those.
@@ -243,6 +243,7 @@ def write(
             count = lines * (minute + 1) // minutes - lines * minute // minutes
             start = MONDAY + datetime.timedelta(minutes=minute)
             clf, iso = f"{start:%d/%b/%Y:%H:%M}", f"{start:%Y-%m-%dT%H:%M}"
+            syslog = f"{start:%b} {start.day:2} {start:%H:%M}"
             pattern = LAYOUTS[AT_FIRST.get(layout, layout) if minute < minutes // 20 else layout]
             for n, (client, url, status, size, referrer, host) in enumerate(requests(count)):
                 second = 60 * n // count
@@ -250,6 +251,7 @@ def write(
                     address=client.address,
                     time=f"{clf}:{second:02} +0000",
                     iso=f"{iso}:{second:02}+00:00",
+                    received=f"{syslog}:{second:02}",
                     url=url,
                     status=status,
                     size=size,

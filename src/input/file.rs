@@ -1,7 +1,7 @@
 //! A regular file's content as it was when the run found it, wherever logrotate has put it since.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -13,6 +13,8 @@ use crate::util::threads::lock;
 const START: u64 = 256;
 /// How often content may move while it is read: one rotation can copy it and then compress it.
 const MAX_MOVES: usize = 4;
+/// Each read is followed by a check, and a log is opened with several short ones.
+const LEAST_READ: usize = 16 << 10;
 
 #[derive(Debug)]
 pub(super) struct FoundFile {
@@ -42,13 +44,14 @@ impl FoundFile {
             Some((file, _)) => Arc::clone(file),
             None => Arc::new(open_regular(&self.path).or_else(|cause| self.search().ok_or(cause))?),
         };
-        Ok(Box::new(FoundFileReader {
+        let reader = FoundFileReader {
             found: Arc::clone(self),
             file,
             position: 0,
             moves: 0,
             is_remnant: false,
-        }))
+        };
+        Ok(Box::new(BufReader::with_capacity(LEAST_READ, reader)))
     }
 
     fn search(&self) -> Option<File> {

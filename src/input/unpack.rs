@@ -52,6 +52,15 @@ impl LogInput {
         }
         .unpack(visit)
     }
+
+    /// Calls `visit` with the first log in this input, if that can be unpacked.
+    pub fn unpack_first(&self, mut visit: impl FnMut(LogStream<'_>)) {
+        // Only an error keeps the rest of an archive from being unpacked.
+        let _ = self.unpack(None, &mut |stream| {
+            visit(stream);
+            Err(Error::read(&self.name, io::ErrorKind::Interrupted.into()))
+        });
+    }
 }
 
 impl LogStream<'_> {

@@ -204,7 +204,7 @@ pub(super) fn unread_duration(layout: &LogLayout<'_>, text: &[u8]) -> Option<Str
     requests.peek()?;
     requests.all(|it| it.duration.is_none()).then(|| {
         format!(
-            "--field {}={} gives a log's first requests no response time. `botlog formats` with the file shows its fields.",
+            "--field {}={} gives a log's first requests no response time. `botlog formats` with the same logs shows its fields.",
             choice.binding.name(),
             words::excerpt(choice.key.as_bytes())
         )

@@ -337,6 +337,5 @@ impl<'a> FieldValues<'a> {
 
 #[inline(always)]
 fn is_absent(text: &[u8]) -> bool {
-    matches!(text, [] | [b'-' | b'^'])
-        || matches!(text, [0xe2, _, _]) && values::present(text).is_empty()
+    text.len() <= "—".len() && matches!(values::present(text), [] | [b'^'])
 }

@@ -16,8 +16,9 @@ const SAMPLE_SIZES: [usize; 3] = [FIRST_SAMPLE, INFERENCE_SAMPLE, 4 << 20];
 /// The least that a layout is inferred from, so that rare values such as a query are in it.
 pub(super) const INFERENCE_SAMPLE: usize = 512 << 10;
 
-/// How many lines, of how many bytes in all, show that a log is in a layout that needs inference.
-const GLANCE: (usize, usize) = (3, 8 << 10);
+/// How many lines, within how many bytes, show that a log is in a layout that needs inference.
+const GLANCE_LINES: usize = 3;
+const GLANCE_BYTES: usize = 8 << 10;
 
 /// A log's text, rewritten if need be so that each record is one line, and its layout.
 type OpenedLog<'r, 'f> = (Box<dyn Read + 'r>, Result<LogLayout<'f>, DetectionError>);
@@ -58,9 +59,11 @@ impl Formats {
         precedents: &mut Precedents<'_, 'f>,
     ) -> bool {
         let mut text = PeekReader::new(text);
-        let lines = text.lines(GLANCE.1).0.lines_with_terminator();
-        let head = bstr::concat(lines.take(GLANCE.0));
-        if precedents.iter().any(|it| it.alone_reads(&head))
+        let lines = text.lines(GLANCE_BYTES).0.lines_with_terminator();
+        let head = bstr::concat(lines.take(GLANCE_LINES));
+        if precedents
+            .iter()
+            .any(|it| it.needed_inference() && it.reads(&head))
             && KnownFit::of(&LogLayout::trial(self, &head), &head) == KnownFit::Unread
         {
             return false;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::Precedent;
 
-/// How many are kept of the logs that one [`Precedents`] has served.
+/// How many layouts are kept beside the shared ones.
 const MAX_OWN: usize = 8;
 
 /// Precedents that all logs of a run share.

@@ -16,6 +16,7 @@ use crate::model::Field;
 use crate::util::find;
 
 pub(super) const COMPOSE: &str = "docker compose";
+const SYSLOG: &str = "syslog";
 
 /// A line with one wrapper taken off.
 pub(super) struct UnwrappedLine<'a> {
@@ -44,6 +45,40 @@ pub(super) fn unwrap_line(line: &[u8]) -> Option<UnwrappedLine<'_>> {
         time,
         may_name_sender,
     })
+}
+
+/// The last line's syslog header. A busy server writes the same one many times a second.
+#[derive(Clone, Default)]
+pub(super) struct LastHeader {
+    text: Vec<u8>,
+    time: Option<PartialTime>,
+}
+
+impl LastHeader {
+    /// Does what [`unwrap_line`] does.
+    #[inline(always)]
+    pub fn unwrap_line<'a>(&mut self, line: &'a [u8]) -> Option<UnwrappedLine<'a>> {
+        match (!self.text.is_empty()).then(|| line.strip_prefix(&self.text[..])) {
+            Some(Some(inner)) => Some(UnwrappedLine {
+                kind: SYSLOG,
+                inner: inner.trim_ascii().into(),
+                time: self.time,
+                may_name_sender: false,
+            }),
+            _ => unwrap_line(line).inspect(|layer| self.keep(line, layer)),
+        }
+    }
+
+    /// Only after a program's tag is it certain where a header ends, and RFC 5424 has none.
+    fn keep(&mut self, line: &[u8], layer: &UnwrappedLine<'_>) {
+        if (layer.kind, layer.may_name_sender) == (SYSLOG, false)
+            && let Some(header @ [.., b':', b' ']) = line.strip_suffix(&*layer.inner)
+            && !header.windows(3).take(12).any(|it| it == b">1 ")
+        {
+            header.clone_into(&mut self.text);
+            self.time = layer.time;
+        }
+    }
 }
 
 /// Returns the text after a first word that could be a machine's name or address.
@@ -141,7 +176,7 @@ fn rfc5424(input: &[u8]) -> ParseResult<'_, WrapperHeader> {
         data,
         opt(tag("\u{feff}")),
     )
-        .map(|(_, time, ..)| ("syslog", time, false))
+        .map(|(_, time, ..)| (SYSLOG, time, false))
         .parse(input)
 }
 
@@ -158,7 +193,7 @@ fn syslog(input: &[u8]) -> ParseResult<'_, WrapperHeader> {
     };
     let tagged = program(rest).or_else(|_| program(sender(rest)?.0));
     let has_no_tag = tagged.is_err();
-    Ok((tagged.map_or(rest, |it| it.0), ("syslog", time, has_no_tag)))
+    Ok((tagged.map_or(rest, |it| it.0), (SYSLOG, time, has_no_tag)))
 }
 
 /// `nginx[12]: `
@@ -174,6 +209,10 @@ fn program(input: &[u8]) -> ParseResult<'_, ()> {
 
 /// Caddy's console format: the time, level, logger and message before its JSON, with tabs between.
 fn console(input: &[u8]) -> ParseResult<'_, WrapperHeader> {
+    // Its time is short, and other lines need not be searched to their end.
+    if find::byte(b'\t', &input[..input.len().min(64)]).is_none() {
+        return no_match();
+    }
     let column = || terminated(till_byte(b'\t'), byte(b'\t'));
     let logger = verify(column(), |name: &[u8]| name.starts_with(b"http.log."));
     let (rest, (time, _, logger, _)) = (column(), column(), logger, column()).parse(input)?;
@@ -214,4 +253,33 @@ fn cursor_codes(input: &[u8]) -> ParseResult<'_, ()> {
     many0_count(alt((code.map(drop), byte(b'\r'))))
         .map(drop)
         .parse(input)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_remembered_header_gives_what_a_parsed_one_does() {
+        let mut last = LastHeader::default();
+        for line in [
+            "Mar  2 10:00:00 web1 nginx: a b",
+            "Mar  2 10:00:00 web1 nginx:  c: d",
+            "Mar  2 10:00:01 web1 nginx: e",
+            "Mar  2 10:00:01 web1 nginx: ",
+            "Mar  2 10:00:01 web1 f g",
+            "Mar  2 10:00:01 web1 app: h",
+            "<190>1 2026-03-02T10:00:00Z web1 nginx 7 id: i",
+            "<190>1 2026-03-02T10:00:00Z web1 nginx 7 id: - j",
+            "no header",
+        ] {
+            let parts = |it: UnwrappedLine<'static>| (it.inner, it.time, it.may_name_sender);
+            let text = line.as_bytes();
+            assert_eq!(
+                last.unwrap_line(text).map(parts),
+                unwrap_line(text).map(parts),
+                "{line}"
+            );
+        }
+    }
 }

@@ -89,7 +89,7 @@ impl MissingValue {
             None
         } else if missing == all && is_own && !file.certainty.denied_roles.contains(role) {
             let advice = format!(
-                "If a field has it, give --field {role}=FIELD; `botlog formats` with the file shows them."
+                "If a field has it, give --field {role}=FIELD; `botlog formats` with the same logs shows them."
             );
             Some(Warning(format!("the requests have {what}. {advice}")))
         } else if missing == all {
@@ -122,7 +122,7 @@ pub(crate) fn format_notes(files: &[FileSummary]) -> SourceNotes {
     for file in files {
         let mut add = |note| shared.entry(note).or_default().push(&file.name);
         if file.certainty.is_inferred {
-            add(Remark("the layout was worked out from the lines. `botlog formats` with the file shows how it was read.".into()));
+            add(Remark("the layout was worked out from the lines. `botlog formats` with the same logs shows how it was read.".into()));
         }
         let doubts = file.certainty.doubts.iter().cloned();
         let change = changed_layout(&file.lines).or_else(|| gained_field(file));

@@ -2,11 +2,9 @@
 //! the order in which threads come to the files changes nothing.
 
 use std::cmp::Reverse;
-use std::io;
 use std::sync::OnceLock;
 
 use crate::input::LogInput;
-use crate::model::Error;
 use crate::parse::{Formats, Precedent, PrecedentSource, Precedents};
 
 const MAX_LEADS: usize = 8;
@@ -50,11 +48,7 @@ impl<'f> LeadingLogs<'f> {
     fn work_out(&self) -> Vec<Precedent<'f>> {
         let mut precedents = Precedents::default();
         for lead in self.leads() {
-            let _ = lead.unpack(None, &mut |stream| {
-                drop(self.formats.open(stream.text, &mut precedents));
-                // The rest of an archive is not unpacked.
-                Err(Error::read(stream.name, io::ErrorKind::Interrupted.into()))
-            });
+            lead.unpack_first(|stream| drop(self.formats.open(stream.text, &mut precedents)));
         }
         precedents.into_own()
     }

@@ -148,17 +148,19 @@ pub(super) fn yearless(input: &[u8]) -> ParseResult<'_, PartialTime> {
 
 /// A word of three letters or more that abbreviates one of `names`. The output is that name's
 /// position, counted from one.
+#[inline(always)]
 fn name_among<'a>(names: &'static [&str]) -> impl FnMut(&'a [u8]) -> ParseResult<'a, u32> {
+    #[inline(always)]
     move |input| {
-        let (rest, word @ [first, _, _, ..]) = while_byte(|it| it.is_ascii_alphabetic())(input)?
+        let (rest, word @ [a, b, c, more @ ..]) = while_byte(|it| it.is_ascii_alphabetic())(input)?
         else {
             return no_match();
         };
-        let first = first.to_ascii_lowercase();
+        let start = [a, b, c].map(u8::to_ascii_lowercase);
         let starts = |name: &&str| {
             let name = name.as_bytes();
-            name[0] == first
-                && (name.get(..word.len())).is_some_and(|it| it.eq_ignore_ascii_case(word))
+            name.first_chunk() == Some(&start)
+                && (name.get(3..word.len())).is_some_and(|it| it.eq_ignore_ascii_case(more))
         };
         match names.iter().position(starts) {
             Some(index) => Ok((rest.strip_prefix(b".").unwrap_or(rest), index as u32 + 1)),

@@ -246,7 +246,7 @@ impl FoundRoles {
             )),
             None if keys.is_empty() || choice.is_numbered() => {}
             None => doubt(format!(
-                "--field names {}, which the first lines do not have. `botlog formats` with the file shows their fields.",
+                "--field names {}, which the first lines do not have. `botlog formats` with the same logs shows their fields.",
                 words::excerpt(choice.key.as_bytes())
             )),
         }

@@ -187,7 +187,8 @@ pub(in crate::parse) fn ends_in_brackets(text: &[u8]) -> bool {
 fn is_query(text: &[u8]) -> bool {
     let is_cookie = || text.contains(&b' ') || text.contains_str(";%20") || text.contains_str(";+");
     // An id in Base64 ends in `=`.
-    let has_value = matches!(label(text), Ok(([b'=', next, ..], _)) if *next != b'=');
+    let after_key = label(text).map_or_else(|_| datetime::after_digits(text), |it| it.0);
+    let has_value = after_key != text && matches!(after_key, [b'=', next, ..] if *next != b'=');
     let has_pairs = || text.contains(&b'&') && text.contains(&b'=');
     (text.starts_with(b"?") || has_value || has_pairs()) && !is_cookie()
 }
@@ -311,6 +312,7 @@ mod tests {
             ("12.5ms", Look::Duration),
             ("page=2&sort=a", Look::Query),
             ("+Sale=&page=2", Look::Query),
+            ("973484=1", Look::Query),
             ("id=7; theme=dark", Look::Other),
             ("q1Zx==", Look::Other),
         ] {

@@ -19,6 +19,7 @@ use super::usual_values::UsualValues;
 use super::{Doubt, keyed, reads_start, roles, text_layout};
 use crate::parse::detect::FIRST_SAMPLE;
 use crate::parse::role::{FieldRole, RoleBinding};
+use crate::parse::template_parser::{Matching, TemplateParser};
 use crate::parse::{LogLayout, copied_text, trim_line};
 
 /// How many of its own lines show what a precedent's fields hold.
@@ -81,13 +82,21 @@ impl<'f> Precedent<'f> {
         let is_alike = known_fit == self.known_fit
             && header(&self.layout, text) == self.header.as_deref()
             && self.short_length.is_none_or(|it| text.len() <= 2 * it);
-        let lent = (is_alike && self.suits(text)).then(|| LogLayout::clone(&self.provisional))?;
+        let lent = (is_alike && self.suits(text)).then(|| LogLayout {
+            // Each log's own dates show their order.
+            date_order: self.layout.formats.settings.date_order,
+            ..LogLayout::clone(&self.provisional)
+        })?;
         (lent.settle(text, is_whole, Some(self.layout.optional_fields))).ok()
     }
 
-    /// Whether it needed inference, and reads `lines`.
-    pub(in crate::parse) fn alone_reads(&self, lines: &[u8]) -> bool {
-        self.layout.inference.is_needed && !lines.is_empty() && reads_start(&self.layout, lines)
+    /// Whether no known format read its own log.
+    pub(in crate::parse) fn needed_inference(&self) -> bool {
+        self.layout.inference.is_needed
+    }
+
+    pub(in crate::parse) fn reads(&self, lines: &[u8]) -> bool {
+        !lines.is_empty() && reads_start(&self.layout, lines)
     }
 
     /// Orders precedents by their roles, and then by how few doubts they leave.
@@ -111,28 +120,57 @@ impl<'f> Precedent<'f> {
         let has_one_layout = rejected.first().is_none_or(|first| {
             *first > 1 && 10 * rejected.len() <= requests && rejects_few(&self.layout, text)
         });
-        let optional = self.layout.parser().optional_fields(&shown);
         has_one_layout
-            && optional.count <= self.layout.optional_fields.count
             && reading.looks_right()
             && 25 * reading.misplaced <= requests
+            && !self.has_further_fields(text, &shown)
             && fields(&self.layout, &shown).is_some_and(|fields| {
                 self.fields.resemble(&fields, requests) && self.keeps_roles(fields)
             })
+            && !self.fills_open_field(text)
+    }
+
+    /// Whether lines of `text` end in more fields than its own did. One of those `shown` is reason to look.
+    fn has_further_fields(&self, text: &[u8], shown: &[u8]) -> bool {
+        let (parser, usual) = (self.layout.parser(), self.layout.optional_fields.count);
+        parser.may_have_more_fields(shown, usual) && parser.optional_fields(text).count > usual
+    }
+
+    /// Whether a line of `text` has a value, however rare, that could give a field of the template a role.
+    fn fills_open_field(&self, text: &[u8]) -> bool {
+        let template = self.layout.inference.template.as_ref();
+        let Some(template) = template.filter(|_| self.fields.has_open_field()) else {
+            return false;
+        };
+        let parser = TemplateParser::new(template, &[], Matching::Picky);
+        let lines = Sample(Vec::from_iter((1..).zip(text.lines()).take(SAMPLE_LINES)));
+        let lines = lines.inside(&self.layout);
+        let mut rows = lines.all().into_iter().filter_map(|it| parser.split(it));
+        rows.any(|values| self.fields.fills_open_field(&values))
     }
 
     /// Whether the values of `fields` suggest no role that they lack, as two numbers that have traded
-    /// places would. They may be too few to prove the roles that they have.
+    /// places would. They may be too few to prove their roles, but nothing else tells a response time.
     fn keeps_roles(&self, mut fields: Vec<SampleField>) -> bool {
         let choices = &self.layout.formats.settings.fields;
         let own = Vec::from_iter(fields.iter().map(|it| it.binding));
         let doubts = match self.layout.inference.template {
             Some(_) => text_layout::assign_numbered(&mut fields, choices),
-            None => keyed::refine(&mut fields, choices).unwrap_or_default(),
+            None => {
+                for field in &mut fields {
+                    field.binding = field.binding.filter(|it| !is_guess(*it));
+                }
+                keyed::refine(&mut fields, choices).unwrap_or_default()
+            }
         };
         let meaning = |binding: Option<RoleBinding>| binding.map(|it| (it.role, it.unit));
         let is_kept = |(field, own): (&SampleField, &Option<RoleBinding>)| {
-            meaning(field.binding) == meaning(*own) || field.binding.is_none() && !field.is_keyed
+            let may_be_unproven = |own: RoleBinding| {
+                (!field.is_keyed || is_guess(own))
+                    && (own.role != FieldRole::Duration || field.presence() == 0.0)
+            };
+            meaning(field.binding) == meaning(*own)
+                || field.binding.is_none() && own.is_some_and(may_be_unproven)
         };
         let is_dealt_with = |doubt: &Doubt| {
             let mut unproven =
@@ -144,12 +182,17 @@ impl<'f> Precedent<'f> {
     }
 }
 
+/// Whether a key has its role from its values, and not from its name.
+fn is_guess(binding: RoleBinding) -> bool {
+    binding == binding.ranked(roles::INFERRED)
+}
+
 /// Whether a role is missing that a spare field could have: one that was empty, left out, or a number.
 fn may_hide_role(fields: &[SampleField], has_queries: impl Fn() -> bool) -> bool {
     let lacks = |role| fields.iter().all(|it| it.role() != Some(role));
     let mut spare = fields.iter().filter(|it| it.binding.is_none());
     let leaves_out = |it: &SampleField| it.is_keyed && it.values.iter().any(Vec::is_empty);
-    let has_room = spare.clone().any(|it| it.presence() == 0.0) || fields.iter().any(leaves_out);
+    let has_room = fields.iter().any(|it| it.is_open() || leaves_out(it));
     let lacks_text = || {
         lacks(FieldRole::Agent)
             || lacks(FieldRole::Referrer)

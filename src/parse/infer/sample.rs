@@ -75,6 +75,11 @@ impl SampleField {
         self.presence() >= 0.95
     }
 
+    /// Whether it has no role, and too few values to be sure of that.
+    pub fn is_open(&self) -> bool {
+        self.binding.is_none() && self.presence() < 0.1
+    }
+
     /// Returns the share of the values that have a look.
     pub fn share(&self, test: impl Fn(Look) -> bool) -> f64 {
         let present = self.looks.iter().filter(|look| **look != Look::Absent);

@@ -86,7 +86,7 @@ fn is_servers(address: &[u8], line: &[u8]) -> bool {
 
 /// Returns the first public addresses among a text's words. `nginx/1.21.4.1` and `Admin::Post` hold none.
 fn public_addresses(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let words = |marks: [u8; 2]| {
+    let words = |marks: &'static [u8]| {
         let is_gap = move |byte: &u8| !byte.is_ascii_alphanumeric() && !marks.contains(byte);
         (text.split(is_gap)).filter(|word| word.len() >= "2a00::".len() && word[0].is_ascii_digit())
     };
@@ -94,6 +94,6 @@ fn public_addresses(text: &[u8]) -> impl Iterator<Item = &[u8]> {
         Some(IpAddr::V6(address)) => matches!(address.segments(), [0x2000..0x4000, ..]),
         address => address.is_some_and(|it| !is_local(it)),
     };
-    let all = words(*b"./").chain(words(*b"::"));
+    let all = words(b"./").chain(words(b":"));
     all.filter(is_public).take(MAX_ADDRESSES)
 }

@@ -7,21 +7,33 @@ use foldhash::HashMap;
 
 use super::look::{Look, is_product, may_end_agent};
 use super::sample::{SampleField, ratio};
+use crate::model::Field;
 use crate::parse::role::FieldRole;
 use crate::parse::template::Template;
 use crate::parse::template_parser::delimiter_beside;
+
+/// The share of a field's values that may be unusual. One client's odd headers may fill much of a day.
+const MOST_UNUSUAL: f64 = 0.1;
+const MOST_UNUSUAL_HEADERS: f64 = 0.5;
+/// Where some values hold the mark, as URLs hold commas, another day may have this many times as many.
+const DAILY_SWING: f64 = 3.0;
 
 pub(super) struct UsualValues(Vec<UsualField>);
 
 struct UsualField {
     key: String,
     role: Option<FieldRole>,
+    is_always_present: bool,
+    /// Whether it has no role, and too few values to have shown one.
+    is_open: bool,
     /// Those of at least one value in fifty.
     looks: Vec<Look>,
     /// What parts it from its neighbours, unless it has quotes or a key.
     mark: Option<u8>,
-    /// The commonest result of [`count_pieces`], and the share of the requests that have it.
-    pieces: (usize, f64),
+    /// The commonest result of [`count_pieces`].
+    pieces: usize,
+    /// The share of the requests that have another number of pieces.
+    other_pieces: f64,
 }
 
 impl UsualValues {
@@ -39,13 +51,25 @@ impl UsualValues {
         self.0.iter().filter_map(|it| it.role).count()
     }
 
-    /// Whether each of `fields` is like the one of its key, or is a new key without values.
+    pub fn has_open_field(&self) -> bool {
+        self.0.iter().any(|it| it.is_open)
+    }
+
+    /// Whether one line's `values` have something that could give an open field a role.
+    pub fn fills_open_field(&self, values: &[Field<'_>]) -> bool {
+        let mut open = self.0.iter().zip(values).filter(|it| it.0.is_open);
+        open.any(|(_, value)| !matches!(Look::of(value), Look::Absent | Look::Other))
+    }
+
+    /// Whether `fields` lack no key that was always there, and each is like the one of its key.
     pub fn resemble(&self, fields: &[SampleField], requests: usize) -> bool {
+        let is_there = |usual: &UsualField| fields.iter().any(|it| it.key == usual.key);
         let is_usual = |field: &SampleField| match self.0.iter().find(|it| it.key == field.key) {
             Some(usual) => usual.resembles(field, requests),
             None => field.presence() == 0.0,
         };
-        fields.iter().all(is_usual)
+        let mut needed = self.0.iter().filter(|it| it.is_always_present);
+        !fields.is_empty() && needed.all(is_there) && fields.iter().all(is_usual)
     }
 }
 
@@ -68,22 +92,23 @@ impl UsualField {
         Self {
             key: field.key.clone(),
             role: field.role(),
+            is_always_present: field.is_always_present(),
+            is_open: field.is_open(),
             looks,
             mark,
-            pieces: (pieces, ratio(count, requests)),
+            pieces,
+            other_pieces: 1.0 - ratio(count, requests),
         }
     }
 
     fn resembles(&self, field: &SampleField, requests: usize) -> bool {
-        let (pieces, share) = self.pieces;
-        // One client's headers may fill much of a day. A URL that holds the mark may too, if any do.
-        let most_odd = match self.role {
-            Some(FieldRole::Agent | FieldRole::Referrer) => 0.5,
-            _ => 0.1,
+        let most = match self.role {
+            Some(FieldRole::Agent | FieldRole::Referrer) => MOST_UNUSUAL_HEADERS,
+            _ => MOST_UNUSUAL,
         };
-        let alike = count_pieces(field, self.mark).filter(|it| *it == pieces);
-        1.0 - ratio(alike.count(), requests) <= most_odd + 3.0 * (1.0 - share)
-            && (field.share(|it| !self.looks.contains(&it)) <= most_odd)
+        let alike = count_pieces(field, self.mark).filter(|it| *it == self.pieces);
+        1.0 - ratio(alike.count(), requests) <= most + DAILY_SWING * self.other_pieces
+            && field.share(|it| !self.looks.contains(&it)) <= most
     }
 }
 

@@ -47,6 +47,11 @@ impl<'l> LineParser<'l> {
         }
     }
 
+    /// Whether a line of `text` seems to have gained more than `count` fields.
+    pub(in crate::parse) fn may_have_more_fields(&self, text: &[u8], count: usize) -> bool {
+        self.votes(text.lines()).any(|it| it.gained_fields > count)
+    }
+
     /// Prepares for the lines of `text` and those after it, by the fields that its last lines have.
     pub fn follow_gained_fields(&mut self, text: &[u8]) {
         let mut votes = self

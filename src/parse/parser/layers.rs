@@ -35,7 +35,10 @@ impl LineParser<'_> {
         let envelope = self.layout.inference.envelopes.first();
         let (envelope, format) =
             (envelope.zip(self.layout.first_format())).ok_or(NoRequest::Skipped)?;
-        let layer = envelope.open(line)?;
+        let layer = match envelope {
+            Envelope::Wrapper => (self.last_header.unwrap_line(line)).ok_or(NoRequest::Skipped)?,
+            _ => envelope.open(line)?,
+        };
         self.within(&layer, |parser| match &layer.inner {
             Cow::Borrowed(inner) => parser.parse_as(format, trim_line(inner)),
             Cow::Owned(inner) => {
@@ -69,7 +72,7 @@ impl LineParser<'_> {
         layers: usize,
         is_inner: bool,
     ) -> LineResult<'a> {
-        let Some(layer) = wrapper::unwrap_line(line).filter(|_| layers > 0) else {
+        let Some(layer) = self.last_header.unwrap_line(line).filter(|_| layers > 0) else {
             return self.parse_unwrapped(line, is_inner);
         };
         let inside = self.within(&layer, |parser| match &layer.inner {

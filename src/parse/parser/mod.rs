@@ -19,6 +19,7 @@ use super::host_position::HostPosition;
 use super::infer::{has_misplaced_value, has_taken_neighbour, mentions_request};
 use super::messages::{is_error_log_line, is_message, resembles_request};
 use super::record::RecordSyntax;
+use super::wrapper::LastHeader;
 use super::{LogLayout, Mismatch, NoRequest, TimeParser, copied_text, datetime, json};
 use crate::model::Request;
 
@@ -44,6 +45,7 @@ pub(crate) struct LineParser<'l> {
     pub has_extra_separator: bool,
     pub(super) times: TimeParser,
     pub(super) hosts: HostPosition,
+    last_header: LastHeader,
     pub(super) columns: Option<Arc<ColumnLayout<'l>>>,
     /// The format that read the last line. This and the fields after it serve detection.
     pub(super) found: Option<&'l LogFormat>,
@@ -83,6 +85,7 @@ impl<'l> LineParser<'l> {
                 usual: layout.host_position,
                 found: None,
             },
+            last_header: LastHeader::default(),
             columns: layout.header.as_ref().map(|(_, columns)| columns.clone()),
             found: None,
             wrapper: None,

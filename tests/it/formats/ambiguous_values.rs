@@ -1,4 +1,4 @@
-//! Values that can be read in two ways: a port after IPv6, and a host before a path.
+//! Values that can be read in two ways: a port after IPv6, a host before a path, and a word after one.
 
 use serde_json::json;
 
@@ -105,4 +105,15 @@ fn a_request_line_may_have_a_host_before_its_path_unless_the_server_refused_it()
         );
         assert!(!notes_on(&text, &[]).contains("no path"), "{text}");
     }
+}
+
+#[test]
+fn bare_words_after_a_path_are_its_query_if_some_values_there_have_a_key() {
+    let queries = ["rsd", "-", "p=", "-", "rsd", "-"];
+    let line = |query| format!("{TIME}|192.0.2.1|GET|/a.php|{query}|200|9|{GOOGLEBOT}");
+    let urls = hits_in(log(queries.map(line)), &[]).column("url");
+    assert_eq!(
+        [&urls[0], &urls[1], &urls[2]],
+        ["/a.php?rsd", "/a.php", "/a.php?p="]
+    );
 }

@@ -53,6 +53,27 @@ fn figure(name: &str, report: &Value, googlebots: &Value) -> Option<Value> {
 }
 
 #[test]
+fn none_is_read_by_the_layout_of_another() {
+    let (sandbox, names) = (
+        Sandbox::new(),
+        Vec::from_iter(cases().map(|it| fixture(&it.0))),
+    );
+    let last_fields = |paths: &[&str]| {
+        let described = sandbox.botlog(&["formats"]).args(paths).json();
+        let log = described["logs"].row("name", paths[paths.len() - 1]);
+        [log["format"].clone(), log["fields"].clone()]
+    };
+    let alone = Vec::from_iter(names.iter().map(|it| last_fields(&[it])));
+    for lead in ["logstash-grok.jsonl", "nginx-request-length.log"] {
+        // As the largest of the files, it leads.
+        sandbox.write("lead", fs::read(fixture(lead)).unwrap().repeat(100));
+        for (name, alone) in names.iter().zip(&alone) {
+            assert_eq!(&last_fields(&["lead", name]), alone, "{name} after {lead}");
+        }
+    }
+}
+
+#[test]
 fn each_is_read_right_with_no_flags() {
     let sandbox = Sandbox::new();
     sandbox.dated_list("common-crawlers.json", "2026-09-21", &["66.249.66.0/27"]);

@@ -86,6 +86,7 @@ fn a_day_in_a_changed_layout_is_worked_out_by_itself() {
     let host =
         r#"ADDRESS - - [TIME] www.example.com "GET URL HTTP/1.1" STATUS SIZE "FROM" "AGENT""#;
     let with = |pattern: &str, end: &str| format!("{pattern}{end}");
+    let with_unit = |zeros: &str| keys.replace("SIZE", &format!(r#"SIZE,"took":TOOK{zeros}"#));
     for (usual, changed) in [
         (with(PIPES, "|TOOK"), PIPES.replace("SIZE", "TOOK|SIZE")),
         (PIPES.into(), PIPES.replace("FROM|AGENT", "AGENT|FROM")),
@@ -105,6 +106,8 @@ fn a_day_in_a_changed_layout_is_worked_out_by_itself() {
         (PIPES.into(), PIPES.replace("AGENT", "AGENT|TOOK")),
         (keys.into(), keys.replace(r#""n""#, r#""z""#)),
         (keys.into(), keys.replace("SIZE", r#"TOOK,"z":SIZE"#)),
+        (with(PIPES, "|0.025"), with(PIPES, "|3.01")),
+        (with_unit(""), with_unit("000")),
         (host.into(), host.replace("STATUS", "TOOK STATUS")),
     ] {
         let sandbox = days(&usual, &lines(&changed, 4, 0..100));
@@ -123,6 +126,39 @@ fn a_rare_query_is_found_in_a_field_that_other_days_leave_empty() {
     let day = String::from_iter(day.map(|(pattern, places)| lines(pattern, 4, places)));
     let read = last_days_hits(&days(&blank, &day), &["logs"]);
     assert_eq!(read[101]["url"], "/page-1?id=101&sort=a");
+}
+
+#[test]
+fn a_rare_response_time_is_found_too() {
+    let [blank, filled] =
+        ["-", "0.025"].map(|it| format!("{PIPES}|{it}").replace("URL", "URL?a=1"));
+    let day = [(&blank, 0..101), (&filled, 101..102), (&blank, 102..250)];
+    let day = String::from_iter(day.map(|(pattern, places)| lines(pattern, 4, places)));
+    let read = last_days_hits(&days(&blank, &day), &["logs"]);
+    assert_eq!(read[101]["response_ms"], 25.0);
+}
+
+#[test]
+fn a_chain_that_a_days_last_lines_gain_gets_its_warning() {
+    let usual = "TIME ADDRESS GET URL STATUS SIZE \"FROM\" \"AGENT\"";
+    let proxied = usual.replace("ADDRESS", "EDGE") + " \"ADDRESS\"";
+    let day = lines(usual, 4, 0..240) + &lines(&proxied, 4, 240..250);
+    let notes = days(usual, &day).botlog(&["logs"]).report()["notes"].to_string();
+    assert_says(&notes, &["4.log", "may be the forwarding chain"]);
+}
+
+#[test]
+fn each_logs_own_dates_show_their_order() {
+    let dated = |date: &str| PIPES.replace("TIME", &format!("{date} 10:00:00"));
+    let checks = dated("25/02/2026").replace("FROM|AGENT", "-|-");
+    let day_first = lines(&checks, 0, 0..1500) + &lines(&dated("25/02/2026"), 0, 0..300);
+    let sandbox = Sandbox::new();
+    sandbox.write("logs/eu.log", day_first);
+    sandbox.write("logs/us.log", lines(&dated("03/05/2026"), 0, 0..300));
+    assert_says(
+        &sandbox.botlog(&["logs"]).error(),
+        &["us.log", "is ambiguous"],
+    );
 }
 
 #[test]

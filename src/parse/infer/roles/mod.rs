@@ -21,7 +21,7 @@ pub(super) use texts::is_server_file;
 pub(super) use times::{are_apart, is_servers_time, is_time};
 
 /// The rank of an inferred role: below the user's choices, and above every known key.
-const INFERRED: usize = 1;
+pub(super) const INFERRED: usize = 1;
 
 /// Gives out the roles that no field has yet.
 pub(super) fn assign(fields: &mut [SampleField], choices: &[FieldChoice]) -> Vec<Doubt> {

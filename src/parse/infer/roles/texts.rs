@@ -180,20 +180,26 @@ impl Assigner<'_> {
             return;
         };
         let is_path = target.role() == Some(FieldRole::Path);
+        let mut pairs = self.fields.windows(2);
+        let after_path =
+            pairs.find_map(|it| (it[0].role()? == FieldRole::Path).then_some(&it[1].key));
         // Cookies look much the same, until a request has two.
-        let is_query = |field: &SampleField| match field.hint(FieldRole::Query) {
-            Hint::For => field.share(|look| matches!(look, Look::Query | Look::Other)) >= 0.5,
-            _ => {
-                field.share(|look| look == Look::Query) >= 0.5
-                    && field.share_where(|it| it.contains_str("; ")) < 0.05
+        let is_query = |field: &SampleField| {
+            let may_be = field.share(|look| matches!(look, Look::Query | Look::Other)) >= 0.5;
+            // Scanners send bare words, as in `?rsd`, and may send most of a small site's queries.
+            let is_in_place = may_be && field.presence() < 0.9 && after_path == Some(&field.key);
+            let has_pairs = field.share(|look| look == Look::Query) >= 0.5
+                || is_in_place && field.present().any(|it| it.contains(&b'='));
+            match field.hint(FieldRole::Query) {
+                Hint::For => may_be,
+                _ => has_pairs && field.share_where(|it| it.contains_str("; ")) < 0.05,
             }
         };
         let candidates = self.candidates(FieldRole::Query, is_query);
         let marked = |field: &SampleField| {
             field.share_where(|it| it.starts_with(b"?") || it.contains(&b'&'))
         };
-        let follows_path =
-            |at: &usize| *at > 0 && self.fields[at - 1].role() == Some(FieldRole::Path);
+        let follows_path = |at: &usize| after_path == Some(&self.fields[*at].key);
         let next_to_path = candidates.iter().copied().find(follows_path);
         let Some(best) = next_to_path.or_else(|| self.best(&candidates, marked)) else {
             return;

@@ -106,7 +106,7 @@ impl Candidate<'_> {
             inference.has_misplaced_values = true;
         }
         if 2 * reading.targets < reading.count() {
-            let text = "most URLs have no path, so their field may be the wrong one. `botlog formats` with the file shows the fields.".into();
+            let text = "most URLs have no path, so their field may be the wrong one. `botlog formats` with the same logs shows the fields.".into();
             let role = Some(FieldRole::Url);
             inference.doubts.push(Doubt { role, text });
         }
