@@ -47,13 +47,13 @@ pub(super) fn infer(lines: &[&[u8]], choices: &[FieldChoice]) -> Option<TextLayo
     let layout = with_roles(template.clone(), lines, choices);
     let exact = exact_lines(&layout.template, lines);
     let of_exact = exact.map(|exact| with_roles(template, &exact, choices));
-    let mut layout = (of_exact.filter(|it| it.adds_roles_to(&layout))).unwrap_or(layout);
+    let mut layout = (of_exact.filter(|it| it.amends(&layout))).unwrap_or(layout);
     layout.doubts.extend(cut_agents(&layout));
     Some(layout)
 }
 
 /// Returns `lines` without those that may have further fields, if there are some and enough are left.
-/// Such a line puts its values in the wrong columns, which can hide a role.
+/// Such a line puts its values in the wrong columns, which can hide a role or move the size.
 pub(super) fn exact_lines<'a>(template: &Template, lines: &[&'a [u8]]) -> Option<Vec<&'a [u8]>> {
     let parser = TemplateParser::new(template, &[], Matching::Picky);
     let is_exact = |line: &&[u8]| parser.fit(line).is_some_and(|it| it != Fit::LongerAgent);

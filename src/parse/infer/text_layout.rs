@@ -20,10 +20,16 @@ pub(super) struct TextLayout {
 }
 
 impl TextLayout {
-    /// Whether it has every role of `other` in the same field, and more.
-    pub fn adds_roles_to(&self, other: &Self) -> bool {
+    /// Whether it has more roles than `other` or another size, and every other role in the same field.
+    pub fn amends(&self, other: &Self) -> bool {
         let roles = || (self.fields.iter().zip(&other.fields)).map(|it| (it.0.role(), it.1.role()));
-        roles().all(|(own, its)| own == its || its.is_none())
+        let size = Some(FieldRole::Bytes);
+        let moves_size = roles().any(|(own, its)| own == size && its != size)
+            && roles().any(|(_, its)| its == size);
+        let may_change = |role: Option<FieldRole>| {
+            role.is_none_or(|it| moves_size && matches!(it, FieldRole::Bytes | FieldRole::Duration))
+        };
+        roles().all(|(own, its)| own == its || may_change(its))
             && roles().any(|(own, its)| own != its)
     }
 

@@ -21,6 +21,7 @@ mod real_servers;
 mod response_times;
 mod rotated_logs;
 mod second_logs;
+mod sizes;
 mod tables;
 
 use percent_encoding::{CONTROLS, utf8_percent_encode};

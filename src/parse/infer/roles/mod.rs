@@ -4,6 +4,7 @@ mod addresses;
 pub(super) mod extras;
 mod host;
 mod numbers;
+mod size;
 mod texts;
 mod times;
 

@@ -1,19 +1,12 @@
-//! Which numbers are the status, the response's size and the response time.
-
-use foldhash::{HashMap, HashSet};
+//! Which numbers are the status and the response time.
 
 use super::Assigner;
 use super::times::is_time;
 use crate::parse::infer::look::{Look, usual_status};
 use crate::parse::infer::names::Hint;
-use crate::parse::infer::sample::{SampleField, quantile, ratio};
+use crate::parse::infer::sample::{SampleField, quantile};
 use crate::parse::role::{FieldRole, RoleBinding};
 use crate::parse::values::{self, DurationUnit};
-
-/// The evidence from which a lone number is surely the size.
-const SURE_SIZE: f64 = 2.0;
-/// With less evidence than this, a number is surely not.
-const NO_SIZE: f64 = -4.0;
 
 fn is_status(field: &SampleField) -> bool {
     let is_given = |value: &[u8]| usual_status(value).is_some_and(|code| code > 0);
@@ -39,13 +32,13 @@ pub(super) fn is_measure(field: &SampleField) -> bool {
 }
 
 /// Whether nearly all values are within a factor of three, as the lengths of requests are.
-fn is_narrow(field: &SampleField) -> bool {
+pub(super) fn is_narrow(field: &SampleField) -> bool {
     let [low, high] = [0.1, 0.9].map(|share| quantile(field.numbers().flatten(), share));
     field.present().count() >= 3 && low.zip(high).is_some_and(|(low, high)| high < 3.0 * low)
 }
 
 /// Whether the values are those of the ports that clients connect from.
-fn is_client_port(field: &SampleField) -> bool {
+pub(super) fn is_client_port(field: &SampleField) -> bool {
     let numbers = || field.numbers().flatten();
     numbers().count() >= 8
         && numbers().all(|it| (1024.0..65_536.0).contains(&it))
@@ -181,7 +174,7 @@ impl Assigner<'_> {
     }
 
     /// Whether a field measures something that no other field with a role does.
-    fn is_spare_measure(&self, field: &SampleField) -> bool {
+    pub(super) fn is_spare_measure(&self, field: &SampleField) -> bool {
         let repeats_status = self.holder(FieldRole::Status).is_some_and(|status| {
             field.values.len() > 2 && field.agreement(status, |a, b| a == b) >= 0.7
         });
@@ -202,143 +195,4 @@ impl Assigner<'_> {
         });
         is_measure(field) && !repeats_status && !repeats_duration
     }
-
-    pub(super) fn size(&mut self) {
-        let is_number = |field: &SampleField| match field.hint(FieldRole::Bytes) {
-            Hint::For => field.share_where(is_whole_number) >= 0.8,
-            _ => self.is_spare_measure(field) && field.hint(FieldRole::Duration) != Hint::For,
-        };
-        let candidates = self.candidates(FieldRole::Bytes, is_number);
-        let mut weighed =
-            Vec::from_iter(candidates.iter().map(|at| (*at, self.size_evidence(*at))));
-        // A key that says nothing of a size could hold anything.
-        weighed.retain(|(at, evidence)| match &self.fields[*at] {
-            field if field.hint(FieldRole::Bytes) == Hint::For => true,
-            field if field.is_keyed => *evidence >= 0.0 && field.distinct() > 1,
-            _ => *evidence > NO_SIZE,
-        });
-        let Some((best, evidence)) = weighed
-            .iter()
-            .copied()
-            .reduce(|a, b| if b.1 > a.1 { b } else { a })
-        else {
-            return;
-        };
-        self.give(best, FieldRole::Bytes);
-        let taken = &self.fields[best];
-        let is_named = taken.hint(FieldRole::Bytes) == Hint::For;
-        let mut rivals = Vec::from_iter(weighed.iter().map(|(at, _)| *at));
-        rivals.retain(|at| self.fields[*at].agreement(taken, |a, b| a == b) < 1.0);
-        match rivals.is_empty() {
-            true if is_named || evidence >= SURE_SIZE => {}
-            true => self.doubt_about(best),
-            false if is_named && taken.words.has("body") => {}
-            false => self.doubt_between(best, rivals),
-        }
-    }
-
-    /// Weighs the signs that a field is the response's size. Above zero they speak for it.
-    fn size_evidence(&self, at: usize) -> f64 {
-        let field = &self.fields[at];
-        let before = at.checked_sub(1).filter(|_| !field.is_keyed);
-        let place = match before.and_then(|before| self.fields[before].role()) {
-            Some(FieldRole::Status) => 2.0,
-            Some(FieldRole::Client) if is_client_port(field) => -3.0,
-            _ => 0.0,
-        };
-        let urls = self.target_field().map_or(0, SampleField::distinct);
-        let largest = quantile(field.numbers().flatten(), 1.0).unwrap_or(0.0);
-        // Every redirect and error may well have one small size.
-        let pages = HashSet::from_iter(self.served(field).into_iter().map(|(url, _)| url));
-        let spread = match (urls, field.distinct()) {
-            (..3, _) => 0.0,
-            (_, 1) if pages.len() < 3 && (50.0..1500.0).contains(&largest) => 0.0,
-            (_, 1) => -5.0,
-            _ if largest < 50.0 => -5.0,
-            _ if is_narrow(field) && largest < 10_000.0 => -3.0,
-            _ if is_client_port(field) => -2.0,
-            _ => 0.0,
-        };
-        let name = f64::from(field.words.has("body"));
-        place + spread + name + self.evidence_of_answers(field) + self.evidence_of_pages(field)
-    }
-
-    fn statuses(&self) -> Vec<Option<u16>> {
-        let values = self
-            .holder(FieldRole::Status)
-            .into_iter()
-            .flat_map(|it| &it.values);
-        values.map(|value| usual_status(value)).collect()
-    }
-
-    /// A page has kilobytes, a redirect is small, and a 304 has no body at all.
-    fn evidence_of_answers(&self, field: &SampleField) -> f64 {
-        let statuses = self.statuses();
-        let median = |codes: &[u16]| {
-            let pairs = field.numbers().zip(&statuses);
-            let wanted = pairs.filter(|(_, status)| status.is_some_and(|it| codes.contains(&it)));
-            quantile(wanted.map(|(number, _)| number.unwrap_or(0.0)), 0.5)
-        };
-        let redirect = median(&[301, 302, 307, 308]);
-        let Some(page) = median(&[200]).filter(|size| *size > 0.0) else {
-            return if redirect > Some(5000.0) { -3.0 } else { 0.0 };
-        };
-        let unchanged = match median(&[304]) {
-            None => 0.0,
-            Some(0.0) => 3.0,
-            Some(size) if size < page / 4.0 && size < 1000.0 => 1.0,
-            Some(_) => -2.0,
-        };
-        let is_small = |size: f64| size < page / 4.0 && size < 1500.0;
-        let weight = if page >= 2000.0 { 0.5 } else { 0.0 };
-        weight
-            + unchanged
-            + if redirect.is_some_and(is_small) {
-                1.5
-            } else {
-                0.0
-            }
-    }
-
-    /// Returns the URL and the field's number for each request that was answered 200.
-    fn served(&self, field: &SampleField) -> Vec<(&[u8], f64)> {
-        let urls = self.target_field().into_iter().flat_map(|it| &it.values);
-        let records = urls.zip(self.statuses()).zip(field.numbers());
-        records
-            .filter_map(|((url, status), number)| (status? == 200).then_some((&url[..], number?)))
-            .collect()
-    }
-
-    /// A page is much the same size each time, while its response time is not. Two pages differ in
-    /// size, while their client's port or region does not.
-    fn evidence_of_pages(&self, field: &SampleField) -> f64 {
-        let served = self.served(field);
-        let mut last = HashMap::default();
-        let repeats = served.iter().filter_map(|(url, number)| {
-            Some((last.insert(url, number)? - number).abs() <= number / 50.0)
-        });
-        let others = served
-            .windows(2)
-            .filter(|pair| pair[0].0 != pair[1].0)
-            .map(|pair| pair[0].1 == pair[1].1);
-        match (share_of(repeats), share_of(others)) {
-            (_, Some(0.3..)) => -2.0,
-            (Some(0.6..), _) if field.distinct() >= 3 => 3.0,
-            (Some(..0.15), _) => -2.0,
-            _ => 0.0,
-        }
-    }
-}
-
-/// pandas and spreadsheets may save one as `250.0`.
-fn is_whole_number(value: &[u8]) -> bool {
-    Look::of(value.strip_suffix(b".0").unwrap_or(value)) == Look::Integer
-}
-
-/// Returns the share of the answers that are yes, unless they are too few to tell.
-fn share_of(answers: impl Iterator<Item = bool>) -> Option<f64> {
-    let (yes, all) = answers.fold((0, 0), |(yes, all), answer| {
-        (yes + usize::from(answer), all + 1)
-    });
-    (all >= 3).then(|| ratio(yes, all))
 }
