@@ -10,7 +10,7 @@ use super::columns::{ColumnLayout, MAX_TITLE_ROWS};
 use super::combined::CombinedParser;
 use super::formats::{FormatSyntax, Formats, GENERIC_FORMAT, LogFormat};
 use super::host_position::HostPosition;
-use super::infer::{self, Inference, UnreadAddresses};
+use super::infer::{self, Inference, InferredRoles, UnreadAddresses};
 use super::keys::KeyMap;
 use super::own_output::OwnOutput;
 use super::parser::{GainedFields, LineParser, trim_line, trim_row};
@@ -86,6 +86,7 @@ pub(crate) struct FormatCertainty {
     pub denied_roles: Vec<&'static str>,
     /// Sentences that follow "In FILE,".
     pub doubts: Vec<String>,
+    pub inferred_roles: InferredRoles,
 }
 
 /// Why no format fits.
@@ -140,6 +141,7 @@ impl<'f> LogLayout<'f> {
             omits_empty_fields: has_keys && !is_sites_own && !self.has_directives,
             denied_roles: Vec::from_iter(denied.map(|it| it.binding.name())),
             doubts: Vec::from_iter(self.inference.doubts.iter().map(|it| it.text.clone())),
+            inferred_roles: self.inference.roles(),
         }
     }
 

@@ -81,7 +81,7 @@ enum FormatNote {
 }
 
 impl MissingValue {
-    fn note(&self, file: &FileSummary) -> Option<FormatNote> {
+    fn note(&self, file: &FileSummary, files: &[FileSummary]) -> Option<FormatNote> {
         let Self { role, what, .. } = self;
         let ((missing, all), suspects) = ((self.count)(file), (self.suspects)(&file.lines));
         let is_own = file.certainty.is_sites_own;
@@ -106,6 +106,7 @@ impl MissingValue {
             && is_own
             && are_many(missing, &file.lines)
             && file.lines.last_line - last >= MIN_CHANGED_LINES
+            && !self.returns_after(file, files)
         {
             Some(Warning(format!(
                 "the requests after line {last} have {what}. {CHANGE_ADVICE}"
@@ -113,6 +114,17 @@ impl MissingValue {
         } else {
             (2 * missing > all).then(|| Remark(format!("most requests have {what}.")))
         }
+    }
+
+    /// Whether a later log has the value in the same field. A day may well end in a flood without it.
+    fn returns_after(&self, file: &FileSummary, files: &[FileSummary]) -> bool {
+        files.iter().any(|later| {
+            later.lines.span.last > file.lines.span.last
+                && later.lines.span.first > file.lines.span.first
+                && (&later.site, &later.format) == (&file.site, &file.format)
+                && later.certainty.inferred_roles == file.certainty.inferred_roles
+                && (self.last_line)(&later.lines) > Some(0)
+        })
     }
 }
 
@@ -127,7 +139,7 @@ pub(crate) fn format_notes(files: &[FileSummary]) -> SourceNotes {
         let doubts = file.certainty.doubts.iter().cloned();
         let change = changed_layout(&file.lines).or_else(|| gained_field(file));
         let warnings = doubts.chain(change).map(Warning);
-        let missing = MISSING_VALUES.iter().filter_map(|it| it.note(file));
+        let missing = MISSING_VALUES.iter().filter_map(|it| it.note(file, files));
         warnings.chain(missing).for_each(add);
     }
     let mut notes = SourceNotes::default();

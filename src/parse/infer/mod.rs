@@ -33,12 +33,14 @@ mod varied_lines;
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use super::envelope::Envelope;
 use super::formats::LogFormat;
-use super::keys::KeyMap;
+use super::keys::{KeyHash, KeyMap};
 use super::record::RecordSyntax;
 use super::role::FieldRole;
-use super::template::Template;
+use super::template::{Template, TemplateField};
 
 pub(super) use extras::ExtrasSample;
 pub(super) use fields::sampled_fields;
@@ -95,7 +97,24 @@ pub(super) struct Doubt {
     pub text: String,
 }
 
+/// Which fields inference has given which roles. Logs of one format are read alike if these are equal.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct InferredRoles {
+    by_place: Vec<Option<FieldRole>>,
+    by_key: HashMap<KeyHash, FieldRole>,
+}
+
 impl Inference<'_> {
+    pub fn roles(&self) -> InferredRoles {
+        let fields = self.used_template().into_iter().flat_map(|it| &it.fields);
+        let rules = self.keys.iter().flat_map(|(_, keys)| &keys.rules);
+        let bound = rules.filter_map(|(key, rule)| Some((*key, rule.binding?.role)));
+        InferredRoles {
+            by_place: fields.map(TemplateField::role).collect(),
+            by_key: bound.collect(),
+        }
+    }
+
     /// Returns the template, if the lines are read by it.
     fn used_template(&self) -> Option<&Template> {
         self.format.as_ref().and(self.template.as_ref())

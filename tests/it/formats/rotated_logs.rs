@@ -214,3 +214,29 @@ fn a_known_log_among_many_others_is_found() {
         .report();
     assert_eq!(report["input"]["requests"], 9);
 }
+
+#[test]
+fn a_day_that_ends_without_user_agents_gets_a_warning_unless_the_next_has_them_in_that_field() {
+    let keys = r#"{"time":"TIME","ip":"ADDRESS","url":"URL","status":STATUS,"bytes":SIZE,"a":"AGENT","b":"-"}"#;
+    for (usual, moved) in [
+        (format!("{PIPES}|-"), PIPES.replace("AGENT", "-") + "|AGENT"),
+        (
+            keys.into(),
+            keys.replace(r#""AGENT","b":"-""#, r#""-","b":"AGENT""#),
+        ),
+    ] {
+        let flood = usual.replace("AGENT", "-");
+        let sandbox = days(
+            &usual,
+            &(lines(&usual, 4, 0..300) + &lines(&flood, 4, 0..300)),
+        );
+        let warns = || {
+            (sandbox.botlog(&["logs"]).run().stderr).contains("after line 300 have no user agent")
+        };
+        assert!(warns(), "{usual}");
+        sandbox.write("logs/5.log", lines(&moved, 5, 0..300));
+        assert!(warns(), "{moved}");
+        sandbox.write("logs/5.log", lines(&usual, 5, 0..300));
+        assert!(!warns(), "{usual}");
+    }
+}
