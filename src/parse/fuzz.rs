@@ -5,18 +5,28 @@ use std::io::Read;
 use bstr::ByteSlice;
 
 use super::formats::DEFINITIONS;
-use super::{FormatSettings, Formats, NoRequest, trim_line};
+use super::{FormatSettings, Formats, NoRequest, Precedents, trim_line};
 use crate::fuzz;
 
 /// Parses all of `text`, and returns whether it holds a request.
 fn read(formats: &Formats, text: &[u8]) -> bool {
-    if let Ok(log) = formats.describe(String::new(), text, &mut Default::default()) {
+    read_after(formats, b"", text)
+}
+
+/// The same, after another log that may lend its layout.
+fn read_after(formats: &Formats, earlier: &[u8], text: &[u8]) -> bool {
+    let precedents = || {
+        let mut precedents = Precedents::default();
+        drop(formats.open(earlier, &mut precedents));
+        precedents
+    };
+    if let Ok(log) = formats.describe(String::new(), text, &mut precedents()) {
         (log.notes
             .iter()
             .chain(log.fields.iter().flat_map(|it| &it.values)))
         .for_each(|it| fuzz::assert_inert(it));
     }
-    let (mut reader, Ok(layout)) = formats.open(text, &mut Default::default()) else {
+    let (mut reader, Ok(layout)) = formats.open(text, &mut precedents()) else {
         return false;
     };
     let mut lines = Vec::new();
@@ -156,6 +166,18 @@ fn inferred_layouts() {
     let seeds = Vec::from_iter(logs.filter(|log| read(&formats, log.as_bytes())));
     assert!(seeds.len() > 30);
     detect(seeds);
+}
+
+/// A blank line parts the two logs.
+#[test]
+fn borrowed_layouts() {
+    let formats = Formats::new(&FormatSettings::default());
+    let logs = (40..80).map(|seed| super::infer::random_layouts::random_log(seed, 3));
+    let logs = logs.filter(|log| read(&formats, log.as_bytes()));
+    fuzz::run(200, logs.map(|log| format!("{log}\n{log}")), |text| {
+        let (earlier, text) = text.split_once_str("\n\n").unwrap_or((b"", text));
+        read_after(&formats, earlier, text)
+    });
 }
 
 #[test]

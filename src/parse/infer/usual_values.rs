@@ -17,6 +17,8 @@ const MOST_UNUSUAL: f64 = 0.1;
 const MOST_UNUSUAL_HEADERS: f64 = 0.5;
 /// Where some values hold the mark, as URLs hold commas, another day may have this many times as many.
 const DAILY_SWING: f64 = 3.0;
+/// However much that allows, a field that is added beside another is on every line.
+const MOST_WITH_OTHER_PIECES: f64 = 0.95;
 
 pub(super) struct UsualValues(Vec<UsualField>);
 
@@ -107,7 +109,8 @@ impl UsualField {
             _ => MOST_UNUSUAL,
         };
         let alike = count_pieces(field, self.mark).filter(|it| *it == self.pieces);
-        1.0 - ratio(alike.count(), requests) <= most + DAILY_SWING * self.other_pieces
+        let allowed = (most + DAILY_SWING * self.other_pieces).min(MOST_WITH_OTHER_PIECES);
+        1.0 - ratio(alike.count(), requests) <= allowed
             && field.share(|it| !self.looks.contains(&it)) <= most
     }
 }

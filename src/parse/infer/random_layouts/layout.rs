@@ -92,7 +92,7 @@ enum Wrapper {
     Loki,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Layout {
     pub parts: Vec<Part>,
     shape: Shape,
@@ -162,6 +162,19 @@ impl Layout {
     pub fn in_docker(self) -> Self {
         let wrapper = Wrapper::Docker;
         Self { wrapper, ..self }
+    }
+
+    /// Returns it with a field added, dropped or moved, or else as it is.
+    pub fn changed(&self, random: &mut Rng) -> Self {
+        let mut parts = self.parts.clone();
+        let [from, to] = [(); 2].map(|()| random.usize(..parts.len()));
+        match random.u8(..4) {
+            0 => parts.insert(to, pick(random, &EXTRAS)),
+            1 => drop(parts.remove(from)),
+            2 => parts.swap(from, to),
+            _ => {}
+        }
+        Self { parts, ..*self }
     }
 
     pub fn random(random: &mut Rng) -> Self {

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use crate::fuzz;
 use crate::model::{Micros, Request};
-use crate::parse::{FormatSettings, Formats, values};
+use crate::parse::{FormatSettings, Formats, Precedents, values};
 use layout::{Layout, Part};
 use traffic::Visit;
 
@@ -71,16 +71,30 @@ fn wrong_roles(request: &Request<'_>, visit: &Visit, layout: &Layout) -> Vec<&'s
 }
 
 fn outcome(formats: &Formats, seed: u64, make_layout: fn(&mut Rng) -> Layout) -> Outcome {
+    outcome_after(formats, seed, make_layout, |_, _| String::new())
+}
+
+/// The site's earlier log is read first, and may lend its layout.
+fn outcome_after(
+    formats: &Formats,
+    seed: u64,
+    make_layout: fn(&mut Rng) -> Layout,
+    earlier_log: fn(&Layout, &mut Rng) -> String,
+) -> Outcome {
     let mut random = Rng::with_seed(seed);
     let count = traffic::pick(&mut random, &[6, 30, 30, 120]);
     let visits = traffic::visits(&mut random, count);
     let layout = make_layout(&mut random);
     let text = layout.write(&visits, &mut random);
+    let (earlier, mut precedents) = (earlier_log(&layout, &mut random), Precedents::default());
+    drop(formats.open(earlier.as_bytes(), &mut precedents));
 
     // A table's header comes before the first visit's line.
     let line = |visit| text.lines().nth_back(count - 1 - visit).unwrap_or_default();
-    let context = |what: String, visit: usize| format!("seed {seed}: {what}\n{}", line(visit));
-    let (lines, Ok(found)) = formats.open(text.as_bytes(), &mut Default::default()) else {
+    let before = earlier.lines().last().unwrap_or_default();
+    let context =
+        |what: String, visit: usize| format!("seed {seed}: {what}\n{}\n{before}", line(visit));
+    let (lines, Ok(found)) = formats.open(text.as_bytes(), &mut precedents) else {
         return Outcome::Told(context("refused".into(), 1));
     };
     let (lines, mut parser) = (read_to_string(lines).unwrap(), found.parser());
@@ -174,25 +188,37 @@ fn rare_layouts_are_not_misread_in_silence() {
 
 #[test]
 fn random_layouts_are_read_right_and_never_misread_in_silence() {
-    assert_property(Layout::random);
+    assert_property(|formats, seed| outcome(formats, seed, Layout::random));
 }
 
 #[test]
 fn combined_lines_with_added_fields_are_read_right_and_never_misread_in_silence() {
-    assert_property(Layout::extended_combined);
+    assert_property(|formats, seed| outcome(formats, seed, Layout::extended_combined));
 }
 
 #[test]
 fn combined_lines_with_added_fields_are_never_misread_in_silence_inside_docker() {
-    assert_property(|random| Layout::extended_combined(random).in_docker());
+    let in_docker = |random: &mut Rng| Layout::extended_combined(random).in_docker();
+    assert_property(|formats, seed| outcome(formats, seed, in_docker));
 }
 
-fn assert_property(make_layout: fn(&mut Rng) -> Layout) {
+#[test]
+fn a_log_after_one_in_a_like_layout_is_read_right_and_never_misread_in_silence() {
+    assert_property(|formats, seed| {
+        let make_layout = [Layout::random, Layout::extended_combined][usize::from(seed % 3 == 0)];
+        outcome_after(formats, seed, make_layout, |layout, random| {
+            let visits = traffic::visits(random, 60);
+            layout.changed(random).write(&visits, random)
+        })
+    });
+}
+
+fn assert_property(outcome: impl Fn(&Formats, u64) -> Outcome + Sync) {
     let formats = Formats::new(&FormatSettings::default());
     let (count, first) = (LAYOUTS * fuzz::times(), fuzz::seed() << 32);
     let outcomes: Vec<_> = (first..first + count)
         .into_par_iter()
-        .map(|seed| outcome(&formats, seed, make_layout))
+        .map(|seed| outcome(&formats, seed))
         .collect();
     let (mut silent, mut told) = (Vec::new(), Vec::new());
     for outcome in outcomes {
