@@ -19,6 +19,7 @@ import workload
 
 ROOT = Path(__file__).resolve().parent.parent
 MIB = 1 << 20
+SMALL_LOG_LINES = 2000
 
 
 @dataclass
@@ -67,6 +68,10 @@ def race(runs: int, *jobs: Job) -> None:
         ratio = f"{job.median() / jobs[0].median():.2f}" if len(jobs) > 1 else ""
         print(f"| {job.name} | {job.median():.2f} s | {ratio} | {job.memory // MIB} MiB |")
     print("| | | | |", flush=True)
+
+
+def size_of(path: Path) -> int:
+    return sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
 
 
 class Bench:
@@ -207,13 +212,28 @@ class Bench:
 
     def layouts(self) -> None:
         names = [name for name in workload.LAYOUTS if name != "json"]
-        logs = {name: self.log("shop", self.lines, layout=name) for name in names}
+        self.per_byte({name: self.log("shop", self.lines, layout=name) for name in names})
+
+    def folders(self) -> None:
+        """Many small logs, where working out a layout weighs most."""
+        folders = {}
+        for name in ("combined", "reordered", "pipes", "commas", "unquoted", "logfmt"):
+            log = self.log("shop", 100 * SMALL_LOG_LINES, layout=name)
+            folders[name] = log.with_suffix("")
+            folders[name].mkdir(exist_ok=True)
+            lines = log.read_text().splitlines(keepends=True)
+            for start in range(0, len(lines), SMALL_LOG_LINES):
+                part = lines[start : start + SMALL_LOG_LINES]
+                (folders[name] / f"{start:06}.log").write_text("".join(part))
+            self.check(log, folders[name])
+        self.per_byte(folders)
+
+    def per_byte(self, logs: dict[str, Path]) -> None:
+        """Compares the same requests in each layout with those in the combined format."""
         for work, flags in (("whole report", []), ("`--only bots`", ["--only", "bots"])):
             jobs = [Job(f"{name}, {work}", self.botlog(log, *flags)) for name, log in logs.items()]
             race(self.runs, *jobs)
-            costs = {
-                name: job.median() / logs[name].stat().st_size for name, job in zip(logs, jobs)
-            }
+            costs = {name: job.median() / size_of(logs[name]) for name, job in zip(logs, jobs)}
             for name, job in zip(logs, jobs):
                 ratio = costs[name] / costs[workload.BASELINES.get(name, "combined")]
                 print(f"| {job.name}, per byte | | {ratio:.2f} | |")
@@ -234,6 +254,7 @@ CASES = [
     "weekly",
     "pages",
     "layouts",
+    "folders",
     "sample",
     "goaccess",
 ]
