@@ -249,8 +249,11 @@ impl<'f> LogLayout<'f> {
         layout.apply_sample(stats);
         layout.optional_fields =
             optional_fields.unwrap_or_else(|| layout.parser().optional_fields(text));
-        let doubt = infer::unread_optional_field(&layout, text);
-        layout.inference.doubts.extend(doubt);
+        let doubts = [
+            infer::unread_optional_field(&layout, text),
+            infer::unplaced_empty_values(&layout, text),
+        ];
+        layout.inference.doubts.extend(doubts.into_iter().flatten());
         layout
             .assumptions
             .extend(diagnose::unread_duration(&layout, text));

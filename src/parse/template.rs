@@ -78,6 +78,15 @@ impl Template {
         roles.any(|role| FieldRole::TARGETS.contains(&role))
     }
 
+    /// Whether a field is a referrer that only a space parts from the user agent before it.
+    pub fn is_referrer_after_open_agent(&self, index: usize) -> bool {
+        let is_bare = |it: &TemplateField, role| it.role() == Some(role) && !it.quoted;
+        matches!(self.fields.get(..=index), Some([.., agent, referrer])
+            if is_bare(agent, FieldRole::Agent)
+                && agent.separator == " "
+                && is_bare(referrer, FieldRole::Referrer))
+    }
+
     /// Returns the marks and spaces between its last two fields, without any quotes or brackets.
     pub fn last_gap(&self) -> &str {
         let is_in_gap = |it: char| it == ' ' || it.is_ascii() && FIELD_MARKS.contains(&(it as u8));

@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::look::{may_hold_request, mentions_request};
 use crate::parse::envelope::Envelope;
 use crate::parse::parser::trim_row;
-use crate::parse::{LogLayout, trim_line};
+use crate::parse::{LogLayout, columns, trim_line};
 
 /// The most lines that may hold a request in a sample, and the longest of them.
 pub(in crate::parse) const SAMPLE_LINES: usize = 1000;
@@ -20,8 +20,43 @@ pub(super) struct Sample<'a>(pub Vec<(u64, &'a [u8])>);
 pub(super) struct InnerLines {
     pub numbers: Vec<u64>,
     texts: Vec<Vec<u8>>,
+    pub blank_ends: Vec<BlankEnds>,
     /// Whether an envelope gives them a time.
     pub has_outer_time: bool,
+}
+
+/// Which ends of a line had a space or a tab before it was trimmed.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct BlankEnds {
+    pub start: bool,
+    pub end: bool,
+}
+
+impl BlankEnds {
+    fn of(line: &[u8]) -> Self {
+        Self {
+            start: matches!(line, [b' ' | b'\t', ..]),
+            end: matches!(line, [.., b' ' | b'\t'] | [.., b' ' | b'\t', b'\n']),
+        }
+    }
+
+    /// Returns those of `inner`, if these are the ends of the `outer` line. Some envelopes have trimmed it.
+    fn inside(self, envelope: &Envelope, outer: &[u8], inner: &[u8]) -> Self {
+        if let Envelope::Column {
+            delimiter, column, ..
+        } = *envelope
+        {
+            let mut starts = columns::cells(outer, delimiter).skip(column).map(|it| it.1);
+            let (from, next) = (starts.next().unwrap_or_default(), starts.next());
+            let cell = &from[..from.len() - next.map_or(0, |it| it.len() + 1)];
+            return Self::of(cell.trim_with(|it| it == '"'));
+        }
+        let (own, header) = (Self::of(inner), outer.strip_suffix(inner));
+        Self {
+            start: own.start || matches!(header, Some([.., b' ', b' ' | b'\t'])),
+            end: own.end || self.end && header.is_some(),
+        }
+    }
 }
 
 impl InnerLines {
@@ -67,13 +102,16 @@ impl<'a> Sample<'a> {
 
     pub fn inside(&self, layout: &LogLayout<'_>) -> InnerLines {
         let (mut numbers, mut texts, mut timed) = (Vec::new(), Vec::new(), 0);
+        let mut blank_ends = Vec::new();
         for &(number, line) in self
             .0
             .iter()
             .filter(|it| it.0 > layout.inference.title_lines)
         {
+            let mut ends = BlankEnds::of(line);
             let open = |(text, has_time): (Vec<u8>, bool), envelope: &Envelope| {
                 let layer = envelope.open(&text).ok()?;
+                ends = ends.inside(envelope, &text, &layer.inner);
                 Some((
                     trim_line(&layer.inner).to_vec(),
                     has_time || layer.time.is_some(),
@@ -86,6 +124,7 @@ impl<'a> Sample<'a> {
             {
                 numbers.push(number);
                 texts.push(text);
+                blank_ends.push(ends);
                 timed += usize::from(has_time);
             }
         }
@@ -93,6 +132,7 @@ impl<'a> Sample<'a> {
             has_outer_time: 2 * timed > texts.len(),
             numbers,
             texts,
+            blank_ends,
         }
     }
 }

@@ -174,6 +174,17 @@ pub(super) fn may_end_agent(word: &[u8]) -> bool {
     is_product(word) || word.ends_with(b")")
 }
 
+/// Whether a word that could be either is rather the last of a user agent than a referrer.
+pub(in crate::parse) fn is_agents_word(word: &[u8]) -> bool {
+    if values::is_link(word) {
+        return word.ends_with(b")") && !word.contains(&b'(');
+    }
+    let is_plain = |it: &u8| it.is_ascii_alphanumeric() || b"-_./+=@;:,()[]".contains(it);
+    word.iter().all(is_plain)
+        && !matches!(Look::of(word), Look::Absent | Look::Address | Look::Path)
+        && !values::is_host_name(before(b'/', word))
+}
+
 /// The slash after the name may be escaped.
 pub(super) fn mentions_browser(line: &[u8]) -> bool {
     find::after_each("Mozilla", line).next().is_some()

@@ -5,10 +5,12 @@
 //! the known formats only if its `Reading` is better. `roles` says what each field means.
 //! A combined log keeps its parser, and `extras` gives roles to the fields that a site has added.
 
+mod empty_values;
 mod envelopes;
 mod extras;
 mod fields;
 mod keyed;
+mod last_referrer;
 mod lines;
 mod look;
 mod merged_fields;
@@ -42,12 +44,13 @@ use super::record::RecordSyntax;
 use super::role::FieldRole;
 use super::template::{Template, TemplateField};
 
+pub(super) use empty_values::unplaced_empty_values;
 pub(super) use extras::ExtrasSample;
 pub(super) use fields::sampled_fields;
 pub(super) use lines::SAMPLE_LINES;
 pub(super) use look::{
-    ends_in_brackets, holds_whole_request, is_browser, is_method, is_product, is_site_name,
-    is_status_code, mentions_request,
+    ends_in_brackets, holds_whole_request, is_agents_word, is_browser, is_method, is_product,
+    is_site_name, is_status_code, mentions_request,
 };
 pub(super) use optional_fields::unread_optional_field;
 pub(crate) use precedent::Precedent;

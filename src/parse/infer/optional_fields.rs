@@ -14,7 +14,7 @@ use crate::parse::template::{Template, TemplateField};
 use crate::parse::template_parser::{MAX_GAINED_FIELDS, Matching, TemplateParser};
 use crate::util::words;
 
-const ADVICE: &str = "Have the server write a dash where a field has no value.";
+pub(super) const ADVICE: &str = "Have the server write a dash where a field has no value.";
 
 /// Counts the further fields that a user agent at the line's end has taken in on most lines. The lines
 /// without them show where it really ends.

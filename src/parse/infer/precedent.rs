@@ -16,7 +16,7 @@ use super::sample::SampleField;
 use super::search::{KnownFit, rejects_few};
 use super::text::{self, TRIAL_LINES, spread};
 use super::usual_values::UsualValues;
-use super::{Doubt, keyed, reads_start, roles, text_layout};
+use super::{Doubt, keyed, last_referrer, reads_start, roles, text_layout};
 use crate::parse::detect::FIRST_SAMPLE;
 use crate::parse::role::{FieldRole, RoleBinding};
 use crate::parse::template_parser::{Matching, TemplateParser};
@@ -128,6 +128,7 @@ impl<'f> Precedent<'f> {
                 self.fields.resemble(&fields, requests) && self.keeps_roles(fields)
             })
             && !self.fills_open_field(text)
+            && !self.hides_referrer(text)
     }
 
     /// Whether lines of `text` end in more fields than its own did. One of those `shown` is reason to look.
@@ -147,6 +148,14 @@ impl<'f> Precedent<'f> {
         let lines = lines.inside(&self.layout);
         let mut rows = lines.all().into_iter().filter_map(|it| parser.split(it));
         rows.any(|values| self.fields.fills_open_field(&values))
+    }
+
+    fn hides_referrer(&self, text: &[u8]) -> bool {
+        let template = self.layout.inference.used_template();
+        (template.filter(|it| last_referrer::has_room(it))).is_some_and(|template| {
+            let lines = Sample::of(text, SAMPLE_LINES).inside(&self.layout);
+            last_referrer::may_be_hidden(template, &lines.requests())
+        })
     }
 
     /// Whether the values of `fields` suggest no role that they lack, as two numbers that have traded

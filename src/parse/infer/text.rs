@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 
 use bstr::ByteSlice;
 
+use super::last_referrer;
 use super::look::{Look, is_product, mentions_browser};
 use super::merged_fields::{loosened, with_whole_agent};
 use super::optional_fields::{cut_agents, fields_in_last_agent};
@@ -44,11 +45,13 @@ pub(super) fn infer(lines: &[&[u8]], choices: &[FieldChoice]) -> Option<TextLayo
     let (template, layout) = of_most_lines(&template, lines, &styles).unwrap_or((template, layout));
     let template = template.with_ignored_fields(fields_in_last_agent(&layout.template, lines));
     let template = loosened(with_whole_agent(template, &layout), lines);
+    let template = last_referrer::settled(template, lines);
     let layout = with_roles(template.clone(), lines, choices);
     let exact = exact_lines(&layout.template, lines);
     let of_exact = exact.map(|exact| with_roles(template, &exact, choices));
     let mut layout = (of_exact.filter(|it| it.amends(&layout))).unwrap_or(layout);
     layout.doubts.extend(cut_agents(&layout));
+    (layout.doubts).extend(last_referrer::doubt(&layout.template, lines));
     Some(layout)
 }
 

@@ -38,6 +38,10 @@ pub(super) fn propose(
     style: &SplitStyle,
     is_label: &dyn Fn(&[u8]) -> bool,
 ) -> Option<Template> {
+    let style = &SplitStyle {
+        is_padded: style.is_padded || has_lost_outer_space(line, &style.delimiters),
+        ..style.clone()
+    };
     let marks = line
         .iter()
         .zip(line.iter().skip(1))
@@ -64,6 +68,12 @@ pub(super) fn propose(
         };
     }
     Some(template.finish())
+}
+
+/// Whether a line's first or last value is empty, and the space between it and ` | ` has been trimmed.
+fn has_lost_outer_space(line: &[u8], delimiters: &[u8]) -> bool {
+    let is_spaced = |mark: &u8| delimiters.contains(mark) && line.contains_str([b' ', *mark, b' ']);
+    matches!(line, [mark, b' ', ..] | [.., b' ', mark] if is_spaced(mark))
 }
 
 struct Splitter<'a> {

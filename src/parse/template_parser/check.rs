@@ -4,6 +4,7 @@ use bstr::ByteSlice;
 
 use super::Matching;
 use super::extent::request_line;
+use crate::parse::infer::is_agents_word;
 use crate::parse::role::FieldRole;
 use crate::parse::template::{FieldContent, TemplateField};
 use crate::parse::values::{self, is_address, is_link, present};
@@ -33,6 +34,8 @@ pub(super) enum ValueCheck {
         separator: u8,
         link_may_hold: bool,
     },
+    /// It may be empty, and must then leave the user agent its last word.
+    ReferrerAfterAgent,
     RequestBetweenSpaces,
     /// A request that went on after its protocol could take the status, and a later number be read as that.
     RequestBefore(u8),
@@ -116,6 +119,7 @@ impl ValueCheck {
                     || link_may_hold && is_link(value)
                     || !(value.starts_with(b" ") || holds(separator))
             }
+            Self::ReferrerAfterAgent => is_exempt() || !holds(b' ') && !is_agents_word(value),
             Self::RequestBetweenSpaces => {
                 value.starts_with(b"GET /") || is_exempt() || is_request(value) || !holds(b' ')
             }

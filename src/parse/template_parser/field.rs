@@ -65,7 +65,13 @@ impl FieldParser {
             (Matching::Tolerant | Matching::Loose, _) => may_be_longer(field),
             _ => field.may_hold_separator(),
         };
-        let separator = Literal::new(&field.separator, template, matching);
+        let mut separator = Literal::new(&field.separator, template, matching);
+        if matching == Matching::Picky
+            && index + 2 == template.fields.len()
+            && template.is_referrer_after_open_agent(index + 1)
+        {
+            separator.allow_line_end();
+        }
         let words_after = most_words_after(template, index).filter(|_| {
             (matching, field.role(), field.quoted) == (Matching::Picky, Some(Agent), false)
         });
@@ -101,6 +107,9 @@ impl FieldParser {
             extent,
             check: match matching {
                 Matching::Literal => ValueCheck::literal(has_escapes),
+                Matching::Picky if template.is_referrer_after_open_agent(index) => {
+                    ValueCheck::ReferrerAfterAgent
+                }
                 _ => ValueCheck::inferred(field, matching, delimiter),
             },
             words_after,

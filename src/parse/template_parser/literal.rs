@@ -37,6 +37,11 @@ impl Literal {
         }
     }
 
+    /// Lets a line end in its place, even if it is a space.
+    pub fn allow_line_end(&mut self) {
+        self.at_line_end = Some(self.text.trim_ascii_end().into());
+    }
+
     #[inline(always)]
     pub fn parse<'a>(&self, input: &'a [u8]) -> ParseResult<'a, ()> {
         match input {

@@ -4,6 +4,7 @@ mod ambiguous_values;
 mod copied_text;
 mod custom;
 mod described;
+mod empty_values;
 mod envelopes;
 mod every_format;
 mod extra_fields;

@@ -101,6 +101,8 @@ pub struct Layout {
     /// Whether the keys are words. Otherwise they say nothing.
     has_names: bool,
     wrapper: Wrapper,
+    /// What stands for a value that a request does not have.
+    absent: &'static str,
 }
 
 const COMBINED: [Part; 9] = [
@@ -149,6 +151,7 @@ impl Layout {
         Self {
             parts,
             shape: Shape::Combined(sign),
+            absent: "-",
             separator: " ",
             quoting: pick(random, &[Quoting::Text, Quoting::Text, Quoting::All]),
             has_names: random.bool(),
@@ -162,6 +165,11 @@ impl Layout {
     pub fn in_docker(self) -> Self {
         let wrapper = Wrapper::Docker;
         Self { wrapper, ..self }
+    }
+
+    /// As an application writes its own log.
+    pub fn without_dashes(self) -> Self {
+        Self { absent: "", ..self }
     }
 
     /// Returns it with a field added, dropped or moved, or else as it is.
@@ -231,6 +239,7 @@ impl Layout {
             parts,
             shape,
             separator,
+            absent: "-",
             quoting: match shape {
                 Shape::Csv => pick(random, &[Quoting::Text, Quoting::All]),
                 Shape::Labelled(':') => Quoting::None,
@@ -289,7 +298,7 @@ impl Layout {
     }
 
     fn field(&self, part: Part, name: &str, value: &str) -> String {
-        let value = if value.is_empty() { "-" } else { value };
+        let value = if value.is_empty() { self.absent } else { value };
         let is_standard = matches!(self.shape, Shape::Combined(_)) && COMBINED.contains(&part);
         let is_quoted = match self.quoting {
             Quoting::None => false,

@@ -122,7 +122,11 @@ fn outcome_after(
         };
         let wrong = wrong_roles(request, visit, &layout);
         // The scan says so where no request has a size.
-        let is_told = |role: &&str| notes.contains(role) || *role == "bytes" && !has_sizes;
+        let is_told = |role: &&str| {
+            notes.contains(role)
+                || notes.contains("any of their values")
+                || *role == "bytes" && !has_sizes
+        };
         let what = || {
             format!(
                 "wrong {wrong:?} in {}, {:?}",
@@ -200,6 +204,12 @@ fn combined_lines_with_added_fields_are_read_right_and_never_misread_in_silence(
 fn combined_lines_with_added_fields_are_never_misread_in_silence_inside_docker() {
     let in_docker = |random: &mut Rng| Layout::extended_combined(random).in_docker();
     assert_property(|formats, seed| outcome(formats, seed, in_docker));
+}
+
+#[test]
+fn random_layouts_with_empty_values_are_read_right_and_never_misread_in_silence() {
+    let without_dashes = |random: &mut Rng| Layout::random(random).without_dashes();
+    assert_property(|formats, seed| outcome(formats, seed, without_dashes));
 }
 
 #[test]
