@@ -51,24 +51,22 @@ impl Formats {
         }
     }
 
-    /// Whether a log can be read without inference. Its first lines rule that out, if they are in no
-    /// known format and a precedent that needed inference reads them.
+    /// Whether a log can be read without inference. Its first lines may rule that out.
     pub fn is_known_log<'f>(
         &'f self,
         text: impl Read,
         precedents: &mut Precedents<'_, 'f>,
     ) -> bool {
         let mut text = PeekReader::new(text);
-        let lines = text.lines(GLANCE_BYTES).0.lines_with_terminator();
-        let head = bstr::concat(lines.take(GLANCE_LINES));
-        if precedents
-            .iter()
-            .any(|it| it.needed_inference() && it.reads(&head))
-            && KnownFit::of(&LogLayout::trial(self, &head), &head) == KnownFit::Unread
-        {
-            return false;
-        }
-        (self.open(text, precedents).1).is_ok_and(|it| !it.inference.is_needed)
+        !self.starts_as_inferred(text.lines(GLANCE_BYTES).0, precedents)
+            && (self.open(text, precedents).1).is_ok_and(|it| !it.inference.is_needed)
+    }
+
+    /// Whether the first lines of `text` are in no known format, and a precedent that needed inference reads them.
+    fn starts_as_inferred<'f>(&'f self, text: &[u8], precedents: &Precedents<'_, 'f>) -> bool {
+        let head = bstr::concat(text.lines_with_terminator().take(GLANCE_LINES));
+        KnownFit::of(&LogLayout::trial(self, &head), &head) == KnownFit::Unread
+            && (precedents.iter()).any(|it| it.needed_inference() && it.reads(&head))
     }
 
     fn detect<'f>(
@@ -79,7 +77,10 @@ impl Formats {
         let (head, is_whole) = text.lines(FIRST_SAMPLE);
         let head = copied_text::original(head);
         let known = LogLayout::trial(self, &head);
-        let fit = KnownFit::of(&known, &head);
+        let fit = match self.starts_as_inferred(&head, precedents) {
+            true => KnownFit::Unread,
+            false => KnownFit::of(&known, &head),
+        };
         if fit == KnownFit::Sure
             && let Ok(layout) = known.settle(&head, is_whole, None)
         {

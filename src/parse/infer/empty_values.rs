@@ -6,10 +6,13 @@ use foldhash::HashMap;
 
 use super::Doubt;
 use super::lines::{BlankEnds, SAMPLE_LINES, Sample};
+use super::look::may_hold_request;
 use super::optional_fields::ADVICE;
+use super::text::spread;
 use super::text_layout::exact_parsers;
 use crate::model::Field;
 use crate::parse::LogLayout;
+use crate::parse::sample_stats::SAMPLE_REQUESTS;
 use crate::parse::template::Template;
 use crate::parse::template_parser::delimiter_beside;
 
@@ -22,13 +25,10 @@ pub(in crate::parse) fn unplaced_empty_values(
     sample: &[u8],
 ) -> Option<Doubt> {
     let template = layout.inference.used_template()?;
-    let inner = Sample::of(sample, SAMPLE_LINES).inside(layout);
-    let lines = Vec::from_iter(
-        inner
-            .all()
-            .into_iter()
-            .zip(inner.blank_ends.iter().copied()),
-    );
+    let first = Vec::from_iter((1..).zip(sample.lines()).take(SAMPLE_LINES));
+    let inner = Sample(spread(&first, SAMPLE_REQUESTS)).inside(layout);
+    let ends = inner.blank_ends.iter().copied();
+    let mut lines = Vec::from_iter(inner.all().into_iter().zip(ends));
     let only_spaces = (0..template.fields.len()).all(|at| delimiter_beside(template, at).is_none());
     let gaps = |text: &[u8]| if only_spaces { count_gaps(text) } else { 0 };
     let is_aligned =
@@ -36,6 +36,7 @@ pub(in crate::parse) fn unplaced_empty_values(
     if !varies(lines.iter().map(|(line, ends)| (gaps(line), *ends))) || is_aligned() {
         return None;
     }
+    lines.retain(|(line, _)| may_hold_request(line));
     let parsers = exact_parsers(template);
     let unplaced = lines.iter().map(|(line, ends)| {
         let values = parsers.iter().find_map(|it| it.split(line));

@@ -7,6 +7,7 @@ use std::borrow::Borrow;
 use std::collections::HashSet;
 
 use bstr::ByteSlice;
+use memchr::memchr_iter;
 
 use super::LineParser;
 use crate::model::Request;
@@ -91,10 +92,11 @@ impl<'l> LineParser<'l> {
         let usual = self.parse(LATE_LINE, line).ok()?;
         // A user agent at the line's end takes in new fields without leaving a doubt.
         let delimiter = self.layout.first_format()?.with_gained_fields[0].last_delimiter();
-        if !self.has_extra_separator && !delimiter.is_some_and(|it| usual.agent.contains(&it)) {
-            return Some(Vote::default());
-        }
-        for count in 1..=self.most_gained_fields() {
+        let most = match self.has_extra_separator {
+            true => usize::MAX,
+            false => delimiter.map_or(0, |it| memchr_iter(it, &usual.agent).count()),
+        };
+        for count in 1..=most.min(self.most_gained_fields()) {
             self.gained = GainedFields {
                 count,
                 are_usual: true,

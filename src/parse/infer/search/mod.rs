@@ -12,6 +12,7 @@ use super::envelopes::Prefix;
 use super::lines::{InnerLines, SAMPLE_LINES, Sample};
 use super::reading::{Reading, is_standard_combined};
 use super::sample::{SampleField, ratio};
+use super::text::{TRIAL_LINES, spread};
 use super::{Doubt, Inference, envelopes, roles};
 use crate::parse::detect::PlainLines;
 use crate::parse::envelope::Envelope;
@@ -59,7 +60,7 @@ pub(in crate::parse) fn improve<'f>(known: LogLayout<'f>, text: &[u8]) -> LogLay
         return known;
     }
     let sample = Sample::of(text, SAMPLE_LINES);
-    let mut best = sample.search(sample.try_layout(known));
+    let mut best = sample.search(sample.try_known(known));
     if best.layout.is_inferred() {
         best.doubt_odd_values();
     }
@@ -122,6 +123,20 @@ impl Sample<'_> {
         }
     }
 
+    /// The same for the known formats. It is slow to try them all on a line, so where they read none of a
+    /// few lines, they are spared the rest.
+    fn try_known<'f>(&self, layout: LogLayout<'f>) -> Candidate<'f> {
+        let few = Sample(spread(&self.0, TRIAL_LINES)).try_layout(layout);
+        match few.reading.count() == 0 && !self.has_directive() {
+            true => few,
+            false => self.try_layout(few.layout),
+        }
+    }
+
+    fn has_directive(&self) -> bool {
+        self.0.iter().any(|it| it.1.contains_str("#Fields:"))
+    }
+
     /// Whether a known format reads the sample so well that no other layout need be tried.
     fn is_beyond_doubt(&self, known: &Candidate<'_>) -> bool {
         let (reading, settings) = (&known.reading, &known.layout.formats.settings);
@@ -138,7 +153,7 @@ impl Sample<'_> {
         match &format.syntax {
             _ if names_line && known.layout.inference.envelopes.is_empty() => false,
             // `#Fields` leaves no doubt, and may change from line to line.
-            FormatSyntax::Keys(_) if self.0.iter().any(|it| it.1.contains_str("#Fields:")) => true,
+            FormatSyntax::Keys(_) if self.has_directive() => true,
             FormatSyntax::Keys(_) => !format.has_common_keys(),
             _ if settings.format.is_some() => {
                 !reading.is_combined() || reading.has_clients() && reading.looks_right()
@@ -243,12 +258,8 @@ impl<'f> SearchStep<'_, 'f> {
 
     /// Returns the best layout inside one more envelope, which has `title_lines` above it.
     fn inside(&self, envelope: Envelope, title_lines: u64) -> Option<Candidate<'f>> {
-        Some(
-            self.sample.search(
-                self.sample
-                    .try_layout(self.enveloped(envelope, title_lines)?),
-            ),
-        )
+        let known = (self.sample).try_known(self.enveloped(envelope, title_lines)?);
+        Some(self.sample.search(known))
     }
 
     fn enveloped(&self, envelope: Envelope, title_lines: u64) -> Option<LogLayout<'f>> {
