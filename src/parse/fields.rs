@@ -18,6 +18,7 @@ pub(super) enum FormatQuirk {
     Aliases,
     Connections,
     DoublePercent,
+    NullWords,
     Plus,
     Raw,
     Relative,
@@ -237,6 +238,9 @@ impl<'a> FieldValues<'a> {
         times: &mut TimeParser,
     ) -> Result<Request<'a>, NoRequest> {
         let has = |quirk| format.quirks.has(quirk);
+        if has(FormatQuirk::NullWords) {
+            self.drop_null_words();
+        }
         let invalid = |role: FieldRole| NoRequest::Rejected(Mismatch::Value(role.description()));
         let status = match restore::status(self.get(FieldRole::Status)) {
             Some(Status(0)) if self.get(FieldRole::Failure).starts_with(b"Origin") => {
@@ -300,6 +304,17 @@ impl<'a> FieldValues<'a> {
         restore::referrer(&mut request.referrer);
         restore::agent(&mut request.agent, has(FormatQuirk::Plus));
         Ok(request)
+    }
+
+    #[inline(always)]
+    fn drop_null_words(&mut self) {
+        use FieldRole::{Agent, Forwarded, Query, Referrer};
+        for role in [Agent, Forwarded, Query, Referrer] {
+            let value = &mut self.borrowed[role as usize];
+            if values::is_null_word(value) {
+                *value = b"";
+            }
+        }
     }
 
     #[inline(always)]

@@ -192,7 +192,10 @@ impl LogFormat {
                 Matching::INFERRED => TemplateParser::with_gained_fields(template),
                 _ => Vec::new(),
             },
-            quirks: FormatQuirks::default(),
+            quirks: match matchings {
+                Matching::INFERRED => FormatQuirks::of(&[FormatQuirk::NullWords]),
+                _ => FormatQuirks::default(),
+            },
             added_keys: Vec::new(),
         }
     }

@@ -20,6 +20,15 @@ pub(super) fn present(text: &[u8]) -> &[u8] {
     }
 }
 
+/// Whether text is how a programming language or a database prints a missing value.
+#[inline(always)]
+pub(super) fn is_null_word(text: &[u8]) -> bool {
+    matches!(
+        text,
+        b"None" | b"null" | b"NULL" | b"nil" | b"<nil>" | b"(null)" | b"undefined" | b"N/A"
+    )
+}
+
 /// Reads a whole number that fits 64 bits. nom's `u64` is slower, as it cannot be fully inlined.
 #[inline(always)]
 pub(super) fn integer(digits: &[u8]) -> Option<u64> {

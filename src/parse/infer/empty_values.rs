@@ -18,6 +18,8 @@ use crate::parse::template_parser::delimiter_beside;
 
 /// More spaces in a row than empty values leave are there to line up columns.
 const PADDING: &str = "    ";
+/// How many of a line's words are looked at for padding.
+const MAX_COLUMNS: usize = 16;
 
 /// Returns a doubt if the lines of `sample` have spaces that no empty field of their template accounts for.
 pub(in crate::parse) fn unplaced_empty_values(
@@ -31,9 +33,7 @@ pub(in crate::parse) fn unplaced_empty_values(
     let mut lines = Vec::from_iter(inner.all().into_iter().zip(ends));
     let only_spaces = (0..template.fields.len()).all(|at| delimiter_beside(template, at).is_none());
     let gaps = |text: &[u8]| if only_spaces { count_gaps(text) } else { 0 };
-    let is_aligned =
-        || 10 * lines.iter().filter(|it| it.0.contains_str(PADDING)).count() > lines.len();
-    if !varies(lines.iter().map(|(line, ends)| (gaps(line), *ends))) || is_aligned() {
+    if !varies(lines.iter().map(|(line, ends)| (gaps(line), *ends))) || is_aligned(&inner.all()) {
         return None;
     }
     lines.retain(|(line, _)| may_hold_request(line));
@@ -48,6 +48,46 @@ pub(in crate::parse) fn unplaced_empty_values(
             "some lines seem to have an empty value beside a space, so any of their values may have been read in the wrong field. {ADVICE}"
         ),
     })
+}
+
+/// Whether the further spaces in `lines` are there to line up columns.
+fn is_aligned(lines: &[&[u8]]) -> bool {
+    let rows = Vec::from_iter(lines.iter().map(|line| spaced_words(line)));
+    let column = |at: usize| Vec::from_iter(rows.iter().filter_map(move |it| it.get(at..at + 2)));
+    let mut uneven = (0..MAX_COLUMNS)
+        .map(column)
+        .filter(|pairs| varies(pairs.iter().map(|it| it[0].spaces)))
+        .peekable();
+    // A value is padded to the usual width on either side, but may also be longer.
+    let is_padded = |pairs: Vec<&[SpacedWord]>| {
+        let (padded, full): (Vec<&[_]>, Vec<_>) = pairs.iter().partition(|it| it[0].spaces > 1);
+        [0, 1].into_iter().any(|side| {
+            let width = |pair: &[SpacedWord]| pair[0].spaces + pair[side].length;
+            let usual = padded.first().map(|it| width(it));
+            let count = |pairs: &[&[_]]| pairs.iter().filter(|it| Some(width(it)) == usual).count();
+            10 * count(&padded) >= 9 * padded.len() && 2 * count(&full) >= full.len()
+        })
+    };
+    10 * lines.iter().filter(|it| it.contains_str(PADDING)).count() > lines.len()
+        || uneven.peek().is_some() && uneven.all(is_padded)
+}
+
+struct SpacedWord {
+    length: usize,
+    /// How many follow it.
+    spaces: usize,
+}
+
+fn spaced_words(line: &[u8]) -> Vec<SpacedWord> {
+    let words = line.chunk_by(|before, next| *before != b' ' || *next == b' ');
+    let spaced = |text: &[u8]| {
+        let length = text.trim_ascii_end().len();
+        SpacedWord {
+            length,
+            spaces: text.len() - length,
+        }
+    };
+    words.map(spaced).collect()
 }
 
 /// Counts the spaces that follow another.

@@ -17,7 +17,18 @@ const METHODS: [&str; 12] = [
 ];
 
 /// The ways besides a dash in which logs say that there is no value.
-const ABSENT: [&str; 8] = ["^", "_", "-1", "null", "(null)", "none", "n/a", "undefined"];
+const ABSENT: [&str; 10] = [
+    "^",
+    "_",
+    "-1",
+    "null",
+    "(null)",
+    "nil",
+    "<nil>",
+    "none",
+    "n/a",
+    "undefined",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Look {

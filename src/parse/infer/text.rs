@@ -65,16 +65,21 @@ pub(super) fn exact_lines<'a>(template: &Template, lines: &[&'a [u8]]) -> Option
 }
 
 /// Returns a better proposal from the lines that do not fit `template`, if those are the most. The few
-/// lines of a trial may have an optional field more often than the file's do.
+/// lines of a trial may have an optional field more often than the file's do. A few are enough to show
+/// that what was taken for padding is a field that is mostly empty.
 fn of_most_lines(
     template: &Template,
     lines: &[&[u8]],
     styles: &[SplitStyle],
 ) -> Option<(Template, TextLayout)> {
     let parsers = exact_parsers(template);
+    let (parsers, least) = match template.is_padded() {
+        true => (&parsers[..1], 0),
+        false => (&parsers[..], lines.len() / 2),
+    };
     let is_misfit = |line: &&[u8]| parsers.iter().all(|it| it.fit(line).is_none());
     let misfits = Vec::from_iter(lines.iter().copied().filter(is_misfit));
-    if 2 * misfits.len() <= lines.len() {
+    if misfits.len() <= least {
         return None;
     }
     let other = best_proposal(&trial_lines(&misfits), styles)?;
@@ -210,11 +215,14 @@ fn score(layout: &TextLayout) -> usize {
         None => 0,
         Some(FieldRole::Agent) => 4 * field.present().filter(|it| is_whole_agent(it)).count(),
         Some(FieldRole::Date) => 0,
+        // A space that lines up a column may pass for an empty field, and so move the method here.
+        Some(FieldRole::Client) => {
+            let is_client = |look: &&Look| look.is_address() || **look == Look::Host;
+            4 * field.looks.iter().filter(is_client).count()
+        }
         Some(role) => {
-            let is_vital = matches!(
-                role,
-                FieldRole::Time | FieldRole::Status | FieldRole::Client
-            ) || FieldRole::TARGETS.contains(&role);
+            let is_vital = matches!(role, FieldRole::Time | FieldRole::Status)
+                || FieldRole::TARGETS.contains(&role);
             let known = field
                 .looks
                 .iter()

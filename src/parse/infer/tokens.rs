@@ -158,7 +158,10 @@ impl Splitter<'_> {
         let (rest @ [b'=' | b':', ..], name) = label(text).ok()? else {
             return None;
         };
+        // All queries may start with one key, as in `id=7&page=2`.
+        let marks = self.word(rest).iter().filter(|it| b"=&/?".contains(it));
         let is_value = rest.starts_with(b"://")
+            || marks.take(3).eq(b"=&=")
             || matches!(Look::of(self.word(text)), Look::Host | Look::Address);
         (!is_value && (self.is_label)(&text[..=name.len()])).then_some(name.len() + 1)
     }
@@ -223,6 +226,12 @@ impl Splitter<'_> {
             return self.field(&cell[..length]);
         }
         let word = self.word(text);
+        if let Some(size) = word
+            .strip_suffix(b"B")
+            .filter(|it| Look::of(it) == Look::Integer)
+        {
+            return self.field(size) + self.text(b"B");
+        }
         let is_mark = |byte: &u8| b"=<>|:;,~#@&[](){}".contains(byte);
         if word.iter().all(is_mark) || matches!(word, b"->" | b"<-") {
             return self.text(word);

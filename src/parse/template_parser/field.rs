@@ -66,10 +66,7 @@ impl FieldParser {
             _ => field.may_hold_separator(),
         };
         let mut separator = Literal::new(&field.separator, template, matching);
-        if matching == Matching::Picky
-            && index + 2 == template.fields.len()
-            && template.is_referrer_after_open_agent(index + 1)
-        {
+        if matching != Matching::Literal && has_only_headers_after(template, index) {
             separator.allow_line_end();
         }
         let words_after = most_words_after(template, index).filter(|_| {
@@ -304,6 +301,16 @@ impl FieldParser {
             Some(_) => unescape(value).into(),
         }
     }
+}
+
+/// Whether the rest of a line is blank for a request without a referrer and a user agent.
+fn has_only_headers_after(template: &Template, index: usize) -> bool {
+    let is_blank = |it: &TemplateField| it.separator.trim_ascii().is_empty();
+    let is_header = |it: &TemplateField| {
+        matches!(it.role(), Some(FieldRole::Agent | FieldRole::Referrer)) && !it.quoted
+    };
+    let later = &template.fields[index + 1..];
+    !later.is_empty() && later.iter().all(|it| is_header(it) && is_blank(it))
 }
 
 /// Whether a field is not in quotes, and its value may hold the separator.

@@ -1,6 +1,7 @@
 //! Logs as servers, CDNs, collectors and spreadsheets write them.
 
 mod ambiguous_values;
+mod applications;
 mod copied_text;
 mod custom;
 mod described;

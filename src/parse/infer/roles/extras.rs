@@ -88,6 +88,7 @@ pub(in crate::parse::infer) fn propose<'a>(
         host(&candidates(FieldRole::Host), read),
         duration(&candidates(FieldRole::Duration), extras, read),
         query(&free, read),
+        referrer(&free, read),
     ];
     proposals.into_iter().flatten().collect()
 }
@@ -210,6 +211,17 @@ fn whole_duration<'a>(
         [only] if !traffic.is_empty() => Some((only, Certainty::Likely)),
         ref spare => Some((spare.last()?, Certainty::Possible)),
     }
+}
+
+/// A referrer without quotes is never sure, since an `Origin` header looks the same.
+fn referrer<'a>(fields: &[&'a SampleField], read: &ReadValues) -> Option<Proposal<'a>> {
+    let is_referrer = |field: &&&SampleField| {
+        field.hint(FieldRole::Referrer) != Hint::Against
+            && field.share(|look| look == Look::Link) >= 0.6
+            && !links_to_site(field, Some(&read.urls))
+    };
+    let field = fields.iter().find(is_referrer)?;
+    (read.referrers.presence() == 0.0).then(|| Proposal::new(field, FieldRole::Referrer, false))
 }
 
 /// A query is never sure, since `$args` and `%q` hold what a rewrite made of it.

@@ -79,7 +79,11 @@ impl<'f> SearchStep<'_, 'f> {
             && !(found.doubts.iter()).any(|it| it.role == Some(FieldRole::Duration));
         let gains_clients = (other.distinct_clients == 1 || other.public_clients == 0)
             && found.visitors().is_some();
+        // Where few requests have one, counting does not show that it was read as the referrer.
+        let frees_agents = reading.agents > 2 * other.agents + SECOND_LAYOUT_LINES
+            && 2 * reading.misplaced < other.misplaced;
         is_chosen
+            || frees_agents
             || !other.looks_right() && reading.looks_right()
             || other.is_combined()
                 && (has_other_size || gains_host || gains_duration || gains_clients)

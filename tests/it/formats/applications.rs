@@ -1,0 +1,126 @@
+//! What applications and their logging libraries write, and web servers do not.
+
+use serde_json::{Value, json};
+
+use super::inferred::TIME;
+use super::{hits_in, notes_on};
+use crate::support::{BROWSER, GOOGLEBOT, Report, assert_says, log};
+
+const LINES: usize = 300;
+const LINK: &str = "https://example.com/links";
+
+fn lines(pattern: impl Fn(usize) -> String) -> String {
+    log((0..LINES).map(|at| {
+        (pattern(at).replace("TIME", TIME))
+            .replace("ADDRESS", &address(at))
+            .replace("URL", &format!("/page-{}", at % 3))
+            .replace("SIZE", &size(at).to_string())
+    }))
+}
+
+fn address(at: usize) -> String {
+    format!("81.{}.0.7", at % 250)
+}
+
+fn size(at: usize) -> usize {
+    [9100, 250, 48_000][at % 3]
+}
+
+fn column<T: Into<Value>>(value: impl Fn(usize) -> T) -> Value {
+    (0..LINES).map(value).collect()
+}
+
+/// Gives one request in `period` a value.
+fn rare(period: usize, value: &'static str) -> impl Fn(usize) -> Option<&'static str> + Copy {
+    move |at| (at % period == 1).then_some(value)
+}
+
+#[test]
+fn a_languages_word_for_nothing_is_no_user_agent_or_referrer() {
+    let (agent, referrer) = (rare(2, GOOGLEBOT), rare(3, LINK));
+    for (header, nothing) in [
+        ("", "None"),
+        ("", "<nil>"),
+        (
+            "time,ip,method,url,status,bytes,referer,user_agent\n",
+            "NULL",
+        ),
+    ] {
+        let text = lines(|at| {
+            let [agent, referrer] = [agent(at), referrer(at)].map(|it| it.unwrap_or(nothing));
+            format!("TIME,ADDRESS,GET,URL,200,SIZE,{referrer},{agent}")
+        });
+        let read = hits_in(header.to_owned() + &text, &["--all"]);
+        assert_eq!(read.column("user_agent"), column(agent), "{nothing}");
+        assert_eq!(read.column("referrer"), column(referrer), "{nothing}");
+    }
+}
+
+#[test]
+fn padding_beside_a_level_or_a_number_is_no_empty_field() {
+    for words in [["INFO ", "ERROR"], [" INFO", "ERROR"], ["  1ms", "215ms"]] {
+        for period in [2, 9, 70] {
+            let text = lines(|at| {
+                let word = words[usize::from(at % period == 1)];
+                format!(r#"TIME {word} ADDRESS GET URL 200 SIZE "-" "{BROWSER}""#)
+            });
+            let read = hits_in(&text, &["--all"]);
+            assert_eq!(read.column("address"), column(address), "{words:?}");
+            let notes = notes_on(&text, &[]);
+            assert!(!notes.contains("empty value"), "{words:?} {notes}");
+        }
+    }
+}
+
+#[test]
+fn a_line_may_end_where_its_unquoted_headers_are_empty() {
+    for period in [2, 20] {
+        let (agent, referrer) = (rare(period, BROWSER), rare(2 * period, LINK));
+        let text = lines(|at| {
+            let [agent, referrer] = [agent(at), referrer(at)].map(Option::unwrap_or_default);
+            format!("TIME ADDRESS GET URL 200 SIZE {referrer} {agent}")
+        });
+        let read = hits_in(text, &["--all"]);
+        assert_eq!(read.column("user_agent"), column(agent), "{period}");
+        assert_eq!(read.column("referrer"), column(referrer), "{period}");
+    }
+}
+
+#[test]
+fn a_query_in_its_own_field_may_be_nearly_always_empty_or_always_start_alike() {
+    for period in [1, 100] {
+        let query = |at: usize| (at % period == period / 2).then(|| format!("id={at}&page=2"));
+        let text = lines(|at| {
+            let query = query(at).unwrap_or_default();
+            format!(r#"TIME ADDRESS GET /a {query} 200 SIZE "-" "{BROWSER}""#)
+        });
+        let url = |at| query(at).map_or("/a".into(), |it| format!("/a?{it}"));
+        assert_eq!(hits_in(text, &["--all"]).column("url"), column(url));
+    }
+}
+
+#[test]
+fn a_size_may_end_in_its_unit() {
+    let text = lines(|_| r#"TIME "GET URL HTTP/1.1" from ADDRESS - 200 SIZEB in 1.2ms"#.into());
+    assert_eq!(hits_in(text, &["--all"]).column("bytes"), column(size));
+}
+
+const COMMON: &str = r#"ADDRESS - - [02/Mar/2026:10:00:00 +0000] "GET URL HTTP/1.1" 200 SIZE"#;
+
+#[test]
+fn an_unquoted_referrer_in_a_combined_line_gets_a_warning_with_the_flag_that_reads_it() {
+    let referrer = rare(2, LINK);
+    let text = lines(|at| format!(r#"{COMMON} "{BROWSER}" {}"#, referrer(at).unwrap_or("-")));
+    assert_says(&notes_on(&text, &[]), &["--field referrer=extra1"]);
+    let read = hits_in(text, &["--all", "--field", "referrer=extra1"]);
+    assert_eq!(read.column("referrer"), column(referrer));
+}
+
+#[test]
+fn a_user_agent_before_the_referrer_is_found_where_few_requests_have_one() {
+    let agent = rare(20, GOOGLEBOT);
+    let text = lines(|at| format!(r#"{COMMON} "{}" "-""#, agent(at).unwrap_or("-")));
+    let read = hits_in(text, &["--all"]);
+    assert_eq!(read.column("user_agent"), column(agent));
+    assert_eq!(read[1]["referrer"], json!(null));
+}
