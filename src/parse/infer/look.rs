@@ -191,7 +191,7 @@ pub(in crate::parse) fn is_agents_word(word: &[u8]) -> bool {
         return word.ends_with(b")") && !word.contains(&b'(');
     }
     let is_plain = |it: &u8| it.is_ascii_alphanumeric() || b"-_./+=@;:,()[]".contains(it);
-    word.iter().all(is_plain)
+    (word.iter().all(is_plain) || word.ends_with(b")"))
         && !matches!(Look::of(word), Look::Absent | Look::Address | Look::Path)
         && !values::is_host_name(before(b'/', word))
 }

@@ -105,6 +105,13 @@ fn a_size_may_end_in_its_unit() {
     assert_eq!(hits_in(text, &["--all"]).column("bytes"), column(size));
 }
 
+#[test]
+fn the_same_link_on_every_line_gets_a_warning_with_the_flag_that_reads_it() {
+    let text = lines(|_| format!(r#"TIME {LINK} ADDRESS GET URL 200 SIZE "{BROWSER}""#));
+    assert_says(&notes_on(&text, &[]), &["--field referrer=2"]);
+    assert!(!notes_on(&text, &["--field", "referrer=-"]).contains("referrer"));
+}
+
 const COMMON: &str = r#"ADDRESS - - [02/Mar/2026:10:00:00 +0000] "GET URL HTTP/1.1" 200 SIZE"#;
 
 #[test]
@@ -118,9 +125,9 @@ fn an_unquoted_referrer_in_a_combined_line_gets_a_warning_with_the_flag_that_rea
 
 #[test]
 fn a_user_agent_before_the_referrer_is_found_where_few_requests_have_one() {
-    let agent = rare(20, GOOGLEBOT);
+    let agent = |at: usize| rare(20, GOOGLEBOT)(at).filter(|_| at > 50);
     let text = lines(|at| format!(r#"{COMMON} "{}" "-""#, agent(at).unwrap_or("-")));
     let read = hits_in(text, &["--all"]);
     assert_eq!(read.column("user_agent"), column(agent));
-    assert_eq!(read[1]["referrer"], json!(null));
+    assert_eq!(read[61]["referrer"], json!(null));
 }

@@ -10,7 +10,7 @@ const AGENT_FIRST: &str = "200 SIZE AGENT FROM";
 const AGENTS: [&str; 6] = [
     BROWSER,
     GOOGLEBOT,
-    "curl/8.5.0",
+    "Sogou web spider/4.0(+http://www.sogou.com/docs/help/webmasters.htm#07)",
     "Amazon CloudFront",
     "Mozilla/5.0 (compatible; MJ12bot/v1.4.8; http://mj12bot.com/)",
     "Mozilla/5.0 (Windows NT 6.1; Trident/7.0; rv:11.0) like Gecko",

@@ -3,11 +3,13 @@
 use bstr::ByteSlice;
 
 use super::Assigner;
+use super::host::links_to_site;
 use crate::parse::infer::Doubt;
-use crate::parse::infer::look::Look;
+use crate::parse::infer::look::{Look, is_site_name};
 use crate::parse::infer::names::Hint;
 use crate::parse::infer::sample::SampleField;
-use crate::parse::role::FieldRole;
+use crate::parse::restore;
+use crate::parse::role::{FieldRole, RoleBinding};
 use crate::util::find;
 
 /// A path that starts with one of these is a file on the server.
@@ -274,6 +276,22 @@ impl Assigner<'_> {
             && !self.is_settled(FieldRole::Referrer)
         {
             self.give(at, FieldRole::Referrer);
+        } else if !is_bound {
+            self.doubt_fixed_link();
+        }
+    }
+
+    /// The same link on every line is an upstream's, or the referrer of one client's flood.
+    fn doubt_fixed_link(&mut self) {
+        let target = self.target_field();
+        let links = self.candidates(FieldRole::Referrer, |field| {
+            let names_site = |link: &[u8]| is_site_name(&restore::host(link.into()));
+            field.mostly(Look::Link)
+                && field.share_where(names_site) >= 0.6
+                && !links_to_site(field, target)
+        });
+        if let Some(&first) = links.first() {
+            self.doubt_unread(first, RoleBinding::new(FieldRole::Referrer));
         }
     }
 }

@@ -10,6 +10,7 @@ use bstr::ByteSlice;
 
 use super::envelopes::Prefix;
 use super::lines::{InnerLines, SAMPLE_LINES, Sample};
+use super::look::is_browser;
 use super::reading::{Reading, is_standard_combined};
 use super::sample::{SampleField, ratio};
 use super::text::{TRIAL_LINES, spread};
@@ -72,10 +73,12 @@ pub(in crate::parse) fn improve<'f>(known: LogLayout<'f>, text: &[u8]) -> LogLay
 }
 
 /// Whether the lines of a whole sample that `layout` rejects are too few to have a layout of their own.
+/// Those count too whose user agent it reads as the referrer.
 pub(super) fn rejects_few(layout: &LogLayout<'_>, text: &[u8]) -> bool {
     let mut parser = layout.parser();
-    let is_rejected = |(number, line): &(u64, &[u8])| {
-        matches!(parser.parse(*number, line), Err(NoRequest::Rejected(_)))
+    let is_rejected = |(number, line): &(u64, &[u8])| match parser.parse(*number, line) {
+        Ok(request) => is_browser(&request.referrer) && !is_browser(&request.agent),
+        Err(cause) => matches!(cause, NoRequest::Rejected(_)),
     };
     let lines = (1..).zip(text.lines()).take(SAMPLE_LINES);
     lines.filter(is_rejected).count() < text::SECOND_LAYOUT_LINES
