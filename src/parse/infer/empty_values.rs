@@ -14,7 +14,7 @@ use crate::model::Field;
 use crate::parse::LogLayout;
 use crate::parse::sample_stats::SAMPLE_REQUESTS;
 use crate::parse::template::Template;
-use crate::parse::template_parser::delimiter_beside;
+use crate::parse::template_parser::{Fit, delimiter_beside};
 
 /// More spaces in a row than empty values leave are there to line up columns.
 const PADDING: &str = "    ";
@@ -33,11 +33,18 @@ pub(in crate::parse) fn unplaced_empty_values(
     let mut lines = Vec::from_iter(inner.all().into_iter().zip(ends));
     let only_spaces = (0..template.fields.len()).all(|at| delimiter_beside(template, at).is_none());
     let gaps = |text: &[u8]| if only_spaces { count_gaps(text) } else { 0 };
-    if !varies(lines.iter().map(|(line, ends)| (gaps(line), *ends))) || is_aligned(&inner.all()) {
+    if !varies(lines.iter().map(|(line, ends)| (gaps(line), *ends))) {
         return None;
     }
     lines.retain(|(line, _)| may_hold_request(line));
     let parsers = exact_parsers(template);
+    // Values of like lengths may pass for a padded column, but then stretch a URL.
+    let misfits = lines
+        .iter()
+        .filter(|it| parsers[0].fit(it.0) != Some(Fit::Clear));
+    if 50 * misfits.count() < lines.len() && is_aligned(&inner.all()) {
+        return None;
+    }
     let unplaced = lines.iter().map(|(line, ends)| {
         let values = parsers.iter().find_map(|it| it.split(line));
         count_unplaced(template, &values.unwrap_or_default(), gaps(line), *ends)

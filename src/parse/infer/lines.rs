@@ -53,7 +53,11 @@ impl BlankEnds {
         }
         let (own, header) = (Self::of(inner), outer.strip_suffix(inner));
         Self {
-            start: own.start || matches!(header, Some([.., b' ', b' ' | b'\t'])),
+            start: match header {
+                Some([]) => self.start,
+                Some([.., b' ', b' ' | b'\t']) => true,
+                _ => own.start,
+            },
             end: own.end || self.end && header.is_some(),
         }
     }

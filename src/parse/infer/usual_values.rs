@@ -119,7 +119,10 @@ impl UsualField {
 fn count_pieces(field: &SampleField, mark: Option<u8>) -> impl Iterator<Item = usize> {
     let is_agent = field.role() == Some(FieldRole::Agent);
     field.values.iter().map(move |value| {
-        let Some(mark) = mark else { return 1 };
+        // A value in quotes runs on to a later quote, if a field is added after it.
+        let Some(mark) = mark else {
+            return 1 + usize::from(value.contains(&b'"'));
+        };
         let pieces = || value.split(|it| *it == mark);
         if !is_agent || !value.contains(&mark) {
             return pieces().count();
