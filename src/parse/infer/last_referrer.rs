@@ -5,11 +5,10 @@ use bstr::ByteSlice;
 use foldhash::HashSet;
 
 use super::Doubt;
-use super::look::{is_agents_word, is_browser, may_end_agent};
+use super::look::{Look, is_agents_word, is_browser, may_end_agent};
 use super::text_layout;
 use crate::parse::role::{FieldRole, RoleBinding};
 use crate::parse::template::{FieldContent, Template, TemplateField};
-use crate::parse::values::present;
 use crate::util::words;
 
 /// Returns `template` with a referrer after its last user agent if `lines` show one, and else without.
@@ -20,8 +19,8 @@ pub(super) fn settled(mut template: Template, lines: &[&[u8]]) -> Template {
         let referrers = text_layout::sample(&template, lines)
             .swap_remove(last)
             .values;
-        let is_dash = |it: &Vec<u8>| !it.is_empty() && present(it).is_empty();
-        if referrers.iter().any(is_dash) || !referrers.iter().any(Vec::is_empty) {
+        let is_stand_in = |it: &Vec<u8>| !it.is_empty() && Look::of(it) == Look::Absent;
+        if referrers.iter().any(is_stand_in) || !referrers.iter().any(Vec::is_empty) {
             return template;
         }
         template.fields.pop();
@@ -44,8 +43,9 @@ pub(super) fn doubt(template: &Template, lines: &[&[u8]]) -> Option<Doubt> {
     Some(Doubt {
         role: Some(FieldRole::Referrer),
         text: format!(
-            "{} was read as the end of a user agent. If it is the referrer, give --log-format '{template} {{referrer}}'.",
-            words::excerpt(link)
+            "{} was read as the end of a user agent. If it is the referrer, give --log-format {}.",
+            words::excerpt(link),
+            words::shell_quote(&format!("{template} {{referrer}}"))
         ),
     })
 }
