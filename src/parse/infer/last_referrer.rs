@@ -45,7 +45,7 @@ pub(super) fn doubt(template: &Template, lines: &[&[u8]]) -> Option<Doubt> {
         text: format!(
             "{} was read as the end of a user agent. If it is the referrer, give --log-format {}.",
             words::excerpt(link),
-            words::shell_quote(&format!("{template} {{referrer}}"))
+            words::shell_quote(&words::inert(&format!("{template} {{referrer}}")))
         ),
     })
 }
