@@ -43,3 +43,18 @@ fn a_lone_number_that_ignores_the_status_is_no_sure_size() {
     let notes = notes_on(probes("SIZE"), &[]);
     assert!(!notes.contains("--field bytes="), "{notes}");
 }
+
+#[test]
+fn a_size_that_all_errors_and_redirects_share_is_still_sure() {
+    let text = log((0..LINES).map(|at| {
+        let status = [200, 404, 200, 301, 200, 403, 200, 503][at % 8];
+        let size = if status == 200 {
+            15_000 + at * 7919 % 30_000
+        } else {
+            160
+        };
+        format!("{TIME}|81.{at}.0.7|GET /page-{at} HTTP/1.1|{status}|{size}|-|{BROWSER}")
+    }));
+    let notes = notes_on(text, &[]);
+    assert!(!notes.contains("--field bytes="), "{notes}");
+}

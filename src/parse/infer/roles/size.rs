@@ -154,7 +154,13 @@ fn ignores_status(answers: &[Answer<'_>]) -> bool {
     let mut last = HashMap::default();
     let shared = (answers.iter().filter(|it| it.number > 0.0))
         .filter_map(|it| Some(last.insert(it.number.to_bits(), it.status)? != it.status));
-    share_of(near) >= Some(0.3) || share_of(shared) >= Some(0.2)
+    let median = |is_page: bool| {
+        let kind = answers.iter().filter(|it| (it.status == 200) == is_page);
+        quantile(kind.map(|it| it.number), 0.5).unwrap_or(0.0)
+    };
+    // A site may have one short text for all its errors and redirects.
+    let has_one_short_text = median(true) >= 5000.0 && (50.0..1000.0).contains(&median(false));
+    share_of(near) >= Some(0.3) || share_of(shared) >= Some(0.2) && !has_one_short_text
 }
 
 /// An error's page has one size whatever the URL. On a small site, errors and redirects are most of
