@@ -78,6 +78,7 @@ impl ValueCheck {
                 Some(mark) => Self::RequestBefore(mark),
             },
             _ if !is_picky => Self::Anything,
+            Some(FieldRole::Date) => Self::Time,
             Some(FieldRole::Duration) => Self::Duration,
             Some(FieldRole::Url | FieldRole::Path) => Self::Path,
             Some(FieldRole::Method) => Self::Method,

@@ -131,3 +131,12 @@ fn a_user_agent_before_the_referrer_is_found_where_few_requests_have_one() {
     assert_eq!(read.column("user_agent"), column(agent));
     assert_eq!(read[61]["referrer"], json!(null));
 }
+
+#[test]
+fn a_dash_for_the_referrer_is_no_date_after_a_user_agent_that_ends_in_a_link() {
+    let agent = "WordPress/6.8; https://blog.example.net";
+    let pattern = "{request} {agent} {referrer} {date} {time} {bytes} {status} {client}";
+    let line = format!("GET /2 HTTP/1.1 {agent} - 2026-03-02 00:19:54 +0000 3602 200 81.0.0.7\n");
+    let read = hits_in(line, &["--all", "--log-format", pattern]);
+    assert_eq!(read.column("user_agent"), json!([agent]));
+}
