@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use foldhash::HashMap;
 
 use super::Doubt;
-use super::lines::{BlankEnds, SAMPLE_LINES, Sample};
+use super::lines::{BlankEnds, Sample};
 use super::look::may_hold_request;
 use super::optional_fields::ADVICE;
 use super::text::spread;
@@ -27,8 +27,7 @@ pub(in crate::parse) fn unplaced_empty_values(
     sample: &[u8],
 ) -> Option<Doubt> {
     let template = layout.inference.used_template()?;
-    let first = Vec::from_iter((1..).zip(sample.lines()).take(SAMPLE_LINES));
-    let inner = Sample(spread(&first, SAMPLE_REQUESTS)).inside(layout);
+    let inner = Sample(spread(&Sample::first(sample).0, SAMPLE_REQUESTS)).inside(layout);
     let ends = inner.blank_ends.iter().copied();
     let mut lines = Vec::from_iter(inner.all().into_iter().zip(ends));
     let only_spaces = (0..template.fields.len()).all(|at| delimiter_beside(template, at).is_none());

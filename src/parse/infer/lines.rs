@@ -104,6 +104,11 @@ impl<'a> Sample<'a> {
         Self(lines)
     }
 
+    /// Takes the first lines, whatever they hold.
+    pub fn first(text: &'a [u8]) -> Self {
+        Self((1..).zip(text.lines()).take(SAMPLE_LINES).collect())
+    }
+
     pub fn inside(&self, layout: &LogLayout<'_>) -> InnerLines {
         let (mut numbers, mut texts, mut timed) = (Vec::new(), Vec::new(), 0);
         let mut blank_ends = Vec::new();

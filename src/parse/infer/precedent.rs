@@ -144,8 +144,7 @@ impl<'f> Precedent<'f> {
             return false;
         };
         let parser = TemplateParser::new(template, &[], Matching::Picky);
-        let lines = Sample(Vec::from_iter((1..).zip(text.lines()).take(SAMPLE_LINES)));
-        let lines = lines.inside(&self.layout);
+        let lines = Sample::first(text).inside(&self.layout);
         let mut rows = lines.all().into_iter().filter_map(|it| parser.split(it));
         rows.any(|values| self.fields.fills_open_field(&values))
     }

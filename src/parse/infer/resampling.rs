@@ -2,8 +2,6 @@
 //!
 //! The varied lines may be from after a change of layout, so it has to suit the first lines too.
 
-use bstr::ByteSlice;
-
 use super::lines::{SAMPLE_LINES, Sample};
 use super::reading::Reading;
 use crate::parse::LogLayout;
@@ -35,7 +33,7 @@ pub(in crate::parse) fn is_improvement(
 
 /// Whether `layout` finds a request in nine of ten lines at a file's `start`.
 pub(in crate::parse) fn reads_start(layout: &LogLayout<'_>, start: &[u8]) -> bool {
-    let lines = Vec::from_iter((1..).zip(start.lines()).take(SAMPLE_LINES));
+    let lines = Sample::first(start).0;
     10 * Reading::of(layout, &lines).count() >= 9 * lines.len()
 }
 
