@@ -5,6 +5,7 @@
 //! `haproxy`, and `template_parser` for all that a pattern or a format string describes.
 //! Where they read a file badly or not at all, `infer` works its layout out.
 
+mod assemble;
 mod columns;
 mod combined;
 mod copied_text;

@@ -19,6 +19,13 @@ pub(crate) struct Precedents<'s, 'f> {
     own: Vec<Precedent<'f>>,
 }
 
+/// Shares only its own.
+impl<'f> PrecedentSource<'f> for Precedents<'_, 'f> {
+    fn precedents(&self) -> &[Precedent<'f>] {
+        &self.own
+    }
+}
+
 impl<'s, 'f> Precedents<'s, 'f> {
     pub fn sharing(source: &'s dyn PrecedentSource<'f>) -> Self {
         Self {

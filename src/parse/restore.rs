@@ -44,12 +44,18 @@ fn reformatted_size(text: &[u8]) -> Option<u64> {
 
 /// Returns the host of a link, as `$scheme://$host` is, or any other value as it is.
 #[inline(always)]
-pub(super) fn host(text: Field<'_>) -> Field<'_> {
-    let Some((host, rest)) = split_link(&text) else {
-        return text;
-    };
-    let end = text.len() - rest.len();
-    values::part(&text, end - host.len()..end)
+pub(super) fn host(text: &[u8]) -> &[u8] {
+    let link = (!text.is_empty()).then(|| split_link(text));
+    link.flatten().map_or(text, |(host, _)| host)
+}
+
+/// [`host`] for a field that may have been unescaped.
+#[inline(always)]
+pub(super) fn host_field(text: Field<'_>) -> Field<'_> {
+    match text {
+        Field::Borrowed(text) => host(text).into(),
+        Field::Owned(text) => host(&text).to_vec().into(),
+    }
 }
 
 /// Where the client's field holds a chain, keeps its last hop as the peer and the others as the chain.

@@ -93,6 +93,32 @@ impl FieldRole {
     }
 }
 
+/// Some roles, as a bit for each.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct RoleSet(u32);
+
+impl RoleSet {
+    #[inline(always)]
+    pub fn of(roles: impl IntoIterator<Item = FieldRole>) -> Self {
+        Self((roles.into_iter()).fold(0, |bits, role| bits | 1 << role as u32))
+    }
+
+    #[inline(always)]
+    pub fn extend(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+
+    #[inline(always)]
+    pub fn has(self, role: FieldRole) -> bool {
+        self.has_any(&[role])
+    }
+
+    #[inline(always)]
+    pub fn has_any(self, roles: &[FieldRole]) -> bool {
+        self.0 & Self::of(roles.iter().copied()).0 != 0
+    }
+}
+
 /// The role of one field, and its rank among the fields that have that role.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 // Three bytes would be copied in two pieces, which stalls the next read of them.

@@ -44,7 +44,7 @@ pub(super) struct TimeAmbiguities {
 }
 
 /// Seconds since 1970.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct StatedTime {
     seconds: i64,
     /// If not, they are those of the server's clock, whose offset only a collector's time can show.
@@ -177,7 +177,11 @@ impl TimeParser {
         }
         let stated = self.new_instant(date, time, is_utc)?;
         let start = stated.plus(-i64::from(seconds));
-        self.field_minute = Some(([date, before, after].map(Vec::from), is_utc, start));
+        let (mut texts, ..) = self.field_minute.take().unwrap_or_default();
+        for (text, part) in texts.iter_mut().zip([date, before, after]) {
+            part.clone_into(text);
+        }
+        self.field_minute = Some((texts, is_utc, start));
         self.with_zone(stated)
     }
 

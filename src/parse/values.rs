@@ -186,7 +186,10 @@ fn method(input: &[u8]) -> ParseResult<'_, &[u8]> {
 /// A target may hold spaces, so the protocol is looked for from the end.
 #[inline(always)]
 fn without_protocol(text: &[u8]) -> &[u8] {
-    if let Some(target) = text.strip_suffix(b" HTTP/1.1") {
+    if let Some((target, [protocol @ .., b'1' | b'2', b'.', b'0' | b'1'])) =
+        text.split_last_chunk::<9>()
+        && protocol == b" HTTP/"
+    {
         return target;
     }
     match text.iter().rposition(|&b| b == b' ') {

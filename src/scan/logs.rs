@@ -239,12 +239,13 @@ impl<'a, S: Sink> LogReader<'a, S> {
             Ok(layout) => {
                 summary.certainty = layout.certainty();
                 let may_repeat = !named && summary.certainty.needs_inference;
+                // In a folder, any file may be the first to ask, and must not change the answer.
+                let earlier = match input.named {
+                    true => Precedents::sharing(precedents),
+                    false => Precedents::sharing(&self.leading),
+                };
                 if may_repeat
-                    && self.logs.second_logs.includes(
-                        &summary.name,
-                        self.formats,
-                        Precedents::sharing(&self.leading),
-                    )
+                    && (self.logs.second_logs).includes(&summary.name, self.formats, earlier)
                 {
                     return skip(summary.name, SkipCause::SecondLog);
                 }

@@ -58,7 +58,7 @@ impl ExtraRole {
         match self.binding.role {
             FieldRole::Client => request.peer = value,
             FieldRole::Forwarded => request.forwarded = value,
-            FieldRole::Host => request.host = restore::host(value),
+            FieldRole::Host => request.host = restore::host_field(value),
             FieldRole::Query => restore::add_query(&mut request.target, &value),
             FieldRole::Bytes => {
                 let size = restore::size(&value).filter(|_| !is_missing);

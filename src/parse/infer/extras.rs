@@ -167,7 +167,7 @@ impl ExtrasSample {
 
     /// Returns the role in which the requests have a field's values.
     fn role_of(&self, field: &SampleField) -> Option<FieldRole> {
-        let is_host = |value: &[u8], it: &Request<'_>| restore::host(value.into()) == it.host;
+        let is_host = |value: &[u8], it: &Request<'_>| *restore::host(value) == *it.host;
         if self.unit_of(field).is_some() {
             Some(FieldRole::Duration)
         } else if self.mostly_agrees(field, is_host) {

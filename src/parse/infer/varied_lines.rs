@@ -149,11 +149,23 @@ impl VariedSample {
     }
 }
 
-/// A word with a slash is a path or a product, whose version may look like an address.
 fn sender(line: &[u8]) -> Sender {
-    let words = line.split(|it| !it.is_ascii_alphanumeric() && !matches!(it, b'.' | b':' | b'/'));
-    let addresses = words.filter(|word| word.len() >= "1.1.1.1".len() && is_address(word));
-    addresses.filter_map(PublicNetwork::of).collect()
+    let is_in_address = |it: &&u8| it.is_ascii_hexdigit() || matches!(it, b'.' | b':');
+    // A word with a slash is a path or a product, whose version may look like an address.
+    let goes_on =
+        |next: Option<&u8>| next.is_some_and(|it| it.is_ascii_alphabetic() || *it == b'/');
+    let (mut sender, mut rest) = (Sender::new(), line);
+    while let Some(at) = find::either(b'.', b':', rest) {
+        let (before, from_word) =
+            rest.split_at(at - rest[..at].iter().rev().take_while(is_in_address).count());
+        let word;
+        (word, rest) = from_word.split_at(from_word.iter().take_while(is_in_address).count());
+        let is_whole = !goes_on(before.last()) && !goes_on(rest.first());
+        if is_whole && word.len() >= "1.1.1.1".len() && is_address(word) {
+            sender.extend(PublicNetwork::of(word));
+        }
+    }
+    sender
 }
 
 /// Returns how many links at least 19 in 20 of the lines have. A title or a broken line has none.

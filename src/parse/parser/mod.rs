@@ -299,7 +299,7 @@ impl<'l> LineParser<'l> {
         };
         let (format, mut fields) = (columns.format, FieldValues::new(self.layout.unit));
         let read = columns.read(line, &mut fields);
-        match read.and_then(|()| self.assemble(format, &mut fields)) {
+        match read.and_then(|()| self.assemble(format, &fields)) {
             Err(_)
                 if self
                     .columns
@@ -369,7 +369,7 @@ impl<'l> LineParser<'l> {
             let keys = self.layout.keys_of(format).unwrap_or(keys);
             RecordSyntax::Json.read(line, keys, &mut fields)?;
             if fields.is_request() {
-                self.assemble(format, &mut fields)
+                self.assemble(format, &fields)
             } else {
                 Err(NoRequest::Skipped)
             }

@@ -37,7 +37,7 @@ impl<'l> LineParser<'l> {
                 if !fields.is_request() {
                     return Err(Mismatch::Value("a URL, a status and a client").into());
                 }
-                self.assemble(format, &mut fields)
+                self.assemble(format, &fields)
             }
             FormatSyntax::Templates(templates) => self.parse_by_templates(format, templates, line),
         }
@@ -69,9 +69,9 @@ impl<'l> LineParser<'l> {
             self.has_extra_separator = fit.is_ok_and(|fit| fit != Fit::Clear);
             match fit {
                 Ok(Fit::Doubtful) => {
-                    return self.best_reading(&mut fields, format, &templates[index..], line);
+                    return self.best_reading(&fields, format, &templates[index..], line);
                 }
-                Ok(_) => return self.assemble(format, &mut fields),
+                Ok(_) => return self.assemble(format, &fields),
                 Err(mismatch) => furthest = mismatch.further(furthest),
             }
         }
@@ -102,7 +102,7 @@ impl<'l> LineParser<'l> {
         let template = (format.with_gained_fields).get(self.gained.count.checked_sub(1)?)?;
         let mut fields = FieldValues::new(self.layout.unit);
         let sure = template.parse_surely(line, &mut fields)?;
-        let request = self.assemble(format, &mut fields).ok()?;
+        let request = self.assemble(format, &fields).ok()?;
         self.has_gained_fields = sure.has_gained_fields;
         self.has_extra_separator = sure.has_gained_fields || sure.fit != Fit::Clear;
         Some(request)
@@ -119,14 +119,14 @@ impl<'l> LineParser<'l> {
         };
         let mut fields = FieldValues::new(layout.unit);
         templates.first()?.parse_surely(line, &mut fields)?;
-        self.assemble(format, &mut fields).ok()
+        self.assemble(format, &fields).ok()
     }
 
     /// Returns the request of `first`, unless `templates` can cut the line into values with fewer faults.
     #[inline(never)]
     fn best_reading<'a>(
         &mut self,
-        first: &mut FieldValues<'a>,
+        first: &FieldValues<'a>,
         format: &LogFormat,
         templates: &[TemplateParser],
         line: &'a [u8],
@@ -141,7 +141,7 @@ impl<'l> LineParser<'l> {
                 break;
             }
             template.each_reading(line, self.layout.unit, |reading| {
-                if let Ok(other) = reading.clone().assemble(format, &mut self.times)
+                if let Ok(other) = reading.assemble(format, &mut self.times)
                     && !(template.allows_further_fields && changes_sender(&request, &other))
                     && let faults = faults_of(&other, &reading)
                     && faults < fewest
@@ -153,14 +153,14 @@ impl<'l> LineParser<'l> {
                 fewest == 0
             });
         }
-        best.map_or(Ok(request), |mut best| self.assemble(format, &mut best))
+        best.map_or(Ok(request), |best| self.assemble(format, &best))
     }
 
     #[inline(always)]
     pub(super) fn assemble<'a>(
         &mut self,
         format: &LogFormat,
-        fields: &mut FieldValues<'a>,
+        fields: &FieldValues<'a>,
     ) -> LineResult<'a> {
         if self.layout.is_trial {
             self.unitless_duration = fields.unitless_duration().map(Vec::from);

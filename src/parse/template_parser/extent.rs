@@ -3,14 +3,13 @@
 use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_till};
-use nom::combinator::{opt, recognize, rest};
+use nom::combinator::{recognize, rest};
 use nom::multi::many0_count;
 
 use super::usual_time::{after_seconds, usual_time};
 use crate::parse::datetime;
 use crate::parse::grammar::{
-    Inlined, ParseResult, byte, in_registers, literal, no_match, short_literal, till_byte,
-    while_byte,
+    ParseResult, byte, in_registers, literal, no_match, short_literal, till_byte, while_byte,
 };
 use crate::parse::role::FieldRole;
 use crate::parse::template::{FIELD_MARKS, FieldContent, Template, TemplateField};
@@ -24,13 +23,13 @@ pub(in crate::parse) fn field_words(text: &[u8]) -> impl DoubleEndedIterator<Ite
 
 #[derive(Debug)]
 pub(super) struct FieldExtent {
-    shape: ValueShape,
+    pub shape: ValueShape,
     pub boundary: Boundary,
 }
 
 /// A kind of value that may hold what would otherwise end it.
 #[derive(Debug)]
-enum ValueShape {
+pub(super) enum ValueShape {
     Plain,
     /// It ends where the grammar of times does.
     Time,
@@ -97,11 +96,6 @@ impl FieldExtent {
             _ => ValueShape::Plain,
         };
         Self { shape, boundary }
-    }
-
-    /// Returns the boundary, if nothing else has a say in where a value ends.
-    pub fn plain_boundary(&self) -> Option<&Boundary> {
-        matches!(self.shape, ValueShape::Plain).then_some(&self.boundary)
     }
 
     #[inline(always)]
@@ -272,27 +266,35 @@ pub(in crate::parse) fn item(input: &[u8], mark: u8) -> ParseResult<'_, &[u8]> {
 }
 
 /// `GET /a HTTP/1.1`.
-#[inline]
+#[inline(always)]
 pub(in crate::parse) fn request_line(input: &[u8]) -> ParseResult<'_, &[u8]> {
     // `US "-" HTTP/1.1` is three fields.
     let is_url = |url: &[u8]| {
         matches!(url, [b'/' | b'*' | b'a'..=b'z', ..]) || url.contains(&b':') && url[0] != b'"'
     };
-    let (rest, method) = while_byte(|b| b.is_ascii_uppercase())(input)?;
-    let (rest, url) = till_byte(b' ')(byte(b' ')(rest)?.0)?;
-    let (rest, ()) = digits(literal(b" HTTP/")(rest)?.0)?;
-    let (rest, _) = opt(Inlined(|rest| digits(byte(b'.')(rest)?.0))).parse(rest)?;
-    match !method.is_empty() && is_url(url) {
+    let (rest, url) = till_byte(b' ')(method_and_space(input)?.0)?;
+    let (rest, ()) = version(literal(b" HTTP/")(rest)?.0)?;
+    match is_url(url) {
         true => Ok((rest, &input[..input.len() - rest.len()])),
         false => no_match(),
     }
 }
 
 #[inline(always)]
-fn digits(input: &[u8]) -> ParseResult<'_, ()> {
-    match while_byte(|b| b.is_ascii_digit())(input)? {
+fn method_and_space(input: &[u8]) -> ParseResult<'_, ()> {
+    literal(b"GET ")(input).or_else(|_| match while_byte(|b| b.is_ascii_uppercase())(input)? {
         (_, []) => no_match(),
-        (rest, _) => Ok((rest, ())),
+        (rest, _) => byte(b' ')(rest),
+    })
+}
+
+/// `1.1` or `2`.
+#[inline(always)]
+fn version(input: &[u8]) -> ParseResult<'_, ()> {
+    let digits = |text| while_byte(|b| b.is_ascii_digit())(text).map(|(rest, _)| (rest, ()));
+    match input {
+        [b'0'..=b'9', b'.', b'0'..=b'9', rest @ ..] | [b'0'..=b'9', rest @ ..] => digits(rest),
+        _ => no_match(),
     }
 }
 

@@ -15,7 +15,7 @@ use super::usual_end::UsualEnd;
 use super::{Fit, Matching};
 use crate::model::Field;
 use crate::parse::grammar::{
-    ParseResult, byte, in_registers, no_match, till_byte, unescape, until_closing_quote,
+    ParseResult, byte, no_match, till_byte, unescape, until_closing_quote,
 };
 use crate::parse::role::{FieldRole, RoleBinding};
 use crate::parse::strftime::strftime;
@@ -29,15 +29,13 @@ pub(super) struct FieldParser {
     /// The format of a time that the grammar of times does not read.
     pub strftime: Option<String>,
     separator: Literal,
-    usual_end: Option<UsualEnd>,
+    usual_end: UsualEnd,
     /// Whether it is a user agent, before which an unquoted URL may hold the delimiter.
     pub follows_url: bool,
     /// Whether a value may hold the separator, so that a longer one is worth trying.
     pub may_grow: bool,
     /// In an inferred layout any value may be in quotes when it needs them, as in CSV.
     may_be_quoted: bool,
-    /// Whether a value that starts with no quote is just what `extent` finds.
-    is_bare: bool,
     extent: FieldExtent,
     check: ValueCheck,
     /// For a user agent between spaces, the most words that can follow it.
@@ -76,12 +74,14 @@ impl FieldParser {
             Matching::Literal => FieldExtent::literal(template, index),
             _ => FieldExtent::inferred(template, index),
         };
+        let usual_end = match field.quoted {
+            _ if words_after.is_some() => None,
+            _ if matches!(field.content, FieldContent::Strftime(_)) => None,
+            true => (!separator.is_padded).then(|| UsualEnd::of_quoted(&field.separator)),
+            false => UsualEnd::of_bare(&extent, &field.separator, separator.is_padded),
+        };
         Self {
-            usual_end: match field.quoted {
-                _ if words_after.is_some() => None,
-                true => (!separator.is_padded).then(|| UsualEnd::of_quoted(&field.separator)),
-                false => UsualEnd::of_bare(&extent, &field.separator, separator.is_padded),
-            },
+            usual_end: usual_end.unwrap_or_else(UsualEnd::unknown),
             follows_url: (matching, field.role()) == (Matching::Picky, Some(Agent))
                 && delimiter.is_some()
                 && (template.fields[..index].last()).is_some_and(|it| it.is_url() && !it.quoted),
@@ -94,7 +94,6 @@ impl FieldParser {
                 FieldContent::Strftime(format) => Some(format.clone()),
                 _ => None,
             },
-            is_bare: !field.quoted && !separator.is_padded && words_after.is_none(),
             separator,
             may_grow: may_grow && !matches!(field.content, FieldContent::Strftime(_)),
             // A user agent may have quotes of its own.
@@ -116,33 +115,28 @@ impl FieldParser {
         }
     }
 
-    /// The shortest value that fits, and the separator after it.
+    /// Like [`Self::parse`], but quicker, and it finds only values that end as most do.
     #[inline(always)]
-    pub fn parse<'a>(&self, input: &'a [u8], retries: &mut Retries) -> ParseResult<'a, &'a [u8]> {
-        let value = if let Some(end) = &self.usual_end
-            && let Ok((rest, value)) = end.parse(input)
-        {
-            if self.check.accepts(&self.field, value, end.is_quoted) {
-                return Ok((rest, value));
-            }
-            value
-        } else {
-            let (rest, value) = match input {
-                [first, ..] if *first != b'"' && self.is_bare => self.extent.parse(input)?,
-                _ => in_registers(self.shortest(input))?,
-            };
-            match self.separator.parse(rest) {
-                Ok((rest, ())) if self.accepts(value, input) => return Ok((rest, value)),
-                _ => value,
-            }
-        };
-        match self.may_grow {
-            true => in_registers(self.longer_than(value, input, retries)),
+    pub fn usual<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
+        let (rest, value) = self.usual_end.parse(input)?;
+        match (self.check).accepts(&self.field, value, self.usual_end.is_quoted) {
+            true => Ok((rest, value)),
             false => no_match(),
         }
     }
 
-    #[inline(never)]
+    /// The shortest value that fits, and the separator after it.
+    #[inline(always)]
+    pub fn parse<'a>(&self, input: &'a [u8], retries: &mut Retries) -> ParseResult<'a, &'a [u8]> {
+        let (rest, value) = self.shortest(input)?;
+        match self.separator.parse(rest) {
+            Ok((rest, ())) if self.accepts(value, input) => Ok((rest, value)),
+            _ if self.may_grow => self.longer_than(value, input, retries),
+            _ => no_match(),
+        }
+    }
+
+    #[inline(always)]
     fn shortest<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
         let before_words = |words| without_last_words(input, words);
         self.value(self.words_after.map_or(0, before_words), input)
@@ -339,17 +333,21 @@ mod tests {
         for gap in [
             "|", ",", " ", "\t", ", ", " | ", " : ", "] [", "  ", "  |  ", "\t  ",
         ] {
-            for field in ["{}", "\"{}\"", "{referrer}"] {
+            for field in ["{}", "\"{}\"", "{referrer}", "{request}", "{time}"] {
                 let template: Template = format!("{field}{gap}{field}").parse().unwrap();
                 for matching in [Matching::Literal, Matching::Picky, Matching::Tolerant] {
                     let [first, last] =
                         [0, 1].map(|at| FieldParser::new(&template, at, matching, true));
-                    let pieces = ["a", "\"", "\\", ",", " ", ":", "|", "\t", gap];
+                    let own = match field {
+                        "{request}" => "GET /a HTTP/1.1",
+                        "{time}" => "2026-03-02T10:00:00",
+                        _ => "a",
+                    };
+                    let pieces = [own, "1", "\"", "\\", ",", " ", ":", "|", "\t", gap];
                     for parser in [&first, &last].repeat(500) {
-                        let text = String::from_iter((0..5).map(|_| pieces[random.usize(..9)]));
+                        let text = String::from_iter((0..5).map(|_| pieces[random.usize(..10)]));
                         let input = text.as_bytes();
-                        if let Some(Ok(usual)) = parser.usual_end.as_ref().map(|it| it.parse(input))
-                        {
+                        if let Ok(usual) = parser.usual_end.parse(input) {
                             let full = parser.shortest(input).ok().and_then(|(rest, value)| {
                                 Some((parser.separator.parse(rest).ok()?.0, value))
                             });

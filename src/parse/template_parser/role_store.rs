@@ -5,13 +5,14 @@ use memchr::memmem::Finder;
 use super::field::FieldParser;
 use super::search::LineValues;
 use crate::parse::fields::FieldValues;
-use crate::parse::role::{FieldRole, RoleBinding};
+use crate::parse::role::{FieldRole, RoleBinding, RoleSet};
 
 /// The fields of a template that have roles.
 #[derive(Debug)]
 pub(super) struct RoleStore {
     /// Those whose role no other has, which are the quickest to store.
     sole: Vec<(usize, FieldRole)>,
+    sole_roles: RoleSet,
     others: Vec<(usize, RoleBinding)>,
     /// Set if a quote may be doubled, as in CSV.
     doubled_quote: Option<Finder<'static>>,
@@ -27,13 +28,14 @@ impl RoleStore {
         let (sole, others): (Vec<_>, _) = bound.clone().partition(is_sole);
         Self {
             sole: Vec::from_iter(sole.iter().map(|(at, binding)| (*at, binding.role))),
+            sole_roles: RoleSet::of(sole.iter().map(|it| it.1.role)),
             others,
             doubled_quote: has_delimiter.then(|| Finder::new(b"\"\"")),
         }
     }
 
     /// Puts what `fields` have matched in `line` into `values`.
-    #[inline(never)]
+    #[inline(always)]
     pub fn put<'a>(
         &self,
         fields: &[FieldParser],
@@ -45,7 +47,8 @@ impl RoleStore {
             return put_rewritten(fields, matched, values);
         }
         let value = |index: usize| matched.found.get(index).map_or(&[][..], |it| it.value);
-        values.put_sole(self.sole.iter().map(|it| (it.1, value(it.0))));
+        let sole = self.sole.iter().map(|it| (it.1, value(it.0)));
+        values.put_sole(self.sole_roles, sole);
         for &(index, binding) in self.others.iter().rev() {
             values.put_borrowed(binding, value(index));
         }

@@ -8,7 +8,7 @@ use nom::Parser;
 use super::field::FieldParser;
 use super::{Fit, TemplateParser};
 use crate::parse::Mismatch;
-use crate::parse::grammar::expect;
+use crate::parse::grammar::{ParseResult, expect, in_registers};
 use crate::parse::infer::{is_browser, is_status_code};
 use crate::parse::role::FieldRole;
 use crate::parse::values::{is_link, present};
@@ -136,12 +136,9 @@ impl TemplateParser {
             if parser.follows_url && !is_browser(input) && !matched.ends_in_dash() {
                 input = self.after_whole_url(input, matched);
             }
-            let parsed = match &parser.strftime {
-                None => parser.parse(input, &mut matched.retries),
-                Some(format) => parser.strftime(format, input).map(|(rest, text)| {
-                    matched.time = Some(text);
-                    (rest, &input[..0])
-                }),
+            let parsed = match parser.usual(input) {
+                Ok(found) => Ok(found),
+                Err(_) => in_registers(any_value(parser, input, matched)),
             };
             let Ok((rest, value)) = parsed else { break };
             matched.found.push(FoundValue { input, value });
@@ -235,4 +232,19 @@ impl TemplateParser {
         };
         self.allows_further_fields && is_parted()
     }
+}
+
+/// The shortest value that fits a field, and the separator after it.
+#[inline(never)]
+fn any_value<'a>(
+    parser: &FieldParser,
+    input: &'a [u8],
+    matched: &mut LineValues<'a>,
+) -> ParseResult<'a, &'a [u8]> {
+    let Some(format) = &parser.strftime else {
+        return parser.parse(input, &mut matched.retries);
+    };
+    let (rest, text) = parser.strftime(format, input)?;
+    matched.time = Some(text);
+    Ok((rest, &input[..0]))
 }

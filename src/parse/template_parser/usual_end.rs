@@ -1,96 +1,156 @@
 //! The short cut for the end of most values: the first mark after them, which starts their separator.
 
-use super::extent::{Boundary, FieldExtent};
+use super::extent::{Boundary, FieldExtent, ValueShape, request_line};
+use super::usual_time::{after_seconds, usual_time};
 use crate::parse::grammar::{ParseResult, after_spaces, byte, no_match, short_literal};
 use crate::util::find;
 
 /// Finds what the field's full parser would, or nothing.
 #[derive(Debug)]
 pub(super) struct UsualEnd {
+    kind: EndKind,
     pub is_quoted: bool,
     /// The closing quote, or else the separator's first byte.
     mark: u8,
     /// Finds the mark, or a byte with which a value is left to the full parser.
     stop: find::Either,
-    after_mark: AfterMark,
+    /// What must follow the mark.
+    after_mark: Vec<u8>,
 }
 
-#[derive(Debug)]
-#[repr(u8)]
-enum AfterMark {
-    Nothing,
-    /// The rest of the separator.
-    Text(Vec<u8>),
-    /// Anything but this byte, with which the value goes on.
-    Not(u8),
-    /// Any spaces, which may also stand before the mark.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum EndKind {
+    /// Only the full parser can tell.
+    Unknown,
+    Quote,
+    /// The mark is the whole separator.
+    Mark,
+    /// The same, unless this byte follows, with which the value goes on.
+    MarkWithout(u8),
+    Text,
+    /// Any spaces may stand around the mark.
     Padding,
     /// The field is the last, so the mark starts further ones, if there is any.
-    LineEnd,
+    LastMark,
+    Line,
+    /// The separator follows the protocol.
+    Request,
+    /// The separator follows a time in a usual spelling.
+    Time,
+    /// The mark is a comma after a time's seconds, and starts no fraction.
+    ShortTime,
 }
 
 impl UsualEnd {
-    pub fn of_quoted(separator: &str) -> Self {
+    fn new(kind: EndKind, [mark, other_stop]: [u8; 2], after_mark: &[u8]) -> Self {
         Self {
-            is_quoted: true,
-            mark: b'"',
-            stop: find::Either::new(b'"', b'\\'),
-            after_mark: AfterMark::Text(separator.into()),
+            kind,
+            is_quoted: kind == EndKind::Quote,
+            mark,
+            stop: find::Either::new(mark, other_stop),
+            after_mark: after_mark.into(),
         }
     }
 
+    pub fn unknown() -> Self {
+        Self::new(EndKind::Unknown, [0; 2], b"")
+    }
+
+    pub fn of_quoted(separator: &str) -> Self {
+        Self::new(EndKind::Quote, [b'"', b'\\'], separator.as_bytes())
+    }
+
     pub fn of_bare(extent: &FieldExtent, separator: &str, is_padded: bool) -> Option<Self> {
-        use AfterMark::{LineEnd, Not, Nothing, Padding, Text};
-        let (boundary, separator) = (extent.plain_boundary()?, separator.as_bytes());
-        let mark = match *boundary {
-            Boundary::Mark(mark) | Boundary::Item(mark) => mark,
-            Boundary::Text(ref text) => *text.first()?,
-            Boundary::List => b' ',
+        let kind = match (&extent.shape, &extent.boundary, separator) {
+            (ValueShape::Plain, Boundary::Line, "") if !is_padded => {
+                return Some(Self::new(EndKind::Line, [0; 2], b""));
+            }
+            (ValueShape::Plain, boundary, _) => {
+                return Self::of_plain(boundary, separator.as_bytes(), is_padded);
+            }
+            (ValueShape::Request, ..) => EndKind::Request,
+            (ValueShape::Time, ..) => EndKind::Time,
+            (ValueShape::ShortTime, Boundary::Item(b','), ",") => EndKind::ShortTime,
             _ => return None,
         };
-        let is_list = matches!(boundary, Boundary::List);
-        let after_mark = match (boundary, separator) {
-            (Boundary::Mark(_), []) if !is_padded => LineEnd,
+        let (&mark, rest) = separator.as_bytes().split_first().filter(|_| !is_padded)?;
+        Some(Self::new(kind, [mark; 2], rest))
+    }
+
+    fn of_plain(boundary: &Boundary, separator: &[u8], is_padded: bool) -> Option<Self> {
+        use EndKind::{LastMark, Mark, MarkWithout, Padding, Text};
+        let stops @ [mark, _] = match *boundary {
+            Boundary::Mark(mark) | Boundary::Item(mark) => [mark; 2],
+            Boundary::Text(ref text) => [*text.first()?; 2],
+            Boundary::List => [b' ', b','],
+            _ => return None,
+        };
+        let kind = match (boundary, separator) {
+            (Boundary::Mark(_), []) if !is_padded => LastMark,
             (_, []) => return None,
             (Boundary::Mark(_) | Boundary::List, _) if is_padded => {
                 (separator.trim_ascii() == [mark].trim_ascii()).then_some(Padding)?
             }
             _ if is_padded || separator[0] != mark => return None,
-            (Boundary::Item(_), [_]) => Not(b' '),
-            (Boundary::List, [_]) => Not(b':'),
+            (Boundary::Item(_), [_]) => MarkWithout(b' '),
+            (Boundary::List, [_]) => MarkWithout(b':'),
             (Boundary::Item(_), _) | (Boundary::List, [_, b':', ..]) => return None,
-            (_, [_]) => Nothing,
-            (_, [_, rest @ ..]) => Text(rest.into()),
+            (_, [_]) => Mark,
+            _ => Text,
         };
-        Some(Self {
-            is_quoted: false,
-            mark,
-            stop: find::Either::new(mark, if is_list { b',' } else { mark }),
-            after_mark,
-        })
+        let after_mark = separator.get(1..).unwrap_or_default();
+        Some(Self::new(kind, stops, after_mark))
     }
 
     /// A value and the separator after it.
     #[inline(always)]
     pub fn parse<'a>(&self, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
-        let text = match (input, self.is_quoted) {
-            ([b'"', text @ ..], true) => text,
-            ([] | [b'"', ..], _) | (_, true) => return no_match(),
-            _ => input,
+        let Some((_, after_quote)) = input
+            .split_first()
+            .filter(|it| (*it.0 == b'"') == self.is_quoted)
+        else {
+            return no_match();
         };
-        let end = self.stop.find(text);
-        let (value, rest) = text.split_at(end.unwrap_or(text.len()));
-        match (&self.after_mark, byte(self.mark)(rest)) {
-            (AfterMark::Nothing, Ok((rest, ()))) => Ok((rest, value)),
-            (AfterMark::Not(next), Ok((rest, ()))) if !rest.starts_with(&[*next]) => {
-                Ok((rest, value))
+        let (rest, value) = match self.kind {
+            EndKind::Unknown => return no_match(),
+            EndKind::Quote => self.till_stop(after_quote),
+            EndKind::Mark => {
+                let (rest, value) = self.till_stop(input);
+                return rest.get(1..).map_or_else(no_match, |it| Ok((it, value)));
             }
-            (AfterMark::Text(more), Ok((rest, ()))) => Ok((short_literal(more)(rest)?.0, value)),
-            (AfterMark::Padding, Ok((rest, ()))) if !rest.starts_with(b":") => {
-                Ok((after_spaces(rest), value.trim_ascii_end()))
+            EndKind::MarkWithout(next) => return self.without(next, input),
+            EndKind::Text => self.till_stop(input),
+            EndKind::Padding => {
+                let (rest, value) = self.without(b':', input)?;
+                return Ok((after_spaces(rest), value.trim_ascii_end()));
             }
-            (AfterMark::LineEnd, _) => Ok((rest, value)),
-            _ => no_match(),
+            EndKind::LastMark => return Ok(self.till_stop(input)),
+            EndKind::Line => return Ok((&input[input.len()..], input)),
+            EndKind::Request => request_line(input)?,
+            EndKind::Time => usual_time(input)?,
+            EndKind::ShortTime => {
+                let (rest, value) = self.without(b' ', input)?;
+                return after_seconds(value).map_or_else(no_match, |_| Ok((rest, value)));
+            }
+        };
+        let (rest, ()) = byte(self.mark)(rest)?;
+        Ok((short_literal(&self.after_mark)(rest)?.0, value))
+    }
+
+    /// Returns the text from the first stop on, and the value before it.
+    #[inline(always)]
+    fn till_stop<'a>(&self, text: &'a [u8]) -> (&'a [u8], &'a [u8]) {
+        let (value, rest) = text.split_at(self.stop.find(text).unwrap_or(text.len()));
+        (rest, value)
+    }
+
+    /// A value and the mark, unless `next` follows that.
+    #[inline(always)]
+    fn without<'a>(&self, next: u8, input: &'a [u8]) -> ParseResult<'a, &'a [u8]> {
+        let (rest, value) = self.till_stop(input);
+        match byte(self.mark)(rest)?.0 {
+            rest if rest.starts_with(&[next]) => no_match(),
+            rest => Ok((rest, value)),
         }
     }
 }

@@ -13,8 +13,8 @@ use crate::parse::role::{FieldRole, RoleBinding};
 
 /// Returns a host's name without a scheme or a port.
 pub(super) fn name_in(value: &[u8]) -> Vec<u8> {
-    let host = restore::host(value.into());
-    host.split_str(":").next().unwrap_or(&host).into()
+    let host = restore::host(value);
+    host.split_str(":").next().unwrap_or(host).into()
 }
 
 impl Assigner<'_> {
@@ -85,8 +85,8 @@ pub(super) fn is_linked(field: &SampleField, referrers: &SampleField) -> bool {
 /// port, and few requests have an Origin header.
 pub(super) fn links_to_site(field: &SampleField, urls: Option<&SampleField>) -> bool {
     let names_site = |link: &[u8]| {
-        let host = restore::host(link.into());
-        is_site_name(&host) && !host.contains(&b':')
+        let host = restore::host(link);
+        is_site_name(host) && !host.contains(&b':')
     };
     let has_no_path = |link: &[u8]| link.find_iter("/").count() == 2;
     field.mostly(Look::Link)

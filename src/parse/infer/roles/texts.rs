@@ -285,7 +285,7 @@ impl Assigner<'_> {
     fn doubt_fixed_link(&mut self) {
         let target = self.target_field();
         let links = self.candidates(FieldRole::Referrer, |field| {
-            let names_site = |link: &[u8]| is_site_name(&restore::host(link.into()));
+            let names_site = |link: &[u8]| is_site_name(restore::host(link));
             field.mostly(Look::Link)
                 && field.share_where(names_site) >= 0.6
                 && !links_to_site(field, target)
