@@ -115,10 +115,12 @@ fn count_unplaced(
             false => usize::from(value.is_empty() && at > 0 && at + 1 < values.len()),
         }
     });
-    let is_filled = |value: Option<&Field<'_>>| value.is_none_or(|it| !it.is_empty());
+    let is_empty = |value: &&Field<'_>| value.is_empty();
+    let first_empty = values.iter().take_while(is_empty).count();
+    let last_empty = values.iter().rev().take_while(is_empty).count();
     gaps.saturating_sub(placed.sum())
-        + usize::from(ends.start && is_filled(values.first()))
-        + usize::from(ends.end && is_filled(values.last()))
+        + ends.start.saturating_sub(first_empty)
+        + ends.end.saturating_sub(last_empty)
 }
 
 /// Whether at least one in fifty differs from the commonest. A client's header may have odd spaces too.

@@ -156,6 +156,7 @@ impl ExtrasSample {
             chains: values(FieldRole::Forwarded),
             hosts: values(FieldRole::Host),
             urls: values(FieldRole::Url),
+            statuses: values(FieldRole::Status),
             sizes: values(FieldRole::Bytes),
             referrers: values(FieldRole::Referrer),
             durations: values(FieldRole::Duration),

@@ -25,18 +25,20 @@ pub(super) struct InnerLines {
     pub has_outer_time: bool,
 }
 
-/// Which ends of a line had a space or a tab before it was trimmed.
+/// How many spaces and tabs each end of a line had before it was trimmed.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct BlankEnds {
-    pub start: bool,
-    pub end: bool,
+    pub start: usize,
+    pub end: usize,
 }
 
 impl BlankEnds {
     fn of(line: &[u8]) -> Self {
+        let is_blank = |it: &&u8| matches!(it, b' ' | b'\t');
+        let line = line.strip_suffix(b"\n").unwrap_or(line);
         Self {
-            start: matches!(line, [b' ' | b'\t', ..]),
-            end: matches!(line, [.., b' ' | b'\t'] | [.., b' ' | b'\t', b'\n']),
+            start: line.iter().take_while(is_blank).count(),
+            end: line.iter().rev().take_while(is_blank).count(),
         }
     }
 
@@ -55,10 +57,11 @@ impl BlankEnds {
         Self {
             start: match header {
                 Some([]) => self.start,
-                Some([.., b' ', b' ' | b'\t']) => true,
-                _ => own.start,
+                // One space ends the header.
+                Some(header) => own.start + Self::of(header).end.saturating_sub(1),
+                None => own.start,
             },
-            end: own.end || self.end && header.is_some(),
+            end: own.end + header.map_or(0, |_| self.end),
         }
     }
 }

@@ -68,10 +68,10 @@ impl TextLayout {
         template
     }
 
-    pub fn has_size_after_status(&self) -> bool {
-        self.after_status()
-            .next()
-            .is_some_and(|it| it.role() == Some(FieldRole::Bytes))
+    /// Returns the size, if it is not the first of several numbers after the status.
+    pub fn later_size(&self) -> Option<&SampleField> {
+        let mut later = self.after_status().skip(1);
+        later.find(|it| it.role() == Some(FieldRole::Bytes) && self.has_second_size())
     }
 
     /// Returns the second of several numbers after the status, if none of the fields seems to be the size.
@@ -191,6 +191,7 @@ pub(super) fn sample(template: &Template, lines: &[&[u8]]) -> Vec<SampleField> {
             // In `200 bytes 512`, the word is the next number's label.
             let is_label = |word: &String| {
                 word == "bytes"
+                    && template.fields[at + 1].separator == " "
                     && fields
                         .get(at + 2)
                         .is_some_and(|it| it.mostly(Look::Integer))

@@ -155,6 +155,10 @@ impl Splitter<'_> {
 
     /// Returns the length of a label with its sign.
     fn label(&self, text: &[u8]) -> Option<usize> {
+        // Python prints a dictionary's keys so.
+        if let Some(Ok(([b'\'', b':', ..], name))) = text.strip_prefix(b"'").map(label) {
+            return Some(name.len() + "'':".len()).filter(|it| (self.is_label)(&text[..*it]));
+        }
         let (rest @ [b'=' | b':', ..], name) = label(text).ok()? else {
             return None;
         };
@@ -175,12 +179,17 @@ impl Splitter<'_> {
     }
 
     fn quoted(&mut self, text: &[u8], depth: usize) -> Option<usize> {
-        let closes = |after: &[u8]| after.first().is_none_or(|it| !it.is_ascii_alphanumeric());
-        let inside = until_closing_quote(&text[1..], closes).ok()?.1.raw;
+        let mut inside = till_closing_quote(&text[1..])?;
         self.text(b"\"");
         // Some hosts put the status and the size within the request's quotes.
         match request_line(inside) {
-            Ok(([b' ', ..], _)) if depth < MAX_NESTING => self.split(inside, depth + 1)?,
+            Ok(([b' ', ..], _)) if depth < MAX_NESTING => {
+                inside = with_nested_quotes(&text[1..]).unwrap_or(inside);
+                self.split(inside, depth + 1)?;
+                if inside.ends_with(b" ") {
+                    self.field(b"");
+                }
+            }
             _ => drop(self.field(inside)),
         }
         Some(inside.len() + 1 + self.text(b"\""))
@@ -282,6 +291,29 @@ impl Splitter<'_> {
     fn word<'t>(&self, text: &'t [u8]) -> &'t [u8] {
         let ends = |byte: &u8| b" \"".contains(byte) || self.style.delimiters.contains(byte);
         &text[..text.iter().position(ends).unwrap_or(text.len()).max(1)]
+    }
+}
+
+fn till_closing_quote(text: &[u8]) -> Option<&[u8]> {
+    let closes = |after: &[u8]| after.first().is_none_or(|it| !it.is_ascii_alphanumeric());
+    Some(until_closing_quote(text, closes).ok()?.1.raw)
+}
+
+/// Like [`till_closing_quote`], where a quote after a space opens a value, as in Gin's `200 1ms "curl/8" "`.
+fn with_nested_quotes(text: &[u8]) -> Option<&[u8]> {
+    let mut start = 0;
+    loop {
+        let at = start
+            + until_closing_quote(&text[start..], |_| true)
+                .ok()?
+                .1
+                .raw
+                .len();
+        let opens = text[..at].ends_with(b" ") && !matches!(text[at + 1..], [] | [b' ', ..]);
+        if !opens {
+            return (start > 0).then_some(&text[..at]);
+        }
+        start = at + till_closing_quote(&text[at + 1..])?.len() + "\"\"".len();
     }
 }
 

@@ -112,15 +112,100 @@ fn the_same_link_on_every_line_gets_a_warning_with_the_flag_that_reads_it() {
     assert!(!notes_on(&text, &["--field", "referrer=-"]).contains("referrer"));
 }
 
+#[test]
+fn the_same_link_on_every_line_gets_that_warning_between_dashes_too() {
+    let text = lines(|_| format!("TIME - ADDRESS - GET URL - 200 - SIZE - {LINK} - {BROWSER}"));
+    assert_says(&notes_on(&text, &[]), &["may be the referrer"]);
+}
+
+#[test]
+fn bare_words_after_the_path_get_a_warning_with_the_flag_that_reads_them_as_queries() {
+    let with = |word| {
+        let word = rare(10, word);
+        lines(|at| {
+            format!(
+                "TIME|ADDRESS|GET|/a|{}|200|SIZE|{BROWSER}",
+                word(at).unwrap_or("-")
+            )
+        })
+    };
+    assert_says(&notes_on(with("rsd"), &[]), &["--field query=5"]);
+    assert!(!notes_on(with("HIT"), &[]).contains("query"));
+    let read = hits_in(with("rsd"), &["--all", "--field", "query=5"]);
+    let url = |at| rare(10, "/a?rsd")(at).unwrap_or("/a");
+    assert_eq!(read.column("url"), column(url));
+}
+
+#[test]
+fn a_user_agent_may_have_its_quotes_within_the_requests() {
+    for period in [2, 30] {
+        let (agent, error) = (rare(period, BROWSER), rare(7, "Error #01: no such page"));
+        let text = lines(|at| {
+            let [agent, error] = [agent(at), error(at)].map(Option::unwrap_or_default);
+            format!(r#"ADDRESS - [TIME] "GET URL HTTP/1.1 200 1.3ms "{agent}" {error}""#)
+        });
+        let read = hits_in(text, &["--all"]);
+        assert_eq!(read.column("user_agent"), column(agent), "{period}");
+    }
+}
+
+#[test]
+fn a_size_needs_no_warning_if_a_quoted_key_or_its_unit_names_it() {
+    for pattern in [
+        "TIME {'ip': 'ADDRESS', 'url': 'URL', 'status': 200, 'request_size': OTHER, 'size': SIZE, 'ua': 'AGENT'}",
+        "TIME GET URL from ADDRESS -> 200 (SIZE bytes, OTHER ms) UA: AGENT",
+    ] {
+        let other = |at: usize| (60 + at * 7919 % 911).to_string();
+        let text = lines(|at| {
+            pattern
+                .replace("OTHER", &other(at))
+                .replace("AGENT", BROWSER)
+        });
+        assert_eq!(hits_in(&text, &["--all"]).column("bytes"), column(size));
+        let notes = notes_on(&text, &[]);
+        assert!(!notes.contains("response size"), "{notes}");
+    }
+}
+
 const COMMON: &str = r#"ADDRESS - - [02/Mar/2026:10:00:00 +0000] "GET URL HTTP/1.1" 200 SIZE"#;
 
 #[test]
-fn an_unquoted_referrer_in_a_combined_line_gets_a_warning_with_the_flag_that_reads_it() {
+fn an_unquoted_referrer_in_a_combined_line_is_read_with_a_warning() {
     let referrer = rare(2, LINK);
-    let text = lines(|at| format!(r#"{COMMON} "{BROWSER}" {}"#, referrer(at).unwrap_or("-")));
-    assert_says(&notes_on(&text, &[]), &["--field referrer=extra1"]);
-    let read = hits_in(text, &["--all", "--field", "referrer=extra1"]);
-    assert_eq!(read.column("referrer"), column(referrer));
+    for end in [r#""AGENT" FROM"#, r#"FROM "AGENT""#] {
+        let end = end.replace("AGENT", BROWSER);
+        let text =
+            lines(|at| format!("{COMMON} {end}").replace("FROM", referrer(at).unwrap_or("-")));
+        assert_says(&notes_on(&text, &[]), &["--field referrer=extra1"]);
+        let read = hits_in(text, &["--all"]);
+        assert_eq!(read.column("referrer"), column(referrer), "{end}");
+    }
+}
+
+#[test]
+fn an_origin_or_a_location_in_a_combined_line_is_read_as_the_referrer_only_with_the_flag() {
+    for (link, status) in [("https://example.org", " 200 "), (LINK, " 301 ")] {
+        let link = rare(2, link);
+        let text = lines(|at| match link(at) {
+            Some(link) => format!(r#"{COMMON} "-" "{BROWSER}" {link}"#).replace(" 200 ", status),
+            None => format!(r#"{COMMON} "-" "{BROWSER}" -"#),
+        });
+        assert_says(&notes_on(&text, &[]), &["--field referrer=extra1"]);
+        let read = hits_in(&text, &["--all"]);
+        assert_eq!(read.column("referrer"), column(|_| Value::Null), "{status}");
+        let read = hits_in(text, &["--all", "--field", "referrer=extra1"]);
+        assert_eq!(read.column("referrer"), column(link), "{status}");
+    }
+}
+
+#[test]
+fn the_later_of_two_numbers_may_be_the_size_where_some_lines_lack_a_last_field() {
+    let text = lines(|at| {
+        let received = format!("{} SIZE", 300 + at * 7 % 90);
+        let upstream = ["", " 10.0.0.8:8080", " 10.0.0.9:8080"][at / 2 % 3];
+        format!(r#"{COMMON} "-" "{BROWSER}"{upstream}"#).replace("SIZE", &received)
+    });
+    assert_eq!(hits_in(text, &["--all"]).column("bytes"), column(size));
 }
 
 #[test]

@@ -168,8 +168,11 @@ impl Layout {
     }
 
     /// As an application writes its own log.
-    pub fn without_dashes(self) -> Self {
-        Self { absent: "", ..self }
+    pub fn with_empty_values(random: &mut Rng) -> Self {
+        Self {
+            absent: "",
+            ..Self::random(random)
+        }
     }
 
     /// Returns it with a field added, dropped or moved, or else as it is.

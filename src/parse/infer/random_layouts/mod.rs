@@ -186,6 +186,11 @@ fn rare_layouts_are_not_misread_in_silence() {
     ];
     let mut silent = Vec::from(seeds.map(|seed| outcome(&formats, seed, Layout::random)));
     silent.extend(combined_seeds.map(|seed| outcome(&formats, seed, Layout::extended_combined)));
+    let empty_seeds = [
+        425_712_863_412_483, // two numbers after the status of a nearly combined line
+        425_712_863_415_079, // a rare referrer after an empty first field
+    ];
+    silent.extend(empty_seeds.map(|seed| outcome(&formats, seed, Layout::with_empty_values)));
     silent.retain(|it| matches!(it, Outcome::Silent(_)));
     assert_eq!(silent, []);
 }
@@ -208,8 +213,7 @@ fn combined_lines_with_added_fields_are_never_misread_in_silence_inside_docker()
 
 #[test]
 fn random_layouts_with_empty_values_are_read_right_and_never_misread_in_silence() {
-    let without_dashes = |random: &mut Rng| Layout::random(random).without_dashes();
-    assert_property(|formats, seed| outcome(formats, seed, without_dashes));
+    assert_property(|formats, seed| outcome(formats, seed, Layout::with_empty_values));
 }
 
 #[test]

@@ -33,6 +33,7 @@ pub(in crate::parse::infer) struct ReadValues {
     pub chains: SampleField,
     pub hosts: SampleField,
     pub urls: SampleField,
+    pub statuses: SampleField,
     pub sizes: SampleField,
     pub referrers: SampleField,
     pub durations: SampleField,
@@ -213,7 +214,7 @@ fn whole_duration<'a>(
     }
 }
 
-/// A referrer without quotes is never sure, since an `Origin` header looks the same.
+/// A referrer without quotes is never sure. An `Origin` header looks the same, but has no path.
 fn referrer<'a>(fields: &[&'a SampleField], read: &ReadValues) -> Option<Proposal<'a>> {
     let is_referrer = |field: &&&SampleField| {
         field.hint(FieldRole::Referrer) != Hint::Against
@@ -221,7 +222,20 @@ fn referrer<'a>(fields: &[&'a SampleField], read: &ReadValues) -> Option<Proposa
             && !links_to_site(field, Some(&read.urls))
     };
     let field = fields.iter().find(is_referrer)?;
-    (read.referrers.presence() == 0.0).then(|| Proposal::new(field, FieldRole::Referrer, false))
+    let has_paths = field.present().any(|link| link.find_iter("/").count() > 2);
+    // A `Location` header has paths too, but only redirects have one.
+    let is_redirect = |_: &[u8], status: &[u8]| status.starts_with(b"30");
+    let is_likely = has_paths
+        && !field.is_always_present()
+        && field.agreement(&read.statuses, is_redirect) < 0.9;
+    (read.referrers.presence() == 0.0).then(|| Proposal {
+        field,
+        binding: RoleBinding::new(FieldRole::Referrer),
+        certainty: match is_likely {
+            true => Certainty::Likely,
+            false => Certainty::Possible,
+        },
+    })
 }
 
 /// A query is never sure, since `$args` and `%q` hold what a rewrite made of it.

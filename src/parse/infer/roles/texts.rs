@@ -24,6 +24,15 @@ fn has_queries(field: &SampleField) -> bool {
     field.present().any(|value| value.contains(&b'?'))
 }
 
+/// Whether a few requests have a word that could be a whole query, as `rsd` is and `HIT` is not.
+fn has_bare_words(field: &SampleField) -> bool {
+    let is_word = |it: &[u8]| !it.contains(&b' ') && it.iter().any(u8::is_ascii_lowercase);
+    field.words.is_empty()
+        && field.presence() < 0.5
+        && field.mostly(Look::Other)
+        && field.share_where(is_word) >= 0.5
+}
+
 /// Returns the URL of a request line, or any other value as it is.
 fn url_of(value: &[u8]) -> &[u8] {
     match value.contains(&b' ') && Look::of(value) == Look::Request {
@@ -204,6 +213,10 @@ impl Assigner<'_> {
         let follows_path = |at: &usize| after_path == Some(&self.fields[*at].key);
         let next_to_path = candidates.iter().copied().find(follows_path);
         let Some(best) = next_to_path.or_else(|| self.best(&candidates, marked)) else {
+            let words = self.candidates(FieldRole::Query, has_bare_words);
+            if let Some(at) = words.into_iter().find(follows_path) {
+                self.doubt_unread(at, RoleBinding::new(FieldRole::Query));
+            }
             return;
         };
         if !is_path {
@@ -271,13 +284,16 @@ impl Assigner<'_> {
             .fields
             .iter()
             .any(|it| it.role() == Some(FieldRole::Referrer));
-        if let Some(at) = (0..self.fields.len()).find(is_referrer)
-            && !is_bound
-            && !self.is_settled(FieldRole::Referrer)
-        {
-            self.give(at, FieldRole::Referrer);
-        } else if !is_bound {
+        if is_bound || self.is_settled(FieldRole::Referrer) {
+            return;
+        }
+        let empty = (0..self.fields.len()).find(is_referrer);
+        // A dash between two values looks like an empty field, but has no name.
+        if empty.is_none_or(|at| self.fields[at].words.is_empty()) {
             self.doubt_fixed_link();
+        }
+        if let Some(at) = empty {
+            self.give(at, FieldRole::Referrer);
         }
     }
 

@@ -33,7 +33,13 @@ impl<'f> SearchStep<'_, 'f> {
         layout.inference.template = Some(found.template.clone());
         layout.inference.doubts.clone_from(&found.doubts);
         layout.inference.is_exclusive = true;
-        let mut candidate = self.accepted(layout, &found.fields);
+        let mut candidate = self.accepted(layout, &found.fields).map(|it| {
+            // A known format may read more lines only because it lets them lack a last field.
+            match it.reading.count() < self.known.count() {
+                true => (self.sample).try_layout(self.sample.with_second_layout(it)),
+                false => it,
+            }
+        });
         if let Some(Candidate {
             layout,
             reading,
@@ -69,9 +75,8 @@ impl<'f> SearchStep<'_, 'f> {
             return reading.gains_extra_over(other) && !reading.loses_extras_of(other);
         }
         let is_chosen = self.choices().iter().any(FieldChoice::is_numbered);
-        let has_other_size = found.has_second_size()
-            && reading.sizes.iter().sum::<u64>() != other.sizes.iter().sum::<u64>()
-            && !found.has_size_after_status();
+        let has_other_size = found.later_size().is_some()
+            && reading.sizes.iter().sum::<u64>() != other.sizes.iter().sum::<u64>();
         let gains_host =
             reading.hosts > other.hosts + other.count() / 10 && !reading.loses_extras_of(other);
         let gains_duration = reading.durations > other.durations + other.count() / 2
@@ -106,9 +111,11 @@ fn doubts_about_combined(found: &TextLayout, combined: &Reading<'_>) -> Vec<Doub
         };
         (10 * read < 9 * field.present().count()).then(|| roles::unread_in_combined(field, binding))
     });
-    let other_size = (found.second_number_without_size())
+    let other_size = (found.second_number_without_size().or(found.later_size()))
         .map(|field| roles::unread_in_combined(field, RoleBinding::new(FieldRole::Bytes)));
-    let on_size = (on_size.filter(|_| found.has_second_size())).chain(other_size);
+    let on_size = (on_size.filter(|_| found.has_second_size()))
+        .chain(other_size)
+        .take(1);
     // A chain and a proxy look just like a client and the server's own address.
     let on_client = found.visitors().filter(|_| combined.public_clients == 1);
     let on_client = on_client.map(|field| Doubt {
@@ -155,6 +162,7 @@ impl Sample<'_> {
         // A few lines can only be an inferred layout's own, without its last fields.
         let are_many = lines.len() >= reading.count() / 20;
         let is_worth_trying = reading.count() > 0
+            && layout.inference.second_format.is_none()
             && lines.len() >= SECOND_LAYOUT_LINES
             && (are_many || layout.inference.used_template().is_some());
         if !is_worth_trying || layout.header.is_some() || layout.formats.settings.format.is_some() {
