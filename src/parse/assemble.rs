@@ -76,6 +76,7 @@ impl<'a> RoleTexts<'_, 'a> {
     fn optional(&self, role: FieldRole, quirks: FormatQuirks) -> &'a [u8] {
         match self.get(role) {
             text if values::is_null_word(text) && quirks.has(FormatQuirk::NullWords) => b"",
+            text if quirks.has(FormatQuirk::Apostrophes) => values::without_apostrophes(text),
             text => text,
         }
     }

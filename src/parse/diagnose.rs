@@ -131,7 +131,7 @@ pub(super) fn explain_failure(
     ))
 }
 
-/// Returns what a template lacks, if that is only one of the three things that a log needs.
+/// Returns what a template lacks, if that is only one of the things that a log needs.
 fn missing_role(template: &Template) -> Option<&'static str> {
     let has = |role| {
         template
@@ -147,6 +147,9 @@ fn missing_role(template: &Template) -> Option<&'static str> {
         (false, true, true) => Some(FieldRole::Time.description()),
         (true, false, true) => Some(FieldRole::Url.description()),
         (true, true, false) => Some(FieldRole::Status.description()),
+        (true, true, true) if !has(FieldRole::Client) && !has(FieldRole::Agent) => {
+            Some("a client address or a user agent")
+        }
         _ => None,
     }
 }

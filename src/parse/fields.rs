@@ -16,6 +16,7 @@ use crate::model::{Field, Micros, Request};
 #[serde(rename_all = "kebab-case")]
 pub(super) enum FormatQuirk {
     Aliases,
+    Apostrophes,
     Connections,
     DoublePercent,
     NullWords,
@@ -27,7 +28,7 @@ pub(super) enum FormatQuirk {
 
 /// A set of them, which is quicker to ask than a list.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct FormatQuirks(u8);
+pub(super) struct FormatQuirks(u16);
 
 impl FormatQuirks {
     pub fn of(quirks: &[FormatQuirk]) -> Self {

@@ -185,6 +185,8 @@ pub(super) struct LogFormat {
 
 impl LogFormat {
     fn of_template(name: &str, template: &Template, matchings: &[Matching]) -> Self {
+        use FormatQuirk::{Apostrophes, NullWords};
+        let has_apostrophes = template.fields.iter().any(|it| it.separator.contains('\''));
         Self {
             name: name.into(),
             syntax: FormatSyntax::Templates(TemplateParser::with_fallbacks(template, matchings)),
@@ -193,7 +195,10 @@ impl LogFormat {
                 _ => Vec::new(),
             },
             quirks: match matchings {
-                Matching::INFERRED => FormatQuirks::of(&[FormatQuirk::NullWords]),
+                Matching::INFERRED if has_apostrophes => {
+                    FormatQuirks::of(&[NullWords, Apostrophes])
+                }
+                Matching::INFERRED => FormatQuirks::of(&[NullWords]),
                 _ => FormatQuirks::default(),
             },
             added_keys: Vec::new(),

@@ -68,7 +68,9 @@ pub(super) fn is_message(line: &[u8]) -> bool {
         "/docker-entrypoint",
     ];
     let text = line.strip_prefix(b"[").unwrap_or(line);
-    is_error_log_line(line)
+    // Gin closes a request's quotes on a line of their own after an error.
+    line == b"\""
+        || is_error_log_line(line)
         || starts
             .iter()
             .any(|start| text.starts_with(start.as_bytes()))

@@ -116,7 +116,7 @@ impl Formats {
             Err(DetectionError::Other(_)) => self.settings.date_order,
             _ => return first,
         };
-        let Some(varied) = infer::varied_lines(text) else {
+        let Some(varied) = infer::varied_lines(text, first.as_ref().ok()) else {
             return first;
         };
         let (start, is_whole) = text.lines_so_far();

@@ -29,6 +29,15 @@ pub(super) fn is_null_word(text: &[u8]) -> bool {
     )
 }
 
+/// Returns a text as it was before Python printed it in single quotes.
+#[inline(always)]
+pub(super) fn without_apostrophes(text: &[u8]) -> &[u8] {
+    match text {
+        [b'\'', inside @ .., b'\''] => inside,
+        _ => text,
+    }
+}
+
 /// Reads a whole number that fits 64 bits. nom's `u64` is slower, as it cannot be fully inlined.
 #[inline(always)]
 pub(super) fn integer(digits: &[u8]) -> Option<u64> {
@@ -192,8 +201,17 @@ fn without_protocol(text: &[u8]) -> &[u8] {
     {
         return target;
     }
-    match text.iter().rposition(|&b| b == b' ') {
-        Some(space) if text[space..].starts_with(b" HTTP/") => &text[..space],
+    without_any_protocol(text)
+}
+
+#[inline(never)]
+fn without_any_protocol(text: &[u8]) -> &[u8] {
+    let text = text.trim_ascii_end();
+    let (target, last) = text.split_at(find::last(b' ', text).unwrap_or(text.len()));
+    match last {
+        // Quarkus writes `HTTP_1_1`, and Hypercorn only the version.
+        [b' ', b'H', b'T', b'T', b'P', b'/' | b'_', ..] | b" 1.0" | b" 1.1" => target,
+        b" 2" | b" 3" if !target.contains(&b' ') => target,
         _ => text,
     }
 }

@@ -80,7 +80,7 @@ fn details(log: &LogDescription, page: TextLayout) -> String {
         parts.push(format!("To pin this reading:\n  {}\n", flags.join(" ")));
     }
     if has_keys && log.problem.is_some() {
-        parts.push(paragraph("A log needs a time, a URL and a status. Name a field with --field ROLE=FIELD, as in --field status=3."));
+        parts.push(paragraph("A log needs a time, a URL, a status, and a client or a user agent. Name a field with --field ROLE=FIELD, as in --field status=3."));
     } else if has_keys {
         parts.push(paragraph(
             "To change a role, give --field ROLE=FIELD, or --field ROLE=- if no field has it.",

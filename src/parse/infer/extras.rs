@@ -159,6 +159,7 @@ impl ExtrasSample {
             statuses: values(FieldRole::Status),
             sizes: values(FieldRole::Bytes),
             referrers: values(FieldRole::Referrer),
+            agents: values(FieldRole::Agent),
             durations: values(FieldRole::Duration),
             is_host_extra: (extras.iter())
                 .any(|it| !it.is_keyed && self.role_of(it) == Some(FieldRole::Host)),

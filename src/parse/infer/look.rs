@@ -70,6 +70,7 @@ impl Look {
         while let [b'"' | b' ', rest @ ..] | [rest @ .., b'"' | b' '] = value {
             value = rest;
         }
+        let value = values::without_apostrophes(value);
         let is_among = |words: &[&str]| {
             words
                 .iter()
@@ -264,6 +265,11 @@ impl PublicNetwork {
             IpAddr::V6(it) => Some(Self(it.to_bits() >> 96 << 96)),
         }
     }
+}
+
+/// Other languages print their dictionaries in braces too.
+pub(super) fn looks_like_json(line: &[u8]) -> bool {
+    matches!(line, [b'{', b'"' | b' ', ..])
 }
 
 /// Whether a line has something that only a request would: a method and a path, a protocol or

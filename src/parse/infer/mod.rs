@@ -16,6 +16,7 @@ mod look;
 mod merged_fields;
 mod names;
 mod optional_fields;
+mod other_links;
 mod precedent;
 #[cfg(test)]
 pub(super) mod random_layouts;

@@ -1,10 +1,14 @@
 //! Proposes a template from one line: where its fields are, and what kind each may be.
 
 use bstr::ByteSlice;
+use nom::Parser;
+use nom::branch::alt;
+use nom::bytes::complete::tag;
+use nom::combinator::recognize;
 
 use super::look::{Look, is_product};
 use crate::parse::datetime;
-use crate::parse::grammar::until_closing_quote;
+use crate::parse::grammar::{ParseResult, until_closing_quote};
 use crate::parse::labelled::label;
 use crate::parse::role::{FieldRole, RoleBinding};
 use crate::parse::template::{FieldContent, MAX_FIELDS, Template};
@@ -53,6 +57,7 @@ pub(super) fn propose(
         has_spaced_delimiters: 2 * spaced > marks.count() + 4,
         template: Template::default(),
         is_cell_empty: true,
+        is_quote_open: false,
     };
     splitter.split(line, 0)?;
     let mut template = splitter.template;
@@ -84,6 +89,8 @@ struct Splitter<'a> {
     template: Template,
     /// Whether no field has come since the last delimiter.
     is_cell_empty: bool,
+    /// Whether a request's opening quote was taken for plain text.
+    is_quote_open: bool,
 }
 
 impl Splitter<'_> {
@@ -96,6 +103,15 @@ impl Splitter<'_> {
                     self.end_cell();
                     self.is_cell_empty = true;
                     self.text(&rest[..1])
+                }
+                b'"' if has_nested_quotes(rest) => {
+                    self.is_quote_open = true;
+                    self.text(b"\"")
+                }
+                // Before the closing quote stands any error, which may go on in the next line.
+                _ if self.is_quote_open && (rest == b"\"" || rest.starts_with(b"Error #")) => {
+                    self.template.push_field(FieldContent::Text);
+                    rest.len()
                 }
                 b'"' => self.quoted(rest, depth)?,
                 _ => match (self.label(rest), self.bracketed(rest)) {
@@ -155,9 +171,8 @@ impl Splitter<'_> {
 
     /// Returns the length of a label with its sign.
     fn label(&self, text: &[u8]) -> Option<usize> {
-        // Python prints a dictionary's keys so.
-        if let Some(Ok(([b'\'', b':', ..], name))) = text.strip_prefix(b"'").map(label) {
-            return Some(name.len() + "'':".len()).filter(|it| (self.is_label)(&text[..*it]));
+        if let Ok((_, key)) = dictionary_key(text) {
+            return (self.is_label)(key).then_some(key.len());
         }
         let (rest @ [b'=' | b':', ..], name) = label(text).ok()? else {
             return None;
@@ -179,17 +194,12 @@ impl Splitter<'_> {
     }
 
     fn quoted(&mut self, text: &[u8], depth: usize) -> Option<usize> {
-        let mut inside = till_closing_quote(&text[1..])?;
+        let closes = |after: &[u8]| after.first().is_none_or(|it| !it.is_ascii_alphanumeric());
+        let inside = until_closing_quote(&text[1..], closes).ok()?.1.raw;
         self.text(b"\"");
         // Some hosts put the status and the size within the request's quotes.
         match request_line(inside) {
-            Ok(([b' ', ..], _)) if depth < MAX_NESTING => {
-                inside = with_nested_quotes(&text[1..]).unwrap_or(inside);
-                self.split(inside, depth + 1)?;
-                if inside.ends_with(b" ") {
-                    self.field(b"");
-                }
-            }
+            Ok(([b' ', ..], _)) if depth < MAX_NESTING => self.split(inside, depth + 1)?,
             _ => drop(self.field(inside)),
         }
         Some(inside.len() + 1 + self.text(b"\""))
@@ -294,27 +304,19 @@ impl Splitter<'_> {
     }
 }
 
-fn till_closing_quote(text: &[u8]) -> Option<&[u8]> {
-    let closes = |after: &[u8]| after.first().is_none_or(|it| !it.is_ascii_alphanumeric());
-    Some(until_closing_quote(text, closes).ok()?.1.raw)
+/// Python's `'size':` or Ruby's `:size=>`.
+fn dictionary_key(input: &[u8]) -> ParseResult<'_, &[u8]> {
+    let key = |open, close| (tag(open), label, tag(close));
+    recognize(alt((key("'", "':"), key(":", "=>")))).parse(input)
 }
 
-/// Like [`till_closing_quote`], where a quote after a space opens a value, as in Gin's `200 1ms "curl/8" "`.
-fn with_nested_quotes(text: &[u8]) -> Option<&[u8]> {
-    let mut start = 0;
-    loop {
-        let at = start
-            + until_closing_quote(&text[start..], |_| true)
-                .ok()?
-                .1
-                .raw
-                .len();
-        let opens = text[..at].ends_with(b" ") && !matches!(text[at + 1..], [] | [b' ', ..]);
-        if !opens {
-            return (start > 0).then_some(&text[..at]);
-        }
-        start = at + till_closing_quote(&text[at + 1..])?.len() + "\"\"".len();
-    }
+/// Whether the quotes of a request hold other quoted values, as Gin's do: `"GET / HTTP/2 200 "curl/8" "`.
+fn has_nested_quotes(text: &[u8]) -> bool {
+    let Ok((rest @ [b' ', ..], _)) = request_line(&text[1..]) else {
+        return false;
+    };
+    let (before, after) = rest.split_once_str("\"").unwrap_or_default();
+    before.ends_with(b" ") && after.first().is_some_and(|it| *it != b' ')
 }
 
 /// Returns the length of a time, a request, a list or a user agent at the start of `text`.

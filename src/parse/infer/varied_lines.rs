@@ -10,9 +10,10 @@ use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::lines::SAMPLE_LINES;
-use super::look::{PublicNetwork, ends_in_brackets, mentions_browser};
-use super::sample::quantile;
+use super::look::{PublicNetwork, mentions_browser};
+use super::other_links::OtherLinks;
 use crate::input::PeekReader;
+use crate::parse::LogLayout;
 use crate::parse::columns::MAX_TITLE_ROWS;
 use crate::parse::sample_stats::SAMPLE_REQUESTS;
 use crate::parse::values::is_address;
@@ -45,11 +46,10 @@ impl LineSigns {
         has_referrer: true,
     };
 
-    /// Every line of the file has `fixed_links`, such as the URL itself.
-    fn of(line: &[u8], fixed_links: usize) -> Self {
+    fn of(line: &[u8], others: &OtherLinks) -> Self {
         Self {
             has_browser: mentions_browser(line),
-            has_referrer: count_links(line) > fixed_links,
+            has_referrer: others.are_exceeded_in(line),
         }
     }
 }
@@ -63,9 +63,9 @@ struct Variety {
 }
 
 impl Variety {
-    fn of(lines: &[&[u8]], fixed_links: usize) -> Self {
+    fn of(lines: &[&[u8]], others: &OtherLinks) -> Self {
         let mut variety = Self::default();
-        (lines.iter()).for_each(|line| variety.add(LineSigns::of(line, fixed_links)));
+        (lines.iter()).for_each(|line| variety.add(LineSigns::of(line, others)));
         // These alone decide about the fields that a site has added to a combined log.
         (variety.senders).extend(lines.iter().take(SAMPLE_REQUESTS).map(|it| sender(it)));
         variety
@@ -88,11 +88,14 @@ impl Variety {
 }
 
 /// Returns lines from all over the start of `text`, if they show something that the lines which it has
-/// shown so far do not.
-pub(in crate::parse) fn varied_lines(text: &mut PeekReader<impl Read>) -> Option<Vec<u8>> {
+/// shown so far do not. `layout` is what those have given.
+pub(in crate::parse) fn varied_lines(
+    text: &mut PeekReader<impl Read>,
+    layout: Option<&LogLayout<'_>>,
+) -> Option<Vec<u8>> {
     let first_lines = Vec::from_iter(text.lines_so_far().0.lines().take(SAMPLE_LINES));
-    let fixed_links = fixed_links(&first_lines);
-    let first = Variety::of(&first_lines, fixed_links);
+    let other_links = OtherLinks::of(&first_lines, layout);
+    let first = Variety::of(&first_lines, &other_links);
     if first.counts().iter().all(|count| *count >= ENOUGH) {
         return None;
     }
@@ -103,7 +106,7 @@ pub(in crate::parse) fn varied_lines(text: &mut PeekReader<impl Read>) -> Option
             number += 1;
             // A log that never varies should cost little.
             if number.is_multiple_of(number / LINES_PER_STEP + 1) {
-                sample.offer(number, line, LineSigns::of(line, fixed_links));
+                sample.offer(number, line, LineSigns::of(line, &other_links));
             }
         }
         start = head.len();
@@ -166,24 +169,4 @@ fn sender(line: &[u8]) -> Sender {
         }
     }
     sender
-}
-
-/// Returns how many links at least 19 in 20 of the lines have. A title or a broken line has none.
-fn fixed_links(lines: &[&[u8]]) -> usize {
-    let counts = lines.iter().map(|line| count_links(line) as f64);
-    quantile(counts, 0.05).unwrap_or(0.0) as usize
-}
-
-/// Leaves out a bot's link to its own page, which follows a plus or stands in brackets.
-fn count_links(line: &[u8]) -> usize {
-    let is_link = |after: &&[u8]| {
-        let before = &line[..line.len() - after.len() - "http".len()];
-        let is_bots = || before.ends_with(b"+") || ends_in_brackets(before);
-        matches!(after, [b':', ..] | [b's', b':', ..]) && !is_bots()
-    };
-    // Each is searched backwards, so a line that is full of them would take long.
-    find::after_each("http", line)
-        .take(20)
-        .filter(is_link)
-        .count()
 }

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::inferred::TIME;
-use super::{hits_in, notes_on};
-use crate::support::{BROWSER, GOOGLEBOT, Report, assert_says, log};
+use super::{hits_in, notes_on, refusal};
+use crate::support::{BROWSER, GOOGLEBOT, Report, Sandbox, assert_says, log};
 
 const LINES: usize = 300;
 const LINK: &str = "https://example.com/links";
@@ -138,21 +138,63 @@ fn bare_words_after_the_path_get_a_warning_with_the_flag_that_reads_them_as_quer
 
 #[test]
 fn a_user_agent_may_have_its_quotes_within_the_requests() {
-    for period in [2, 30] {
-        let (agent, error) = (rare(period, BROWSER), rare(7, "Error #01: no such page"));
+    for (period, errors) in [(2, 7), (30, 7), (2, 2)] {
+        let (agent, error) = (rare(period, BROWSER), rare(errors, "Error #01: no \"a\"\n"));
         let text = lines(|at| {
             let [agent, error] = [agent(at), error(at)].map(Option::unwrap_or_default);
             format!(r#"ADDRESS - [TIME] "GET URL HTTP/1.1 200 1.3ms "{agent}" {error}""#)
         });
-        let read = hits_in(text, &["--all"]);
+        let read = hits_in(&text, &["--all"]);
         assert_eq!(read.column("user_agent"), column(agent), "{period}");
+        assert_eq!(Sandbox::new().report(text, &[])["input"]["rejected"], 0);
     }
+}
+
+#[test]
+fn a_space_before_a_requests_closing_quote_opens_no_value() {
+    let referrer = rare(2, LINK);
+    let text = lines(|at| {
+        let referrer = referrer(at).unwrap_or_default();
+        format!(r#"ADDRESS - - [TIME] "GET URL HTTP/2 200 SIZE " "{referrer}" "{BROWSER}""#)
+    });
+    let read = hits_in(text, &["--all"]);
+    assert_eq!(read.column("referrer"), column(referrer));
+}
+
+#[test]
+fn a_protocol_in_another_spelling_is_no_part_of_the_url() {
+    for protocol in ["1.1", "2", "HTTP_1_1", "HTTP/1.1 ", ""] {
+        let text = lines(|_| COMMON.replace("HTTP/1.1", protocol));
+        let url = |at| format!("/page-{}", at % 3);
+        let read = hits_in(text, &["--all"]);
+        assert_eq!(read.column("url"), column(url), "{protocol:?}");
+    }
+}
+
+#[test]
+fn a_dictionary_may_have_none_in_place_of_a_quoted_referrer() {
+    let referrer = rare(2, LINK);
+    let text = lines(|at| {
+        let from = referrer(at).map_or("None".into(), |it| format!("'{it}'"));
+        format!(
+            "{{'time': 'TIME', 'ip': 'ADDRESS', 'url': 'URL', 'status': 200, 'referer': {from}, 'ua': '{BROWSER}'}}"
+        )
+    });
+    let read = hits_in(text, &["--all"]);
+    assert_eq!(read.column("referrer"), column(referrer));
+}
+
+#[test]
+fn a_log_that_names_no_client_is_refused_for_that() {
+    let text = lines(|_| "TIME [INF] Request finished GET URL - 200 SIZE text/html 1.2ms".into());
+    assert_says(&refusal(text, &[]), &["a client address or a user agent"]);
 }
 
 #[test]
 fn a_size_needs_no_warning_if_a_quoted_key_or_its_unit_names_it() {
     for pattern in [
         "TIME {'ip': 'ADDRESS', 'url': 'URL', 'status': 200, 'request_size': OTHER, 'size': SIZE, 'ua': 'AGENT'}",
+        r#"{:time=>"TIME", :ip=>"ADDRESS", :url=>"URL", :status=>200, :queue=>OTHER, :bytes=>SIZE, :ua=>"AGENT"}"#,
         "TIME GET URL from ADDRESS -> 200 (SIZE bytes, OTHER ms) UA: AGENT",
     ] {
         let other = |at: usize| (60 + at * 7919 % 911).to_string();

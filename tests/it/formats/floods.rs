@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::inferred::TIME;
-use super::{hits_in, refusal};
+use super::{hits_in, notes_on, refusal};
 use crate::support::{BROWSER, Report, Sandbox, assert_has, assert_says, log};
 
 const VISITS: usize = 60;
@@ -68,6 +68,23 @@ fn headers_that_a_first_scanner_never_sends_are_read() {
     ] {
         assert_reads_visits(&(scan(pattern, 1500) + &visits(pattern)), 1500);
     }
+}
+
+#[test]
+fn a_link_in_a_floods_user_agents_does_not_pass_for_a_referrer() {
+    let agents = [BROWSER, "MailProxy; https://example.net/help"];
+    let flood = (0..1500).map(|at| line(PIPES, at, [&visitor(at), "200", "-", agents[at % 2]]));
+    assert_reads_visits(&(log(flood) + &visits(PIPES)), 1500);
+}
+
+#[test]
+fn a_floods_small_answers_cost_neither_the_referrers_nor_the_response_times() {
+    let pattern = "TIME|ADDRESS|GET|URL|STATUS|SIZE|AGENT|FROM";
+    let text = scan(&pattern.replace("SIZE", "299"), 1500) + &visits(pattern);
+    let timed = |(at, line)| format!("{line}|{}", 1 + at * 7919 % 311);
+    let text = log(text.lines().enumerate().map(timed));
+    assert_reads_visits(&text, 1500);
+    assert_says(&notes_on(&text, &[]), &["9 was read as the response time"]);
 }
 
 #[test]

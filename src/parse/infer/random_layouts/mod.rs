@@ -190,6 +190,7 @@ fn rare_layouts_are_not_misread_in_silence() {
         425_712_863_412_483, // two numbers after the status of a nearly combined line
         425_712_863_415_079, // a rare referrer after an empty first field
         449_807_629_944_520, // a first user agent that is seldom empty, behind Loki's labels
+        505_521_945_709_587, // a field between the referrer and the user agent
     ];
     silent.extend(empty_seeds.map(|seed| outcome(&formats, seed, Layout::with_empty_values)));
     silent.retain(|it| matches!(it, Outcome::Silent(_)));

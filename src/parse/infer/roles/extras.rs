@@ -12,7 +12,7 @@ use super::numbers::{
     total_micros, varies_like_duration,
 };
 use super::times::is_time;
-use crate::parse::infer::look::{Look, last_address};
+use crate::parse::infer::look::{Look, is_browser, last_address};
 use crate::parse::infer::names::Hint;
 use crate::parse::infer::sample::{SampleField, quantile};
 use crate::parse::role::{FieldRole, RoleBinding};
@@ -36,6 +36,7 @@ pub(in crate::parse::infer) struct ReadValues {
     pub statuses: SampleField,
     pub sizes: SampleField,
     pub referrers: SampleField,
+    pub agents: SampleField,
     pub durations: SampleField,
     /// Whether the host is an extra field, taken only because it came first.
     pub is_host_extra: bool,
@@ -90,6 +91,7 @@ pub(in crate::parse::infer) fn propose<'a>(
         duration(&candidates(FieldRole::Duration), extras, read),
         query(&free, read),
         referrer(&free, read),
+        agent(&free, read),
     ];
     proposals.into_iter().flatten().collect()
 }
@@ -212,6 +214,14 @@ fn whole_duration<'a>(
         [only] if !traffic.is_empty() => Some((only, Certainty::Likely)),
         ref spare => Some((spare.last()?, Certainty::Possible)),
     }
+}
+
+/// Another field may stand between the referrer and the user agent.
+fn agent<'a>(fields: &[&'a SampleField], read: &ReadValues) -> Option<Proposal<'a>> {
+    // Without quotes, it would be only the first word.
+    let is_whole_browser = |value: &[u8]| is_browser(value) && value.contains(&b' ');
+    let field = (fields.iter()).find(|it| it.share_where(is_whole_browser) >= 0.2)?;
+    (read.agents.presence() == 0.0).then(|| Proposal::new(field, FieldRole::Agent, true))
 }
 
 /// A referrer without quotes is never sure. An `Origin` header looks the same, but has no path.

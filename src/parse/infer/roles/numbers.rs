@@ -4,7 +4,7 @@ use super::Assigner;
 use super::times::is_time;
 use crate::parse::infer::look::{Look, usual_status};
 use crate::parse::infer::names::Hint;
-use crate::parse::infer::sample::{SampleField, quantile};
+use crate::parse::infer::sample::{SampleField, quantile, ratio};
 use crate::parse::role::{FieldRole, RoleBinding};
 use crate::parse::values::{self, DurationUnit};
 
@@ -72,6 +72,16 @@ pub(super) fn has_large_numbers(field: &SampleField) -> bool {
     quantile(field.numbers().flatten(), 0.9) > Some(20.0)
 }
 
+/// Whether a number is the size with its headers. Only large sizes tell, as any small number is near the others.
+fn follows_size(field: &SampleField, size: &SampleField) -> bool {
+    let pairs = field.numbers().zip(size.numbers());
+    let large = pairs.filter_map(|(own, size)| own.zip(size.filter(|it| *it >= 2000.0)));
+    let near = large
+        .clone()
+        .filter(|(own, size)| (own - size).abs() < 1000.0);
+    ratio(near.count(), large.count()) >= 0.9
+}
+
 /// A site's own field is in milliseconds more often than not, unlike the number after a combined
 /// line. Apache and Varnish log microseconds, and even their quickest answers take about a hundred.
 pub(super) fn likely_unit(field: &SampleField) -> Option<DurationUnit> {
@@ -133,24 +143,16 @@ impl Assigner<'_> {
     /// Takes the one number that is left for a response time, as Apache's `%D` is.
     pub(super) fn whole_duration(&mut self) {
         let size = self.holder(FieldRole::Bytes);
-        // Where all sizes are small, any small number is near them.
-        let large_size = size.filter(|it| it.numbers().flatten().any(|size| size >= 2000.0));
         // Static files take only a few milliseconds, so in its usual place it may be small.
         let ends_line = |field: &SampleField| {
             self.fields.last().is_some_and(|last| last.key == field.key) && field.distinct() > 2
         };
         let candidates = self.candidates(FieldRole::Duration, |field| {
-            let is_near = |a: &[u8], b: &[u8]| {
-                values::integer(a)
-                    .zip(values::integer(b))
-                    .is_some_and(|(a, b)| a.abs_diff(b) < 1000)
-            };
-            let follows_size = large_size.is_some_and(|size| field.agreement(size, is_near) >= 0.9);
             field.words.is_empty()
                 && self.is_spare_measure(field)
                 && field.is_always_present()
                 && (has_large_numbers(field) || ends_line(field))
-                && !follows_size
+                && !size.is_some_and(|size| follows_size(field, size))
                 && varies_like_duration(field)
         });
         match (&candidates[..], size) {

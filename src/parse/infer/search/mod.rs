@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 
 use super::envelopes::Prefix;
 use super::lines::{InnerLines, SAMPLE_LINES, Sample};
-use super::look::is_browser;
+use super::look::{is_browser, looks_like_json};
 use super::reading::{Reading, is_standard_combined};
 use super::sample::{SampleField, ratio};
 use super::text::{TRIAL_LINES, spread};
@@ -214,12 +214,7 @@ impl<'f> SearchStep<'_, 'f> {
 
     fn best(&self, known: Candidate<'f>) -> Candidate<'f> {
         let lines = self.inner.requests();
-        if 2 * lines
-            .iter()
-            .filter(|line| line.starts_with(b"{\"") || line.starts_with(b"{ "))
-            .count()
-            > lines.len()
-        {
+        if 2 * lines.iter().filter(|line| looks_like_json(line)).count() > lines.len() {
             return self.best_of_records(known, RecordSyntax::Json, &lines);
         }
         let mut best = self.best_of_table(known);

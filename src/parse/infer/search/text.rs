@@ -6,7 +6,7 @@ use super::{Candidate, SearchStep};
 use crate::parse::LogLayout;
 use crate::parse::formats::{FieldChoice, LogFormat};
 use crate::parse::infer::lines::Sample;
-use crate::parse::infer::look::{Look, mentions_request};
+use crate::parse::infer::look::{Look, looks_like_json, mentions_request};
 use crate::parse::infer::optional_fields::further_fields;
 use crate::parse::infer::reading::Reading;
 use crate::parse::infer::sample::SampleField;
@@ -157,7 +157,7 @@ impl Sample<'_> {
             unread
                 .all()
                 .into_iter()
-                .filter(|it| mentions_request(it) && !it.starts_with(b"{")),
+                .filter(|it| mentions_request(it) && !looks_like_json(it)),
         );
         // A few lines can only be an inferred layout's own, without its last fields.
         let are_many = lines.len() >= reading.count() / 20;
