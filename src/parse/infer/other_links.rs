@@ -31,8 +31,8 @@ impl OtherLinks {
     }
 
     pub fn are_exceeded_in(&self, line: &[u8]) -> bool {
-        let is_new = |link: &&[u8]| self.known.is_empty() || !self.known.contains(first_word(link));
-        links(line).filter(is_new).count() > self.fixed
+        let is_new = |link| !self.known.contains(first_word(link));
+        links(line).count() > self.fixed && links(line).any(is_new)
     }
 }
 

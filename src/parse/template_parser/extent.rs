@@ -145,7 +145,8 @@ impl Boundary {
         let separator = field.separator.as_bytes();
         let is_last = index + 1 == template.fields.len();
         let takes_rest = field.may_hold_separator() && !template.allows_further_fields;
-        let space = if field.may_hold_separator() {
+        // A URL may end in a comma, and is still no list.
+        let space = if field.may_hold_separator() || field.is_url() {
             Self::Mark(b' ')
         } else {
             Self::List

@@ -100,6 +100,13 @@ fn a_query_in_its_own_field_may_be_nearly_always_empty_or_always_start_alike() {
 }
 
 #[test]
+fn a_url_that_ends_in_a_comma_does_not_take_the_next_field() {
+    let url = |at| rare(40, "/pasted,")(at).unwrap_or("/a");
+    let text = lines(|at| format!(r#"TIME ADDRESS GET {} 200 SIZE "{BROWSER}""#, url(at)));
+    assert_eq!(hits_in(text, &["--all"]).column("url"), column(url));
+}
+
+#[test]
 fn a_size_may_end_in_its_unit() {
     let text = lines(|_| r#"TIME "GET URL HTTP/1.1" from ADDRESS - 200 SIZEB in 1.2ms"#.into());
     assert_eq!(hits_in(text, &["--all"]).column("bytes"), column(size));
