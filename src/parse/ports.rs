@@ -43,6 +43,9 @@ struct PortSigns {
 
 impl PortSigns {
     fn push(&mut self, field: &[u8]) {
+        if self.without || field.is_empty() {
+            return;
+        }
         let hop = values::last_hop(field);
         match parse_address_and_port(hop) {
             Some((_, [_, ..])) if !hop.starts_with(b"[") => self.with = true,

@@ -32,12 +32,14 @@ pub(in crate::parse) fn unplaced_empty_values(
     let mut lines = Vec::from_iter(inner.all().into_iter().zip(ends));
     let only_spaces = (0..template.fields.len()).all(|at| delimiter_beside(template, at).is_none());
     let gaps = |text: &[u8]| if only_spaces { count_gaps(text) } else { 0 };
-    lines.retain(|(line, _)| may_hold_request(line));
     // No client can put a space at a line's start, so one such line is enough.
-    let starts_differ = only_spaces && lines.iter().any(|it| it.1.start != lines[0].1.start);
-    if !starts_differ && !varies(lines.iter().map(|(line, ends)| (gaps(line), *ends))) {
+    let starts_differ = |lines: &[(&[u8], BlankEnds)]| {
+        only_spaces && lines.iter().any(|it| it.1.start != lines[0].1.start)
+    };
+    if !starts_differ(&lines) && !varies(lines.iter().map(|(line, ends)| (gaps(line), *ends))) {
         return None;
     }
+    lines.retain(|(line, _)| may_hold_request(line));
     let parsers = exact_parsers(template);
     // Values of like lengths may pass for a padded column, but then stretch a URL.
     let misfits = lines
@@ -50,7 +52,7 @@ pub(in crate::parse) fn unplaced_empty_values(
         let values = parsers.iter().find_map(|it| it.split(line));
         count_unplaced(template, &values.unwrap_or_default(), gaps(line), *ends)
     });
-    (starts_differ || varies(unplaced)).then(|| Doubt {
+    (starts_differ(&lines) || varies(unplaced)).then(|| Doubt {
         role: None,
         text: format!(
             "some lines seem to have an empty value beside a space, so any of their values may have been read in the wrong field. {ADVICE}"
