@@ -63,6 +63,15 @@ fn samples(are_json: bool) -> impl Iterator<Item = String> {
 }
 
 #[test]
+fn a_table_whose_broken_rows_suggest_fewer_fields_gives_its_one_request() {
+    let start =
+        "ip\ttimestamp\trequest\tstate\tduration\n\t1772445600123\tGET \n/a HT//P/2\t200\t25ms\n";
+    let text = start.to_owned() + &"999/2\t200\t25ms\n".repeat(50);
+    let formats = Formats::new(&FormatSettings::default());
+    assert!(read(&formats, text.as_bytes()));
+}
+
+#[test]
 fn text_logs() {
     let line = r#"a.example:443 192.0.2.1, ::1 - Ann Lee [02/Mar/2026:10:00:00 +0100] "GET /\x22 HTTP/1.1" 200 5 "-" "A/1" "10.0.0.1" rt=0.025"#;
     detect(samples(false).chain([line.into()]));

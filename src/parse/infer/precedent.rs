@@ -59,6 +59,8 @@ impl<'f> Precedent<'f> {
             layout.inference.template = Some(found.template);
             fields(&layout, &shown)
         })?;
+        // A table whose first rows gave no request also has the template that a refusal would show.
+        (layout.inference.template).take_if(|_| fields.iter().any(|it| it.is_keyed));
         let requests = Reading::of(&layout, &lines.0).count();
         Some(Self {
             provisional,
