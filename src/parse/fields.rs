@@ -45,7 +45,6 @@ impl FormatQuirks {
 const ABSENT: u8 = u8::MAX;
 
 /// The best value so far for each role of one record.
-#[derive(Clone)]
 pub(super) struct FieldValues<'a> {
     borrowed: [&'a [u8]; FieldRole::COUNT],
     /// The values that had to be rewritten, which most lines do not have. In one array of
