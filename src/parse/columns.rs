@@ -158,12 +158,25 @@ impl<'f> ColumnLayout<'f> {
 
 /// Returns each cell of a row, with the rest of the row from where that cell starts.
 pub(super) fn cells(line: &[u8], delimiter: u8) -> impl Iterator<Item = (Field<'_>, &[u8])> {
+    cells_by(line, delimiter, <[u8]>::trim_ascii)
+}
+
+/// Returns a cell with any blanks that are inside its quotes. Columns count from zero.
+pub(super) fn untrimmed_cell(line: &[u8], delimiter: u8, column: usize) -> Option<Field<'_>> {
+    Some(cells_by(line, delimiter, |it| it).nth(column)?.0)
+}
+
+fn cells_by<'a>(
+    line: &'a [u8],
+    delimiter: u8,
+    trim: impl Fn(&'a [u8]) -> &'a [u8] + Copy,
+) -> impl Iterator<Item = (Field<'a>, &'a [u8])> {
     let (mut remaining, mut quotes_close) = (Some(line), true);
     std::iter::from_fn(move || {
         let (from, _) = spaces(remaining?).ok()?;
         let is_quoted = from.starts_with(b"\"");
         let in_quotes = (is_quoted && quotes_close)
-            .then(|| quoted_cell(from, delimiter).ok())
+            .then(|| quoted_cell(from, delimiter, trim).ok())
             .flatten();
         // Once a quote is found unclosed, later cells are read as bare. Looking for a closing quote
         // again in each of them would take quadratic time.
@@ -186,7 +199,11 @@ fn bare_cell(input: &[u8], delimiter: u8) -> ParseResult<'_, Field<'_>> {
 }
 
 /// A cell in quotes. A quote inside it should be doubled, but a single one is accepted too.
-fn quoted_cell(input: &[u8], delimiter: u8) -> ParseResult<'_, Field<'_>> {
+fn quoted_cell<'a>(
+    input: &'a [u8],
+    delimiter: u8,
+    trim: impl Fn(&'a [u8]) -> &'a [u8],
+) -> ParseResult<'a, Field<'a>> {
     let closing_quote = || {
         let padding = take_while(move |b| b == b' ' && b != delimiter);
         (
@@ -200,8 +217,8 @@ fn quoted_cell(input: &[u8], delimiter: u8) -> ParseResult<'_, Field<'_>> {
     let content = consumed(preceded(text(), many0_count((inner_quote, text()))));
     delimited(byte(b'"'), content, closing_quote())
         .map(|(cell, inner_quotes)| match inner_quotes {
-            0 => cell.trim_ascii().into(),
-            _ => cell.trim_ascii().replace("\"\"", "\"").into(),
+            0 => trim(cell).into(),
+            _ => trim(cell).replace("\"\"", "\"").into(),
         })
         .parse(input)
 }
@@ -209,6 +226,7 @@ fn quoted_cell(input: &[u8], delimiter: u8) -> ParseResult<'_, Field<'_>> {
 /// Whether a row stops inside a quoted cell.
 pub(super) fn is_unfinished(line: &[u8], delimiter: u8) -> bool {
     memchr::memchr_iter(b'"', line).count() % 2 == 1
-        && cells(line, delimiter)
-            .any(|(_, from)| from.starts_with(b"\"") && quoted_cell(from, delimiter).is_err())
+        && cells(line, delimiter).any(|(_, from)| {
+            from.starts_with(b"\"") && quoted_cell(from, delimiter, |it| it).is_err()
+        })
 }

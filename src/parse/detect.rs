@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 
+use super::blanks::{trim_line, trim_row};
 use super::columns::{ColumnLayout, MAX_TITLE_ROWS};
 use super::combined::CombinedParser;
 use super::formats::{FormatSyntax, Formats, GENERIC_FORMAT, LogFormat};
@@ -13,7 +14,7 @@ use super::host_position::HostPosition;
 use super::infer::{self, Inference, InferredRoles, UnreadAddresses};
 use super::keys::KeyMap;
 use super::own_output::OwnOutput;
-use super::parser::{GainedFields, LineParser, trim_line, trim_row};
+use super::parser::{GainedFields, LineParser};
 use super::ports::Ports;
 use super::record::RecordSyntax;
 use super::role::FieldRole;
@@ -214,7 +215,9 @@ impl<'f> LogLayout<'f> {
         let (formats, trial, mut layout) = (self.formats, self.clone(), self);
         let mut parser = trial.parser();
         let stats = SampleStats::of(&mut parser, &layout, text);
-        if stats.requests == 0 && (stats.others == 0 || text.len() >= FIRST_SAMPLE / 2) {
+        let is_unread =
+            stats.requests == 0 && (stats.others == 0 || text.len() >= FIRST_SAMPLE / 2);
+        if is_unread || stats.is_chance_fit() {
             let inferred = layout.inference.template.as_ref();
             return Err(diagnose::explain_failure(
                 &Self::trial(formats, text),

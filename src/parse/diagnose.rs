@@ -2,12 +2,12 @@
 
 use bstr::ByteSlice;
 
+use super::blanks::trim_line;
 use super::columns::ColumnLayout;
 use super::fields::FieldValues;
 use super::formats::{FieldChoice, FormatSyntax};
 use super::keys::KeyHash;
 use super::messages::is_error_log_line;
-use super::parser::trim_line;
 use super::record::RecordSyntax;
 use super::role::FieldRole;
 use super::template::Template;

@@ -5,6 +5,7 @@ use bstr::ByteSlice;
 use nom::Parser;
 use nom::branch::alt;
 
+use super::blanks::{trim_row, with_blanks};
 use super::keys::KeyHash;
 use super::record::{RecordField, RecordSyntax};
 use super::wrapper::{self, UnwrappedLine};
@@ -43,15 +44,20 @@ impl Envelope {
         }
     }
 
-    /// A line without the envelope is returned as it is. A record without a line is skipped.
-    pub fn open<'a>(&self, line: &'a [u8]) -> Result<UnwrappedLine<'a>, NoRequest> {
+    /// A line without the envelope is returned as it is. A record without a line is skipped. The line
+    /// inside keeps the blanks at its ends.
+    pub fn open<'a>(&self, raw: &'a [u8]) -> Result<UnwrappedLine<'a>, NoRequest> {
         let opened = |kind, inner, time| UnwrappedLine {
             kind,
             inner,
             time,
             may_name_sender: false,
         };
-        let as_it_is = || opened("", line.into(), None);
+        let as_it_is = || opened("", raw.into(), None);
+        let line = match raw.starts_with(b"\t") && matches!(self, Self::Suffix { .. }) {
+            true => with_blanks(raw),
+            false => with_blanks(raw).trim_ascii_start(),
+        };
         Ok(match self {
             Self::Wrapper => wrapper::unwrap_line(line).unwrap_or_else(as_it_is),
             Self::Key {
@@ -62,7 +68,7 @@ impl Envelope {
                 syntax, key, time, ..
             } => {
                 let (mut inner, mut received) = (None::<Field<'a>>, None);
-                syntax.walk(line, &mut |field| {
+                syntax.walk(line.trim_ascii_end(), &mut |field| {
                     if field.key == *key {
                         add_to_line(&mut inner, line_in(field));
                     } else if Some(field.key) == *time {
@@ -83,9 +89,11 @@ impl Envelope {
                 time,
                 ..
             } => {
-                let cell = |index| Some(columns::cells(line, *delimiter).nth(index)?.0);
+                let cell = |index| columns::untrimmed_cell(trim_row(raw), *delimiter, index);
                 let inner = cell(*column).ok_or(Mismatch::Value("a column with the log line"))?;
-                let received = time.and_then(cell).and_then(|text| datetime::whole(&text));
+                let received = time
+                    .and_then(cell)
+                    .and_then(|it| datetime::whole(it.trim_ascii()));
                 opened("CSV", inner, received)
             }
             Self::Suffix { mark, skipped } => match line.find_iter(mark).nth(*skipped) {
@@ -105,9 +113,9 @@ impl Envelope {
 
 /// Returns a line without the marks that close what its prefix has opened.
 pub(super) fn without_closers<'a>(prefix: &[u8], line: &'a [u8]) -> &'a [u8] {
-    match (prefix, line) {
+    match (prefix, line.trim_ascii_end()) {
         // Fluent Bit writes `tag: [time, {…}]`.
-        (_, [b'{', .., b']']) => &line[..line.len() - 1],
+        (_, [inner @ .., b']']) if inner.starts_with(b"{") => inner,
         // The last value of a JSON record in which nothing is escaped.
         ([.., b':', b'"'], [inner @ .., b'"', b'}']) => inner,
         _ => line,

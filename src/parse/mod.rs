@@ -6,6 +6,7 @@
 //! Where they read a file badly or not at all, `infer` works its layout out.
 
 mod assemble;
+mod blanks;
 mod columns;
 mod combined;
 mod copied_text;
@@ -51,13 +52,14 @@ mod wrapper;
 
 use time_parser::TimeParser;
 
+pub(crate) use blanks::trim_line;
 pub(crate) use describe::known_formats;
 pub(crate) use detect::{DetectionError, FormatCertainty, LogLayout};
 pub(crate) use followed::FollowedFormat;
 pub(crate) use formats::{FieldChoice, FormatChoice, FormatSettings, Formats, how_to_log_agents};
 pub(crate) use infer::Precedent;
 pub(crate) use own_output::OwnOutput;
-pub(crate) use parser::{CHECK_INTERVAL, LineParser, trim_line};
+pub(crate) use parser::{CHECK_INTERVAL, LineParser};
 pub(crate) use precedents::{PrecedentSource, Precedents};
 pub(crate) use time_parser::DateOrder;
 

@@ -2,13 +2,13 @@
 
 use bstr::ByteSlice;
 
-use super::LogLayout;
 use super::combined::LineExtras;
 use super::formats::{GENERIC_FORMAT, LogFormat};
 use super::infer::{ExtrasSample, UnreadAddresses};
 use super::parser::LineParser;
 use super::ports::Ports;
 use super::values::{self, DurationUnit};
+use super::{LogLayout, NoRequest};
 use crate::model::{Request, Status};
 
 pub(super) const SAMPLE_REQUESTS: usize = 200;
@@ -32,6 +32,9 @@ pub(super) struct SampleStats<'f> {
     pub requests: usize,
     /// How many records a format recognised as not being requests, such as health probes.
     pub others: usize,
+    rejected: usize,
+    /// Whether a request has had both a URL and a status.
+    has_whole_request: bool,
 }
 
 impl<'f> SampleStats<'f> {
@@ -40,6 +43,7 @@ impl<'f> SampleStats<'f> {
         for (number, line) in (1..).zip(text.lines()) {
             let outcome = parser.parse(number, line);
             stats.host_positions.extend(parser.hosts.found.take());
+            stats.rejected += usize::from(matches!(outcome, Err(NoRequest::Rejected(_))));
             let Some(format) = parser.found else {
                 continue;
             };
@@ -56,6 +60,7 @@ impl<'f> SampleStats<'f> {
             }
             stats.envelope = stats.envelope.or(parser.envelope);
             stats.requests += 1;
+            stats.has_whole_request |= !request.target.is_empty() && request.status != Status(0);
             stats.wrapper = stats.wrapper.or(parser.wrapper);
             stats
                 .unitless_duration
@@ -76,6 +81,11 @@ impl<'f> SampleStats<'f> {
             }
         }
         stats
+    }
+
+    /// Whether a few lines of another layout have fitted by chance, their dashes passing for absent values.
+    pub fn is_chance_fit(&self) -> bool {
+        self.requests > 0 && !self.has_whole_request && self.rejected > 2 * self.requests
     }
 
     fn add_combined(&mut self, mut request: Request<'_>, extras: LineExtras) {

@@ -87,6 +87,23 @@ impl Template {
                 && is_bare(referrer, FieldRole::Referrer))
     }
 
+    /// Returns the blank that a line would start with if its first value were empty.
+    pub fn first_gap(&self) -> Option<u8> {
+        let first = (self.fields.first()).filter(|it| self.start.is_empty() && !it.is_time())?;
+        match (self.is_padded(), first.quoted) {
+            (true, _) => first.separator.contains('\t').then_some(b'\t'),
+            (false, true) => first.separator.starts_with('\t').then_some(b'\t'),
+            (false, false) => (first.separator.bytes().next()).filter(u8::is_ascii_whitespace),
+        }
+    }
+
+    /// Whether a line would end in a space if its last value were empty.
+    pub fn may_end_in_space(&self) -> bool {
+        matches!(&self.fields[..], [.., before, last]
+            if before.separator.ends_with(' ') && last.separator.is_empty() && !last.quoted && !last.is_time())
+            && !self.is_padded()
+    }
+
     /// Returns the marks and spaces between its last two fields, without any quotes or brackets.
     pub fn last_gap(&self) -> &str {
         let is_in_gap = |it: char| it == ' ' || it.is_ascii() && FIELD_MARKS.contains(&(it as u8));

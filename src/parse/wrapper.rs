@@ -22,6 +22,7 @@ const SYSLOG: &str = "syslog";
 pub(super) struct UnwrappedLine<'a> {
     /// The wrapper's name, as the report shows it.
     pub kind: &'static str,
+    /// It keeps any blanks at its ends, which may be empty values.
     pub inner: Field<'a>,
     /// When the collector received the line.
     pub time: Option<PartialTime>,
@@ -39,9 +40,12 @@ pub(super) fn unwrap_line(line: &[u8]) -> Option<UnwrappedLine<'_>> {
         alt((cri, rfc5424, console, syslog, compose, kubectl))
             .parse(line)
             .ok()?;
+    // One blank ends the header.
+    let header = &line[..line.len() - inner.len()];
+    let start = header.len().min(header.trim_ascii_end().len() + 1);
     Some(UnwrappedLine {
         kind,
-        inner: inner.trim_ascii().into(),
+        inner: line[start..].into(),
         time,
         may_name_sender,
     })
@@ -61,7 +65,7 @@ impl LastHeader {
         match (!self.text.is_empty()).then(|| line.strip_prefix(&self.text[..])) {
             Some(Some(inner)) => Some(UnwrappedLine {
                 kind: SYSLOG,
-                inner: inner.trim_ascii().into(),
+                inner: inner.into(),
                 time: self.time,
                 may_name_sender: false,
             }),
@@ -83,7 +87,7 @@ impl LastHeader {
 
 /// Returns the text after a first word that could be a machine's name or address.
 pub(super) fn after_sender(text: &[u8]) -> Option<&[u8]> {
-    sender(text).ok().map(|(rest, _)| rest)
+    sender(text.trim_ascii_start()).ok().map(|(rest, _)| rest)
 }
 
 /// The `kind`, `time` and `may_name_sender` of a [`UnwrappedLine`].

@@ -1,11 +1,11 @@
-//! Warns of values that are left empty between spaces. Only the number of spaces shows them, and those
-//! at a line's ends are trimmed, so the other values may slip into the wrong fields.
+//! Warns of values that are left empty between spaces. Only the number of spaces shows them, and that may
+//! also be padding, so the other values may slip into the wrong fields.
 
 use bstr::ByteSlice;
 use foldhash::HashMap;
 
 use super::Doubt;
-use super::lines::{BlankEnds, Sample};
+use super::lines::Sample;
 use super::look::may_hold_request;
 use super::optional_fields::ADVICE;
 use super::text::spread;
@@ -28,31 +28,41 @@ pub(in crate::parse) fn unplaced_empty_values(
 ) -> Option<Doubt> {
     let template = layout.inference.used_template()?;
     let inner = Sample(spread(&Sample::first(sample).0, SAMPLE_REQUESTS)).inside(layout);
-    let ends = inner.blank_ends.iter().copied();
-    let mut lines = Vec::from_iter(inner.all().into_iter().zip(ends));
+    let mut lines = inner.rows();
     let only_spaces = (0..template.fields.len()).all(|at| delimiter_beside(template, at).is_none());
-    let gaps = |text: &[u8]| if only_spaces { count_gaps(text) } else { 0 };
-    // No client can put a space at a line's start, so one such line is enough.
-    let starts_differ = |lines: &[(&[u8], BlankEnds)]| {
-        only_spaces && lines.iter().any(|it| it.1.start != lines[0].1.start)
+    let gaps = |text: &[u8]| {
+        if only_spaces {
+            count_gaps(text.trim_ascii_end())
+        } else {
+            0
+        }
     };
-    if !starts_differ(&lines) && !varies(lines.iter().map(|(line, ends)| (gaps(line), *ends))) {
+    let starts_blank = |line: &&[u8]| only_spaces && line.starts_with(b" ");
+    if !lines.iter().any(starts_blank)
+        && !varies(
+            lines
+                .iter()
+                .map(|line| (gaps(line), count_last_blanks(line))),
+        )
+    {
         return None;
     }
-    lines.retain(|(line, _)| may_hold_request(line));
+    lines.retain(|line| may_hold_request(line));
     let parsers = exact_parsers(template);
     // Values of like lengths may pass for a padded column, but then stretch a URL.
     let misfits = lines
         .iter()
-        .filter(|it| parsers[0].fit(it.0) != Some(Fit::Clear));
+        .filter(|line| parsers[0].fit(line) != Some(Fit::Clear));
     if 50 * misfits.count() < lines.len() && is_aligned(&inner.all()) {
         return None;
     }
-    let unplaced = lines.iter().map(|(line, ends)| {
-        let values = parsers.iter().find_map(|it| it.split(line));
-        count_unplaced(template, &values.unwrap_or_default(), gaps(line), *ends)
-    });
-    (starts_differ(&lines) || varies(unplaced)).then(|| Doubt {
+    let values = |line| (parsers.iter().find_map(|it| it.split(line))).unwrap_or_default();
+    let unplaced = (lines.iter())
+        .map(|line| count_unplaced(template, &values(line), gaps(line), count_last_blanks(line)));
+    // No client can put a space at a line's start, so one such line is enough.
+    let has_unplaced_start = (lines.iter().copied().filter(starts_blank))
+        .any(|line| !values(line).first().is_some_and(|first| first.is_empty()));
+    (has_unplaced_start || varies(unplaced)).then(|| Doubt {
         role: None,
         text: format!(
             "some lines seem to have an empty value beside a space, so any of their values may have been read in the wrong field. {ADVICE}"
@@ -100,31 +110,31 @@ fn spaced_words(line: &[u8]) -> Vec<SpacedWord> {
     words.map(spaced).collect()
 }
 
+fn count_last_blanks(line: &[u8]) -> usize {
+    line.len() - line.trim_ascii_end().len()
+}
+
 /// Counts the spaces that follow another.
 fn count_gaps(text: &[u8]) -> usize {
     let runs = text.find("  ").map_or(&[][..], |at| &text[at..]);
     runs.windows(2).filter(|it| it == b"  ").count()
 }
 
-/// Counts the `gaps` and blank ends of a line where its `values` have no empty one.
+/// Counts the `gaps` and `last_blanks` of a line where its `values` have no empty one.
 fn count_unplaced(
     template: &Template,
     values: &[Field<'_>],
     gaps: usize,
-    ends: BlankEnds,
+    last_blanks: usize,
 ) -> usize {
+    let last_empty = values.iter().rev().take_while(|it| it.is_empty()).count();
     let placed = (template.fields.iter().zip(values).enumerate()).map(|(at, (field, value))| {
         match field.quoted || field.is_time() {
             true => count_gaps(value),
-            false => usize::from(value.is_empty() && at > 0 && at + 1 < values.len()),
+            false => usize::from(value.is_empty() && at > 0 && at + last_empty < values.len()),
         }
     });
-    let is_empty = |value: &&Field<'_>| value.is_empty();
-    let first_empty = values.iter().take_while(is_empty).count();
-    let last_empty = values.iter().rev().take_while(is_empty).count();
-    gaps.saturating_sub(placed.sum())
-        + ends.start.saturating_sub(first_empty)
-        + ends.end.saturating_sub(last_empty)
+    gaps.saturating_sub(placed.sum()) + last_blanks.saturating_sub(last_empty)
 }
 
 /// Whether at least one in fifty differs from the commonest. A client's header may have odd spaces too.

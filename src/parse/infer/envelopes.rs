@@ -24,11 +24,13 @@ const MARKS: &[u8] = b" \t|,;=[]\"";
 /// Returns the known wrappers' envelope, if most lines surely are in one. A first field can pass
 /// for a syslog header without a program's name, or for Docker Compose's prefix.
 pub(super) fn wrapper(lines: &[&[u8]]) -> Option<Envelope> {
+    // No service's name is empty.
+    let has_first_cell = lines.iter().any(|line| line.starts_with(b"| "));
     let is_wrapped = |line: &[u8]| {
         wrapper::unwrap_line(line).is_some_and(|layer| {
             let first = Look::of(line.fields().next().unwrap_or(line));
             let may_be_field = layer.may_name_sender && first == Look::Time
-                || layer.kind == wrapper::COMPOSE && first != Look::Other;
+                || layer.kind == wrapper::COMPOSE && (first != Look::Other || has_first_cell);
             !may_be_field
         })
     };

@@ -40,7 +40,6 @@ fn is_outranked(field: &SampleField, all: &[SampleField]) -> bool {
 /// Returns `None` for a known format of text.
 pub(super) fn fields(layout: &LogLayout<'_>, head: &[u8]) -> Option<Vec<SampleField>> {
     let inner = Sample::of(head, SAMPLE_LINES).inside(layout);
-    let lines = inner.requests();
     if let Some((number, header)) = &layout.header {
         return Some(keyed::header_fields(header, &inner.after(*number)));
     }
@@ -50,7 +49,7 @@ pub(super) fn fields(layout: &LogLayout<'_>, head: &[u8]) -> Option<Vec<SampleFi
     if let Some(header) =
         directives.find_map(|line| ColumnLayout::of_directive(line, layout.formats))
     {
-        return Some(keyed::header_fields(&header, &lines));
+        return Some(keyed::header_fields(&header, &inner.requests()));
     }
     let is_unread = layout.usual.is_empty() && !layout.inference.reads_text();
     let all = inner.all();
@@ -65,10 +64,9 @@ pub(super) fn fields(layout: &LogLayout<'_>, head: &[u8]) -> Option<Vec<SampleFi
         ));
     }
     if let Some(template) = &layout.inference.template {
-        let mut fields = text_layout::sample(
-            template,
-            &text::exact_lines(template, &lines).unwrap_or(lines),
-        );
+        let rows = inner.request_rows();
+        let exact = text::exact_lines(template, &rows).unwrap_or(rows);
+        let mut fields = text_layout::sample(template, &exact);
         for (field, own) in fields.iter_mut().zip(&template.fields) {
             if let FieldContent::Value(binding) = own.content {
                 field.binding = Some(binding);
@@ -83,10 +81,10 @@ pub(super) fn fields(layout: &LogLayout<'_>, head: &[u8]) -> Option<Vec<SampleFi
     let unwrap = |line: &&[u8]| match wrapper::unwrap_line(line)
         .filter(|_| layout.wrapped && format.is_some())
     {
-        Some(layer) => layer.inner.into_owned(),
+        Some(layer) => trim_line(&layer.inner).to_vec(),
         None => line.to_vec(),
     };
-    let records = Vec::from_iter(lines.iter().map(unwrap));
+    let records = Vec::from_iter(inner.requests().iter().map(unwrap));
     let syntax = layout.inference.labels.unwrap_or(RecordSyntax::Json);
     let mut sample =
         KeyedSample::of_records(syntax, &Vec::from_iter(records.iter().map(Vec::as_slice)));

@@ -1,5 +1,5 @@
 //! A referrer that is left empty when there is none, and ends the line after an unquoted user agent.
-//! Only what the user agents end in shows that there is such a field.
+//! In trimmed lines, only what the user agents end in shows that there is such a field.
 
 use bstr::ByteSlice;
 use foldhash::HashSet;
@@ -15,18 +15,20 @@ use crate::util::words;
 /// A bot's user agent may end in a link of its own.
 pub(super) fn settled(mut template: Template, lines: &[&[u8]]) -> Template {
     let last = template.fields.len().saturating_sub(1);
+    // The space before an empty referrer shows it, unless that has been trimmed.
+    let has_spaces = 10 * lines.iter().filter(|it| it.ends_with(b" ")).count() > lines.len();
     if template.is_referrer_after_open_agent(last) {
         let referrers = text_layout::sample(&template, lines)
             .swap_remove(last)
             .values;
         let is_stand_in = |it: &Vec<u8>| !it.is_empty() && Look::of(it) == Look::Absent;
-        if referrers.iter().any(is_stand_in) || !referrers.iter().any(Vec::is_empty) {
+        if has_spaces || referrers.iter().any(is_stand_in) || !referrers.iter().any(Vec::is_empty) {
             return template;
         }
         template.fields.pop();
         template.fields[last - 1].separator.clear();
     }
-    if links_after_browsers(&last_agents(&template, lines)).len() > 1 {
+    if links_after_browsers(&last_agents(&template, lines)).len() > usize::from(!has_spaces) {
         template.push_text(" ");
         template.push_field(FieldContent::Value(RoleBinding::new(FieldRole::Referrer)));
     }

@@ -3,9 +3,9 @@
 use bstr::ByteSlice;
 
 use super::look::{may_hold_request, mentions_request};
+use crate::parse::LogLayout;
+use crate::parse::blanks::{Margins, trim_line, trim_row, with_blanks};
 use crate::parse::envelope::Envelope;
-use crate::parse::parser::trim_row;
-use crate::parse::{LogLayout, columns, trim_line};
 
 /// The most lines that may hold a request in a sample, and the longest of them.
 pub(in crate::parse) const SAMPLE_LINES: usize = 1000;
@@ -19,56 +19,22 @@ pub(super) struct Sample<'a>(pub Vec<(u64, &'a [u8])>);
 /// The lines of a sample inside a layout's envelopes.
 pub(super) struct InnerLines {
     pub numbers: Vec<u64>,
+    /// With the blanks at their ends.
     texts: Vec<Vec<u8>>,
-    pub blank_ends: Vec<BlankEnds>,
+    pub margins: Margins,
     /// Whether an envelope gives them a time.
     pub has_outer_time: bool,
 }
 
-/// How many spaces and tabs each end of a line had before it was trimmed.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct BlankEnds {
-    pub start: usize,
-    pub end: usize,
-}
-
-impl BlankEnds {
-    fn of(line: &[u8]) -> Self {
-        let is_blank = |it: &&u8| matches!(it, b' ' | b'\t');
-        let line = line.strip_suffix(b"\n").unwrap_or(line);
-        Self {
-            start: line.iter().take_while(is_blank).count(),
-            end: line.iter().rev().take_while(is_blank).count(),
-        }
-    }
-
-    /// Returns those of `inner`, if these are the ends of the `outer` line. Some envelopes have trimmed it.
-    fn inside(self, envelope: &Envelope, outer: &[u8], inner: &[u8]) -> Self {
-        if let Envelope::Column {
-            delimiter, column, ..
-        } = *envelope
-        {
-            let mut starts = columns::cells(outer, delimiter).skip(column).map(|it| it.1);
-            let (from, next) = (starts.next().unwrap_or_default(), starts.next());
-            let cell = &from[..from.len() - next.map_or(0, |it| it.len() + 1)];
-            return Self::of(cell.trim_with(|it| it == '"'));
-        }
-        let (own, header) = (Self::of(inner), outer.strip_suffix(inner));
-        Self {
-            start: match header {
-                Some([]) => self.start,
-                // One space ends the header.
-                Some(header) => own.start + Self::of(header).end.saturating_sub(1),
-                None => own.start,
-            },
-            end: own.end + header.map_or(0, |_| self.end),
-        }
-    }
-}
-
 impl InnerLines {
+    /// Returns them trimmed.
     pub fn all(&self) -> Vec<&[u8]> {
-        self.texts.iter().map(Vec::as_slice).collect()
+        self.texts.iter().map(|it| trim_row(it)).collect()
+    }
+
+    /// Returns them as templates take them, with any blanks at their ends that may be empty values.
+    pub fn rows(&self) -> Vec<&[u8]> {
+        self.texts.iter().map(|it| self.margins.strip(it)).collect()
     }
 
     pub fn after(&self, number: u64) -> Vec<&[u8]> {
@@ -76,15 +42,22 @@ impl InnerLines {
             .split_off(self.numbers.partition_point(|it| *it <= number))
     }
 
-    /// Returns the requests, without other programs' messages where it can tell them apart.
     pub fn requests(&self) -> Vec<&[u8]> {
-        let mut lines = self.all();
-        lines.retain(|line| may_hold_request(line));
-        if lines.iter().filter(|line| mentions_request(line)).count() * 10 >= lines.len() {
-            lines.retain(|line| mentions_request(line));
-        }
-        lines
+        requests_among(self.all())
     }
+
+    pub fn request_rows(&self) -> Vec<&[u8]> {
+        requests_among(self.rows())
+    }
+}
+
+/// Returns the requests, without other programs' messages where it can tell them apart.
+fn requests_among(mut lines: Vec<&[u8]>) -> Vec<&[u8]> {
+    lines.retain(|line| may_hold_request(line.trim_ascii_start()));
+    if lines.iter().filter(|line| mentions_request(line)).count() * 10 >= lines.len() {
+        lines.retain(|line| mentions_request(line));
+    }
+    lines
 }
 
 impl<'a> Sample<'a> {
@@ -114,37 +87,39 @@ impl<'a> Sample<'a> {
 
     pub fn inside(&self, layout: &LogLayout<'_>) -> InnerLines {
         let (mut numbers, mut texts, mut timed) = (Vec::new(), Vec::new(), 0);
-        let mut blank_ends = Vec::new();
         for &(number, line) in self
             .0
             .iter()
             .filter(|it| it.0 > layout.inference.title_lines)
         {
-            let mut ends = BlankEnds::of(line);
             let open = |(text, has_time): (Vec<u8>, bool), envelope: &Envelope| {
                 let layer = envelope.open(&text).ok()?;
-                ends = ends.inside(envelope, &text, &layer.inner);
                 Some((
-                    trim_line(&layer.inner).to_vec(),
+                    with_blanks(&layer.inner).to_vec(),
                     has_time || layer.time.is_some(),
                 ))
             };
             let opened = (layout.inference.envelopes.iter())
-                .try_fold((trim_row(line).to_vec(), false), open);
+                .try_fold((with_blanks(line).to_vec(), false), open);
             if let Some((text, has_time)) =
-                opened.filter(|it| !it.0.is_empty() && !it.0.starts_with(b"#"))
+                opened.filter(|it| !matches!(it.0.trim_ascii_start(), [] | [b'#', ..]))
             {
                 numbers.push(number);
                 texts.push(text);
-                blank_ends.push(ends);
                 timed += usize::from(has_time);
             }
         }
+        let lines = texts.iter().map(Vec::as_slice);
+        let is_open = layout.inference.format.is_none();
+        let margins = match is_open && lines.clone().any(|it| it.trim_ascii() != it) {
+            true => Margins::of(&requests_among(lines.collect())),
+            false => layout.inference.margins,
+        };
         InnerLines {
             has_outer_time: 2 * timed > texts.len(),
+            margins,
             numbers,
             texts,
-            blank_ends,
         }
     }
 }

@@ -38,6 +38,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::blanks::Margins;
 use super::envelope::Envelope;
 use super::formats::LogFormat;
 use super::keys::{KeyHash, KeyMap};
@@ -79,6 +80,8 @@ pub(super) struct Inference<'f> {
     pub format: Option<Arc<LogFormat>>,
     /// Whether the known formats would misread the lines, and so are not tried at all.
     pub is_exclusive: bool,
+    /// Of the lines that `format` reads.
+    pub margins: Margins,
     /// Whether the sample has them, so that the scan need not look for more.
     pub has_misplaced_values: bool,
     /// The layout of the sample's other lines, which is tried last.

@@ -42,7 +42,8 @@ pub(super) fn further_fields(
     longer: &Template,
     shorter: &Template,
 ) -> Vec<SampleField> {
-    text_layout::sample(longer, &sample.inside(layout).requests()).split_off(shorter.fields.len())
+    text_layout::sample(longer, &sample.inside(layout).request_rows())
+        .split_off(shorter.fields.len())
 }
 
 /// Returns a doubt if a field that a few of the lines in `sample` end in looks like a client or a query.

@@ -55,7 +55,7 @@ impl<'f> Precedent<'f> {
         let shown = excerpt(&layout, sample, SHOWN_LINES);
         let lines = Sample::of(&shown, SAMPLE_LINES);
         let fields = fields(&layout, &shown).or_else(|| {
-            let found = text::infer(&lines.inside(&layout).requests(), &[])?;
+            let found = text::infer(&lines.inside(&layout).request_rows(), &[])?;
             layout.inference.template = Some(found.template);
             fields(&layout, &shown)
         })?;
@@ -147,7 +147,7 @@ impl<'f> Precedent<'f> {
         };
         let parser = TemplateParser::new(template, &[], Matching::Picky);
         let lines = Sample::first(text).inside(&self.layout);
-        let mut rows = lines.all().into_iter().filter_map(|it| parser.split(it));
+        let mut rows = lines.rows().into_iter().filter_map(|it| parser.split(it));
         rows.any(|values| self.fields.fills_open_field(&values))
     }
 
@@ -155,7 +155,7 @@ impl<'f> Precedent<'f> {
         let template = self.layout.inference.used_template();
         (template.filter(|it| last_referrer::has_room(it))).is_some_and(|template| {
             let lines = Sample::of(text, SAMPLE_LINES).inside(&self.layout);
-            last_referrer::may_be_hidden(template, &lines.requests())
+            last_referrer::may_be_hidden(template, &lines.request_rows())
         })
     }
 

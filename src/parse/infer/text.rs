@@ -18,6 +18,7 @@ use crate::parse::formats::FieldChoice;
 use crate::parse::role::FieldRole;
 use crate::parse::template::{FIELD_MARKS, Template};
 use crate::parse::template_parser::{Fit, Matching, TemplateParser};
+use crate::util::find;
 
 /// How many lines propose templates, and on how many these are tried.
 const SEEDS: usize = 8;
@@ -142,6 +143,11 @@ fn styles(lines: &[&[u8]]) -> Vec<SplitStyle> {
         });
         styles.extend(Vec::from_iter(padded));
     }
+    let has_dashes = |line: &&[u8]| line.find_iter(" - ").nth(2).is_some();
+    styles.extend(lines.iter().any(has_dashes).then(|| SplitStyle {
+        has_dashes_between: true,
+        ..SplitStyle::default()
+    }));
     styles
 }
 
@@ -239,7 +245,7 @@ fn score(layout: &TextLayout) -> usize {
 }
 
 /// A user agent that has taken a neighbour's value no longer starts with a product, and one that
-/// has lost its end is Mozilla alone.
+/// has lost its end is Mozilla alone. One that has taken an empty value ends in a space.
 fn is_whole_agent(value: &[u8]) -> bool {
-    value.split_str(" ").next().is_some_and(is_product) && value != b"Mozilla/5.0"
+    is_product(find::before(b' ', value)) && value != b"Mozilla/5.0" && !value.ends_with(b" ")
 }

@@ -33,6 +33,8 @@ pub(super) struct SplitStyle {
     pub splits_words: bool,
     /// Whether two spaces in a row are padding. Otherwise an empty value stands between them.
     pub is_padded: bool,
+    /// Whether ` - ` stands between all fields. Otherwise a dash is an absent value.
+    pub has_dashes_between: bool,
 }
 
 /// Returns `None` if the line has an unclosed quote or too many fields. `is_label` says whether
@@ -61,6 +63,10 @@ pub(super) fn propose(
     };
     splitter.split(line, 0)?;
     let mut template = splitter.template;
+    let mut inner = template.fields.iter().rev().skip(1);
+    if style.has_dashes_between && !inner.all(|it| it.separator.contains(" - ")) {
+        return None;
+    }
     if style.is_padded {
         template.fields.first_mut()?.separator.push_str("  ");
         let first = &mut template.fields[0].separator;
@@ -104,6 +110,13 @@ impl Splitter<'_> {
                     self.is_cell_empty = true;
                     self.text(&rest[..1])
                 }
+                b'-' if self.style.has_dashes_between
+                    && !self.is_cell_empty
+                    && matches!(rest, [_] | [_, b' ', ..]) =>
+                {
+                    self.is_cell_empty = true;
+                    self.text(b"- ").min(rest.len())
+                }
                 b'"' if has_nested_quotes(rest) => {
                     self.is_quote_open = true;
                     self.text(b"\"")
@@ -125,6 +138,9 @@ impl Splitter<'_> {
             rest = &rest[length..];
         }
         if depth == 0 {
+            let last = self.template.fields.last();
+            self.is_cell_empty |=
+                !self.style.is_padded && last.is_some_and(|it| it.separator.ends_with(' '));
             self.end_cell();
         }
         Some(())
@@ -160,7 +176,9 @@ impl Splitter<'_> {
 
     fn space(&mut self) -> usize {
         let last = self.template.fields.last();
-        if last.is_some_and(|field| field.separator.ends_with(' ')) {
+        // At the line's start it follows an empty value too.
+        let is_first = self.template.start.is_empty();
+        if last.map_or(is_first, |field| field.separator.ends_with(' ')) {
             if self.style.is_padded {
                 return 1;
             }

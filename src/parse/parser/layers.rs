@@ -9,7 +9,7 @@ use crate::parse::wrapper::UnwrappedLine;
 use crate::parse::{NoRequest, wrapper};
 
 impl LineParser<'_> {
-    /// Parses the line that is inside `envelopes`.
+    /// Parses the line that is inside `envelopes`. It need not be trimmed.
     pub(super) fn parse_enveloped<'a>(
         &mut self,
         line: &'a [u8],
@@ -23,7 +23,9 @@ impl LineParser<'_> {
             .and_then(|layer| self.parse_opened(layer, others));
         match outcome {
             // A record may state its request in its own keys, where the others have a line.
-            Err(NoRequest::Skipped) if line.starts_with(b"{") => self.parse_json(line).or(outcome),
+            Err(NoRequest::Skipped) if let record @ [b'{', ..] = trim_line(line) => {
+                self.parse_json(record).or(outcome)
+            }
             outcome => outcome,
         }
     }
@@ -40,9 +42,12 @@ impl LineParser<'_> {
             _ => envelope.open(line)?,
         };
         self.within(&layer, |parser| match &layer.inner {
-            Cow::Borrowed(inner) => parser.parse_as(format, trim_line(inner)),
+            Cow::Borrowed(inner) => {
+                parser.parse_as(format, parser.row(format, inner, trim_line(inner)))
+            }
             Cow::Owned(inner) => {
-                (parser.parse_as(format, trim_line(inner))).map(Request::into_owned)
+                let row = parser.row(format, inner, trim_line(inner));
+                parser.parse_as(format, row).map(Request::into_owned)
             }
         })
     }
@@ -53,10 +58,10 @@ impl LineParser<'_> {
         others: &[Envelope],
     ) -> LineResult<'a> {
         let outcome = self.within(&layer, |parser| match &layer.inner {
-            Cow::Borrowed(inner) => parser.parse_enveloped(trim_line(inner), others),
-            Cow::Owned(inner) => {
-                (parser.parse_enveloped(trim_line(inner), others)).map(Request::into_owned)
-            }
+            Cow::Borrowed(inner) => parser.parse_enveloped(inner, others),
+            Cow::Owned(inner) => parser
+                .parse_enveloped(inner, others)
+                .map(Request::into_owned),
         });
         self.envelope = Some(layer.kind)
             .filter(|kind| !kind.is_empty())

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 use memchr::memmem;
 
+use super::blanks::{trim_line, trim_row, with_blanks};
 use super::columns::ColumnLayout;
 use super::combined::LineExtras;
 use super::detect::PlainLines;
@@ -185,15 +186,15 @@ impl<'l> LineParser<'l> {
                     return Ok(request);
                 }
             }
-            Some(PlainLines::Other) if !raw.starts_with(b"\t") && !line.is_empty() => {
+            Some(PlainLines::Other) if !line.is_empty() => {
                 if let Some(format) = self.layout.first_format()
-                    && let Ok(request) = self.parse_as(format, line)
+                    && let Ok(request) = self.parse_as(format, self.row(format, raw, line))
                 {
                     return Ok(request);
                 }
             }
-            Some(PlainLines::Enveloped) if !raw.starts_with(b"\t") => {
-                if let Ok(request) = self.parse_plainly_enveloped(line) {
+            Some(PlainLines::Enveloped) => {
+                if let Ok(request) = self.parse_plainly_enveloped(raw) {
                     return Ok(request);
                 }
             }
@@ -230,15 +231,34 @@ impl<'l> LineParser<'l> {
         {
             return Ok(request);
         }
-        let has_cells = inference.format.is_some() || !inference.envelopes.is_empty();
-        self.parse_enveloped(
-            if has_cells { trim_row(raw) } else { line },
-            &inference.envelopes,
-        )
+        self.parse_enveloped(raw, &inference.envelopes)
     }
 
-    /// Parses a line that is in no envelope, but may be in wrappers.
-    fn parse_content<'a>(&mut self, line: &'a [u8]) -> LineResult<'a> {
+    /// Returns `raw` as `format` reads it. That is the trimmed `line`, unless its first or last value is empty.
+    #[inline(always)]
+    fn row<'a>(&self, format: &LogFormat, raw: &'a [u8], line: &'a [u8]) -> &'a [u8] {
+        match &format.syntax {
+            FormatSyntax::Templates(parsers) if raw.len() > line.len() => {
+                parsers[0].trim(self.layout.inference.margins.strip(with_blanks(raw)))
+            }
+            _ => line,
+        }
+    }
+
+    /// Parses an untrimmed line that is in no envelope, but may be in wrappers.
+    fn parse_content<'a>(&mut self, raw: &'a [u8]) -> LineResult<'a> {
+        let (layout, line) = (self.layout, trim_line(raw));
+        // A format that the user has chosen is the only one.
+        let format = (layout.inference.format.as_deref()).or(layout.formats.all.first());
+        let row = format.map_or(line, |format| self.row(format, raw, line));
+        match self.parse_trimmed(row) {
+            // A stray space is likelier than a stray tab.
+            Err(_) if row != line && !row.starts_with(b"\t") => self.parse_trimmed(line),
+            outcome => outcome,
+        }
+    }
+
+    fn parse_trimmed<'a>(&mut self, line: &'a [u8]) -> LineResult<'a> {
         let inference = &self.layout.inference;
         let is_inner = !inference.envelopes.is_empty();
         let mut outcome = Err(Mismatch::at("a request", line).into());
@@ -418,24 +438,5 @@ impl<'l> LineParser<'l> {
             _ => self.found = Some(format),
         }
         outcome
-    }
-}
-
-/// Strips white space, a byte-order mark and the NULs that truncation leaves from the ends of a
-/// line.
-#[inline]
-pub(crate) fn trim_line(mut line: &[u8]) -> &[u8] {
-    while let [0, rest @ ..] | [0xef, 0xbb, 0xbf, rest @ ..] | [rest @ .., 0 | 0x1a] = line {
-        line = rest;
-    }
-    line.trim_ascii()
-}
-
-/// Like [`trim_line`], but keeps the tabs that a row with an empty first cell starts with.
-#[inline]
-pub(super) fn trim_row(line: &[u8]) -> &[u8] {
-    match line.starts_with(b"\t") {
-        true => line.trim_ascii_end(),
-        false => trim_line(line),
     }
 }

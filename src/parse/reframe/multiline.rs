@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::{LineRewriter, write_line};
 use crate::input::MAX_LINE;
-use crate::parse::parser::trim_row;
+use crate::parse::blanks::trim_row;
 use crate::parse::{columns, trim_line, wrapper};
 
 const DOCKER_START: &[u8] = br#"{"log":""#;

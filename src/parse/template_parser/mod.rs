@@ -24,6 +24,7 @@ use long_agents::LongAgent;
 use long_urls::LongUrl;
 use optional_fields::{RequiredFields, sender_after_text};
 use role_store::RoleStore;
+use search::LineValues;
 
 pub(super) use extent::{delimiter_beside, field_words, item, request_line};
 pub(super) use optional_fields::MAX_GAINED_FIELDS;
@@ -73,6 +74,9 @@ pub(super) enum Fit {
 #[derive(Debug)]
 pub(super) struct TemplateParser {
     start: Literal,
+    /// The blank that a line starts with if its first value is empty.
+    first_gap: Option<u8>,
+    may_end_in_space: bool,
     fields: Vec<FieldParser>,
     pub allows_further_fields: bool,
     long_urls: Vec<LongUrl>,
@@ -98,6 +102,10 @@ impl TemplateParser {
         let has_delimiter = fields.iter().any(|field| field.delimiter.is_some());
         Self {
             start: Literal::new(&template.start, template, matching),
+            first_gap: template
+                .first_gap()
+                .filter(|_| matching != Matching::Literal),
+            may_end_in_space: matching != Matching::Literal && template.may_end_in_space(),
             has_delimiter,
             counts_last_words: fields.iter().any(|it| it.words_after.is_some()),
             roles: RoleStore::new(&fields, has_delimiter),
@@ -154,18 +162,35 @@ impl TemplateParser {
         });
     }
 
+    /// Trims a line, but for the blanks beside an empty first or last value.
+    #[inline(never)]
+    pub fn trim<'a>(&self, line: &'a [u8]) -> &'a [u8] {
+        let line = match line.first().copied() == self.first_gap {
+            true => line,
+            false => line.trim_ascii_start(),
+        };
+        match self.may_end_in_space && line.ends_with(b" ") {
+            true => line,
+            false => line.trim_ascii_end(),
+        }
+    }
+
     /// Returns how a line fits, if it does.
     pub fn fit(&self, line: &[u8]) -> Option<Fit> {
-        let mut matched = self.no_values();
-        self.sequence(line, &mut matched, |_| true).ok()?;
-        Some(matched.fit())
+        Some(self.first_match(line)?.fit())
     }
 
     /// Returns the value of every field, the ignored ones too.
     pub fn split<'a>(&self, line: &'a [u8]) -> Option<Vec<Field<'a>>> {
-        let mut matched = self.no_values();
-        self.sequence(line, &mut matched, |_| true).ok()?;
-        let found = self.fields.iter().zip(matched.found);
+        let found = self.fields.iter().zip(self.first_match(line)?.found);
         Some(found.map(|(parser, it)| parser.plain(it.value)).collect())
+    }
+
+    /// The lines of a sample keep the blanks at their ends, since each template takes those its own way.
+    fn first_match<'a>(&self, line: &'a [u8]) -> Option<LineValues<'a>> {
+        let mut matched = self.no_values();
+        self.sequence(self.trim(line), &mut matched, |_| true)
+            .ok()?;
+        Some(matched)
     }
 }

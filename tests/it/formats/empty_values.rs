@@ -30,6 +30,11 @@ fn lines(end: &str, headers: &[(&str, &str)]) -> String {
     }))
 }
 
+/// As a collector or an editor may leave it.
+fn trimmed(text: &str) -> String {
+    log(text.lines().map(str::trim))
+}
+
 /// Of every `period` requests, one is a browser's with a referrer.
 fn headers(period: usize) -> Vec<(&'static str, &'static str)> {
     Vec::from_iter((0..400).map(|at| match at % period {
@@ -43,14 +48,84 @@ fn an_empty_referrer_leaves_the_user_agent_before_it_whole() {
     for end in [AGENT_FIRST, "AGENT FROM 200 SIZE"] {
         for period in [2, 7, 130] {
             let headers = headers(period);
-            let read = hits_in(lines(end, &headers), &["--all"]);
             let (agents, referrers): (Vec<_>, Vec<_>) = (headers.iter())
                 .map(|(agent, from)| (*agent, Some(*from).filter(|it| !it.is_empty())))
                 .unzip();
-            assert_eq!(read.column("user_agent"), json!(agents), "{end} {period}");
-            assert_eq!(read.column("referrer"), json!(referrers), "{end} {period}");
+            for text in [lines(end, &headers), trimmed(&lines(end, &headers))] {
+                let read = hits_in(text, &["--all"]);
+                assert_eq!(read.column("user_agent"), json!(agents), "{end} {period}");
+                assert_eq!(read.column("referrer"), json!(referrers), "{end} {period}");
+            }
         }
     }
+}
+
+#[test]
+fn a_last_space_shows_that_a_bots_own_link_is_no_referrer() {
+    let bot = "WordPress/6.9; https://example.net";
+    let headers = [(BROWSER, LINKS[0]), (bot, ""), (BROWSER, "")].repeat(20);
+    let text = lines(AGENT_FIRST, &headers);
+    for text in [text.replace('\n', "\r\n"), text.replace('\n', " \n"), text] {
+        let read = hits_in(text, &["--all"]);
+        let (agents, referrers) = ([BROWSER, bot, BROWSER], [Some(LINKS[0]), None, None]);
+        assert_eq!(read.column("user_agent"), json!(agents.repeat(20)));
+        assert_eq!(read.column("referrer"), json!(referrers.repeat(20)));
+    }
+}
+
+#[test]
+fn an_empty_first_value_is_read_as_one_whatever_is_around_the_line() {
+    let wrappers: [fn(&str) -> String; 6] = [
+        str::to_owned,
+        |line| format!("  {line}"),
+        |line| format!("Mar  2 10:00:00 web1 app[7]: {line}"),
+        |line| format!("{TIME} {{job=\"web\"}} {line}"),
+        |line| json!({"log": format!("{line}\n"), "stream": "stdout"}).to_string(),
+        |line| format!("web1.example.net,{TIME},\"{line}\""),
+    ];
+    let referrers = [Some(LINKS[0]), None, None].repeat(20);
+    for (wrap, gap) in wrappers
+        .iter()
+        .flat_map(|it| [" ", "\t", " - ", " | "].map(|gap| (it, gap)))
+    {
+        let text = log(referrers.iter().enumerate().map(|(at, referrer)| {
+            let (client, size) = (format!("81.{at}.0.7"), (9100 + at % 3 * 7001).to_string());
+            let first = referrer.unwrap_or_default();
+            wrap(&[first, TIME, &client, "GET", "/a", "200", &size, BROWSER].join(gap))
+        }));
+        let header = match text.starts_with("web1") {
+            true => "source,timestamp,message\n",
+            false => "",
+        };
+        let read = hits_in(format!("{header}{text}"), &["--all"]);
+        assert_eq!(read.column("referrer"), json!(referrers), "{text}");
+        assert_eq!(read.column("user_agent"), json!([BROWSER].repeat(60)));
+    }
+}
+
+#[test]
+fn stray_spaces_at_the_ends_of_a_line_are_no_empty_values() {
+    let clean = log((0..40).map(|at| format!("81.{at}.0.7 {BROWSER} {TIME} GET /a 200")));
+    let all = log(clean.lines().map(|line| format!(" {line} ")));
+    let one = clean.replacen("/a 200\n", "/a 200 \n", 1);
+    let expected = hits_in(&clean, &["--all"]);
+    for text in [all, one] {
+        let read = hits_in(text, &["--all"]);
+        for column in ["address", "user_agent", "url", "status"] {
+            assert_eq!(read.column(column), expected.column(column));
+        }
+    }
+}
+
+#[test]
+fn a_line_whose_dashes_happen_to_fit_a_known_format_makes_no_log() {
+    let chance = "- 2026-03-02 01:15:36 +0000 - 0 - 304 - a - b -  - 0.005 - c";
+    let sandbox = Sandbox::new();
+    sandbox.write("a.log", format!("{chance}\n{}", "no request\n".repeat(30)));
+    assert_says(
+        &sandbox.botlog(&["a.log"]).error(),
+        &["a.log", "botlog formats"],
+    );
 }
 
 #[test]
@@ -73,7 +148,7 @@ fn the_links_that_bots_end_their_user_agents_in_are_no_referrers() {
 
 #[test]
 fn a_single_link_after_a_browser_gets_a_warning_with_the_pattern_that_reads_it() {
-    let text = lines(AGENT_FIRST, &headers(400));
+    let text = trimmed(&lines(AGENT_FIRST, &headers(400)));
     let pattern = "{time} {client} {method} {path} {status} {bytes} {agent} {referrer}";
     assert_says(&notes_on(&text, &[]), &[LINKS[0], pattern]);
     let read = hits_in(&text, &["--all", "--log-format", pattern]);
@@ -109,7 +184,8 @@ fn an_empty_value_between_spaces_gets_a_warning_unless_it_has_been_read_as_one()
     let starting = |words: [&str; 2]| {
         log((plain.lines().enumerate()).map(|(at, line)| format!("{} {line}", words[at % 2])))
     };
-    assert!(warns(&starting(["https://example.com/a", ""])));
+    assert!(!warns(&starting(["https://example.com/a", ""])));
+    assert!(warns(&plain.replacen('\n', "\n ", 3)));
     assert!(!warns(&starting(["edge    ", "upstream"])));
 }
 

@@ -187,10 +187,16 @@ fn rare_layouts_are_not_misread_in_silence() {
     let mut silent = Vec::from(seeds.map(|seed| outcome(&formats, seed, Layout::random)));
     silent.extend(combined_seeds.map(|seed| outcome(&formats, seed, Layout::extended_combined)));
     let empty_seeds = [
+        21_474_836_492,      // an empty first value before a tab, behind Loki's labels
         425_712_863_412_483, // two numbers after the status of a nearly combined line
         425_712_863_415_079, // a rare referrer after an empty first field
         449_807_629_944_520, // a first user agent that is seldom empty, behind Loki's labels
+        474_606_771_114_012, // an empty first value, and dashes between the fields
         505_521_945_709_587, // a field between the referrer and the user agent
+        558_358_633_392_627, // a bot's own link before an empty last referrer
+        558_358_633_394_296, // a first field that looks like Docker Compose's prefix
+        558_358_633_395_133, // the same, in syslog
+        558_358_633_401_528, // a user agent that ends in a number, before the size and an empty referrer
     ];
     silent.extend(empty_seeds.map(|seed| outcome(&formats, seed, Layout::with_empty_values)));
     silent.retain(|it| matches!(it, Outcome::Silent(_)));

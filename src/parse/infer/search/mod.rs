@@ -250,7 +250,7 @@ impl<'f> SearchStep<'_, 'f> {
         if let Some(syntax) = records::labels(&lines) {
             best = self.best_of_records(best, RecordSyntax::Labelled(syntax), &lines);
         }
-        self.best_of_text(best, &lines)
+        self.best_of_text(best)
             .or_better(self.best_after(&others, &lines))
     }
 

@@ -19,10 +19,10 @@ use crate::util::words;
 pub(super) const SECOND_LAYOUT_LINES: usize = 5;
 
 impl<'f> SearchStep<'_, 'f> {
-    pub(super) fn best_of_text(&self, mut best: Candidate<'f>, lines: &[&[u8]]) -> Candidate<'f> {
+    pub(super) fn best_of_text(&self, mut best: Candidate<'f>) -> Candidate<'f> {
         let is_pinned = self.base.formats.settings.format.is_some();
         let Some(found) = (!is_pinned)
-            .then(|| text::infer(lines, self.choices()))
+            .then(|| text::infer(&self.inner.request_rows(), self.choices()))
             .flatten()
         else {
             return best;
@@ -33,6 +33,7 @@ impl<'f> SearchStep<'_, 'f> {
         layout.inference.template = Some(found.template.clone());
         layout.inference.doubts.clone_from(&found.doubts);
         layout.inference.is_exclusive = true;
+        layout.inference.margins = self.inner.margins;
         let mut candidate = self.accepted(layout, &found.fields).map(|it| {
             // A known format may read more lines only because it lets them lack a last field.
             match it.reading.count() < self.known.count() {
@@ -155,7 +156,7 @@ impl Sample<'_> {
         let unread = Sample(unread.copied().collect()).inside(&layout);
         let lines = Vec::from_iter(
             unread
-                .all()
+                .rows()
                 .into_iter()
                 .filter(|it| mentions_request(it) && !looks_like_json(it)),
         );
