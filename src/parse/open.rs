@@ -62,10 +62,11 @@ impl Formats {
             && (self.open(text, precedents).1).is_ok_and(|it| !it.inference.is_needed)
     }
 
-    /// Whether the first lines of `text` are in no known format, and a precedent that needed inference reads them.
+    /// Whether the first line of `text` is in no known format, and a precedent that needed inference reads the first few.
     fn starts_as_inferred<'f>(&'f self, text: &[u8], precedents: &Precedents<'_, 'f>) -> bool {
         let head = bstr::concat(text.lines_with_terminator().take(GLANCE_LINES));
-        KnownFit::of(&LogLayout::trial(self, &head), &head) == KnownFit::Unread
+        let first = head.lines().next().unwrap_or_default();
+        KnownFit::of(&LogLayout::trial(self, first), first) == KnownFit::Unread
             && (precedents.iter()).any(|it| it.needed_inference() && it.reads(&head))
     }
 
@@ -120,6 +121,12 @@ impl Formats {
             return first;
         };
         let (start, is_whole) = text.lines_so_far();
+        if first
+            .as_ref()
+            .is_ok_and(|first| Precedent::is_borne_out(first, start, &varied))
+        {
+            return first;
+        }
         // Unless the first layout has settled the order of dates, the lines left out may decide it.
         let is_whole = is_whole && first.is_ok();
         let is_better = |second: &LogLayout<'_>| match &first {

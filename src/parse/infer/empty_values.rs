@@ -1,7 +1,9 @@
 //! Warns of values that are left empty between spaces. Only the number of spaces shows them, and that may
 //! also be padding, so the other values may slip into the wrong fields.
 
-use bstr::ByteSlice;
+use std::sync::LazyLock;
+
+use bstr::{ByteSlice, Finder};
 use foldhash::HashMap;
 
 use super::Doubt;
@@ -116,7 +118,8 @@ fn count_last_blanks(line: &[u8]) -> usize {
 
 /// Counts the spaces that follow another.
 fn count_gaps(text: &[u8]) -> usize {
-    let runs = text.find("  ").map_or(&[][..], |at| &text[at..]);
+    static GAP: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("  "));
+    let runs = GAP.find(text).map_or(&[][..], |at| &text[at..]);
     runs.windows(2).filter(|it| it == b"  ").count()
 }
 

@@ -227,7 +227,7 @@ fn is_doubted(fields: &[SampleField], at: usize, choices: &[FieldChoice]) -> boo
             .map(|it| &fields[it])
     };
     let differs =
-        |other: &SampleField| other.presence() > 0.0 && other.agreement(field, |a, b| a == b) < 1.0;
+        |other: &SampleField| other.presence() > 0.0 && !other.agrees(1.0, field, |a, b| a == b);
     let has_twin = others().any(|other| other.binding == Some(binding) && differs(other));
     if binding.rank == 0 {
         return has_twin && !choices.iter().any(|choice| choice.key == field.key);

@@ -91,6 +91,9 @@ impl Look {
             {
                 Self::Duration
             }
+            [b'2', b'0', _, _, b'-', _, _, b'-', _, _, b'T' | b' ', ..] if is_whole_time(value) => {
+                Self::Time
+            }
             _ if is_address(value) => Self::Address,
             // Most headers are one of the next three, so those are tried early.
             _ if is_link(value) => Self::Link,
@@ -125,6 +128,10 @@ impl Look {
     pub fn is_number(self) -> bool {
         matches!(self, Self::Integer | Self::Decimal)
     }
+}
+
+fn is_whole_time(value: &[u8]) -> bool {
+    datetime::whole(value).is_some_and(|it| it.date.is_some() && it.time.is_some())
 }
 
 pub(in crate::parse) fn is_method(word: &[u8]) -> bool {

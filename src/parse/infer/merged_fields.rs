@@ -35,7 +35,7 @@ pub(super) fn with_whole_agent(mut template: Template, layout: &TextLayout) -> T
     };
     // A server's own name and version is the same on every line.
     let ends_agent =
-        |at: &usize| fields[*at].distinct() > 1 && fields[*at].share_where(may_end_agent) >= 0.3;
+        |at: &usize| fields[*at].distinct() > 1 && fields[*at].has_share(0.3, may_end_agent);
     if let Some(last) = (agent + 1..bound.len())
         .take_while(is_word)
         .filter(ends_agent)

@@ -92,6 +92,18 @@ impl<'f> Precedent<'f> {
         (lent.settle(text, is_whole, Some(self.layout.optional_fields))).ok()
     }
 
+    /// Whether a template that a log's `start` has given lacks nothing, and suits its `later` lines as it would another log's.
+    pub(in crate::parse) fn is_borne_out(
+        layout: &LogLayout<'f>,
+        start: &[u8],
+        later: &[u8],
+    ) -> bool {
+        layout.inference.used_template().is_some()
+            && layout.inference.doubts.is_empty()
+            && Self::of(layout, KnownFit::Unread, start)
+                .is_some_and(|it| !it.is_incomplete && it.suits(later))
+    }
+
     /// Whether no known format read its own log.
     pub(in crate::parse) fn needed_inference(&self) -> bool {
         self.layout.inference.is_needed

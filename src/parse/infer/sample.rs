@@ -28,11 +28,16 @@ pub(super) struct SampleField {
 
 impl SampleField {
     pub fn keyed(key: String, values: Vec<Vec<u8>>) -> Self {
+        let mut looks = Vec::with_capacity(values.len());
+        // A page and its assets share most of their values.
+        for run in values.chunk_by(|one, next| one == next) {
+            looks.resize(looks.len() + run.len(), Look::of(&run[0]));
+        }
         Self {
             // Elasticsearch keeps every record under this key.
             words: NameWords::of(key.trim_start_matches("_source.")),
             is_keyed: true,
-            looks: values.iter().map(|value| Look::of(value)).collect(),
+            looks,
             key,
             values,
             binding: None,
@@ -101,6 +106,11 @@ impl SampleField {
         )
     }
 
+    /// Whether at least a share of the values pass a test.
+    pub fn has_share(&self, least: f64, test: impl Fn(&[u8]) -> bool) -> bool {
+        reaches(least, self.present(), test)
+    }
+
     pub fn distinct(&self) -> usize {
         *(self.distinct).get_or_init(|| HashSet::from_iter(self.present()).len())
     }
@@ -121,15 +131,12 @@ impl SampleField {
         self.numbers.get_or_init(parse).iter().copied()
     }
 
-    /// Returns the share of the records, of those with both values, in which they pass a test.
-    pub fn agreement(&self, other: &Self, test: impl Fn(&[u8], &[u8]) -> bool) -> f64 {
+    /// Whether two values pass a test in at least a share of the records that have both.
+    pub fn agrees(&self, least: f64, other: &Self, test: impl Fn(&[u8], &[u8]) -> bool) -> bool {
         let has_both =
             |at: &usize| self.looks[*at] != Look::Absent && other.looks[*at] != Look::Absent;
         let both = (0..self.values.len()).filter(has_both);
-        let agreeing = both
-            .clone()
-            .filter(|at| test(&self.values[*at], &other.values[*at]));
-        ratio(agreeing.count(), both.count())
+        reaches(least, both, |at| test(&self.values[at], &other.values[at]))
     }
 
     /// Returns the field as a note names it.
@@ -139,6 +146,23 @@ impl SampleField {
             false => format!("field {}", self.key),
         }
     }
+}
+
+/// Whether at least a share of `items` pass a test. It stops once too many have failed, as most fields soon do.
+fn reaches<T>(
+    least: f64,
+    mut items: impl Iterator<Item = T> + Clone,
+    test: impl Fn(T) -> bool,
+) -> bool {
+    let all = items.clone().count();
+    let mut possible = all;
+    all > 0
+        && items.all(|item| {
+            test(item) || {
+                possible -= 1;
+                ratio(possible, all) >= least
+            }
+        })
 }
 
 /// Zero if `whole` is.

@@ -10,7 +10,7 @@ use crate::parse::formats::FieldChoice;
 use crate::parse::role::{FieldRole, RoleBinding};
 use crate::parse::template::{FieldContent, Template};
 use crate::parse::template_parser::{Matching, TemplateParser};
-use crate::util::words;
+use crate::util::{find, words};
 
 pub(super) struct TextLayout {
     pub template: Template,
@@ -213,8 +213,8 @@ pub(super) fn sample(template: &Template, lines: &[&[u8]]) -> Vec<SampleField> {
 
 /// Returns the word that all of a field's values start with.
 fn constant_word(field: &SampleField) -> Option<String> {
-    let word = field.present().next()?.split_str(" ").next()?;
-    let is_constant = field.share_where(|value| value.split_str(" ").next() == Some(word)) == 1.0;
+    let word = find::before(b' ', field.present().next()?);
+    let is_constant = field.has_share(1.0, |value| find::before(b' ', value) == word);
     let is_word = word
         .iter()
         .skip(1)

@@ -22,8 +22,8 @@ pub(super) fn holds_addresses(field: &SampleField) -> bool {
 pub(in crate::parse::infer) fn is_upstream(field: &SampleField) -> bool {
     let port = |value: &[u8]| last_address(value).and_then(|(_, port)| port);
     let is_listening = |value: &[u8]| port(value).is_some_and(|it| it < CLIENT_PORTS);
-    let ports = HashSet::from_iter(field.present().filter_map(port));
-    field.share_where(is_listening) >= 0.9 && ports.len() <= 8 && field.distinct() <= 20
+    let ports = || HashSet::from_iter(field.present().filter_map(port));
+    field.has_share(0.9, is_listening) && ports().len() <= 8 && field.distinct() <= 20
 }
 
 pub(in crate::parse::infer) fn has_visitors(field: &SampleField) -> bool {
@@ -102,9 +102,7 @@ impl Assigner<'_> {
         candidates.retain(|at| {
             let field = &self.fields[*at];
             let varies = field.distinct() > 1 || taken.distinct() == 1;
-            field.networks() > 0
-                && varies
-                && field.agreement(taken, |a, b| host(a) == host(b)) < 1.0
+            field.networks() > 0 && varies && !field.agrees(1.0, taken, |a, b| host(a) == host(b))
         });
         self.doubt_between(best, candidates);
     }

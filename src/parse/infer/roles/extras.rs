@@ -110,7 +110,7 @@ fn chain<'a>(fields: &[&'a SampleField], read: &ReadValues) -> Option<Proposal<'
     let has_rival = fields.iter().any(|it| {
         is_named(it) == is_named(best)
             && it.networks() >= SURE_NETWORKS
-            && it.agreement(best, |a, b| address(a) == address(b)) < 0.9
+            && !it.agrees(0.9, best, |a, b| address(a) == address(b))
     });
     // The same address on every line is the server's own, so there is nothing to lose.
     let replaces_constant =
@@ -140,7 +140,7 @@ fn host<'a>(fields: &[&'a SampleField], read: &ReadValues) -> Option<Proposal<'a
         ));
     }
     // The first name may be the machine's, the upstream's, or that of a server with several hosts.
-    let differs = best.agreement(&read.hosts, |a, b| name_in(a) == name_in(b)) < 0.9;
+    let differs = !best.agrees(0.9, &read.hosts, |a, b| name_in(a) == name_in(b));
     let is_better = is_site(best) && !is_site(&read.hosts);
     let may_be_better =
         is_site(best) >= is_site(&read.hosts) && best.distinct() > read.hosts.distinct();
@@ -199,7 +199,7 @@ fn whole_duration<'a>(
     };
     // `%I %O` are the bytes received and sent.
     let is_traffic = |pair: &&[SampleField]| {
-        pair[0].mostly(Look::Integer) && pair[1].agreement(&read.sizes, is_near) >= 0.7
+        pair[0].mostly(Look::Integer) && pair[1].agrees(0.7, &read.sizes, is_near)
     };
     let traffic = all.windows(2).find(is_traffic).unwrap_or_default();
     let is_spare = |field: &&&SampleField| {
@@ -208,7 +208,7 @@ fn whole_duration<'a>(
             && is_measure(field)
             && varies_like_duration(field)
             && has_large_numbers(field)
-            && field.agreement(&read.sizes, |a, b| a == b) < 0.9
+            && !field.agrees(0.9, &read.sizes, |a, b| a == b)
     };
     match Vec::from_iter(fields.iter().filter(is_spare))[..] {
         [only] if !traffic.is_empty() => Some((only, Certainty::Likely)),
@@ -220,7 +220,7 @@ fn whole_duration<'a>(
 fn agent<'a>(fields: &[&'a SampleField], read: &ReadValues) -> Option<Proposal<'a>> {
     // Without quotes, it would be only the first word.
     let is_whole_browser = |value: &[u8]| is_browser(value) && value.contains(&b' ');
-    let field = (fields.iter()).find(|it| it.share_where(is_whole_browser) >= 0.2)?;
+    let field = (fields.iter()).find(|it| it.has_share(0.2, is_whole_browser))?;
     (read.agents.presence() == 0.0).then(|| Proposal::new(field, FieldRole::Agent, true))
 }
 
@@ -235,9 +235,8 @@ fn referrer<'a>(fields: &[&'a SampleField], read: &ReadValues) -> Option<Proposa
     let has_paths = field.present().any(|link| link.find_iter("/").count() > 2);
     // A `Location` header has paths too, but only redirects have one.
     let is_redirect = |_: &[u8], status: &[u8]| status.starts_with(b"30");
-    let is_likely = has_paths
-        && !field.is_always_present()
-        && field.agreement(&read.statuses, is_redirect) < 0.9;
+    let is_likely =
+        has_paths && !field.is_always_present() && !field.agrees(0.9, &read.statuses, is_redirect);
     (read.referrers.presence() == 0.0).then(|| Proposal {
         field,
         binding: RoleBinding::new(FieldRole::Referrer),

@@ -53,7 +53,7 @@ impl Assigner<'_> {
         candidates.retain(|at| {
             let field = &self.fields[*at];
             is_site(field) == is_site(taken)
-                && field.agreement(taken, |a, b| name_in(a) == name_in(b)) < 0.5
+                && !field.agrees(0.5, taken, |a, b| name_in(a) == name_in(b))
         });
         let is_guess = !is_likely(taken);
         self.give(best, FieldRole::Host);
@@ -91,6 +91,6 @@ pub(super) fn links_to_site(field: &SampleField, urls: Option<&SampleField>) -> 
     let has_no_path = |link: &[u8]| link.find_iter("/").count() == 2;
     field.mostly(Look::Link)
         && field.is_always_present()
-        && field.share_where(names_site) >= 0.6
-        && (field.share_where(has_no_path) >= 0.95 || urls.is_some_and(|urls| extends(field, urls)))
+        && field.has_share(0.6, names_site)
+        && (field.has_share(0.95, has_no_path) || urls.is_some_and(|urls| extends(field, urls)))
 }

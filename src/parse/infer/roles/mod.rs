@@ -126,6 +126,9 @@ impl Assigner<'_> {
         candidates: &[usize],
         key: impl Fn(&SampleField) -> K,
     ) -> Option<usize> {
+        if let [only] = candidates {
+            return Some(*only);
+        }
         let keyed = candidates.iter().map(|at| (key(&self.fields[*at]), *at));
         let best = keyed.reduce(|best, next| if next.0 > best.0 { next } else { best });
         best.map(|(_, at)| at)

@@ -10,12 +10,13 @@ use crate::parse::values::{self, DurationUnit};
 
 fn is_status(field: &SampleField) -> bool {
     let is_given = |value: &[u8]| usual_status(value).is_some_and(|code| code > 0);
-    field.share_where(|value| usual_status(value).is_some()) >= 0.9
-        && field.share_where(is_given) >= 0.5
+    field.has_share(0.9, |value| usual_status(value).is_some()) && field.has_share(0.5, is_given)
 }
 
 pub(super) fn has_successes(field: &SampleField) -> bool {
-    field.share_where(|value| matches!(usual_status(value), Some(200 | 301 | 302 | 304))) >= 0.1
+    field.has_share(0.1, |value| {
+        matches!(usual_status(value), Some(200 | 301 | 302 | 304))
+    })
 }
 
 /// Whether whole numbers could measure a request, unlike a port, an id or a counter.
@@ -48,8 +49,7 @@ pub(super) fn is_client_port(field: &SampleField) -> bool {
 /// Whether the values have the decimals of seconds. A ratio has two, and a coordinate four or five.
 pub(super) fn has_nginx_fraction(field: &SampleField) -> bool {
     let places = |value: &[u8]| value.iter().rev().position(|b| *b == b'.');
-    field.mostly(Look::Decimal)
-        && field.share_where(|it| matches!(places(it), Some(3 | 6 | 9))) >= 0.8
+    field.mostly(Look::Decimal) && field.has_share(0.8, |it| matches!(places(it), Some(3 | 6 | 9)))
 }
 
 pub(super) fn is_named_duration(field: &SampleField) -> bool {
@@ -106,7 +106,7 @@ impl Assigner<'_> {
         let taken = &self.fields[best];
         candidates.retain(|at| {
             let field = &self.fields[*at];
-            preference(field) == preference(taken) && field.agreement(taken, |a, b| a == b) < 1.0
+            preference(field) == preference(taken) && !field.agrees(1.0, taken, |a, b| a == b)
         });
         self.doubt_between(best, candidates);
     }
@@ -178,7 +178,7 @@ impl Assigner<'_> {
     /// Whether a field measures something that no other field with a role does.
     pub(super) fn is_spare_measure(&self, field: &SampleField) -> bool {
         let repeats_status = self.holder(FieldRole::Status).is_some_and(|status| {
-            field.values.len() > 2 && field.agreement(status, |a, b| a == b) >= 0.7
+            field.values.len() > 2 && field.agrees(0.7, status, |a, b| a == b)
         });
         let repeats_duration = self.holder(FieldRole::Duration).is_some_and(|time| {
             let unit = time
@@ -192,7 +192,7 @@ impl Assigner<'_> {
                         let times = values::duration(a, own).zip(values::duration(b, unit));
                         times.is_some_and(|(a, b)| a.0.abs_diff(b.0) <= 1000 && b.0 > 2000)
                     };
-                    field.agreement(time, is_same) >= 0.5
+                    field.agrees(0.5, time, is_same)
                 })
         });
         is_measure(field) && !repeats_status && !repeats_duration

@@ -24,7 +24,7 @@ struct Answer<'a> {
 impl Assigner<'_> {
     pub(super) fn size(&mut self) {
         let is_number = |field: &SampleField| match field.hint(FieldRole::Bytes) {
-            Hint::For => field.share_where(is_whole_number) >= 0.8,
+            Hint::For => field.has_share(0.8, is_whole_number),
             _ => self.is_spare_measure(field) && field.hint(FieldRole::Duration) != Hint::For,
         };
         let candidates = self.candidates(FieldRole::Bytes, is_number);
@@ -47,7 +47,7 @@ impl Assigner<'_> {
         let taken = &self.fields[best];
         let is_named = taken.hint(FieldRole::Bytes) == Hint::For;
         let mut rivals = Vec::from_iter(weighed.iter().map(|(at, _)| *at));
-        rivals.retain(|at| self.fields[*at].agreement(taken, |a, b| a == b) < 1.0);
+        rivals.retain(|at| !self.fields[*at].agrees(1.0, taken, |a, b| a == b));
         match rivals.is_empty() {
             true if is_named || evidence >= SURE_SIZE => {}
             true => self.doubt_about(best),

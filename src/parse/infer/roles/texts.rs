@@ -30,13 +30,13 @@ fn has_bare_words(field: &SampleField) -> bool {
     field.words.is_empty()
         && field.presence() < 0.5
         && field.mostly(Look::Other)
-        && field.share_where(is_word) >= 0.5
+        && field.has_share(0.5, is_word)
 }
 
 /// Returns the URL of a request line, or any other value as it is.
 fn url_of(value: &[u8]) -> &[u8] {
     match value.contains(&b' ') && Look::of(value) == Look::Request {
-        true => value.split_str(" ").nth(1).unwrap_or(value),
+        true => value.split(|it| *it == b' ').nth(1).unwrap_or(value),
         false => value,
     }
 }
@@ -48,13 +48,13 @@ fn path_of(value: &[u8]) -> &[u8] {
 /// Whether `longer` is the same URL as `shorter`, with its host or its query.
 pub(super) fn extends(longer: &SampleField, shorter: &SampleField) -> bool {
     let is_same = |a: &[u8], b: &[u8]| path_of(a).ends_with(path_of(b));
-    longer.presence() >= 0.9 * shorter.presence() && longer.agreement(shorter, is_same) >= 0.8
+    longer.presence() >= 0.9 * shorter.presence() && longer.agrees(0.8, shorter, is_same)
 }
 
 pub(in crate::parse::infer) fn is_server_file(field: &SampleField) -> bool {
     let is_file = |value: &[u8]| SERVER_FOLDERS.iter().any(|it| value.starts_with_str(it));
     // A site may have a /home/ of its own, but not for all of its pages.
-    field.share_where(is_file) >= 0.95 && !field.words.has("url uri request")
+    field.has_share(0.95, is_file) && !field.words.has("url uri request")
 }
 
 fn is_target(field: &SampleField) -> bool {
@@ -203,7 +203,7 @@ impl Assigner<'_> {
                 || is_in_place && field.present().any(|it| it.contains(&b'='));
             match field.hint(FieldRole::Query) {
                 Hint::For => may_be,
-                _ => has_pairs && field.share_where(|it| it.contains_str("; ")) < 0.05,
+                _ => has_pairs && !field.has_share(0.05, |it| it.contains_str("; ")),
             }
         };
         let candidates = self.candidates(FieldRole::Query, is_query);
@@ -257,7 +257,7 @@ impl Assigner<'_> {
                 || is_beside_agent
                 || field.values.len() < 3
                 // A few requests may well come from one page. No upstream's fixed URL has a query.
-                || field.share_where(|it| it.contains(&b'?')) == 1.0
+                || field.has_share(1.0, |it| it.contains(&b'?'))
                 || field.distinct() > (field.values.len() / 20).clamp(1, 8);
             // Scanners send a bare host name.
             let links = field.share(|look| look == Look::Link);
@@ -303,7 +303,7 @@ impl Assigner<'_> {
         let links = self.candidates(FieldRole::Referrer, |field| {
             let names_site = |link: &[u8]| is_site_name(restore::host(link));
             field.mostly(Look::Link)
-                && field.share_where(names_site) >= 0.6
+                && field.has_share(0.6, names_site)
                 && !links_to_site(field, target)
         });
         if let Some(&first) = links.first() {

@@ -18,7 +18,7 @@ pub(in crate::parse::infer) fn is_time(field: &SampleField) -> bool {
 }
 
 fn is_numeric(field: &SampleField) -> bool {
-    field.share(Look::is_number) >= 0.9 && field.share_where(is_numeric_time) >= 0.9
+    field.share(Look::is_number) >= 0.9 && field.has_share(0.9, is_numeric_time)
 }
 
 /// Whether a field has the common format's spelling, which no collector writes.
@@ -27,17 +27,19 @@ pub(in crate::parse::infer) fn is_servers_time(field: &SampleField) -> bool {
         let value = value.strip_prefix(b"[").unwrap_or(value);
         matches!(value, [_, _, b'/', b'A'..=b'Z', _, _, b'/', ..])
     };
-    is_time(field) && field.share_where(is_spelled) >= 0.9
+    is_time(field) && field.has_share(0.9, is_spelled)
 }
 
 /// Whether a field has dates such as `20260302`, or times of day such as `100000`.
 fn is_compact(field: &SampleField, digits: usize) -> bool {
     let is_valid = |value: &[u8]| value.len() == digits && datetime::beside_date(value).is_some();
-    field.presence() >= 0.9 && field.mostly(Look::Integer) && field.share_where(is_valid) >= 0.95
+    field.presence() >= 0.9 && field.mostly(Look::Integer) && field.has_share(0.95, is_valid)
 }
 
 fn has_zone(field: &SampleField) -> bool {
-    field.share_where(|value| datetime::whole(value).is_some_and(|it| it.offset.is_some())) >= 0.9
+    field.has_share(0.9, |value| {
+        datetime::whole(value).is_some_and(|it| it.offset.is_some())
+    })
 }
 
 /// Whether two fields' times are mostly within `seconds` of each other.
@@ -48,7 +50,7 @@ fn are_near(one: &SampleField, other: &SampleField, seconds: i64) -> bool {
             .zip(instant(b))
             .is_some_and(|(a, b)| (a - b).abs() <= seconds)
     };
-    one.agreement(other, is_near) >= 0.9
+    one.agrees(0.9, other, is_near)
 }
 
 /// Whether two fields' times are those of different events, such as a request and its shipping.
@@ -115,7 +117,7 @@ impl Assigner<'_> {
             is_zone && datetime::whole(&[time, b" ", zone].concat()).is_some()
         };
         let is_zone = |field: &SampleField| {
-            field.presence() >= 0.9 && self.fields[time].agreement(field, completes) == 1.0
+            field.presence() >= 0.9 && self.fields[time].agrees(1.0, field, completes)
         };
         if let Some(&zone) = self.candidates(FieldRole::Zone, is_zone).first() {
             self.give(zone, FieldRole::Zone);
