@@ -205,16 +205,17 @@ impl<'f> LogLayout<'f> {
     }
 
     /// Completes a provisional layout by what it reads in `text`, which is as the server wrote it.
-    /// Looks for optional fields, unless they are given.
+    /// The log that has lent it, if any, spares some of the work.
     pub(super) fn settle(
         self,
         text: &[u8],
         is_whole: bool,
-        optional_fields: Option<GainedFields>,
+        lender: Option<&Self>,
     ) -> Result<Self, DetectionError> {
         let (formats, trial, mut layout) = (self.formats, self.clone(), self);
         let mut parser = trial.parser();
-        let stats = SampleStats::of(&mut parser, &layout, text);
+        let is_brief = lender.is_some_and(|it| !it.ports.need_stripping());
+        let stats = SampleStats::of(&mut parser, &layout, text, is_brief);
         let is_unread =
             stats.requests == 0 && (stats.others == 0 || text.len() >= FIRST_SAMPLE / 2);
         if is_unread || stats.is_chance_fit() {
@@ -250,8 +251,10 @@ impl<'f> LogLayout<'f> {
             text,
         ));
         layout.apply_sample(stats);
-        layout.optional_fields =
-            optional_fields.unwrap_or_else(|| layout.parser().optional_fields(text));
+        layout.optional_fields = lender.map_or_else(
+            || layout.parser().optional_fields(text),
+            |it| it.optional_fields,
+        );
         let doubts = [
             infer::unread_optional_field(&layout, text),
             infer::unplaced_empty_values(&layout, text),

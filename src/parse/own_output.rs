@@ -129,7 +129,11 @@ fn is_html_report(head: &[u8]) -> bool {
 /// Its first paragraph is a headline such as `access.log · combined · … 76% from bots`.
 fn is_text_report(head: &[u8]) -> bool {
     let headline = || head.lines().take_while(|line| !line.is_empty());
-    let ends = |line: &[u8]| line.ends_with(b"bots") || line.ends_with(b"no requests");
+    let ends = |line: &[u8]| {
+        ["bots", "or not", "no requests"]
+            .iter()
+            .any(|it| line.ends_with_str(it))
+    };
     headline().last().is_some_and(ends) && headline().any(|line| line.contains_str(" ·"))
 }
 

@@ -12,6 +12,7 @@ use super::{LogLayout, NoRequest};
 use crate::model::{Request, Status};
 
 pub(super) const SAMPLE_REQUESTS: usize = 200;
+const FEW_REQUESTS: usize = 25;
 
 /// What parsing the first lines in every format has shown.
 #[derive(Default)]
@@ -38,7 +39,13 @@ pub(super) struct SampleStats<'f> {
 }
 
 impl<'f> SampleStats<'f> {
-    pub fn of(parser: &mut LineParser<'_>, layout: &LogLayout<'f>, text: &[u8]) -> Self {
+    /// A brief look stops early, unless the first requests leave a question.
+    pub fn of(
+        parser: &mut LineParser<'_>,
+        layout: &LogLayout<'f>,
+        text: &[u8],
+        is_brief: bool,
+    ) -> Self {
         let (mut stats, formats) = (Self::default(), layout.formats);
         for (number, line) in (1..).zip(text.lines()) {
             let outcome = parser.parse(number, line);
@@ -76,11 +83,22 @@ impl<'f> SampleStats<'f> {
             let ambiguities = &parser.times.ambiguities;
             let is_open = ambiguities.order.is_none()
                 && (ambiguities.ambiguous.is_some() || ambiguities.has_symmetric_date);
-            if stats.requests >= SAMPLE_REQUESTS && !is_open {
+            let is_enough = stats.requests >= SAMPLE_REQUESTS
+                || is_brief && stats.requests >= FEW_REQUESTS && stats.leave_no_question();
+            if is_enough && !is_open {
                 break;
             }
         }
         stats
+    }
+
+    /// Whether the requests so far are all an inferred template's, and more of them would change nothing.
+    fn leave_no_question(&self) -> bool {
+        self.formats.is_empty()
+            && self.rejected == 0
+            && self.unitless_duration.is_empty()
+            && self.addresses.are_ruled_out()
+            && !self.ports.need_stripping()
     }
 
     /// Whether a few lines of another layout have fitted by chance, their dashes passing for absent values.

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::activity::by_day;
 use super::document::{ContentBlock, DatedFinding, Document, OutputKind};
 use super::period::{dates, when};
+use super::summary::stuck_browsers_requests;
 use crate::report::{Finding, Report, Section};
 use crate::util::words::{count, list, number, percent};
 
@@ -65,7 +66,8 @@ pub(super) fn headline(report: &Report, output: OutputKind) -> Vec<String> {
 
 fn bots_share(report: &Report) -> String {
     let (declared, all) = (report.input.bot_requests, report.input.requests);
-    match report.traffic.as_ref().map(|it| it.automated.requests) {
+    let automated = report.traffic.as_ref().map(|it| it.automated.requests);
+    match automated.map(|it| it.saturating_sub(stuck_browsers_requests(report))) {
         Some(automated @ 1..) => format!(
             "at least {} from bots, declared or not",
             percent(declared + automated, all)

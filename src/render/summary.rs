@@ -212,13 +212,15 @@ fn search_engines(report: &Report) -> String {
     format!("{who} made {}.", count(totals.search, "request"))
 }
 
+/// They count as automated, but a reader would not call a visitor's browser a bot.
+pub(super) fn stuck_browsers_requests(report: &Report) -> u64 {
+    let findings = report.open_findings().iter();
+    let stuck = findings.filter(|it| it.case == Some(FindingCase::StuckBrowser));
+    stuck.map(|it| it.hits).sum()
+}
+
 fn bots_share(report: &Report) -> String {
-    // A reader would not call a visitor's browser a bot.
-    let stuck = report
-        .open_findings()
-        .iter()
-        .filter(|it| it.case == Some(FindingCase::StuckBrowser));
-    let stuck: u64 = stuck.map(|it| it.hits).sum();
+    let stuck = stuck_browsers_requests(report);
     let all = report.input.requests.saturating_sub(stuck);
     let declared = report.input.bot_requests;
     let automated = report.traffic.as_ref();

@@ -34,12 +34,16 @@ impl<'f> LeadingLogs<'f> {
         if files.len() < 2 {
             return Vec::new();
         }
-        let length = files.len().div_ceil(MAX_LEADS).max(FILES_PER_LEAD);
-        let middling = |stretch: &mut [&'f LogInput]| {
+        let (all, count) = (
+            files.len(),
+            (files.len() / FILES_PER_LEAD).clamp(1, MAX_LEADS),
+        );
+        let middling = |at: usize| {
+            let stretch = &mut files[at * all / count..(at + 1) * all / count];
             stretch.sort_by_key(|it| it.length);
             stretch[2 * stretch.len() / 3]
         };
-        let mut leads = Vec::from_iter(files.chunks_mut(length).map(middling));
+        let mut leads = Vec::from_iter((0..count).map(middling));
         leads.sort_by_key(|it| Reverse(it.length));
         leads
     }

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::Doubt;
 use super::lines::Sample;
-use super::look::may_hold_request;
+use super::look::{is_browser, may_end_agent, may_hold_request};
 use super::optional_fields::ADVICE;
 use super::text::spread;
 use super::text_layout::exact_parsers;
@@ -132,7 +132,9 @@ fn count_unplaced(
 ) -> usize {
     let last_empty = values.iter().rev().take_while(|it| it.is_empty()).count();
     let placed = (template.fields.iter().zip(values).enumerate()).map(|(at, (field, value))| {
-        match field.quoted || field.is_time() {
+        let is_whole_agent =
+            || is_browser(value) && value.fields().last().is_some_and(may_end_agent);
+        match field.quoted || field.is_time() || is_whole_agent() {
             true => count_gaps(value),
             false => usize::from(value.is_empty() && at > 0 && at + last_empty < values.len()),
         }

@@ -89,7 +89,7 @@ impl<'f> Precedent<'f> {
             date_order: self.layout.formats.settings.date_order,
             ..LogLayout::clone(&self.provisional)
         })?;
-        (lent.settle(text, is_whole, Some(self.layout.optional_fields))).ok()
+        (lent.settle(text, is_whole, Some(&self.layout))).ok()
     }
 
     /// Whether a template that a log's `start` has given lacks nothing, and suits its `later` lines as it would another log's.
@@ -191,7 +191,11 @@ impl<'f> Precedent<'f> {
                 (!field.is_keyed || is_guess(own))
                     && (own.role != FieldRole::Duration || field.presence() == 0.0)
             };
+            // Scanners give the URL that they ask for as the referrer.
+            let is_own_link = own.is_some_and(|it| it.role == FieldRole::Referrer)
+                && field.role() == Some(FieldRole::Url);
             meaning(field.binding) == meaning(*own)
+                || is_own_link
                 || field.binding.is_none() && own.is_some_and(may_be_unproven)
         };
         let is_dealt_with = |doubt: &Doubt| {

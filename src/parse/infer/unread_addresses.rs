@@ -28,9 +28,13 @@ pub(in crate::parse) struct UnreadAddresses {
 }
 
 impl UnreadAddresses {
+    /// The doubt needs one on nine lines in ten, so most logs rule it out early.
+    pub fn are_ruled_out(&self) -> bool {
+        self.lines - self.lines_with_unread > SAMPLE_REQUESTS / 10
+    }
+
     pub fn push(&mut self, line: &[u8], request: &Request<'_>) {
-        // The doubt needs one on nine lines in ten, so most logs rule it out early.
-        if self.lines - self.lines_with_unread > SAMPLE_REQUESTS / 10 {
+        if self.are_ruled_out() {
             return;
         }
         // A browser's version looks like an address.

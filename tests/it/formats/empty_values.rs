@@ -180,6 +180,11 @@ fn an_empty_value_between_spaces_gets_a_warning_unless_it_has_been_read_as_one()
     for end in ["200 SIZE FROM AGENT", AGENT_FIRST] {
         assert!(!warns(&lines(end, &headers(3))), "{end}");
     }
+    let app = "Mozilla/5.0 (iPhone) (KHTML, like Gecko)  Mobile/16B91";
+    assert!(!warns(&lines(
+        AGENT_FIRST,
+        &[(app, "-"), (BROWSER, LINKS[0])].repeat(20)
+    )));
     let plain = lines("200 SIZE AGENT", &headers(3));
     let starting = |words: [&str; 2]| {
         log((plain.lines().enumerate()).map(|(at, line)| format!("{} {line}", words[at % 2])))

@@ -240,3 +240,33 @@ fn a_day_that_ends_without_user_agents_gets_a_warning_unless_the_next_has_them_i
         assert!(!warns(), "{usual}");
     }
 }
+
+#[test]
+fn a_referrer_is_not_taken_for_the_url_on_a_day_when_they_end_alike() {
+    let pattern = "TIME|ADDRESS|GET URL HTTP/1.1|STATUS|SIZE|FROM|AGENT";
+    let (google, login) = ("https://www.google.com/", "https://example.org/login");
+    for (url, referrer, logs) in [("/", google, "logs/4.log"), ("/login", login, "logs")] {
+        let quiet = pattern.replace("URL", url).replace("FROM", referrer);
+        let read = last_days_hits(&days(pattern, &lines(&quiet, 4, 0..2)), &[logs]);
+        assert_has(
+            &read[0],
+            json!({"url": url, "referrer": referrer, "host": null}),
+        );
+    }
+}
+
+#[test]
+fn a_flood_on_the_last_day_does_not_lead() {
+    let pattern = "TIME|ADDRESS|GET URL HTTP/1.1|STATUS|SIZE|FROM|AGENT";
+    let sandbox = Sandbox::new();
+    for day in 1..=9 {
+        sandbox.write(
+            &format!("logs/0{day}.log"),
+            lines(pattern, day, 0..USUAL_LINES),
+        );
+    }
+    let flood = pattern.replace("STATUS|SIZE", "404|369");
+    sandbox.write("logs/10.log", lines(&flood, 10, 0..3 * USUAL_LINES));
+    let text = sandbox.botlog(&["logs"]).text();
+    assert!(!text.contains("do not prove"), "{text}");
+}

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{content, requests};
 use crate::history::ingest;
-use crate::support::{Line, Report, Sandbox, assert_has, assert_says, gzip, repository, zip};
+use crate::support::{Line, Report, Sandbox, assert_has, assert_says, gzip, log, repository, zip};
 
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -136,4 +136,19 @@ fn a_user_agent_cannot_make_a_log_pass_for_botlogs_output() {
     ] {
         assert_eq!(Sandbox::new().report(text, &[])["input"]["requests"], 3);
     }
+}
+
+#[test]
+fn a_text_report_that_counts_undeclared_bots_is_known_too() {
+    let sandbox = sandbox();
+    let probes = (0..300).map(|n| Line::browser(format!("/{n}/.env")).status(404).later(n));
+    sandbox.write("probes.log", log(probes));
+    let saved = sandbox.botlog(&["probes.log"]).text();
+    assert_says(&saved, &["declared or not"]);
+    sandbox.write("logs/saved", saved);
+    let report = sandbox.botlog(&["logs", "--only", "bots"]).report();
+    assert_says(
+        &report["notes"].to_string(),
+        &["saved (botlog's own report"],
+    );
 }

@@ -48,7 +48,14 @@ fn path_of(value: &[u8]) -> &[u8] {
 /// Whether `longer` is the same URL as `shorter`, with its host or its query.
 pub(super) fn extends(longer: &SampleField, shorter: &SampleField) -> bool {
     let is_same = |a: &[u8], b: &[u8]| path_of(a).ends_with(path_of(b));
-    longer.presence() >= 0.9 * shorter.presence() && longer.agrees(0.8, shorter, is_same)
+    // A referrer such as `https://www.google.com/` ends in the home page's path too.
+    let telling = || match longer.mostly(Look::Link) {
+        true => shorter.share_where(|it| path_of(it) != b"/"),
+        false => 1.0,
+    };
+    longer.presence() >= 0.9 * shorter.presence()
+        && longer.agrees(0.8, shorter, is_same)
+        && matches!(telling(), share if share > 0.0 && longer.agrees(1.0 - 0.2 * share, shorter, is_same))
 }
 
 pub(in crate::parse::infer) fn is_server_file(field: &SampleField) -> bool {
