@@ -78,7 +78,7 @@ fn the_summary_has_words_for_the_case_at_hand() {
         &summary(crawl(2).chain(tab).collect()),
         &[
             "a visitor's browser was asking for one missing file",
-            "6,048 requests, <1% from declared bots",
+            "6,048 requests, 1% from declared bots",
             "Of 48 other requests, 100% came from bots.",
         ],
     );

@@ -244,8 +244,8 @@ fn a_day_that_ends_without_user_agents_gets_a_warning_unless_the_next_has_them_i
 #[test]
 fn a_referrer_is_not_taken_for_the_url_on_a_day_when_they_end_alike() {
     let pattern = "TIME|ADDRESS|GET URL HTTP/1.1|STATUS|SIZE|FROM|AGENT";
-    let (google, login) = ("https://www.google.com/", "https://example.org/login");
-    for (url, referrer, logs) in [("/", google, "logs/4.log"), ("/login", login, "logs")] {
+    let (home, login) = ("https://example.net/", "https://example.org/login");
+    for (url, referrer, logs) in [("/", home, "logs/4.log"), ("/login", login, "logs")] {
         let quiet = pattern.replace("URL", url).replace("FROM", referrer);
         let read = last_days_hits(&days(pattern, &lines(&quiet, 4, 0..2)), &[logs]);
         assert_has(

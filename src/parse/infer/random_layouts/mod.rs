@@ -74,6 +74,14 @@ fn outcome(formats: &Formats, seed: u64, make_layout: fn(&mut Rng) -> Layout) ->
     outcome_after(formats, seed, make_layout, |_, _| String::new())
 }
 
+fn outcome_after_like_log(formats: &Formats, seed: u64) -> Outcome {
+    let make_layout = [Layout::random, Layout::extended_combined][usize::from(seed % 3 == 0)];
+    outcome_after(formats, seed, make_layout, |layout, random| {
+        let visits = traffic::visits(random, 60);
+        layout.changed(random).write(&visits, random)
+    })
+}
+
 /// The site's earlier log is read first, and may lend its layout.
 fn outcome_after(
     formats: &Formats,
@@ -199,6 +207,8 @@ fn rare_layouts_are_not_misread_in_silence() {
         558_358_633_401_528, // a user agent that ends in a number, before the size and an empty referrer
     ];
     silent.extend(empty_seeds.map(|seed| outcome(&formats, seed, Layout::with_empty_values)));
+    // The earlier log has no client, and labels at its start.
+    silent.push(outcome_after_like_log(&formats, 601_334_076_149_058));
     silent.retain(|it| matches!(it, Outcome::Silent(_)));
     assert_eq!(silent, []);
 }
@@ -226,13 +236,7 @@ fn random_layouts_with_empty_values_are_read_right_and_never_misread_in_silence(
 
 #[test]
 fn a_log_after_one_in_a_like_layout_is_read_right_and_never_misread_in_silence() {
-    assert_property(|formats, seed| {
-        let make_layout = [Layout::random, Layout::extended_combined][usize::from(seed % 3 == 0)];
-        outcome_after(formats, seed, make_layout, |layout, random| {
-            let visits = traffic::visits(random, 60);
-            layout.changed(random).write(&visits, random)
-        })
-    });
+    assert_property(outcome_after_like_log);
 }
 
 fn assert_property(outcome: impl Fn(&Formats, u64) -> Outcome + Sync) {
