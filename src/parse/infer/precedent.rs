@@ -89,7 +89,9 @@ impl<'f> Precedent<'f> {
             date_order: self.layout.formats.settings.date_order,
             ..LogLayout::clone(&self.provisional)
         })?;
-        (lent.settle(text, is_whole, Some(&self.layout))).ok()
+        let lent = (lent.settle(text, is_whole, Some(&self.layout))).ok()?;
+        // A prefix takes in any field that is added to it, and a search may find the client there.
+        (!may_miss_clients(&lent) || may_miss_clients(&self.layout)).then_some(lent)
     }
 
     /// Whether a template that a log's `start` has given lacks nothing, and suits its `later` lines as it would another log's.
@@ -206,6 +208,11 @@ impl<'f> Precedent<'f> {
         };
         fields.iter().zip(&own).all(is_kept) && doubts.iter().all(is_dealt_with)
     }
+}
+
+fn may_miss_clients(layout: &LogLayout<'_>) -> bool {
+    let mut doubts = layout.inference.doubts.iter();
+    doubts.any(|it| it.role == Some(FieldRole::Forwarded))
 }
 
 /// Whether a key has its role from its values, and not from its name.
