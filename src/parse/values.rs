@@ -183,7 +183,10 @@ pub(super) fn request_line<'a>(line: &Field<'a>) -> (Field<'a>, Field<'a>) {
 
 #[inline(always)]
 fn method_and_target(input: &[u8]) -> ParseResult<'_, (&[u8], &[u8])> {
-    let (target, method) = terminated(method, (byte(b' '), blanks)).parse(input)?;
+    let (target, method) = match input {
+        [b'G', b'E', b'T', b' ', b'/', ..] => (&input["GET ".len()..], &input[.."GET".len()]),
+        _ => terminated(method, (byte(b' '), blanks)).parse(input)?,
+    };
     Ok((b"", (method, without_protocol(target))))
 }
 

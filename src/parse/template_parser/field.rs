@@ -75,7 +75,8 @@ impl FieldParser {
             _ => FieldExtent::inferred(template, index),
         };
         let usual_end = match field.quoted {
-            _ if words_after.is_some() => None,
+            _ if let Some(words) = words_after => UsualEnd::before_last_words(words)
+                .filter(|_| field.separator == " " && !separator.is_padded),
             _ if matches!(field.content, FieldContent::Strftime(_)) => None,
             true => (!separator.is_padded).then(|| UsualEnd::of_quoted(&field.separator)),
             false => UsualEnd::of_bare(&extent, &field.separator, separator.is_padded),
@@ -198,7 +199,9 @@ impl FieldParser {
     /// agent may have its own after its first word, unless that is a tab.
     #[inline(always)]
     pub fn may_have_taken_a_field(&self, value: &[u8], input: &[u8]) -> bool {
-        matches!(self.extent.boundary, Boundary::Line) && self.holds_delimiter(value, input)
+        matches!(self.extent.boundary, Boundary::Line)
+            && value != b"-"
+            && self.holds_delimiter(value, input)
     }
 
     #[inline(never)]
@@ -333,7 +336,14 @@ mod tests {
         for gap in [
             "|", ",", " ", "\t", ", ", " | ", " : ", "] [", "  ", "  |  ", "\t  ",
         ] {
-            for field in ["{}", "\"{}\"", "{referrer}", "{request}", "{time}"] {
+            for field in [
+                "{}",
+                "\"{}\"",
+                "{agent}",
+                "{referrer}",
+                "{request}",
+                "{time}",
+            ] {
                 let template: Template = format!("{field}{gap}{field}").parse().unwrap();
                 for matching in [Matching::Literal, Matching::Picky, Matching::Tolerant] {
                     let [first, last] =

@@ -1,6 +1,6 @@
 //! The short cut for the end of most values: the first mark after them, which starts their separator.
 
-use super::extent::{Boundary, FieldExtent, ValueShape, request_line};
+use super::extent::{Boundary, FieldExtent, ValueShape, request_line, without_last_words};
 use super::usual_time::{after_seconds, usual_time};
 use crate::parse::grammar::{ParseResult, after_spaces, byte, no_match, short_literal};
 use crate::util::find;
@@ -33,6 +33,8 @@ enum EndKind {
     /// The field is the last, so the mark starts further ones, if there is any.
     LastMark,
     Line,
+    /// The mark is a space, which this many words follow to the line's end.
+    BeforeLastWords(u8),
     /// The separator follows the protocol.
     Request,
     /// The separator follows a time in a usual spelling.
@@ -58,6 +60,11 @@ impl UsualEnd {
 
     pub fn of_quoted(separator: &str) -> Self {
         Self::new(EndKind::Quote, [b'"', b'\\'], separator.as_bytes())
+    }
+
+    pub fn before_last_words(words: usize) -> Option<Self> {
+        let kind = EndKind::BeforeLastWords(words.try_into().ok()?);
+        Some(Self::new(kind, [b' '; 2], b""))
     }
 
     pub fn of_bare(extent: &FieldExtent, separator: &str, is_padded: bool) -> Option<Self> {
@@ -126,6 +133,12 @@ impl UsualEnd {
             }
             EndKind::LastMark => return Ok(self.till_stop(input)),
             EndKind::Line => return Ok((&input[input.len()..], input)),
+            EndKind::BeforeLastWords(words) => {
+                return match input.split_at(without_last_words(input, words.into())) {
+                    (value @ [_, ..], [_, rest @ ..]) => Ok((rest, value)),
+                    _ => no_match(),
+                };
+            }
             EndKind::Request => request_line(input)?,
             EndKind::Time => usual_time(input)?,
             EndKind::ShortTime => {
