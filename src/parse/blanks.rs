@@ -32,30 +32,3 @@ fn without_marks(mut line: &[u8]) -> &[u8] {
     }
     line
 }
-
-/// How many spaces every line of a file has at each end. Those are no empty values.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Margins {
-    start: usize,
-    end: usize,
-}
-
-impl Margins {
-    pub fn of(lines: &[&[u8]]) -> Self {
-        let starts = lines.iter().map(|it| count_spaces(it.iter()));
-        let ends = lines.iter().map(|it| count_spaces(it.iter().rev()));
-        Self {
-            start: starts.min().unwrap_or(0),
-            end: ends.min().unwrap_or(0),
-        }
-    }
-
-    pub fn strip(self, line: &[u8]) -> &[u8] {
-        let line = &line[count_spaces(line.iter().take(self.start))..];
-        &line[..line.len() - count_spaces(line.iter().rev().take(self.end))]
-    }
-}
-
-fn count_spaces<'a>(bytes: impl Iterator<Item = &'a u8>) -> usize {
-    bytes.take_while(|it| **it == b' ').count()
-}

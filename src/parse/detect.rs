@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 use super::blanks::{trim_line, trim_row};
 use super::columns::{ColumnLayout, MAX_TITLE_ROWS};
 use super::combined::CombinedParser;
-use super::formats::{FormatSyntax, Formats, GENERIC_FORMAT, LogFormat};
+use super::formats::{FormatChoice, FormatSyntax, Formats, GENERIC_FORMAT, LogFormat};
 use super::host_position::HostPosition;
 use super::infer::{self, Inference, InferredRoles, UnreadAddresses};
 use super::keys::KeyMap;
@@ -207,11 +207,14 @@ impl<'f> LogLayout<'f> {
     /// Completes a provisional layout by what it reads in `text`, which is as the server wrote it.
     /// The log that has lent it, if any, spares some of the work.
     pub(super) fn settle(
-        self,
+        mut self,
         text: &[u8],
         is_whole: bool,
         lender: Option<&Self>,
     ) -> Result<Self, DetectionError> {
+        if (self.formats.settings.format.as_ref()).is_some_and(FormatChoice::is_pattern) {
+            self.inference.margins = infer::margins_in(&self, text);
+        }
         let (formats, trial, mut layout) = (self.formats, self.clone(), self);
         let mut parser = trial.parser();
         let is_brief = lender.is_some_and(|it| !it.ports.need_stripping());

@@ -244,6 +244,10 @@ enum ChosenFormat {
 }
 
 impl FormatChoice {
+    pub(super) fn is_pattern(&self) -> bool {
+        matches!(self.0, ChosenFormat::Pattern(_))
+    }
+
     pub(super) fn is_format_string(&self) -> bool {
         matches!(self.0, ChosenFormat::Custom(_))
     }

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::combined::LineExtras;
-use super::formats::{GENERIC_FORMAT, LogFormat};
+use super::formats::{FormatSyntax, GENERIC_FORMAT, LogFormat};
 use super::infer::{ExtrasSample, UnreadAddresses};
 use super::parser::LineParser;
 use super::ports::Ports;
@@ -34,8 +34,7 @@ pub(super) struct SampleStats<'f> {
     /// How many records a format recognised as not being requests, such as health probes.
     pub others: usize,
     rejected: usize,
-    /// Whether a request has had both a URL and a status.
-    has_whole_request: bool,
+    has_path: bool,
 }
 
 impl<'f> SampleStats<'f> {
@@ -67,7 +66,7 @@ impl<'f> SampleStats<'f> {
             }
             stats.envelope = stats.envelope.or(parser.envelope);
             stats.requests += 1;
-            stats.has_whole_request |= !request.target.is_empty() && request.status != Status(0);
+            stats.has_path = stats.has_path || request.target.contains(&b'/');
             stats.wrapper = stats.wrapper.or(parser.wrapper);
             stats
                 .unitless_duration
@@ -103,7 +102,11 @@ impl<'f> SampleStats<'f> {
 
     /// Whether a few lines of another layout have fitted by chance, their dashes passing for absent values.
     pub fn is_chance_fit(&self) -> bool {
-        self.requests > 0 && !self.has_whole_request && self.rejected > 2 * self.requests
+        let has_no_names =
+            |(format, _): &(&LogFormat, _)| matches!(format.syntax, FormatSyntax::Templates(_));
+        self.formats.first().is_some_and(has_no_names)
+            && !self.has_path
+            && self.rejected > 2 * self.requests
     }
 
     fn add_combined(&mut self, mut request: Request<'_>, extras: LineExtras) {

@@ -90,6 +90,7 @@ impl Template {
     /// Returns the blank that a line would start with if its first value were empty.
     pub fn first_gap(&self) -> Option<u8> {
         let first = (self.fields.first()).filter(|it| self.start.is_empty() && !it.is_time())?;
+        // Padding takes any spaces, and an empty value in quotes leaves none. A tab always counts.
         match (self.is_padded(), first.quoted) {
             (true, _) => first.separator.contains('\t').then_some(b'\t'),
             (false, true) => first.separator.starts_with('\t').then_some(b'\t'),

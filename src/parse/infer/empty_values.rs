@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use super::Doubt;
 use super::lines::Sample;
 use super::look::{is_browser, may_end_agent, may_hold_request};
+use super::margins::PADDING;
 use super::optional_fields::ADVICE;
 use super::text::spread;
 use super::text_layout::exact_parsers;
@@ -18,8 +19,6 @@ use crate::parse::sample_stats::SAMPLE_REQUESTS;
 use crate::parse::template::Template;
 use crate::parse::template_parser::{Fit, delimiter_beside};
 
-/// More spaces in a row than empty values leave are there to line up columns.
-const PADDING: &str = "    ";
 /// How many of a line's words are looked at for padding.
 const MAX_COLUMNS: usize = 16;
 
@@ -30,37 +29,26 @@ pub(in crate::parse) fn unplaced_empty_values(
 ) -> Option<Doubt> {
     let template = layout.inference.used_template()?;
     let inner = Sample(spread(&Sample::first(sample).0, SAMPLE_REQUESTS)).inside(layout);
-    let mut lines = inner.rows();
+    let mut lines = inner.untrimmed();
     let only_spaces = (0..template.fields.len()).all(|at| delimiter_beside(template, at).is_none());
-    let gaps = |text: &[u8]| {
-        if only_spaces {
-            count_gaps(text.trim_ascii_end())
-        } else {
-            0
-        }
-    };
+    let gaps = |text: &[u8]| if only_spaces { count_gaps(text) } else { 0 };
+    let blanks = |line: &&[u8]| (gaps(line), count_last_blanks(line));
     let starts_blank = |line: &&[u8]| only_spaces && line.starts_with(b" ");
-    if !lines.iter().any(starts_blank)
-        && !varies(
-            lines
-                .iter()
-                .map(|line| (gaps(line), count_last_blanks(line))),
-        )
-    {
+    if !lines.iter().any(starts_blank) && !varies(lines.iter().map(blanks)) {
         return None;
     }
     lines.retain(|line| may_hold_request(line));
     let parsers = exact_parsers(template);
+    let row = |line| inner.margins.strip_strays(line);
     // Values of like lengths may pass for a padded column, but then stretch a URL.
     let misfits = lines
         .iter()
-        .filter(|line| parsers[0].fit(line) != Some(Fit::Clear));
+        .filter(|line| parsers[0].fit(row(line)) != Some(Fit::Clear));
     if 50 * misfits.count() < lines.len() && is_aligned(&inner.all()) {
         return None;
     }
-    let values = |line| (parsers.iter().find_map(|it| it.split(line))).unwrap_or_default();
-    let unplaced = (lines.iter())
-        .map(|line| count_unplaced(template, &values(line), gaps(line), count_last_blanks(line)));
+    let values = |line| (parsers.iter().find_map(|it| it.split(row(line)))).unwrap_or_default();
+    let unplaced = (lines.iter()).map(|line| count_unplaced(template, &values(line), blanks(line)));
     // No client can put a space at a line's start, so one such line is enough.
     let has_unplaced_start = (lines.iter().copied().filter(starts_blank))
         .any(|line| !values(line).first().is_some_and(|first| first.is_empty()));
@@ -116,9 +104,10 @@ fn count_last_blanks(line: &[u8]) -> usize {
     line.len() - line.trim_ascii_end().len()
 }
 
-/// Counts the spaces that follow another.
+/// Counts the spaces that follow another, but for those at the end.
 fn count_gaps(text: &[u8]) -> usize {
     static GAP: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("  "));
+    let text = text.trim_ascii_end();
     let runs = GAP.find(text).map_or(&[][..], |at| &text[at..]);
     runs.windows(2).filter(|it| it == b"  ").count()
 }
@@ -127,8 +116,7 @@ fn count_gaps(text: &[u8]) -> usize {
 fn count_unplaced(
     template: &Template,
     values: &[Field<'_>],
-    gaps: usize,
-    last_blanks: usize,
+    (gaps, last_blanks): (usize, usize),
 ) -> usize {
     let last_empty = values.iter().rev().take_while(|it| it.is_empty()).count();
     let placed = (template.fields.iter().zip(values).enumerate()).map(|(at, (field, value))| {

@@ -3,8 +3,9 @@
 use bstr::ByteSlice;
 
 use super::look::{may_hold_request, mentions_request};
+use super::margins::Margins;
 use crate::parse::LogLayout;
-use crate::parse::blanks::{Margins, trim_line, trim_row, with_blanks};
+use crate::parse::blanks::{trim_line, trim_row, with_blanks};
 use crate::parse::envelope::Envelope;
 
 /// The most lines that may hold a request in a sample, and the longest of them.
@@ -37,6 +38,11 @@ impl InnerLines {
         self.texts.iter().map(|it| self.margins.strip(it)).collect()
     }
 
+    /// Returns them with all the blanks that not every line has.
+    pub fn untrimmed(&self) -> Vec<&[u8]> {
+        (self.texts.iter().map(|it| self.margins.strip_common(it))).collect()
+    }
+
     pub fn after(&self, number: u64) -> Vec<&[u8]> {
         self.all()
             .split_off(self.numbers.partition_point(|it| *it <= number))
@@ -49,6 +55,11 @@ impl InnerLines {
     pub fn request_rows(&self) -> Vec<&[u8]> {
         requests_among(self.rows())
     }
+}
+
+/// Returns those of the lines at the start of `text`.
+pub(in crate::parse) fn margins_in(layout: &LogLayout<'_>, text: &[u8]) -> Margins {
+    Sample::of(text, SAMPLE_LINES).inside(layout).margins
 }
 
 /// Returns the requests, without other programs' messages where it can tell them apart.
@@ -110,8 +121,8 @@ impl<'a> Sample<'a> {
             }
         }
         let lines = texts.iter().map(Vec::as_slice);
-        let is_open = layout.inference.format.is_none();
-        let margins = match is_open && lines.clone().any(|it| it.trim_ascii() != it) {
+        let is_settled = layout.inference.format.is_some();
+        let margins = match !is_settled && lines.clone().any(|it| it.trim_ascii() != it) {
             true => Margins::of(&requests_among(lines.collect())),
             false => layout.inference.margins,
         };

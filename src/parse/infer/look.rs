@@ -30,7 +30,7 @@ const ABSENT: [&str; 10] = [
     "undefined",
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Look {
     Absent,
     /// A date with its time of day. A count of seconds is an integer or a decimal.

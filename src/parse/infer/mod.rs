@@ -13,6 +13,7 @@ mod keyed;
 mod last_referrer;
 mod lines;
 mod look;
+mod margins;
 mod merged_fields;
 mod names;
 mod optional_fields;
@@ -38,7 +39,6 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::blanks::Margins;
 use super::envelope::Envelope;
 use super::formats::LogFormat;
 use super::keys::{KeyHash, KeyMap};
@@ -49,11 +49,12 @@ use super::template::{Template, TemplateField};
 pub(super) use empty_values::unplaced_empty_values;
 pub(super) use extras::ExtrasSample;
 pub(super) use fields::sampled_fields;
-pub(super) use lines::SAMPLE_LINES;
+pub(super) use lines::{SAMPLE_LINES, margins_in};
 pub(super) use look::{
     ends_in_brackets, holds_whole_request, is_agents_word, is_browser, is_method, is_product,
     is_site_name, is_status_code, mentions_request,
 };
+use margins::Margins;
 pub(super) use optional_fields::unread_optional_field;
 pub(crate) use precedent::Precedent;
 pub(super) use resampling::{is_improvement, reads_start};
@@ -80,7 +81,7 @@ pub(super) struct Inference<'f> {
     pub format: Option<Arc<LogFormat>>,
     /// Whether the known formats would misread the lines, and so are not tried at all.
     pub is_exclusive: bool,
-    /// Of the lines that `format` reads.
+    /// Of the lines that `format` or the user's pattern reads.
     pub margins: Margins,
     /// Whether the sample has them, so that the scan need not look for more.
     pub has_misplaced_values: bool,

@@ -19,7 +19,9 @@ use super::usual_values::UsualValues;
 use super::{Doubt, keyed, last_referrer, reads_start, roles, text_layout};
 use crate::parse::detect::FIRST_SAMPLE;
 use crate::parse::role::{FieldRole, RoleBinding};
+use crate::parse::template::Template;
 use crate::parse::template_parser::{Matching, TemplateParser};
+use crate::parse::values::is_link;
 use crate::parse::{LogLayout, copied_text, trim_line};
 
 /// How many of its own lines show what a precedent's fields hold.
@@ -100,7 +102,12 @@ impl<'f> Precedent<'f> {
         start: &[u8],
         later: &[u8],
     ) -> bool {
-        layout.inference.used_template().is_some()
+        // Spaces that all the first lines have may be a field that later ones fill.
+        layout
+            .inference
+            .used_template()
+            .is_some_and(|it| !it.is_padded())
+            && !layout.inference.margins.are_common()
             && layout.inference.doubts.is_empty()
             && Self::of(layout, KnownFit::Unread, start)
                 .is_some_and(|it| !it.is_incomplete && it.suits(later))
@@ -145,6 +152,7 @@ impl<'f> Precedent<'f> {
             })
             && !self.fills_open_field(text)
             && !self.hides_referrer(text)
+            && !self.fills_padding(text)
     }
 
     /// Whether lines of `text` end in more fields than its own did. One of those `shown` is reason to look.
@@ -163,6 +171,18 @@ impl<'f> Precedent<'f> {
         let lines = Sample::first(text).inside(&self.layout);
         let mut rows = lines.rows().into_iter().filter_map(|it| parser.split(it));
         rows.any(|values| self.fields.fills_open_field(&values))
+    }
+
+    /// Whether a user agent has taken in a referrer, which its own lines left empty as if for padding.
+    fn fills_padding(&self, text: &[u8]) -> bool {
+        let mut parser = self.layout.parser();
+        let mut lines = (1..).zip(text.lines()).take(SAMPLE_LINES);
+        (self.layout.inference.used_template()).is_some_and(Template::is_padded)
+            && lines.any(|(number, line)| {
+                parser
+                    .parse(number, line)
+                    .is_ok_and(|it| is_link(&it.agent) && it.agent.contains(&b' '))
+            })
     }
 
     fn hides_referrer(&self, text: &[u8]) -> bool {

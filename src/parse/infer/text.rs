@@ -78,13 +78,15 @@ fn of_most_lines(
         true => (&parsers[..1], 0),
         false => (&parsers[..], lines.len() / 2),
     };
-    let is_misfit = |line: &&[u8]| parsers.iter().all(|it| it.fit(line).is_none());
+    // A URL takes in the word that fills such a field after it.
+    let is_poor = |fit: Fit| fit == Fit::Longer && template.is_padded();
+    let is_misfit = |line: &&[u8]| parsers.iter().all(|it| it.fit(line).is_none_or(is_poor));
     let misfits = Vec::from_iter(lines.iter().copied().filter(is_misfit));
     if misfits.len() <= least {
         return None;
     }
     let other = best_proposal(&trial_lines(&misfits), styles)?;
-    let score_of = |template: &Template| score(&with_roles(template.clone(), lines, &[]));
+    let score_of = |it: &Template| (score(&with_roles(it.clone(), lines, &[])), !it.is_padded());
     (score_of(&other.0) > score_of(template)).then_some(other)
 }
 

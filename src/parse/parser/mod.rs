@@ -248,17 +248,17 @@ impl<'l> LineParser<'l> {
     /// Parses an untrimmed line that is in no envelope, but may be in wrappers.
     fn parse_content<'a>(&mut self, raw: &'a [u8]) -> LineResult<'a> {
         let (layout, line) = (self.layout, trim_line(raw));
-        // A format that the user has chosen is the only one.
+        // Of the known formats, only the user's pattern keeps blanks, and it is then the only one.
         let format = (layout.inference.format.as_deref()).or(layout.formats.all.first());
         let row = format.map_or(line, |format| self.row(format, raw, line));
-        match self.parse_trimmed(row) {
-            // A stray space is likelier than a stray tab.
-            Err(_) if row != line && !row.starts_with(b"\t") => self.parse_trimmed(line),
+        match self.parse_content_as_it_is(row) {
+            // Its space may be a stray one after all. Without its tab, every value would move.
+            Err(_) if row != line && !row.starts_with(b"\t") => self.parse_content_as_it_is(line),
             outcome => outcome,
         }
     }
 
-    fn parse_trimmed<'a>(&mut self, line: &'a [u8]) -> LineResult<'a> {
+    fn parse_content_as_it_is<'a>(&mut self, line: &'a [u8]) -> LineResult<'a> {
         let inference = &self.layout.inference;
         let is_inner = !inference.envelopes.is_empty();
         let mut outcome = Err(Mismatch::at("a request", line).into());

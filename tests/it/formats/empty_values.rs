@@ -118,6 +118,62 @@ fn stray_spaces_at_the_ends_of_a_line_are_no_empty_values() {
 }
 
 #[test]
+fn a_stray_space_does_not_move_the_last_value_into_the_user_agent() {
+    let pattern = "{time} {client} {method} {path} {status} {bytes} {agent} {referrer}";
+    let headers = [(BROWSER, LINKS[0]), (GOOGLEBOT, "-"), (BROWSER, "-")].repeat(400);
+    let clean = lines(AGENT_FIRST, &headers);
+    let pin = ["--log-format", pattern];
+    let spaces: [fn(usize) -> usize; 6] = [
+        |_| 1,
+        |at| usize::from(at == 9),
+        |at| usize::from(at % 7 == 0),
+        |at| usize::from(at > 0),
+        |at| usize::from(at > 1100),
+        |at| at % 40,
+    ];
+    for (spaces, flags) in spaces.iter().flat_map(|it| [(it, &[][..]), (it, &pin)]) {
+        let text =
+            log((clean.lines().zip(0..))
+                .map(|(line, at)| line.to_owned() + &" ".repeat(spaces(at))));
+        let read = hits_in(text, &[&["--all"], flags].concat());
+        let referrers = [Some(LINKS[0]), None, None].repeat(400);
+        assert_eq!(read.column("referrer"), json!(referrers), "{flags:?}");
+    }
+}
+
+#[test]
+fn a_referrer_that_the_first_lines_or_days_leave_empty_is_not_taken_for_padding() {
+    let text = |headers: &[_]| lines("200 SIZE FROM AGENT", headers);
+    let none = [(BROWSER, ""), (GOOGLEBOT, "")].repeat(600);
+    let few = [&[(BROWSER, LINKS[0]); 10], &none[..200]].concat();
+    let sandbox = Sandbox::new();
+    sandbox.write("one.log", text(&[&none[..], &few].concat()));
+    sandbox.write("logs/1.log", text(&none));
+    sandbox.write("logs/2.log", text(&few).replace("81.", "82."));
+    for logs in ["one.log", "logs"] {
+        let referrers = hits(&sandbox, &[logs, "--all"]).column("referrer");
+        let referrers = referrers.as_array().unwrap().iter();
+        assert_eq!(referrers.filter(|it| it.is_string()).count(), 10, "{logs}");
+    }
+}
+
+#[test]
+fn a_rare_word_in_a_field_that_passes_for_padding_stays_out_of_the_url() {
+    let text = log((0..300).map(|at| {
+        let query = if at % 100 == 7 { "rsd" } else { "" };
+        format!(
+            "{TIME} 81.{}.0.7 GET /a {query} 200 \"{BROWSER}\"",
+            at % 250
+        )
+    }));
+    assert_eq!(
+        hits_in(&text, &["--all"]).column("url"),
+        json!(["/a"].repeat(300))
+    );
+    assert_says(&notes_on(&text, &[]), &["may be the query"]);
+}
+
+#[test]
 fn a_line_whose_dashes_happen_to_fit_a_known_format_makes_no_log() {
     let chance = "- 2026-03-02 01:15:36 +0000 - 0 - 304 - a - b -  - 0.005 - c";
     let sandbox = Sandbox::new();

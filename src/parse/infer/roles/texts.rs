@@ -20,6 +20,9 @@ const SERVER_FOLDERS: [&str; 8] = [
 /// Words that no server has in its own name.
 const CLIENT_WORDS: [&str; 6] = ["bot", "spider", "crawl", "curl", "wget", "client"];
 
+/// The share of the records in which two fields for one URL may differ, as after a rewrite.
+const MOST_MISSES: f64 = 0.2;
+
 fn has_queries(field: &SampleField) -> bool {
     field.present().any(|value| value.contains(&b'?'))
 }
@@ -48,14 +51,13 @@ fn path_of(value: &[u8]) -> &[u8] {
 /// Whether `longer` is the same URL as `shorter`, with its host or its query.
 pub(super) fn extends(longer: &SampleField, shorter: &SampleField) -> bool {
     let is_same = |a: &[u8], b: &[u8]| path_of(a).ends_with(path_of(b));
-    // A referrer such as `https://www.google.com/` ends in the home page's path too.
-    let telling = || match longer.mostly(Look::Link) {
-        true => shorter.share_where(|it| path_of(it) != b"/"),
-        false => 1.0,
-    };
-    longer.presence() >= 0.9 * shorter.presence()
-        && longer.agrees(0.8, shorter, is_same)
-        && matches!(telling(), share if share > 0.0 && longer.agrees(1.0 - 0.2 * share, shorter, is_same))
+    let agree = |misses: f64| longer.agrees(1.0 - misses, shorter, is_same);
+    if longer.presence() < 0.9 * shorter.presence() || !agree(MOST_MISSES) {
+        return false;
+    }
+    // A referrer such as `https://www.google.com/` ends in the home page's path too, so only other pages count.
+    let other_pages = shorter.share_where(|it| path_of(it) != b"/");
+    !longer.mostly(Look::Link) || other_pages > 0.0 && agree(MOST_MISSES * other_pages)
 }
 
 pub(in crate::parse::infer) fn is_server_file(field: &SampleField) -> bool {
