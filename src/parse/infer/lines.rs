@@ -43,6 +43,15 @@ impl InnerLines {
         (self.texts.iter().map(|it| self.margins.strip_common(it))).collect()
     }
 
+    /// Returns those that these lines show, whatever their layout has.
+    pub fn own_margins(&self) -> Margins {
+        let lines = self.texts.iter().map(Vec::as_slice);
+        match lines.clone().any(|it| it.trim_ascii() != it) {
+            true => Margins::of(&requests_among(lines.collect())),
+            false => Margins::default(),
+        }
+    }
+
     pub fn after(&self, number: u64) -> Vec<&[u8]> {
         self.all()
             .split_off(self.numbers.partition_point(|it| *it <= number))
@@ -120,17 +129,15 @@ impl<'a> Sample<'a> {
                 timed += usize::from(has_time);
             }
         }
-        let lines = texts.iter().map(Vec::as_slice);
-        let is_settled = layout.inference.format.is_some();
-        let margins = match !is_settled && lines.clone().any(|it| it.trim_ascii() != it) {
-            true => Margins::of(&requests_among(lines.collect())),
-            false => layout.inference.margins,
-        };
-        InnerLines {
+        let mut inner = InnerLines {
             has_outer_time: 2 * timed > texts.len(),
-            margins,
+            margins: layout.inference.margins,
             numbers,
             texts,
+        };
+        if layout.inference.format.is_none() {
+            inner.margins = inner.own_margins();
         }
+        inner
     }
 }

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::look::{Look, mentions_browser};
 use super::sample::ratio;
 
-/// Fewer lines than this, with or without a space, are strays.
+/// Fewer lines with a space than this are strays.
 const LEAST_LINES: usize = 3;
 /// More spaces in a row than empty values leave are there to line up columns.
 pub(super) const PADDING: &str = "    ";
@@ -79,6 +79,10 @@ impl Margins {
         self.start.width + self.end.width > 0
     }
 
+    pub fn have_values(self) -> bool {
+        self.start.has_values || self.end.has_values
+    }
+
     /// Leaves only the spaces that are empty values.
     pub fn strip(self, line: &[u8]) -> &[u8] {
         self.strip_strays(self.strip_common(line))
@@ -101,10 +105,12 @@ impl Margin {
     fn of(ends: Vec<LineEnd<'_>>) -> Self {
         let width = ends.iter().map(|it| it.spaces).min().unwrap_or(0);
         let (full, blank): (Vec<_>, Vec<_>) = ends.into_iter().partition(|it| it.spaces == width);
-        let has_values = full.len().min(blank.len()) >= LEAST_LINES
+        // One or two lines without it may have lost it, unless they are unlike all others.
+        let most_overlap = if full.len() < LEAST_LINES { 0.02 } else { 0.3 };
+        let has_values = blank.len() >= LEAST_LINES
             && blank.iter().all(|it| it.spaces < width + PADDING.len())
             && full.iter().all(|it| it.words[0] != b"-")
-            && overlap(&full, &blank) < 0.3;
+            && overlap(&full, &blank) < most_overlap;
         Self { width, has_values }
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::look::{Look, may_end_agent};
+use super::look::{Look, is_product, may_end_agent};
 use super::sample::SampleField;
 use super::text::{TRIAL_LINES, spread};
 use super::text_layout::{TextLayout, exact_parsers, with_roles};
@@ -34,8 +34,10 @@ pub(super) fn with_whole_agent(mut template: Template, layout: &TextLayout) -> T
             && !bound[*at].quoted
     };
     // A server's own name and version is the same on every line.
-    let ends_agent =
-        |at: &usize| fields[*at].distinct() > 1 && fields[*at].has_share(0.3, may_end_agent);
+    let ends_agent = |at: &usize| match fields[*at].distinct() {
+        1 => fields[agent].distinct() == 1 && fields[*at].has_share(1.0, is_apps_setting),
+        _ => fields[*at].has_share(0.3, may_end_agent),
+    };
     if let Some(last) = (agent + 1..bound.len())
         .take_while(is_word)
         .filter(ends_agent)
@@ -45,6 +47,15 @@ pub(super) fn with_whole_agent(mut template: Template, layout: &TextLayout) -> T
         template.fields.drain(agent + 1..=last);
     }
     template
+}
+
+/// Apps end their user agents in words such as `Theme/light`, which have no version.
+fn is_apps_setting(word: &[u8]) -> bool {
+    let is_name = matches!(
+        word,
+        [b'A'..=b'Z', b'a'..=b'z', ..] | [b'[', b'A'..=b'Z', ..]
+    );
+    is_name && word.contains(&b'/') && !is_product(word)
 }
 
 /// Lets ignored fields hold spaces where that makes more lines fit, as for a town's name.

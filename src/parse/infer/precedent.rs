@@ -152,7 +152,7 @@ impl<'f> Precedent<'f> {
             })
             && !self.fills_open_field(text)
             && !self.hides_referrer(text)
-            && !self.fills_padding(text)
+            && !self.fills_spaces(text)
     }
 
     /// Whether lines of `text` end in more fields than its own did. One of those `shown` is reason to look.
@@ -173,16 +173,21 @@ impl<'f> Precedent<'f> {
         rows.any(|values| self.fields.fills_open_field(&values))
     }
 
-    /// Whether a user agent has taken in a referrer, which its own lines left empty as if for padding.
-    fn fills_padding(&self, text: &[u8]) -> bool {
-        let mut parser = self.layout.parser();
-        let mut lines = (1..).zip(text.lines()).take(SAMPLE_LINES);
-        (self.layout.inference.used_template()).is_some_and(Template::is_padded)
-            && lines.any(|(number, line)| {
-                parser
-                    .parse(number, line)
-                    .is_ok_and(|it| is_link(&it.agent) && it.agent.contains(&b' '))
+    /// Whether a line has a value where its own lines had only spaces, which passed for padding or a margin.
+    fn fills_spaces(&self, text: &[u8]) -> bool {
+        let inference = &self.layout.inference;
+        let lines = || Sample::of(text, SAMPLE_LINES);
+        let fills_margin = || lines().inside(&self.layout).own_margins().have_values();
+        let fills_padding = || {
+            let mut parser = self.layout.parser();
+            let mut requests =
+                (lines().0.into_iter()).flat_map(|(number, line)| parser.parse(number, line));
+            requests.any(|it| {
+                it.target.contains(&b' ') || is_link(&it.agent) && it.agent.contains(&b' ')
             })
+        };
+        inference.margins.are_common() && !inference.margins.have_values() && fills_margin()
+            || inference.used_template().is_some_and(Template::is_padded) && fills_padding()
     }
 
     fn hides_referrer(&self, text: &[u8]) -> bool {

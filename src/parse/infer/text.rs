@@ -78,9 +78,11 @@ fn of_most_lines(
         true => (&parsers[..1], 0),
         false => (&parsers[..], lines.len() / 2),
     };
-    // A URL takes in the word that fills such a field after it.
-    let is_poor = |fit: Fit| fit == Fit::Longer && template.is_padded();
-    let is_misfit = |line: &&[u8]| parsers.iter().all(|it| it.fit(line).is_none_or(is_poor));
+    // A line that fills such a field may still fit, since a URL or a user agent takes its value in.
+    let is_misfit = |line: &&[u8]| {
+        template.is_padded() && !line.contains_str("  ")
+            || parsers.iter().all(|it| it.fit(line).is_none())
+    };
     let misfits = Vec::from_iter(lines.iter().copied().filter(is_misfit));
     if misfits.len() <= least {
         return None;

@@ -33,7 +33,7 @@ pub(super) struct SplitStyle {
     pub splits_words: bool,
     /// Whether two spaces in a row are padding. Otherwise an empty value stands between them.
     pub is_padded: bool,
-    /// Whether ` - ` stands between all fields. Otherwise a dash is an absent value.
+    /// Whether ` - ` stands between most fields. Otherwise a dash is an absent value.
     pub has_dashes_between: bool,
 }
 
@@ -63,8 +63,8 @@ pub(super) fn propose(
     };
     splitter.split(line, 0)?;
     let mut template = splitter.template;
-    let mut inner = template.fields.iter().rev().skip(1);
-    if style.has_dashes_between && !inner.all(|it| it.separator.contains(" - ")) {
+    let dashes = (template.fields.iter()).filter(|it| it.separator.contains(" - "));
+    if style.has_dashes_between && 3 * dashes.count() < 2 * template.fields.len() {
         return None;
     }
     if style.is_padded {

@@ -174,6 +174,32 @@ fn a_rare_word_in_a_field_that_passes_for_padding_stays_out_of_the_url() {
 }
 
 #[test]
+fn a_single_last_referrer_is_found_among_lines_that_end_in_its_space() {
+    let none = [(BROWSER, ""), (GOOGLEBOT, "")].repeat(200);
+    let one = [&none[..100], &[(GOOGLEBOT, LINKS[0])]].concat();
+    let sandbox = Sandbox::new();
+    sandbox.write("logs/1.log", lines(AGENT_FIRST, &none));
+    sandbox.write("logs/2.log", lines(AGENT_FIRST, &one).replace("81.", "82."));
+    for logs in ["logs/2.log", "logs"] {
+        let referrers = hits(&sandbox, &[logs, "--all"]).column("referrer");
+        assert!(
+            referrers.as_array().unwrap().contains(&json!(LINKS[0])),
+            "{logs}"
+        );
+    }
+}
+
+#[test]
+fn a_few_requests_of_one_app_keep_the_last_words_of_its_user_agent() {
+    let app = "Mozilla/5.0 (iPhone) Mobile/15E148 Shop iOS/698 Theme/light Language/vn";
+    let text = lines("200 SIZE FROM AGENT", &[(app, LINKS[0]); 8]);
+    assert_eq!(
+        hits_in(text, &["--all"]).column("user_agent"),
+        json!([app].repeat(8))
+    );
+}
+
+#[test]
 fn a_line_whose_dashes_happen_to_fit_a_known_format_makes_no_log() {
     let chance = "- 2026-03-02 01:15:36 +0000 - 0 - 304 - a - b -  - 0.005 - c";
     let sandbox = Sandbox::new();
