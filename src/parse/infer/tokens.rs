@@ -198,7 +198,7 @@ impl Splitter<'_> {
         // All queries may start with one key, as in `id=7&page=2`.
         let marks = self.word(rest).iter().filter(|it| b"=&/?".contains(it));
         let is_value = rest.starts_with(b"://")
-            || marks.take(3).eq(b"=&=")
+            || rest.starts_with(b"=") && marks.take(3).eq(b"=&=")
             || matches!(Look::of(self.word(text)), Look::Host | Look::Address);
         (!is_value && (self.is_label)(&text[..=name.len()])).then_some(name.len() + 1)
     }

@@ -170,6 +170,7 @@ fn rare_layouts_are_not_misread_in_silence() {
         117_892_557_316_470, // a counter before the size, in Docker
         350_164_388_684_319, // a time in the place of Tomcat's user, inside JSON
         398_216_482_793_079, // dashes between the fields, which are ELB's absent values
+        687_199_062_344_009, // a query of two keys after a label with a colon
     ];
     let combined_seeds = [
         80,                  // a duration before the time, and a port at the end
@@ -205,6 +206,7 @@ fn rare_layouts_are_not_misread_in_silence() {
         558_358_633_394_296, // a first field that looks like Docker Compose's prefix
         558_358_633_395_133, // the same, in syslog
         558_358_633_401_528, // a user agent that ends in a number, before the size and an empty referrer
+        687_199_062_331_575, // a nearly combined line with an upstream before its user agent
     ];
     silent.extend(empty_seeds.map(|seed| outcome(&formats, seed, Layout::with_empty_values)));
     // The earlier log has no client, and labels at its start.
