@@ -64,7 +64,9 @@ impl FieldParser {
             _ => field.may_hold_separator(),
         };
         let mut separator = Literal::new(&field.separator, template, matching);
-        if matching != Matching::Literal && has_only_headers_after(template, index) {
+        let may_be_last =
+            has_only_headers_after(template, index) || is_quoted_before_spare_end(template, index);
+        if matching != Matching::Literal && may_be_last {
             separator.allow_line_end();
         }
         let words_after = most_words_after(template, index).filter(|_| {
@@ -308,6 +310,12 @@ fn has_only_headers_after(template: &Template, index: usize) -> bool {
     };
     let later = &template.fields[index + 1..];
     !later.is_empty() && later.iter().all(|it| is_header(it) && is_blank(it))
+}
+
+/// Whether only an ignored word follows a field's closing quote. If it is empty, no value can move.
+fn is_quoted_before_spare_end(template: &Template, index: usize) -> bool {
+    matches!(&template.fields[index..], [own, last]
+        if own.quoted && own.separator == " " && last.role().is_none() && !last.quoted && last.separator.is_empty())
 }
 
 /// Whether a field is not in quotes, and its value may hold the separator.

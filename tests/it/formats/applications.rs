@@ -121,8 +121,17 @@ fn the_same_link_on_every_line_gets_a_warning_with_the_flag_that_reads_it() {
 
 #[test]
 fn the_same_link_on_every_line_gets_that_warning_between_dashes_too() {
-    let text = lines(|_| format!("TIME - ADDRESS - GET URL - 200 - SIZE - {LINK} - {BROWSER}"));
+    let text = lines(|_| format!("TIME ADDRESS GET URL 200 SIZE - {LINK} - {BROWSER}"));
     assert_says(&notes_on(&text, &[]), &["may be the referrer"]);
+}
+
+#[test]
+fn the_same_link_is_the_referrer_where_only_a_separator_parts_it_from_the_user_agent() {
+    let text = lines(|_| format!("TIME - ADDRESS - GET URL - 200 - SIZE - {LINK} - {BROWSER}"));
+    assert_eq!(
+        hits_in(text, &["--all"]).column("referrer"),
+        column(|_| LINK)
+    );
 }
 
 #[test]
