@@ -75,7 +75,8 @@ fn outcome(formats: &Formats, seed: u64, make_layout: fn(&mut Rng) -> Layout) ->
 }
 
 fn outcome_after_like_log(formats: &Formats, seed: u64) -> Outcome {
-    let make_layout = [Layout::random, Layout::extended_combined][usize::from(seed % 3 == 0)];
+    let make_layout =
+        [Layout::random, Layout::extended_combined][usize::from(seed.is_multiple_of(3))];
     outcome_after(formats, seed, make_layout, |layout, random| {
         let visits = traffic::visits(random, 60);
         layout.changed(random).write(&visits, random)
